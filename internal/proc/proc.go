@@ -1,0 +1,131 @@
+// Package proc runs child processes so that none outlives its caller.
+package proc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"sync/atomic"
+	"time"
+)
+
+// A Command describes a process to run to its end.
+type Command struct {
+	Path  string
+	Args  []string
+	Dir   string
+	Env   []string // added to this process's environment
+	Stdin io.Reader
+
+	// Stdout, if set, takes standard output, and only standard error
+	// goes to Watch and Outcome.Output.
+	Stdout io.Writer
+
+	// Watch sees each line of output. It restarts Timeout by returning true.
+	Watch func(line string) (progressed bool)
+
+	// Timeout ends the process. A Go program is first asked for its stacks.
+	Timeout time.Duration
+}
+
+// An Outcome tells how a process ended.
+type Outcome struct {
+	ExitCode int    // -1 after a signal
+	Status   string // such as "exit status 2"
+	TimedOut bool
+	Wall     time.Duration
+	CPU      time.Duration
+	Output   string // the end of it, if it is long
+}
+
+// OK reports whether the process ended by itself with status 0.
+func (o Outcome) OK() bool { return o.ExitCode == 0 && !o.TimedOut }
+
+const (
+	// dumpGrace is how long a timed-out process has to print its stacks.
+	dumpGrace = 2 * time.Second
+	// pipeGrace is how long to wait for a pipe that a grandchild holds open.
+	pipeGrace = 500 * time.Millisecond
+)
+
+// Run runs c, then ends whatever c left running. A process that fails is
+// not an error: see the Outcome. If ctx ends first, Run returns its cause.
+func Run(ctx context.Context, c Command) (Outcome, error) {
+	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
+	cmd.Dir = c.Dir
+	cmd.Env = append(cmd.Environ(), c.Env...)
+	cmd.Stdin = c.Stdin
+	cmd.WaitDelay = pipeGrace
+	cmd.Cancel = func() error { return killTree(cmd.Process) }
+	isolate(cmd)
+
+	progress := make(chan struct{}, 1)
+	output := &lineWriter{onLine: func(line string) {
+		if c.Watch != nil && c.Watch(line) {
+			select {
+			case progress <- struct{}{}:
+			default:
+			}
+		}
+	}}
+	cmd.Stdout, cmd.Stderr = output, output
+	if c.Stdout != nil {
+		cmd.Stdout = c.Stdout
+	}
+
+	start := time.Now()
+	if err := cmd.Start(); err != nil {
+		if ctx.Err() != nil {
+			return Outcome{}, context.Cause(ctx)
+		}
+		return Outcome{}, fmt.Errorf("cannot start %s: %w", c.Path, err)
+	}
+	var timedOut atomic.Bool
+	exited := make(chan struct{})
+	if c.Timeout > 0 {
+		go enforce(cmd.Process, c.Timeout, progress, exited, &timedOut)
+	}
+	err := cmd.Wait()
+	wall := time.Since(start)
+	close(exited)
+	_ = killTree(cmd.Process) // as a rule, nothing is left to kill
+	output.flush()
+
+	if ctx.Err() != nil {
+		return Outcome{}, context.Cause(ctx)
+	}
+	if _, failed := errors.AsType[*exec.ExitError](err); err != nil && !failed && !errors.Is(err, exec.ErrWaitDelay) {
+		return Outcome{}, fmt.Errorf("running %s: %w", c.Path, err)
+	}
+	state := cmd.ProcessState
+	return Outcome{
+		ExitCode: state.ExitCode(),
+		Status:   state.String(),
+		TimedOut: timedOut.Load(),
+		Wall:     wall,
+		CPU:      state.UserTime() + state.SystemTime(),
+		Output:   output.tail(),
+	}, nil
+}
+
+// enforce ends p once it has gone for timeout without progress.
+func enforce(p *os.Process, timeout time.Duration, progress, exited <-chan struct{}, timedOut *atomic.Bool) {
+	for !timedOut.Load() {
+		select {
+		case <-exited:
+			return
+		case <-progress:
+		case <-time.After(timeout):
+			timedOut.Store(true)
+		}
+	}
+	requestStacks(p)
+	select {
+	case <-exited:
+	case <-time.After(dumpGrace):
+		_ = killTree(p) // it may have just exited
+	}
+}

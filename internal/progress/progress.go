@@ -1,0 +1,99 @@
+// Package progress tells the user what hotline is doing: on a terminal as one
+// live line, elsewhere as plain lines.
+package progress
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+)
+
+// A Meter shows the current step. A nil Meter shows nothing.
+type Meter struct {
+	out   io.Writer
+	width int // of the terminal; 0 if out is not one
+	start time.Time
+
+	mu          sync.Mutex
+	text        string
+	done, total int
+	redraw      *time.Timer
+}
+
+// New returns a meter that writes to out, a terminal of that width if width
+// is positive.
+func New(out io.Writer, width int) *Meter {
+	return &Meter{out: out, width: width, start: time.Now()}
+}
+
+// Step starts a step of unknown length.
+func (m *Meter) Step(text string) { m.StepOf(0, 0, text) }
+
+// StepOf starts the step that follows done others, of total.
+func (m *Meter) StepOf(done, total int, text string) {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.text, m.done, m.total = strings.Map(printable, text), done, total
+	switch {
+	case m.width > 0:
+		m.draw()
+	case total > 1:
+		fmt.Fprintf(m.out, "[%d/%d] %s\n", done+1, total, m.text)
+	default:
+		fmt.Fprintln(m.out, m.text)
+	}
+}
+
+// Close removes the live line.
+func (m *Meter) Close() {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.redraw != nil {
+		m.redraw.Stop()
+		m.redraw = nil
+		fmt.Fprint(m.out, eraseLine)
+	}
+}
+
+const (
+	eraseLine = "\r\x1b[K"
+	barWidth  = 12
+)
+
+// draw repeats only once a second, so as not to disturb a measurement.
+func (m *Meter) draw() {
+	line := fmt.Sprintf("%3.0fs ", time.Since(m.start).Seconds())
+	if m.total > 1 {
+		filled := barWidth * m.done / m.total
+		line += "[" + strings.Repeat("=", filled) + strings.Repeat(" ", barWidth-filled) + "] "
+	}
+	runes := []rune(line + m.text)
+	fmt.Fprint(m.out, eraseLine+string(runes[:min(len(runes), m.width-1)]))
+	if m.redraw != nil {
+		m.redraw.Reset(time.Second)
+		return
+	}
+	m.redraw = time.AfterFunc(time.Second, func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.redraw != nil {
+			m.draw()
+		}
+	})
+}
+
+func printable(r rune) rune {
+	if unicode.IsControl(r) {
+		return ' '
+	}
+	return r
+}

@@ -1,0 +1,88 @@
+package result
+
+// A Diagnosis is the result of "hotline diagnose".
+type Diagnosis struct {
+	Header
+	Benchmarks List[Benchmark] `json:"benchmarks"`
+	LeftOut    List[LeftOut]   `json:"left_out"`
+	Findings   List[Finding]   `json:"findings"` // best first
+}
+
+// A Benchmark is one that was profiled.
+type Benchmark struct {
+	Package     string  `json:"package"`
+	Name        string  `json:"name"`
+	NsPerOp     float64 `json:"ns_per_op"`
+	BytesPerOp  float64 `json:"bytes_per_op"`
+	AllocsPerOp float64 `json:"allocs_per_op"`
+	CPUSamples  int     `json:"cpu_samples"`
+
+	// The three add up to 1 for CPU, and for allocation if there is any.
+	Own          Share `json:"own"`          // the user's lines and what they call
+	Harness      Share `json:"harness"`      // test files' code within the timed loop
+	Unattributed Share `json:"unattributed"` // no line of the user's is on the stack
+}
+
+// A LeftOut is a benchmark that was not profiled.
+type LeftOut struct {
+	Package string `json:"package"`
+	Name    string `json:"name"`
+	Reason  string `json:"reason"`
+}
+
+// A Share is a part of one workload's cost.
+type Share struct {
+	CPU    float64 `json:"cpu"` // includes GC
+	GC     float64 `json:"gc"`  // the part of CPU that is owed to background collection
+	Bytes  float64 `json:"bytes"`
+	Allocs float64 `json:"allocs"`
+	Live   float64 `json:"live"`
+	Wait   float64 `json:"wait"`
+}
+
+// Plus returns the sum of two shares.
+func (s Share) Plus(t Share) Share {
+	return Share{s.CPU + t.CPU, s.GC + t.GC, s.Bytes + t.Bytes, s.Allocs + t.Allocs, s.Live + t.Live, s.Wait + t.Wait}
+}
+
+// A Finding is a hot line with its cause.
+type Finding struct {
+	Position
+	Function string `json:"function"`
+	Package  string `json:"package"`
+	Source   string `json:"source"` // the text of the line
+	Cause    string `json:"cause"`
+	Summary  string `json:"summary"`
+	Remedy   string `json:"remedy"`
+	Fixable  bool   `json:"fixable"`
+	// Declined says why a cause that has a rewrite gets none here.
+	Declined string `json:"declined,omitempty"`
+
+	// Share is of Benchmark, the one in which the finding weighs most.
+	Share     Share        `json:"share"`
+	Benchmark string       `json:"benchmark"`
+	AlsoIn    List[string] `json:"also_in"`
+	// MaxSaving is the share of Benchmark's time that would go if the cost
+	// were removed altogether.
+	MaxSaving float64 `json:"max_saving"`
+
+	Related List[Related] `json:"related"`
+	// Module is the dependency, as path@version, in which the cost arises.
+	Module string `json:"module,omitempty"`
+}
+
+// A Related is another line that belongs to a finding.
+type Related struct {
+	Position
+	Role   Role   `json:"role"`
+	Source string `json:"source"`
+}
+
+// A Role says what a related line has to do with its finding.
+type Role string
+
+// The roles of related lines.
+const (
+	RoleEdit Role = "edit" // the line to change
+	RoleCost Role = "cost" // more of the same cost
+)

@@ -1,0 +1,29 @@
+package result
+
+// A Fix is the result of "hotline fix". Its findings are those of the code as
+// it was, and all its positions refer to that code.
+type Fix struct {
+	Diagnosis
+	Changes List[Change] `json:"changes"` // kept and dropped, in the order tried
+	// Rows compare the original with all kept changes, on fresh runs.
+	Rows    List[Row] `json:"rows"`
+	Patch   string    `json:"patch"`
+	Written bool      `json:"written"` // the patch was applied
+
+	// GitPatch is Patch with its paths starting at GitPatchDir, where git
+	// expects them to start.
+	GitPatch    string `json:"-"`
+	GitPatchDir string `json:"-"`
+}
+
+// A Change is one rewrite that was tried.
+type Change struct {
+	Position
+	Function    string `json:"function"`
+	Cause       string `json:"cause"`
+	Description string `json:"description"`
+	Kept        bool   `json:"kept"`
+	Judgement
+	// Diff is against the code with the earlier kept changes in it.
+	Diff string `json:"diff"`
+}

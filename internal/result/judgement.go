@@ -1,0 +1,93 @@
+package result
+
+import "math"
+
+// A Verdict is the answer to "should this change be kept?".
+type Verdict string
+
+// The verdicts. A change gets the first that applies.
+const (
+	Broken     Verdict = "broken"
+	Differs    Verdict = "differs"
+	Slower     Verdict = "slower"
+	Unverified Verdict = "unverified"
+	NoGain     Verdict = "no-gain"
+	Verified   Verdict = "verified"
+)
+
+// A Judgement is a verdict with its evidence.
+type Judgement struct {
+	Verdict Verdict     `json:"verdict"`
+	Reason  string      `json:"reason"`
+	Checks  List[Check] `json:"checks"`
+	Rows    List[Row]   `json:"rows"`
+}
+
+// A Check is one test of a change's behaviour.
+type Check struct {
+	Name   CheckName `json:"name"`
+	Status Status    `json:"status"`
+	Detail string    `json:"detail"`
+	Output string    `json:"output,omitempty"` // of the tool that objected
+}
+
+// A CheckName says what a check looked at.
+type CheckName string
+
+// The checks.
+const (
+	CheckBuild    CheckName = "build"
+	CheckVet      CheckName = "vet"
+	CheckTests    CheckName = "tests"
+	CheckRace     CheckName = "race"
+	CheckCoverage CheckName = "coverage"
+	// CheckBenchmarks is listed only when the change makes a benchmark fail.
+	CheckBenchmarks CheckName = "benchmarks"
+)
+
+// A Status is how a check ended.
+type Status string
+
+// The statuses of a check.
+const (
+	Passed  Status = "passed"
+	Failed  Status = "failed"
+	Skipped Status = "skipped"
+)
+
+// The units that every benchmark is measured in.
+const (
+	UnitTime   = "ns/op"
+	UnitCPU    = "cpu-ns/op"
+	UnitBytes  = "B/op"
+	UnitAllocs = "allocs/op"
+)
+
+// Unbounded stands for an infinite ratio, which JSON cannot hold. Unlike
+// null, it still compares correctly in a program that does not expect it.
+const Unbounded = math.MaxFloat64
+
+// A Row compares one unit of one benchmark before and after a change.
+type Row struct {
+	Package   string     `json:"package"`
+	Benchmark string     `json:"benchmark"`
+	Unit      string     `json:"unit"`
+	Old       float64    `json:"old"`
+	New       float64    `json:"new"`
+	Ratio     float64    `json:"ratio"` // new over old
+	Low       float64    `json:"low"`
+	High      float64    `json:"high"`
+	Verdict   RowVerdict `json:"verdict"`
+	Samples   int        `json:"samples"` // independent ones: link layouts
+}
+
+// A RowVerdict says which way a row moved.
+type RowVerdict string
+
+// The verdicts of a row.
+const (
+	Better RowVerdict = "better"
+	Worse  RowVerdict = "worse"
+	Same   RowVerdict = "same"
+	Unsure RowVerdict = "unsure"
+)

@@ -1,0 +1,102 @@
+package result
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// Count returns "1 test" or "2 tests".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// Quantity returns a value of a benchmark's unit as people read it.
+func Quantity(value float64, unit string) string {
+	var scales []string
+	switch unit {
+	case UnitTime, UnitCPU:
+		scales = []string{" ns", " µs", " ms", " s"}
+	case UnitBytes:
+		scales = []string{" B", " kB", " MB", " GB"}
+	default:
+		scales = []string{"", "k", "M", "G"}
+	}
+	scale := 0
+	for ; math.Abs(value) >= 999.5 && scale < len(scales)-1; scale++ {
+		value /= 1000
+	}
+	if value == math.Trunc(value) && scale == 0 {
+		return strconv.FormatFloat(value, 'f', 0, 64) + scales[0]
+	}
+	return threeDigits(value) + scales[scale]
+}
+
+func threeDigits(x float64) string {
+	switch size := math.Abs(x); {
+	case size >= 99.95:
+		return fmt.Sprintf("%.0f", x)
+	case size >= 9.995:
+		return fmt.Sprintf("%.1f", x)
+	case size >= 0.1:
+		return fmt.Sprintf("%.2f", x)
+	}
+	return fmt.Sprintf("%.3g", x)
+}
+
+// Movement returns how far a row moved, with its interval: "-12% (-15% to -9%)",
+// or for a time that moved far, "4.10x faster (3.90x to 4.31x)".
+func (r Row) Movement() string {
+	const far = 1.5
+	var centre, low, high string
+	switch isTime := r.Unit == UnitTime; {
+	case r.Old == r.New && r.Low == 1 && r.High == 1:
+		return "unchanged"
+	case r.Ratio == Unbounded:
+		return "up from none"
+	case r.High == Unbounded:
+		return percent(r.Ratio) + " (no interval)"
+	case isTime && r.Ratio <= 1/far && r.Low > 0 && r.High < 1:
+		centre, low, high = factor(1/r.Ratio)+" faster", factor(1/r.High), factor(1/r.Low)
+	case isTime && r.Ratio >= far && r.Low > 1:
+		centre, low, high = factor(r.Ratio)+" slower", factor(r.Low), factor(r.High)
+	default:
+		centre, low, high = percent(r.Ratio), percent(r.Low), percent(r.High)
+	}
+	if low == high {
+		return centre
+	}
+	return fmt.Sprintf("%s (%s to %s)", centre, low, high)
+}
+
+func factor(ratio float64) string { return threeDigits(ratio) + "x" }
+
+func percent(ratio float64) string {
+	change := 100 * (ratio - 1)
+	if size := math.Abs(change); size < 9.95 || change < -99 && ratio > 0 {
+		return fmt.Sprintf("%+.1f%%", change)
+	}
+	return fmt.Sprintf("%+.0f%%", change)
+}
+
+// Measure names what a row measures.
+func (r Row) Measure() string {
+	names := map[string]string{UnitTime: "time", UnitCPU: "CPU", UnitBytes: "bytes", UnitAllocs: "allocs"}
+	if name, ok := names[r.Unit]; ok {
+		return name
+	}
+	return r.Unit
+}
+
+// Sentence describes a row in a few words.
+func (r Row) Sentence() string {
+	movement := r.Movement()
+	if !strings.Contains(movement, "faster") && !strings.Contains(movement, "slower") {
+		movement = r.Measure() + " " + movement
+	}
+	return movement + " in " + r.Benchmark
+}

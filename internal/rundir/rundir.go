@@ -1,0 +1,157 @@
+// Package rundir keeps the raw data of a run in a folder.
+package rundir
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Format is the version of a run folder's layout.
+const Format = 1
+
+const (
+	manifestName = "run.json"
+	keptRuns     = 20
+	// A folder this young may belong to a run that is still going.
+	youngRun = 6 * time.Hour
+)
+
+// A Manifest says what a run folder holds.
+type Manifest struct {
+	Format  int       `json:"format"`
+	Command string    `json:"command"`
+	Started time.Time `json:"started"`
+	Files   []File    `json:"files"`
+}
+
+// A File is one file of a run folder.
+type File struct {
+	Name      string `json:"name"` // relative to the folder
+	Kind      string `json:"kind"`
+	Package   string `json:"package,omitempty"`
+	Benchmark string `json:"benchmark,omitempty"`
+}
+
+// A Dir is a run folder that is being filled.
+type Dir struct {
+	path string
+
+	mu       sync.Mutex
+	manifest Manifest
+}
+
+// Create starts a run folder at path or, if path is empty, in the user's
+// cache. An earlier run at path is replaced; other files there are left alone.
+func Create(path, command string) (*Dir, error) {
+	var err error
+	if path == "" {
+		path, err = createInCache()
+	} else {
+		path, err = reuse(path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a folder for the raw data: %w\nname one with --out DIR", err)
+	}
+	d := &Dir{path: path, manifest: Manifest{Format: Format, Command: command, Started: time.Now().UTC(), Files: []File{}}}
+	return d, d.writeManifest()
+}
+
+// Path returns the folder's absolute path.
+func (d *Dir) Path() string { return d.path }
+
+// Save adds a file to the folder, or replaces one that was saved before.
+func (d *Dir) Save(file File, content []byte) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	path := filepath.Join(d.path, filepath.FromSlash(file.Name))
+	if !slices.ContainsFunc(d.manifest.Files, func(f File) bool { return f.Name == file.Name }) {
+		if _, err := os.Lstat(path); err == nil {
+			return fmt.Errorf("%s is not from an earlier run and would be lost; name another folder with --out", path)
+		}
+		d.manifest.Files = append(d.manifest.Files, file)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(path, content, 0o666), d.writeManifest())
+}
+
+func (d *Dir) writeManifest() error {
+	content, err := json.MarshalIndent(d.manifest, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(d.path, manifestName), append(content, '\n'), 0o666)
+}
+
+// ReadManifest returns the manifest of the run folder at path.
+func ReadManifest(path string) (Manifest, error) {
+	name := filepath.Join(path, manifestName)
+	content, err := os.ReadFile(name)
+	if err != nil {
+		return Manifest{}, err
+	}
+	var m Manifest
+	if err := json.Unmarshal(content, &m); err != nil || m.Format < 1 || m.Command == "" {
+		return Manifest{}, fmt.Errorf("%s is not the manifest of a hotline run", name)
+	}
+	if m.Format > Format {
+		return Manifest{}, fmt.Errorf("%s has format %d, which needs a newer hotline", name, m.Format)
+	}
+	return m, nil
+}
+
+func reuse(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	earlier, err := ReadManifest(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	for _, f := range earlier.Files {
+		if filepath.IsLocal(f.Name) {
+			os.Remove(filepath.Join(path, f.Name))
+		}
+	}
+	return path, os.MkdirAll(path, 0o777)
+}
+
+func createInCache() (string, error) {
+	cache, err := os.UserCacheDir()
+	runs := filepath.Join(cache, "hotline", "runs")
+	if err != nil || os.MkdirAll(runs, 0o700) != nil {
+		// Containers often have no home; that is no reason to stop.
+		return os.MkdirTemp("", "hotline-run-")
+	}
+	prune(runs, time.Now())
+	return os.MkdirTemp(runs, time.Now().UTC().Format("20060102-150405-"))
+}
+
+// prune removes the oldest runs, so that with the next one keptRuns remain.
+func prune(runs string, now time.Time) {
+	entries, _ := os.ReadDir(runs) // sorted by name, and so by time
+	for _, entry := range entries[:max(0, len(entries)-keptRuns+1)] {
+		path := filepath.Join(runs, entry.Name())
+		m, err := ReadManifest(path)
+		finished := slices.ContainsFunc(m.Files, func(f File) bool { return f.Kind == KindResult })
+		if err == nil && (finished || now.Sub(m.Started) > youngRun) {
+			os.RemoveAll(path)
+		}
+	}
+}
+
+// The kinds of file in a run folder, besides profiles, whose kind is their own.
+const (
+	KindResult     = "result"     // what --json prints
+	KindPatch      = "patch"      // a unified diff
+	KindBenchmarks = "benchmarks" // Go benchmark text
+)

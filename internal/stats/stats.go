@@ -1,0 +1,40 @@
+// Package stats estimates a mean with a confidence interval.
+package stats
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/aclements/go-moremath/stats"
+)
+
+// An Interval is an estimate and the bounds within which the truth lies.
+type Interval struct{ Center, Low, High float64 }
+
+// Mean returns the mean of independent samples with Student's interval, which
+// misses the true mean with probability alpha. One sample has no bounds.
+func Mean(samples []float64, alpha float64) Interval {
+	center := stats.Mean(samples)
+	if len(samples) < 2 {
+		return Interval{center, math.Inf(-1), math.Inf(1)}
+	}
+	n := float64(len(samples))
+	t := stats.InvCDF(stats.TDist{V: n - 1})(1 - alpha/2)
+	radius := t * stats.StdDev(samples) / math.Sqrt(n)
+	return Interval{center, center - radius, center + radius}
+}
+
+// Exp turns an interval of logarithms into one of ratios.
+func (i Interval) Exp() Interval {
+	return Interval{math.Exp(i.Center), math.Exp(i.Low), math.Exp(i.High)}
+}
+
+// MiddleHalf returns the items that remain when the quarters with the lowest
+// and the highest keys are dropped. Their mean resists outliers as the median
+// does, and wastes less.
+func MiddleHalf[T any](items []T, key func(T) float64) []T {
+	sorted := slices.SortedFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(key(a), key(b)) })
+	cut := (len(sorted) + 1) / 4
+	return sorted[cut : len(sorted)-cut]
+}
