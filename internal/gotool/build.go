@@ -1,0 +1,77 @@
+package gotool
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/fnv"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hotline/hotline/internal/edit"
+)
+
+// A Build names a test binary.
+type Build struct {
+	Package string
+	Tree    edit.Tree
+	Race    bool
+	// Layout, if positive, shuffles the order of the functions. Each layout
+	// of each tree has an order of its own.
+	Layout int
+}
+
+type binaryKey struct {
+	pkg, tree string
+	race      bool
+	layout    int
+}
+
+// TestBinary builds a package's tests, once, and returns the binary's path.
+// If the code does not compile, the error is an *Error.
+func (t *Tool) TestBinary(ctx context.Context, b Build) (string, error) {
+	key := binaryKey{b.Package, b.Tree.ID(), b.Race, b.Layout}
+	return t.binaries.get(key, func() (string, error) {
+		args, err := t.buildArgs("test", b.Tree)
+		if err != nil {
+			return "", err
+		}
+		dir, err := t.TempDir("bin")
+		if err != nil {
+			return "", err
+		}
+		// Some tests look for ".test" in the program's name.
+		binary := filepath.Join(dir, filepath.Base(b.Package)+".test"+t.Env.GOEXE)
+		// Vet is a check of its own: old code often fails it and still works.
+		args = append(args, "-c", "-vet=off", "-o", binary, "-ldflags="+t.linkerFlags(key))
+		if b.Race {
+			args = append(args, "-race")
+		}
+		_, err = t.run(ctx, append(args, b.Package)...)
+		return binary, err
+	})
+}
+
+func (t *Tool) linkerFlags(key binaryKey) string {
+	flags := cmp.Or(t.flags.LDFlags, t.goFlag("ldflags"))
+	if pattern, rest, ok := strings.Cut(flags, "="); ok && !strings.HasPrefix(pattern, "-") {
+		flags = rest // "all=-s": a binary is linked only once anyway
+	}
+	flags += " -w" // debug information takes half of the link's time
+	if key.layout > 0 {
+		seed := fnv.New32a()
+		fmt.Fprint(seed, key.tree, key.layout)
+		flags += fmt.Sprintf(" -randlayout=%d", uint64(seed.Sum32())+1)
+	}
+	return strings.TrimSpace(flags)
+}
+
+// Forget removes the binaries that were built from tree. Without it, a long
+// run would fill the disk.
+func (t *Tool) Forget(tree edit.Tree) {
+	id := tree.ID()
+	for _, binary := range t.binaries.evict(func(k binaryKey) bool { return k.tree == id }) {
+		os.RemoveAll(filepath.Dir(binary))
+	}
+}

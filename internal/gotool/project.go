@@ -1,0 +1,150 @@
+package gotool
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hotline/hotline/internal/edit"
+)
+
+// A Project is the code that the user pointed hotline at.
+type Project struct {
+	*Tool
+	Root    string     // the module's root, or the directory above several
+	Targets []*Package // what the patterns matched
+	// Packages holds the targets and all that their tests depend on.
+	Packages []*Package
+
+	byDir map[string]*Package
+}
+
+// OpenProject loads the packages that targets name: import paths, patterns,
+// or directories, which may lie in a module other than the current one.
+func OpenProject(ctx context.Context, targets []string, flags Flags) (*Project, error) {
+	dir, patterns, err := locate(targets)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkLanguageVersion(dir); err != nil {
+		return nil, err
+	}
+	tool, err := Open(ctx, dir, flags)
+	if err != nil {
+		return nil, err
+	}
+	p := &Project{Tool: tool}
+	if err := p.load(ctx, patterns, strings.Join(targets, " ")); err != nil {
+		tool.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *Project) load(ctx context.Context, patterns []string, typed string) (err error) {
+	if err := p.requireModule(patterns); err != nil {
+		return err
+	}
+	if p.Targets, err = p.List(ctx, nil, patterns...); err != nil {
+		return err
+	}
+	if len(p.Targets) == 0 {
+		return fmt.Errorf("%s matches no Go packages\nif their files have build constraints, pass --tags", typed)
+	}
+	if err := p.FirstError(p.Targets); err != nil {
+		hint := `check the target with "go list"`
+		if strings.Contains(err.Error(), "build constraints") {
+			hint = "pass the package's build tags with --tags"
+		}
+		return fmt.Errorf("cannot load %s:\n%w\n%s", typed, err, hint)
+	}
+	if p.Packages, err = p.ListForTests(ctx, nil, ImportPaths(p.Targets)...); err != nil {
+		return err
+	}
+	p.byDir = make(map[string]*Package, len(p.Packages))
+	for _, pkg := range p.Packages {
+		p.byDir[pkg.Dir] = pkg
+	}
+	p.Root = p.moduleRoot(p.Targets[0])
+	for _, target := range p.Targets {
+		p.Root = edit.CommonDir(p.Root, p.moduleRoot(target))
+	}
+	return nil
+}
+
+func (p *Project) requireModule(patterns []string) error {
+	inModule := p.Env.GOMOD != "" && p.Env.GOMOD != os.DevNull || p.Env.GOWORK != "" && p.Env.GOWORK != "off"
+	if inModule || !slices.ContainsFunc(patterns, isLocal) {
+		return nil
+	}
+	if root, ok := findUp(p.dir, "go.mod"); ok {
+		return fmt.Errorf("the go command ignores %s, so modules are turned off\nunset GO111MODULE", filepath.Join(root, "go.mod"))
+	}
+	return fmt.Errorf("%s is not in a Go module: there is no go.mod in it or above it\nname a directory of a module, or make one with \"go mod init\"", p.dir)
+}
+
+func (p *Project) moduleRoot(pkg *Package) string {
+	switch {
+	case pkg.Standard:
+		return strings.TrimSuffix(pkg.Dir, string(filepath.Separator)+filepath.FromSlash(pkg.ImportPath))
+	case pkg.Module != nil && pkg.Module.Dir != "":
+		return pkg.Module.Dir
+	}
+	return pkg.Dir
+}
+
+// PackageOf returns the package that a file belongs to, or nil.
+func (p *Project) PackageOf(file string) *Package {
+	return p.byDir[filepath.Dir(filepath.FromSlash(file))]
+}
+
+// Owns reports whether a package is the user's code: a part of their modules
+// or, when they name code of others, a target or a package below one.
+func (p *Project) Owns(pkg *Package) bool {
+	if pkg.Module != nil && pkg.Module.Main {
+		return true
+	}
+	return slices.ContainsFunc(p.Targets, func(target *Package) bool {
+		isOthers := target.Module == nil || !target.Module.Main
+		return isOthers && edit.Within(target.Dir, pkg.Dir) && p.moduleRoot(target) == p.moduleRoot(pkg)
+	})
+}
+
+// ReadOnly says why a package's files must not be rewritten, or returns "".
+func (p *Project) ReadOnly(pkg *Package) string {
+	switch {
+	case !p.CanOverlay(pkg):
+		return "the file is in the module cache"
+	case pkg.Standard:
+		return "the file is part of the Go installation"
+	case pkg.Module == nil || !pkg.Module.Main:
+		return "the file belongs to a dependency"
+	}
+	return ""
+}
+
+// Relative returns a path as results show it.
+func (p *Project) Relative(path string) string { return edit.Relative(p.Root, path) }
+
+// CanOverlay reports whether the go command lets an overlay add to a package.
+func (p *Project) CanOverlay(pkg *Package) bool {
+	return p.Env.GOMODCACHE == "" || !edit.Within(p.Env.GOMODCACHE, pkg.Dir)
+}
+
+// ListOwn returns all packages of the user's modules, as they are in tree.
+func (p *Project) ListOwn(ctx context.Context, tree edit.Tree) ([]*Package, error) {
+	out, err := p.run(ctx, "list", "-m", "-f={{.Dir}}")
+	if err != nil {
+		return nil, err
+	}
+	var patterns []string
+	for dir := range strings.Lines(string(out)) {
+		if dir = strings.TrimSpace(dir); dir != "" {
+			patterns = append(patterns, dotted(edit.Relative(p.dir, dir))+"/...")
+		}
+	}
+	return p.List(ctx, tree, patterns...)
+}

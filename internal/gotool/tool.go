@@ -1,0 +1,182 @@
+// Package gotool is the only caller of the go command. It builds versions of
+// the user's code through overlays, so their files are never touched.
+package gotool
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/proc"
+)
+
+// Flags are the user's choices that apply to every build.
+type Flags struct {
+	Tags    string
+	LDFlags string
+}
+
+// Env is the part of "go env" that hotline needs.
+type Env struct {
+	GOVERSION, GOROOT, GOMOD, GOWORK, GOMODCACHE, GOFLAGS string
+	GOOS, GOARCH, GOHOSTOS, GOEXE                         string
+	CGOEnabled                                            string `json:"CGO_ENABLED"`
+}
+
+// A Tool runs the go command in one directory. It is safe for concurrent use.
+type Tool struct {
+	Env Env
+
+	path    string
+	dir     string
+	scratch string
+	flags   Flags
+
+	overlays cache[string, string]
+	binaries cache[binaryKey, string]
+}
+
+// Open finds the go command and asks it about dir. Close removes all that the
+// tool has built.
+func Open(ctx context.Context, dir string, flags Flags) (*Tool, error) {
+	path, err := exec.LookPath("go")
+	if err != nil {
+		return nil, errors.New("the go command is not on PATH\ninstall Go from https://go.dev/dl/, or add its bin directory to PATH")
+	}
+	// The go command drops an overlay whose keys reach the files by another
+	// path than its working directory does, so only the real path is used.
+	if dir, err = realPath(dir); err != nil {
+		return nil, err
+	}
+	t := &Tool{path: path, dir: dir, flags: flags}
+	if err := t.makeScratch(); err != nil {
+		return nil, fmt.Errorf("cannot make a temporary directory: %w", err)
+	}
+	if err := t.readEnv(ctx); err != nil {
+		t.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+func realPath(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+func (t *Tool) makeScratch() error {
+	scratch, err := os.MkdirTemp("", "hotline-")
+	if err != nil {
+		return err
+	}
+	if t.scratch, err = realPath(scratch); err != nil {
+		return err
+	}
+	return os.Mkdir(t.childTemp(), 0o700)
+}
+
+func (t *Tool) readEnv(ctx context.Context) error {
+	out, err := t.run(ctx, "env", "-json")
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(out, &t.Env); err != nil {
+		return fmt.Errorf("reading go env: %w", err)
+	}
+	if t.Env.GOOS != t.Env.GOHOSTOS {
+		return fmt.Errorf("GOOS is %s, and such programs cannot run on this machine\nunset GOOS", t.Env.GOOS)
+	}
+	return nil
+}
+
+// Close removes the tool's temporary files.
+func (t *Tool) Close() { os.RemoveAll(t.scratch) }
+
+// Dir returns the directory that the go command runs in.
+func (t *Tool) Dir() string { return t.dir }
+
+// TempDir returns a new directory that lasts until Close.
+func (t *Tool) TempDir(purpose string) (string, error) {
+	return os.MkdirTemp(t.scratch, purpose+"-")
+}
+
+// ChildEnv sends a child's temporary files to a place that Close removes, so
+// that one that is killed leaves nothing behind.
+func (t *Tool) ChildEnv() []string {
+	return []string{"TMPDIR=" + t.childTemp(), "TMP=" + t.childTemp(), "GOTRACEBACK=single"}
+}
+
+// The name is short because tests put Unix sockets there.
+func (t *Tool) childTemp() string { return filepath.Join(t.scratch, "t") }
+
+// An Error is a complaint of the go command, such as a compile error.
+type Error struct{ Output string }
+
+func (e *Error) Error() string { return e.Output }
+
+func (t *Tool) run(ctx context.Context, args ...string) ([]byte, error) {
+	var stdout bytes.Buffer
+	outcome, err := t.start(ctx, &stdout, args)
+	if err != nil {
+		return nil, err
+	}
+	if !outcome.OK() {
+		return nil, t.complaint(outcome)
+	}
+	return stdout.Bytes(), nil
+}
+
+func (t *Tool) start(ctx context.Context, stdout *bytes.Buffer, args []string) (proc.Outcome, error) {
+	return proc.Run(ctx, proc.Command{Path: t.path, Args: args, Dir: t.dir, Env: t.ChildEnv(), Stdout: stdout})
+}
+
+func (t *Tool) complaint(outcome proc.Outcome) error {
+	if text := strings.TrimSpace(outcome.Output); text != "" {
+		return &Error{t.unmask(text)}
+	}
+	return &Error{"go: " + outcome.Status}
+}
+
+// buildArgs returns a subcommand with the flags that make it see tree.
+func (t *Tool) buildArgs(subcommand string, tree edit.Tree) ([]string, error) {
+	// Profiles must name files by their real paths, whatever GOFLAGS says.
+	args := []string{subcommand, "-trimpath=false"}
+	if t.goFlag("mod") == "mod" {
+		args = append(args, "-mod=readonly") // or go might edit go.mod
+	}
+	if t.flags.Tags != "" {
+		args = append(args, "-tags="+t.flags.Tags)
+	}
+	if len(tree) > 0 {
+		overlay, err := t.overlay(tree)
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, "-overlay="+overlay)
+	}
+	return args, nil
+}
+
+// goFlag returns the value that GOFLAGS gives a flag.
+func (t *Tool) goFlag(name string) string {
+	value := ""
+	for _, field := range quotedFields.FindAllString(t.Env.GOFLAGS, -1) {
+		if v, ok := strings.CutPrefix(strings.TrimLeft(strings.Trim(field, `"'`), "-"), name+"="); ok {
+			value = v
+		}
+	}
+	return value
+}
+
+var quotedFields = regexp.MustCompile(`"[^"]*"|'[^']*'|\S+`)

@@ -1,0 +1,85 @@
+package hotspot
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/google/pprof/profile"
+)
+
+// A Stack is a list of frames.
+type Stack []Frame
+
+// Has reports whether the name of a function of the toolchain's or a
+// dependency's starts with one of the prefixes.
+func (s Stack) Has(prefixes ...string) bool {
+	return slices.ContainsFunc(s, func(f Frame) bool { return f.Is(prefixes...) })
+}
+
+// Enters is like Has, for the first frame only. Rules match that one, the
+// public callee: inner names drift between releases of Go.
+func (s Stack) Enters(prefixes ...string) bool { return len(s) > 0 && s[0].Is(prefixes...) }
+
+// Is reports whether the frame is not the user's and its function's name
+// starts with one of the prefixes.
+func (f Frame) Is(prefixes ...string) bool {
+	return f.Owner < User && slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(f.Function, p) })
+}
+
+// stackOf returns a sample's frames, inlined ones too, outermost first.
+func stackOf(sample *profile.Sample, code Code) Stack {
+	stack := make(Stack, 0, len(sample.Location)+4)
+	for _, location := range slices.Backward(sample.Location) {
+		for _, line := range slices.Backward(location.Line) {
+			if line.Function == nil {
+				continue
+			}
+			frame := Frame{line.Function.Name, line.Function.Filename, int(line.Line), code.Owner(line.Function.Filename)}
+			// On a busy machine, many samples land just as a goroutine is preempted.
+			if frame.Is("runtime.asyncPreempt") {
+				return stack
+			}
+			stack = append(stack, frame)
+		}
+	}
+	return stack
+}
+
+// A debtor is who owes a sample.
+type debtor int
+
+const (
+	nobody    debtor = iota // set-up, the testing package or the profiler
+	userLine                // the innermost of the user's frames
+	testLine                // the same, but that is in a test file
+	collector               // background GC, which is owed by those who allocate
+	unknown
+)
+
+// classify returns who owes a stack and, for a line, its index.
+func classify(stack Stack, code Code) (debtor, int) {
+	// Benchmarks run on goroutines of their own; the main one does init and TestMain.
+	if stack.Enters("runtime.main") || stack.Has("runtime.doInit", "runtime/pprof.", "testing.(*M).", "testing.(*B).StopTimer", "testing.(*B).StartTimer", "testing.(*B).ResetTimer") {
+		return nobody, 0
+	}
+	innermost := -1
+	for i, frame := range stack {
+		if frame.Owner == UserTest && code.Untimed(frame.File, frame.Line) {
+			return nobody, 0
+		}
+		if frame.Owner >= User {
+			innermost = i
+		}
+	}
+	switch {
+	case innermost >= 0 && stack[innermost].Owner == User:
+		return userLine, innermost
+	case innermost >= 0:
+		return testLine, innermost
+	case stack.Has("testing."):
+		return nobody, 0
+	case stack.Has("runtime.gcBgMarkWorker", "runtime.bgsweep", "runtime.bgscavenge", "runtime._GC", "runtime.gcDrain", "runtime.gcMark", "runtime.gcStart"):
+		return collector, 0
+	}
+	return unknown, 0
+}

@@ -1,0 +1,176 @@
+// Package source gives the user's code as typed syntax, and rewrites it.
+package source
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"go/version"
+	"os"
+	"runtime"
+	"slices"
+
+	"golang.org/x/tools/go/ast/inspector"
+	"golang.org/x/tools/go/gcexportdata"
+
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/gotool"
+)
+
+// A Program is some of the user's packages in one version of their tree.
+type Program struct {
+	Packages []*Package
+	files    map[string]*File
+}
+
+// File returns the file at path, or nil if it is not Go source of the program.
+func (p *Program) File(path string) *File { return p.files[path] }
+
+// A Package is a type-checked package, without its tests.
+type Package struct {
+	Listed *gotool.Package
+	Fset   *token.FileSet
+	Files  []*File
+	Types  *types.Package
+	Info   *types.Info
+	Root   inspector.Cursor
+
+	tree     edit.Tree
+	index    *index
+	siblings *siblings
+}
+
+// Load type-checks the given packages as they are in tree. Their dependencies
+// come from the compiler's export data.
+func Load(ctx context.Context, tool *gotool.Tool, tree edit.Tree, importPaths ...string) (*Program, error) {
+	program := &Program{files: make(map[string]*File)}
+	if len(importPaths) == 0 {
+		return program, nil
+	}
+	listed, err := tool.Compile(ctx, tree, importPaths...)
+	if err != nil {
+		return nil, err
+	}
+	l := &loader{tool: tool, tree: tree, fset: token.NewFileSet(), exports: map[string]string{}, imported: map[string]*types.Package{}}
+	for _, p := range listed {
+		l.exports[p.ImportPath] = p.Export
+	}
+	for _, p := range listed {
+		if p.DepOnly {
+			continue
+		}
+		pkg, err := l.check(p)
+		if err != nil {
+			return nil, err
+		}
+		program.Packages = append(program.Packages, pkg)
+		for _, f := range pkg.Files {
+			program.files[f.Path] = f
+		}
+	}
+	return program, nil
+}
+
+type loader struct {
+	tool     *gotool.Tool
+	tree     edit.Tree
+	fset     *token.FileSet
+	exports  map[string]string
+	imported map[string]*types.Package
+}
+
+func (l *loader) check(listed *gotool.Package) (*Package, error) {
+	pkg := &Package{Listed: listed, Fset: l.fset, tree: l.tree}
+	var syntax []*ast.File
+	// Cgo files are read as the user wrote them, because those are the ones to
+	// edit. What comes from C has no type then, and rules leave it alone.
+	for _, path := range slices.Sorted(slices.Values(listed.Sources())) {
+		raw, err := l.tree.Read(path)
+		if err != nil {
+			return nil, err
+		}
+		f := &File{Path: path, Package: pkg, Raw: raw, Text: edit.Normalize(raw)}
+		if f.Syntax, err = parser.ParseFile(l.fset, path, f.Text, parser.ParseComments|parser.SkipObjectResolution); err != nil {
+			return nil, l.tooOld(listed, err)
+		}
+		pkg.Files, syntax = append(pkg.Files, f), append(syntax, f.Syntax)
+	}
+	var firstErr error
+	config := types.Config{
+		Importer:    importerFunc(func(path string) (*types.Package, error) { return l.importFor(listed, path) }),
+		FakeImportC: true,
+		GoVersion:   languageVersion(listed, l.tool.Env.GOVERSION),
+		Sizes:       types.SizesFor("gc", l.tool.Env.GOARCH),
+		Error: func(err error) {
+			if firstErr == nil {
+				firstErr = err
+			}
+		},
+	}
+	pkg.Info = &types.Info{
+		Types:        map[ast.Expr]types.TypeAndValue{},
+		Defs:         map[*ast.Ident]types.Object{},
+		Uses:         map[*ast.Ident]types.Object{},
+		Implicits:    map[ast.Node]types.Object{},
+		Instances:    map[*ast.Ident]types.Instance{},
+		Selections:   map[*ast.SelectorExpr]*types.Selection{},
+		Scopes:       map[ast.Node]*types.Scope{},
+		FileVersions: map[*ast.File]string{},
+	}
+	pkg.Types, _ = config.Check(listed.ImportPath, l.fset, syntax, pkg.Info)
+	if firstErr != nil && len(listed.CgoFiles) == 0 {
+		return nil, l.tooOld(listed, firstErr)
+	}
+	pkg.Root = inspector.New(syntax).Root()
+	for i, cursor := range slices.Collect(pkg.Root.Children()) {
+		pkg.Files[i].Cursor = cursor
+	}
+	return pkg, nil
+}
+
+// tooOld explains an error in code that the compiler has accepted.
+func (l *loader) tooOld(listed *gotool.Package, err error) error {
+	return fmt.Errorf("this hotline, built with %s, cannot read %s, which %s compiles: %w\nrebuild hotline with that version of Go",
+		runtime.Version(), listed.ImportPath, l.tool.Env.GOVERSION, err)
+}
+
+// languageVersion returns the version of Go whose features a package may use.
+func languageVersion(listed *gotool.Package, toolchain string) string {
+	switch {
+	case listed.Module == nil:
+		return min(version.Lang(toolchain), version.Lang(runtime.Version()))
+	case listed.Module.GoVersion == "":
+		return "go1.16" // as the go command assumes
+	}
+	return version.Lang("go" + listed.Module.GoVersion)
+}
+
+type importerFunc func(path string) (*types.Package, error)
+
+func (f importerFunc) Import(path string) (*types.Package, error) { return f(path) }
+
+func (l *loader) importFor(importer *gotool.Package, path string) (*types.Package, error) {
+	if path == "unsafe" {
+		return types.Unsafe, nil
+	}
+	if vendored, ok := importer.ImportMap[path]; ok {
+		path = vendored
+	}
+	if pkg := l.imported[path]; pkg != nil && pkg.Complete() {
+		return pkg, nil
+	}
+	f, err := os.Open(l.exports[path])
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := gcexportdata.NewReader(bufio.NewReader(f))
+	if err != nil {
+		return nil, err
+	}
+	return gcexportdata.Read(data, l.fset, l.imported, path)
+}

@@ -1,0 +1,164 @@
+package source
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+)
+
+// siblings describes the Go files in a package's directory that are not part
+// of this build: its tests, and files for other systems and tags.
+type siblings struct {
+	declared map[string]bool // at the top level
+	imported map[string]bool
+	named    map[string]bool // anywhere outside tests
+	modified map[string]bool // names that are assigned or have their address taken
+}
+
+func (p *Package) otherFiles() *siblings {
+	if p.siblings != nil {
+		return p.siblings
+	}
+	p.siblings = &siblings{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
+	entries, _ := os.ReadDir(p.Listed.Dir)
+	for _, entry := range entries {
+		path := filepath.Join(p.Listed.Dir, entry.Name())
+		if !strings.HasSuffix(path, ".go") || slices.ContainsFunc(p.Files, func(f *File) bool { return f.Path == path }) {
+			continue
+		}
+		content, _ := p.tree.Read(path)
+		if file, _ := parser.ParseFile(token.NewFileSet(), path, append([]byte{}, content...), parser.SkipObjectResolution); file != nil && file.Name.Name == p.Listed.Name {
+			p.siblings.add(file, strings.HasSuffix(path, "_test.go"))
+		}
+	}
+	return p.siblings
+}
+
+func (s *siblings) add(file *ast.File, isTest bool) {
+	for _, decl := range file.Decls {
+		for _, name := range DeclaredNames(decl) {
+			s.declared[name] = true
+		}
+	}
+	for _, spec := range file.Imports {
+		s.imported[importName(spec)] = true
+	}
+	note := func(e ast.Expr) {
+		if id, ok := ast.Unparen(e).(*ast.Ident); ok {
+			s.modified[id.Name] = true
+		}
+	}
+	for n := range ast.Preorder(file) {
+		switch n := n.(type) {
+		case *ast.Ident:
+			s.named[n.Name] = s.named[n.Name] || !isTest
+		case *ast.AssignStmt:
+			for _, lhs := range n.Lhs {
+				if n.Tok != token.DEFINE {
+					note(lhs)
+				}
+			}
+		case *ast.UnaryExpr:
+			if n.Op == token.AND {
+				note(n.X)
+			}
+		}
+	}
+}
+
+// DeclaredNames returns the names that a declaration adds to its package.
+func DeclaredNames(decl ast.Decl) []string {
+	var names []string
+	switch decl := decl.(type) {
+	case *ast.FuncDecl:
+		if decl.Recv == nil {
+			names = append(names, decl.Name.Name)
+		}
+	case *ast.GenDecl:
+		for _, spec := range decl.Specs {
+			switch spec := spec.(type) {
+			case *ast.TypeSpec:
+				names = append(names, spec.Name.Name)
+			case *ast.ValueSpec:
+				for _, id := range spec.Names {
+					names = append(names, id.Name)
+				}
+			}
+		}
+	}
+	return names
+}
+
+// NeverModified reports whether a variable keeps its first value: no file of
+// the package, tests included, changes it, and no other package can.
+func (p *Package) NeverModified(v *types.Var) bool {
+	if !IsLocal(v) && (v.Exported() || v.Pkg() != p.Types || p.otherFiles().modified[v.Name()]) {
+		return false
+	}
+	return !slices.ContainsFunc(p.Uses(v), p.Modified)
+}
+
+// NamedElsewhere reports whether files for other systems or build tags may use
+// a package-level object, in ways that Uses does not show.
+func (p *Package) NamedElsewhere(obj types.Object) bool { return p.otherFiles().named[obj.Name()] }
+
+// takenInPackage reports whether a new package-level name would clash.
+func (p *Package) takenInPackage(name string) bool {
+	if p.Types.Scope().Lookup(name) != nil || p.otherFiles().declared[name] || p.otherFiles().imported[name] {
+		return true
+	}
+	return slices.ContainsFunc(p.Files, func(f *File) bool { return p.Info.Scopes[f.Syntax].Lookup(name) != nil })
+}
+
+// Name returns the first of the wanted names that is free within the
+// declaration around at or, if all are taken, the last with a number. It may
+// be the name of replaced, a variable that the rewrite removes.
+func (r *Rewrite) Name(at inspector.Cursor, replaced types.Object, wanted ...string) string {
+	used := make(map[string]bool)
+	for c := range TopLevel(at).Preorder((*ast.Ident)(nil)) {
+		id := c.Node().(*ast.Ident)
+		if obj := r.Package.Info.ObjectOf(id); (obj == nil || obj != replaced) && c.ParentEdgeKind() != edge.SelectorExpr_Sel {
+			used[id.Name] = true
+		}
+	}
+	free := func(name string) bool {
+		return token.IsIdentifier(name) && name != "_" && name != "init" && name != "main" && types.Universe.Lookup(name) == nil &&
+			!used[name] && !r.named[name] && !r.Package.takenInPackage(name)
+	}
+	name := wanted[len(wanted)-1]
+	if i := slices.IndexFunc(wanted, free); i >= 0 {
+		name = wanted[i]
+	}
+	for base, n := name, 2; !free(name); n++ {
+		name = base + strconv.Itoa(n)
+	}
+	r.named[name] = true
+	return name
+}
+
+// Lookup returns what a name means at a position, or nil.
+func (f *File) Lookup(name string, pos token.Pos) types.Object {
+	scope := f.Package.Info.Scopes[f.Syntax]
+	if inner := scope.Innermost(pos); inner != nil {
+		scope = inner
+	}
+	_, obj := scope.LookupParent(name, pos)
+	return obj
+}
+
+// Predeclared reports whether all the names, such as "len", have their usual
+// meaning at a position.
+func (f *File) Predeclared(pos token.Pos, names ...string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool {
+		return f.Lookup(name, pos) != types.Universe.Lookup(name) || f.Package.otherFiles().declared[name]
+	})
+}

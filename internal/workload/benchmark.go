@@ -1,0 +1,148 @@
+// Package workload finds, runs and profiles the user's benchmarks.
+package workload
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/perf/benchfmt"
+
+	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/result"
+)
+
+// A Benchmark is one that has no sub-benchmarks, at one GOMAXPROCS.
+type Benchmark struct {
+	Package *gotool.Package
+	Name    string // such as "BenchmarkParse/small"
+	Procs   int
+	// Label is Name, with Procs if the user asked for several.
+	Label string
+
+	first Reading // of a single iteration
+}
+
+// A Reading is the outcome of one process that ran one benchmark.
+type Reading struct {
+	Iterations int
+	PerOp      map[string]float64 // by unit, as the benchmark printed it
+	Wall, CPU  time.Duration      // of the whole process
+}
+
+// Timed returns how long the benchmark's timer ran.
+func (r Reading) Timed() time.Duration {
+	return time.Duration(r.PerOp[result.UnitTime] * float64(r.Iterations))
+}
+
+// A Runner runs the benchmarks of a project.
+type Runner struct {
+	Project *gotool.Project
+	Short   bool
+	// Patience is how long a benchmark may overrun before it counts as hung.
+	Patience time.Duration
+}
+
+// Run runs b for n iterations, which should take about as long as expected.
+// If the benchmark does not succeed, the error is a *Failure.
+func (r *Runner) Run(ctx context.Context, build gotool.Build, b *Benchmark, n int, expected time.Duration) (Reading, error) {
+	return r.run(ctx, build, b, n, expected, nil, nil)
+}
+
+func (r *Runner) run(ctx context.Context, build gotool.Build, b *Benchmark, n int, expected time.Duration, flags, env []string) (Reading, error) {
+	build.Package = b.Package.ImportPath
+	binary, err := r.Project.TestBinary(ctx, build)
+	if err != nil {
+		return Reading{}, err
+	}
+	var reading Reading
+	cmd := r.command(binary, b.Package, ExactPattern(b.Name), b.Procs, n)
+	cmd.Args = append(cmd.Args, flags...)
+	cmd.Env = append(cmd.Env, env...)
+	cmd.Timeout += 4 * expected
+	cmd.Watch = func(line string) bool {
+		if name, found, ok := parseResult(line, b.Procs); ok && name == b.Name {
+			reading = found
+		}
+		return false
+	}
+	outcome, err := proc.Run(ctx, cmd)
+	if err != nil {
+		return Reading{}, err
+	}
+	if !outcome.OK() || reading.Iterations == 0 {
+		return Reading{}, r.failure(b.Package, b.Label, outcome, cmd.Timeout)
+	}
+	reading.Wall, reading.CPU = outcome.Wall, outcome.CPU
+	return reading, nil
+}
+
+// Command returns the process that runs b for n iterations from binary.
+func (r *Runner) Command(binary string, b *Benchmark, n int) proc.Command {
+	return r.command(binary, b.Package, ExactPattern(b.Name), b.Procs, n)
+}
+
+func (r *Runner) command(binary string, pkg *gotool.Package, pattern string, procs, n int) proc.Command {
+	return proc.Command{
+		Path: binary,
+		Dir:  pkg.Dir,
+		Env:  r.Project.ChildEnv(),
+		Args: []string{
+			// With -test.v, what a benchmark prints cannot split its result line.
+			"-test.v", "-test.run=^$", "-test.benchmem",
+			"-test.bench=" + pattern,
+			"-test.cpu=" + strconv.Itoa(procs),
+			"-test.short=" + strconv.FormatBool(r.Short),
+			fmt.Sprintf("-test.benchtime=%dx", n),
+		},
+		Timeout: r.Patience,
+	}
+}
+
+// ExactPattern returns the pattern that selects one test or benchmark.
+func ExactPattern(name string) string {
+	parts := strings.Split(name, "/")
+	for i, part := range parts {
+		parts[i] = "^" + regexp.QuoteMeta(part) + "$"
+	}
+	return strings.Join(parts, "/")
+}
+
+// A result may follow output that lacks its newline.
+var resultLine = regexp.MustCompile(`Benchmark\S* *\t *\d+\t.*`)
+
+func parseResult(line string, procs int) (name string, reading Reading, ok bool) {
+	if !strings.Contains(line, " allocs/op") {
+		return "", Reading{}, false
+	}
+	reader := benchfmt.NewReader(strings.NewReader(resultLine.FindString(line)), "")
+	if !reader.Scan() {
+		return "", Reading{}, false
+	}
+	parsed, ok := reader.Result().(*benchfmt.Result)
+	if !ok {
+		return "", Reading{}, false
+	}
+	name = "Benchmark" + parsed.Name.String()
+	if procs != 1 {
+		name = strings.TrimSuffix(name, "-"+strconv.Itoa(procs))
+	}
+	return name, Reading{Iterations: parsed.Iters, PerOp: PrintedValues(parsed)}, true
+}
+
+// PrintedValues returns a result's values in the units that were printed.
+func PrintedValues(r *benchfmt.Result) map[string]float64 {
+	values := make(map[string]float64, len(r.Values))
+	for _, v := range r.Values {
+		if v.OrigUnit != "" {
+			values[v.OrigUnit] = v.OrigValue
+		} else {
+			values[v.Unit] = v.Value
+		}
+	}
+	return values
+}

@@ -1,0 +1,86 @@
+package workload
+
+import (
+	"context"
+	"time"
+
+	"github.com/hotline/hotline/internal/gotool"
+)
+
+// A Pace tells how long a benchmark's process runs.
+type Pace struct {
+	Setup time.Duration // whatever the number of iterations
+	// TimedSetup is the part of Setup that the benchmark's timer includes,
+	// for want of b.ResetTimer. Short runs overstate it.
+	TimedSetup time.Duration
+	NsPerOp    float64 // of wall time, including any time with the timer stopped
+}
+
+// maxIterations is the testing package's own limit.
+const maxIterations = 1_000_000_000
+
+// Iterations returns how many iterations take d, and at least one.
+func (p Pace) Iterations(d time.Duration) int {
+	return int(max(1, min(float64(d)/p.NsPerOp, maxIterations)))
+}
+
+// Duration returns how long a process of n iterations runs.
+func (p Pace) Duration(n int) time.Duration {
+	return p.Setup + time.Duration(p.NsPerOp*float64(n))
+}
+
+// IdleIterations is the length of a run that shows the cost of set-up. One
+// iteration would not do: the testing package then sets up once, not twice.
+const IdleIterations = 2
+
+// Calibrate finds a benchmark's pace in a few short runs.
+func (r *Runner) Calibrate(ctx context.Context, build gotool.Build, b *Benchmark) (Pace, error) {
+	const (
+		enough = 8 * time.Millisecond
+		slowOp = 20 * time.Millisecond
+	)
+	once := b.first.Timed()
+	slow := Pace{Setup: 2 * max(0, b.first.Wall-once), NsPerOp: float64(once)}
+	if once > r.Patience/10 {
+		return slow, nil
+	}
+	idle, err := r.Run(ctx, build, b, IdleIterations, 3*b.first.Wall)
+	if err != nil {
+		return Pace{}, err
+	}
+	if once > slowOp && idle.Timed() > once*8/5 {
+		slow.NsPerOp = float64(idle.Timed()) / IdleIterations
+		return slow, nil
+	}
+	// The difference between two runs must stand out from the set-up's noise.
+	target := max(enough, idle.Wall/4)
+	n, perOp := IdleIterations, float64(idle.Timed())/IdleIterations
+	for {
+		// A benchmark may get dearer as b.N grows, or stop its timer for
+		// most of each iteration, so the steps are bounded.
+		n = min(max(2*n, Pace{NsPerOp: max(perOp, 1)}.Iterations(2*target)), 200*n, maxIterations)
+		long, err := r.Run(ctx, build, b, n, idle.Wall+2*target)
+		if err != nil {
+			return Pace{}, err
+		}
+		extra := float64(n - IdleIterations)
+		timed, wall := long.Timed()-idle.Timed(), long.Wall-idle.Wall
+		if timed >= target || wall >= 4*target || n == maxIterations {
+			perOp = max(float64(timed)/extra, 0.1)
+			pace := Pace{Setup: idle.Wall, NsPerOp: perOp}
+			pace.TimedSetup = max(0, idle.Timed()-time.Duration(IdleIterations*perOp))
+			if wall > 2*timed {
+				pace.NsPerOp = float64(wall) / extra
+			}
+			return pace, nil
+		}
+		perOp = float64(max(timed, wall/4)) / extra
+	}
+}
+
+// BriefIterations returns a number of iterations that is quick even under the
+// race detector, and enough for a parallel benchmark's goroutines to meet.
+func (b *Benchmark) BriefIterations() int {
+	const brief, most = 50 * time.Millisecond, 5000
+	return min(Pace{NsPerOp: max(1, float64(b.first.Timed()))}.Iterations(brief), most)
+}

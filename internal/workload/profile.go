@@ -1,0 +1,188 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/result"
+)
+
+// rateHook raises the CPU profile's rate from 100 Hz, which gives a one-second
+// run too few samples. It is added to a package's tests through the overlay.
+const rateHook = `package %s_test
+
+import (
+	hotlineOS "os"
+	hotlineRuntime "runtime"
+)
+
+func init() {
+	if hotlineOS.Getenv("HOTLINE_CPU_PROFILE") != "" {
+		hotlineRuntime.SetCPUProfileRate(1000)
+	}
+}
+`
+
+func (r *Runner) profilingBuild(tree edit.Tree, pkg *gotool.Package) gotool.Build {
+	if r.Project.CanOverlay(pkg) {
+		hook := filepath.Join(pkg.Dir, "hotline_rate_hook_test.go")
+		tree = tree.With(edit.Tree{hook: fmt.Appendf(nil, rateHook, pkg.Name)})
+	}
+	return gotool.Build{Package: pkg.ImportPath, Tree: tree}
+}
+
+// Profile records b for about d. Each kind of profile has a run of its own,
+// because counting allocations or waits distorts the time.
+func (r *Runner) Profile(ctx context.Context, tree edit.Tree, b *Benchmark, d time.Duration) (*hotspot.Recording, error) {
+	p := profiler{Runner: r, build: r.profilingBuild(tree, b.Package), benchmark: b}
+	var err error
+	if p.pace, err = r.Calibrate(ctx, p.build, b); err != nil {
+		return nil, err
+	}
+	if p.dir, err = r.Project.TempDir("profile"); err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(p.dir)
+
+	rec := new(hotspot.Recording)
+	if err := p.recordCPU(ctx, rec, d*9/10); err != nil {
+		return nil, err
+	}
+	if err := p.recordAllocations(ctx, rec); err != nil {
+		return nil, err
+	}
+	return rec, p.recordWaits(ctx, rec, d/10)
+}
+
+type profiler struct {
+	*Runner
+	build     gotool.Build
+	benchmark *Benchmark
+	pace      Pace
+	dir       string
+}
+
+// record runs n iterations and returns a profile for each of kinds, which are
+// named as in the flags of go test.
+func (p *profiler) record(ctx context.Context, n int, flags, env []string, kinds ...string) (Reading, []*profile.Profile, error) {
+	for _, kind := range kinds {
+		flags = append(flags, fmt.Sprintf("-test.%sprofile=%s", kind, filepath.Join(p.dir, kind)))
+	}
+	reading, err := p.run(ctx, p.build, p.benchmark, n, p.pace.Duration(n), flags, env)
+	if err != nil {
+		return Reading{}, nil, err
+	}
+	profiles := make([]*profile.Profile, len(kinds))
+	for i, kind := range kinds {
+		content, err := os.ReadFile(filepath.Join(p.dir, kind))
+		if err == nil {
+			profiles[i], err = profile.ParseData(content)
+		}
+		if err != nil {
+			return Reading{}, nil, &Failure{
+				Package: p.benchmark.Package.ImportPath, Benchmark: p.benchmark.Label,
+				Kind: Silent, Detail: fmt.Sprintf("wrote no %s profile (%v)", kind, err),
+			}
+		}
+	}
+	return reading, profiles, nil
+}
+
+func (p *profiler) recordCPU(ctx context.Context, rec *hotspot.Recording, d time.Duration) error {
+	// The heap is sampled finely enough to stand in when counting is too dear.
+	flags, env := []string{"-test.memprofilerate=131072"}, []string{"HOTLINE_CPU_PROFILE=1"}
+	n := max(p.pace.Iterations(d), p.benchmark.leastIterations(d))
+	reading, profiles, err := p.record(ctx, n, flags, env, "cpu", "mem")
+	if err != nil {
+		return err
+	}
+	calibrateCPU(profiles[0], reading.CPU)
+	rec.CPU.Run, rec.Heap.Run, rec.SampledHeap = profiles[0], profiles[1], profiles[1]
+	rec.NsPerOp, rec.BytesPerOp, rec.AllocsPerOp = reading.PerOp[result.UnitTime], reading.PerOp[result.UnitBytes], reading.PerOp[result.UnitAllocs]
+	rec.Heap.Iterations = n
+	rec.Busy = float64(reading.CPU) / float64(max(p.pace.Duration(n), reading.Timed(), 1))
+
+	if p.pace.Setup > max(d/100, 15*time.Millisecond) && n > 4*IdleIterations {
+		idle, profiles, err := p.record(ctx, IdleIterations, flags, env, "cpu", "mem")
+		if err != nil {
+			return err
+		}
+		calibrateCPU(profiles[0], idle.CPU)
+		rec.CPU.Idle, rec.Heap.Idle = profiles[0], profiles[1]
+	}
+	return nil
+}
+
+// leastIterations is 2, so that a first call's work does not stand alone,
+// unless one iteration is as long as d.
+func (b *Benchmark) leastIterations(d time.Duration) int {
+	if b.first.Timed() > d {
+		return 1
+	}
+	return 2
+}
+
+// calibrateCPU makes a profile add up to the CPU time that was used. The
+// kernel delivers at most one sample a tick, whatever rate was asked for.
+func calibrateCPU(p *profile.Profile, used time.Duration) {
+	var samples int64
+	for _, s := range p.Sample {
+		samples += s.Value[0]
+	}
+	if samples == 0 {
+		return
+	}
+	p.Period = max(p.Period, int64(used)/samples)
+	for _, s := range p.Sample {
+		s.Value[1] = s.Value[0] * p.Period
+	}
+}
+
+// recordAllocations counts every allocation of a few iterations, unless there
+// are too many: each then costs about a microsecond.
+func (p *profiler) recordAllocations(ctx context.Context, rec *hotspot.Recording) error {
+	const (
+		affordable = 60_000
+		heavySetup = 150 * time.Millisecond
+	)
+	if rec.BytesPerOp == 0 || rec.AllocsPerOp > affordable || p.pace.Duration(IdleIterations) > heavySetup {
+		return nil
+	}
+	extra := min(p.pace.Iterations(20*time.Millisecond), int(affordable/max(rec.AllocsPerOp, 1)))
+	flags := []string{"-test.memprofilerate=1"}
+	_, idle, err := p.record(ctx, IdleIterations, flags, nil, "mem")
+	if err != nil {
+		return err
+	}
+	_, run, err := p.record(ctx, IdleIterations+extra, flags, nil, "mem")
+	if err != nil {
+		return err
+	}
+	rec.Heap = hotspot.Pair{Run: run[0], Idle: idle[0], Iterations: extra, Exact: true}
+	return nil
+}
+
+func (p *profiler) recordWaits(ctx context.Context, rec *hotspot.Recording, d time.Duration) error {
+	flags := []string{"-test.blockprofilerate=10000", "-test.mutexprofilefraction=10"}
+	reading, profiles, err := p.record(ctx, p.pace.Iterations(d), flags, nil, "block", "mutex")
+	if err != nil {
+		return err
+	}
+	rec.Block, rec.Mutex, rec.BlockCPU = profiles[0], profiles[1], reading.CPU
+	return nil
+}
+
+// LeastProfilingTime estimates what Profile takes beyond the time that it is
+// given, for a benchmark with a slow set-up or iteration.
+func (b *Benchmark) LeastProfilingTime() time.Duration {
+	const setupsAndIterations = 8
+	return setupsAndIterations * b.first.Wall
+}
