@@ -1,0 +1,216 @@
+package rules
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/source"
+)
+
+// This file and reserve.go are what slice-growth and map-growth share.
+
+// A fill is a statement that adds elements to a container.
+type fill struct {
+	statement inspector.Cursor
+	count     int      // of elements, or
+	spread    ast.Expr // the slice or map whose elements are added
+}
+
+// An origin is where a container starts out empty.
+type origin struct {
+	statement inspector.Cursor // or the function, for a named result
+	value     ast.Expr         // nil for a nil slice
+	movable   bool             // the statement declares nothing else
+}
+
+// A container is a slice or map that one function makes and fills.
+type container struct {
+	*source.File
+	target ast.Expr
+	v      *types.Var // nil if target is a field or another expression
+	origin origin
+	fills  []fill
+}
+
+// findContainer finds the origin of what the statement at c fills.
+func findContainer(file *source.File, c inspector.Cursor, target ast.Expr, fillOf func(ast.Node) (ast.Expr, fill)) (*container, error) {
+	pkg := file.Package
+	box := &container{File: file, target: target}
+	unknown := fmt.Errorf("%s is not made empty in this function", brief(target))
+	if !pure(pkg, target) || !box.findOrigin(c) {
+		return nil, unknown
+	}
+	fn, _ := source.Function(c)
+	for _, stmt := range within[ast.Stmt](fn) {
+		if filled, f := fillOf(stmt.Node()); filled != nil && box.isTarget(filled) && stmt.Node().Pos() > box.origin.statement.Node().Pos() {
+			f.statement = stmt
+			box.fills = append(box.fills, f)
+		}
+	}
+	return box, nil
+}
+
+func (box *container) isTarget(e ast.Expr) bool {
+	return types.ExprString(e) == types.ExprString(box.target) && box.Package.Var(e) == box.Package.Var(box.target)
+}
+
+// findOrigin looks for an assignment just before the loop, then for a declaration.
+func (box *container) findOrigin(c inspector.Cursor) bool {
+	pkg := box.Package
+	v := pkg.Var(box.target)
+	if v != nil && source.IsLocal(v) {
+		def, _ := pkg.Def(v)
+		d, declared := declarationOf(pkg, v)
+		reassigned := slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool {
+			assign, ok := use.Parent().Node().(*ast.AssignStmt)
+			return source.Assigned(use) && use.Node().Pos() < c.Node().Pos() && !(ok && len(assign.Rhs) == 1 && pkg.Callee(assign.Rhs[0]) == "append")
+		})
+		if box.v = v; !reassigned && def.Valid() && source.SameFunction(def, c) && (declared || v.Kind() == types.ResultVar) {
+			if !declared {
+				box.origin.statement, _ = source.Function(def)
+				return true
+			}
+			box.origin.statement, _ = source.Statement(def)
+			box.origin.movable = d.statement.Valid()
+			if !d.value.Valid() {
+				return true
+			}
+			box.origin.value = d.value.Node().(ast.Expr)
+			return isEmptyContainer(pkg, box.origin.value)
+		}
+	}
+	for _, around := range append([]inspector.Cursor{c}, loopsAround(c)...) {
+		for stmt, ok := withLabel(around).PrevSibling(); ok && source.InList(stmt); stmt, ok = stmt.PrevSibling() {
+			if value := box.assignedBy(stmt.Node()); value != nil {
+				box.origin = origin{statement: stmt, value: value}
+				return isEmptyContainer(pkg, value)
+			}
+			if !isInert(pkg, stmt.Node()) {
+				break
+			}
+		}
+	}
+	return false
+}
+
+// assignedBy returns the value that "x.f = v" or "x := &T{f: v}" gives the target.
+func (box *container) assignedBy(stmt ast.Node) ast.Expr {
+	assign, ok := stmt.(*ast.AssignStmt)
+	if !ok || len(assign.Lhs) != 1 {
+		return nil
+	}
+	value := assign.Rhs[0]
+	if box.isTarget(assign.Lhs[0]) {
+		return value
+	}
+	if address, ok := value.(*ast.UnaryExpr); ok {
+		value = address.X
+	}
+	field, isField := box.target.(*ast.SelectorExpr)
+	literal, isLiteral := value.(*ast.CompositeLit)
+	if !isField || !isLiteral || box.Package.Var(field.X) == nil || box.Package.Var(field.X) != box.Package.Var(assign.Lhs[0]) || !pure(box.Package, literal) {
+		return nil
+	}
+	for _, element := range literal.Elts {
+		if pair, ok := element.(*ast.KeyValueExpr); ok && types.ExprString(pair.Key) == field.Sel.Name {
+			return pair.Value
+		}
+	}
+	return nil
+}
+
+// isEmptyContainer recognises T{}, make(T) and make(T, 0).
+func isEmptyContainer(pkg *source.Package, e ast.Expr) bool {
+	if literal, ok := e.(*ast.CompositeLit); ok {
+		return len(literal.Elts) == 0 && literal.Type != nil
+	}
+	return pkg.Callee(e) == "make" && !slices.ContainsFunc(e.(*ast.CallExpr).Args[1:], func(size ast.Expr) bool {
+		value := pkg.Info.Types[size].Value
+		return value == nil || value.String() != "0"
+	})
+}
+
+// isInert reports whether a statement only declares variables.
+func isInert(pkg *source.Package, stmt ast.Node) bool {
+	switch n := stmt.(type) {
+	case *ast.DeclStmt:
+		return pure(pkg, n)
+	case *ast.AssignStmt:
+		return n.Tok == token.DEFINE && pure(pkg, n) && !slices.ContainsFunc(n.Lhs, func(e ast.Expr) bool { return pkg.Info.Defs[e.(*ast.Ident)] == nil })
+	}
+	return false
+}
+
+// typeText returns how the container's type is written at its origin.
+func (box *container) typeText() string {
+	switch value := box.origin.value.(type) {
+	case *ast.CompositeLit:
+		return box.Source(value.Type)
+	case *ast.CallExpr:
+		return box.Source(value.Args[0])
+	}
+	def, _ := box.Package.Def(box.v)
+	if result, ok := def.Parent().Node().(*ast.Field); ok {
+		return box.Source(result.Type)
+	}
+	return box.Source(def.Parent().Node().(*ast.ValueSpec).Type)
+}
+
+// makeText returns the call that makes the container with room for size elements.
+func (box *container) makeText(size string) string {
+	if source.Is[*types.Map](coreType(box.Package.Info.TypeOf(box.target))) {
+		return "make(" + box.typeText() + ", " + size + ")"
+	}
+	return "make(" + box.typeText() + ", 0, " + size + ")"
+}
+
+// growthAllocations claims a line's own allocations. If the line also makes an
+// object for each element, those of the commonest size are left to it.
+func growthAllocations(s site, fill ast.Node) func(hotspot.Sample) bool {
+	perElement := 0
+	if slices.ContainsFunc(s.nodes, func(c inspector.Cursor) bool { return holds(fill, c.Node().Pos()) && mayAllocate(s.Package, c) }) {
+		counts := make(map[int]float64)
+		for _, sample := range s.spot.Samples {
+			if allocatesDirectly(sample) {
+				counts[sample.ObjectSize] += sample.Share.Allocs
+			}
+		}
+		if sizes := largest(counts); len(sizes) == 1 || len(sizes) > 1 && counts[sizes[0]] > 1.5*counts[sizes[len(sizes)-1]] {
+			perElement = sizes[0]
+		}
+	}
+	return func(sample hotspot.Sample) bool { return allocatesDirectly(sample) && sample.ObjectSize != perElement }
+}
+
+func mayAllocate(pkg *source.Package, c inspector.Cursor) bool {
+	switch n := c.Node().(type) {
+	case *ast.UnaryExpr:
+		return n.Op == token.AND
+	case *ast.BinaryExpr:
+		return basicKind(pkg.Info.TypeOf(n)) == types.String
+	case *ast.CompositeLit:
+		return !source.Is[*types.Struct](pkg.Info.TypeOf(n))
+	case *ast.CallExpr:
+		t := pkg.Info.TypeOf(n)
+		return pkg.Callee(n) == "make" || pkg.Callee(n) == "new" || pkg.IsConversion(n) && (basicKind(t) == types.String || source.Is[*types.Slice](t)) ||
+			pkg.Callee(n) == "append" && c.ParentEdgeKind() != edge.AssignStmt_Rhs
+	case *ast.FuncLit:
+		return true
+	}
+	return false
+}
+
+// originPos returns the place to edit.
+func (box *container) originPos() token.Pos {
+	if box.origin.value != nil {
+		return box.origin.value.Pos()
+	}
+	return box.v.Pos()
+}

@@ -1,0 +1,175 @@
+package rules
+
+import (
+	"cmp"
+	"go/token"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/source"
+)
+
+// A Finding is a cause with the cost that it accounts for.
+type Finding struct {
+	Cause           string
+	File            string
+	Line            int   // the one with the most cost
+	OtherLines      []int // with the rest of it
+	EditLine        int   // where the mend goes, if that is elsewhere
+	Function        string
+	Summary, Remedy string
+	Samples         []hotspot.Sample
+
+	file  *source.File
+	match match
+	// lineWeight is the cost on Line alone, once there are other lines.
+	lineWeight float64
+}
+
+// Find accounts for all the cost of spots, however small. What no other rule
+// claims is a hot-line.
+func Find(program *source.Program, spots []*hotspot.Spot) []*Finding {
+	type key struct {
+		cause  string
+		anchor token.Pos
+	}
+	var findings []*Finding
+	anchored := make(map[key]*Finding)
+	for _, spot := range spots {
+		for _, f := range findAt(program.File(spot.File), spot) {
+			k := key{f.Cause, f.match.anchor}
+			if earlier := anchored[k]; earlier != nil && k.anchor.IsValid() {
+				earlier.absorb(f)
+			} else {
+				anchored[k], findings = f, append(findings, f)
+			}
+		}
+	}
+	return findings
+}
+
+func findAt(file *source.File, spot *hotspot.Spot) []*Finding {
+	var findings []*Finding
+	s := site{spot: &hotspot.Spot{File: spot.File, Line: spot.Line, Samples: slices.Clone(spot.Samples)}}
+	function, rules := spot.Function, []*Rule{hotLine}
+	if file != nil { // it may be assembly, or a grammar that a //line directive names
+		s, rules = newSite(file, s.spot), All()
+		function = cmp.Or(file.FunctionAt(spot.Line), function)
+	}
+	for _, rule := range rules {
+		if len(s.spot.Samples) == 0 {
+			break
+		}
+		for _, m := range rule.match(s) {
+			f := &Finding{Cause: rule.Cause, File: spot.File, Line: spot.Line, Function: function, Summary: m.summary, Remedy: m.remedy, file: file, match: m}
+			s.spot.Samples = slices.DeleteFunc(s.spot.Samples, func(sample hotspot.Sample) bool {
+				if m.claims(sample) {
+					f.Samples = append(f.Samples, sample)
+					return true
+				}
+				return false
+			})
+			if m.editAt.IsValid() {
+				f.EditLine = file.Line(m.editAt)
+			}
+			if len(f.Samples) > 0 {
+				findings = append(findings, f)
+			}
+		}
+	}
+	return findings
+}
+
+// absorb joins a finding on another line, and speaks of the costlier one.
+func (f *Finding) absorb(other *Finding) {
+	samples, lines := slices.Concat(f.Samples, other.Samples), append(f.OtherLines, f.Line, other.Line)
+	if f.lineWeight = cmp.Or(f.lineWeight, weigh(f.Samples)); weigh(other.Samples) > f.lineWeight {
+		*f = *other
+		f.lineWeight = weigh(other.Samples)
+	}
+	slices.Sort(lines)
+	f.Samples = samples
+	f.OtherLines = slices.DeleteFunc(slices.Compact(lines), func(line int) bool { return line == f.Line })
+}
+
+func weigh(samples []hotspot.Sample) float64 {
+	total := 0.0
+	for _, s := range samples {
+		total += Weight(s.Share)
+	}
+	return total
+}
+
+// Weight puts the kinds of cost on one scale. Time is what users wait for;
+// allocation counts too, as its share is exact where that of CPU is sampled.
+func Weight(s result.Share) float64 { return s.CPU + s.Wait + (s.Bytes+s.Allocs)/4 }
+
+// Shares returns the finding's share of each workload in which it has one.
+func (f *Finding) Shares() map[int]result.Share {
+	shares := make(map[int]result.Share)
+	for _, s := range f.Samples {
+		shares[s.Workload] = shares[s.Workload].Plus(s.Share)
+	}
+	return shares
+}
+
+// Anchor returns the code from where the finding starts to the end of that
+// line, which tells two findings on one line apart.
+func (f *Finding) Anchor() string {
+	if !f.match.anchor.IsValid() {
+		return ""
+	}
+	text, _, _ := strings.Cut(f.file.Between(f.match.anchor, f.file.Syntax.FileEnd), "\n")
+	return text
+}
+
+// FunctionLines returns the lines of the declaration that holds the finding.
+func (f *Finding) FunctionLines() edit.Span {
+	if f.file != nil {
+		for _, decl := range f.file.Syntax.Decls {
+			if lines := f.file.Lines(decl); lines.Contains(f.Line) {
+				return lines
+			}
+		}
+	}
+	return edit.Span{Start: f.Line, End: f.Line + 1}
+}
+
+// A Candidate is a rewrite, as the files that it changes.
+type Candidate struct {
+	Description string
+	Files       edit.Tree
+}
+
+// Candidates returns the rewrites to try, best first. If the cause has
+// rewrites but none is safe here, the error says why.
+func (f *Finding) Candidates() ([]Candidate, error) {
+	if f.match.plan == nil {
+		return nil, nil
+	}
+	fixes, err := f.match.plan()
+	var candidates []Candidate
+	for _, fix := range fixes {
+		rewrite := f.file.Rewrite()
+		fix.write(rewrite)
+		var content []byte
+		if content, err = rewrite.Finish(); err == nil {
+			candidates = append(candidates, Candidate{fix.description, edit.Tree{f.File: content}})
+		}
+	}
+	if len(candidates) > 0 {
+		return candidates, nil
+	}
+	return nil, err
+}
+
+// largest returns the keys of totals, largest value first.
+func largest[K cmp.Ordered](totals map[K]float64) []K {
+	return slices.SortedFunc(maps.Keys(totals), func(a, b K) int {
+		return cmp.Or(cmp.Compare(totals[b], totals[a]), cmp.Compare(a, b))
+	})
+}

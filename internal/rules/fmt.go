@@ -1,0 +1,229 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/source"
+)
+
+var fmtOverhead = &Rule{
+	Cause: "fmt-overhead",
+	Title: "fmt does what concatenation and strconv can",
+	Why: "fmt parses its format at run time, and takes each operand in an interface, which as a rule " +
+		"allocates a copy. With plain verbs, all of that can be decided when the code is written.",
+	Before: `key := fmt.Sprintf("%s:%d", host, port)`,
+	After:  `key := host + ":" + strconv.Itoa(port)`,
+	Traps: []string{
+		"An operand has a String, Error or Format method, which fmt calls, even on nil.",
+		"A large uint64 does not fit strconv.Itoa, and a float32 prints other digits as a float64.",
+		"Sprint puts a space between operands only when neither is a string.",
+		"One Write becomes several, or goes to a WriteString that a wrapper did not override.",
+	},
+	Rewrite: "Replaces Sprintf, Sprint, Sprintln and their F forms when every verb is plain (%s %d %v %q %x %t %c %f %g) " +
+		"and every operand has a basic type. A writer still gets exactly one Write, unless it is a strings.Builder or bytes.Buffer.",
+	match: func(s site) []match {
+		var matches []match
+		for _, c := range nodesOf[*ast.CallExpr](s) {
+			name, ok := strings.CutPrefix(s.Package.Callee(c.Node()), "fmt.")
+			if ok && (strings.HasPrefix(name, "Sprint") || strings.HasPrefix(name, "Fprint") || strings.HasPrefix(name, "Append") || name == "Errorf") {
+				matches = append(matches, matchFmt(s, c, name))
+			}
+		}
+		return matches
+	},
+}
+
+func matchFmt(s site, c inspector.Cursor, name string) match {
+	const largestBox = 24 // a slice's header
+	call := c.Node().(*ast.CallExpr)
+	m := match{
+		anchor: call.Lparen, editAt: call.Pos(),
+		claims: func(sample hotspot.Sample) bool {
+			if sample.Callees.Enters("fmt." + name) {
+				// What Fprintf's writer does is not fmt's cost.
+				return sample.Callees[0].Function == "fmt."+name && (name[0] != 'F' || len(sample.Callees) == 1 || sample.Callees[1:].Enters("fmt.", "runtime."))
+			}
+			return sample.Callees.Enters("runtime.convT") || allocatesDirectly(sample) && sample.ObjectSize <= largestBox
+		},
+		summary: fmt.Sprintf("fmt.%s boxes its operands and works out how to print them at run time.", name),
+		remedy:  "Use concatenation and strconv.",
+		plan:    func() ([]fix, error) { return planFmt(s.File, c, name) },
+	}
+	switch name[0] {
+	case 'E':
+		m.remedy = "Return an error that was made beforehand, or a type that formats its message only when Error is called."
+		m.plan = nil
+	case 'A':
+		m.remedy = "Use append and strconv's Append functions."
+		m.plan = nil
+	case 'F':
+		m.remedy = "Write the parts directly, with strconv for the numbers."
+	}
+	return m
+}
+
+func planFmt(file *source.File, c inspector.Cursor, name string) ([]fix, error) {
+	pkg, call := file.Package, c.Node().(*ast.CallExpr)
+	args, toWriter := call.Args, name[0] == 'F'
+	switch kind := c.ParentEdgeKind(); {
+	case call.Ellipsis.IsValid() || len(args) == 1 && source.Is[*types.Tuple](pkg.Info.TypeOf(args[0])):
+		return nil, errors.New("the operands are not listed one by one")
+	case kind == edge.GoStmt_Call || kind == edge.DeferStmt_Call || kind == edge.ExprStmt_X && !toWriter:
+		return nil, errors.New("the call is deferred, or its result is not used")
+	case !file.Predeclared(call.Pos(), "string", "byte", "rune", "int", "int64", "uint64", "float64"):
+		return nil, errors.New("a predeclared type's name has another meaning here")
+	}
+	if toWriter {
+		args = args[1:]
+	}
+	pieces, err := piecesOf(file, name, args)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkOperandOrder(pkg, pieces); err != nil {
+		return nil, err
+	}
+	description := fmt.Sprintf("replace fmt.%s by concatenation", name)
+	joined := fix{description, func(r *source.Rewrite) {
+		text := concatenate(r, call.Pos(), pieces)
+		if kind := c.ParentEdgeKind(); kind == edge.IndexExpr_X || kind == edge.SliceExpr_X {
+			text = "(" + text + ")"
+		}
+		r.Replace(call, text)
+	}}
+
+	write := c
+	switch parent := pkg.Callee(c.Parent().Node()); {
+	case toWriter:
+		joined = fix{fmt.Sprintf("replace fmt.%s by one write", name), func(r *source.Rewrite) {
+			text := "Write([]byte(" + concatenate(r, call.Pos(), pieces) + "))"
+			if isStringBuffer(pkg.Info.TypeOf(call.Args[0])) {
+				text = "WriteString(" + concatenate(r, call.Pos(), pieces) + ")"
+			}
+			r.Replace(call, writerText(file, call.Args[0])+"."+text)
+		}}
+		if pkg.Info.Types[call.Args[0]].IsNil() {
+			return nil, errors.New("the writer is nil")
+		}
+	case parent == "(*strings.Builder).WriteString" || parent == "(*bytes.Buffer).WriteString":
+		write = c.Parent()
+	default:
+		return []fix{joined}, nil
+	}
+	if split, ok := splitWrites(file, write, pieces); ok {
+		split.description = fmt.Sprintf("replace fmt.%s by direct writes", name)
+		return []fix{split, joined}, nil
+	}
+	return []fix{joined}, nil
+}
+
+// splitWrites replaces a statement that writes pieces to a buffer by a write
+// for each. No one can tell, as long as the operands do not use the buffer.
+func splitWrites(file *source.File, write inspector.Cursor, pieces []piece) (fix, bool) {
+	pkg, call := file.Package, write.Node().(*ast.CallExpr)
+	buffer := receiverOf(pkg, call)
+	if buffer == nil {
+		if buffer = call.Args[0]; !isStringBuffer(pkg.Info.TypeOf(buffer)) {
+			return fix{}, false
+		}
+	}
+	if len(pieces) < 2 || write.ParentEdgeKind() != edge.ExprStmt_X || !source.InList(write.Parent()) || !pure(pkg, buffer) ||
+		slices.ContainsFunc(pieces, func(p piece) bool { return p.operand != nil && (!pure(pkg, p.operand) || p.mutable) }) {
+		return fix{}, false
+	}
+	return fix{write: func(r *source.Rewrite) {
+		var lines []string
+		for _, p := range pieces {
+			lines = append(lines, writerText(file, buffer)+".WriteString("+p.text(r, call.Pos())+")")
+		}
+		r.Replace(call, strings.Join(lines, "\n"))
+	}}, true
+}
+
+func isStringBuffer(t types.Type) bool {
+	name := types.Unalias(t).String()
+	return name == "*strings.Builder" || name == "*bytes.Buffer"
+}
+
+func writerText(file *source.File, w ast.Expr) string {
+	if address, ok := w.(*ast.UnaryExpr); ok && address.Op == token.AND {
+		if _, literal := address.X.(*ast.CompositeLit); !literal {
+			w = address.X
+		}
+	}
+	return operand(file, w)
+}
+
+func concatenate(r *source.Rewrite, at token.Pos, pieces []piece) string {
+	texts := []string{`""`}
+	if len(pieces) > 0 {
+		texts = nil
+	}
+	for _, p := range pieces {
+		texts = append(texts, p.text(r, at))
+	}
+	return strings.Join(texts, " + ")
+}
+
+// checkOperandOrder refuses where a later operand's call could change an
+// earlier operand: fmt reads them after all the calls, strconv in between.
+func checkOperandOrder(pkg *source.Package, pieces []piece) error {
+	for i, earlier := range pieces {
+		if earlier.operand == nil || !earlier.mutable && settled(pkg, earlier.operand) {
+			continue
+		}
+		for _, later := range pieces[i+1:] {
+			if later.operand != nil && !pure(pkg, later.operand) && !onlyCallsHarmless(pkg, later.operand) {
+				return fmt.Errorf("%s may change %s before it is printed", brief(later.operand), brief(earlier.operand))
+			}
+		}
+	}
+	return nil
+}
+
+// settled reports whether no call can change e's value once its turn is past.
+func settled(pkg *source.Package, e ast.Expr) bool {
+	if call, ok := ast.Unparen(e).(*ast.CallExpr); ok && !pkg.IsConversion(call) {
+		return true // calls are made in the order of the source
+	}
+	v := pkg.Var(e)
+	return pkg.Info.Types[e].Value != nil || v != nil && private(pkg, v)
+}
+
+// onlyCallsHarmless reports whether every call in e is to a standard function
+// that can reach none of the user's variables, or to a getter of the package's.
+func onlyCallsHarmless(pkg *source.Package, e ast.Node) bool {
+	for n := range ast.Preorder(e) {
+		if receive, ok := n.(*ast.UnaryExpr); ok && receive.Op == token.ARROW {
+			return false
+		}
+		call, ok := n.(*ast.CallExpr)
+		if !ok || pkg.IsConversion(call) || pkg.Callee(call) == "len" {
+			continue
+		}
+		if decl, ok := pkg.Declaration(call); ok {
+			body := decl.Node().(*ast.FuncDecl).Body.List
+			if _, returns := body[0].(*ast.ReturnStmt); len(body) == 1 && returns && pure(pkg, body[0]) {
+				continue
+			}
+		}
+		callee := pkg.Callee(call)
+		takesFunction := slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return source.Is[*types.Signature](pkg.Info.TypeOf(arg)) })
+		if takesFunction || strings.Contains(callee, ".Append") || !slices.ContainsFunc(harmlessCallees, func(p string) bool { return strings.HasPrefix(callee, p) }) {
+			return false
+		}
+	}
+	return true
+}
+
+var harmlessCallees = []string{"strings.", "strconv.", "unicode.", "math.", "path.", "html.", "(time.Time).", "(time.Duration).", "net/url.QueryEscape", "net/url.PathEscape"}

@@ -1,0 +1,220 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/source"
+)
+
+// A hoist moves a value from a function to a package-level variable.
+type hoist struct {
+	site
+	at    inspector.Cursor // the expression that is replaced
+	moved ast.Expr         // the part of it that goes to the package level
+	// fallible means that at also yields an error, which is known to be nil.
+	fallible bool
+	what     string // such as "parse the template"
+	names    []string
+
+	// initial returns the variable's initialiser; by default, moved itself.
+	initial func(r *source.Rewrite, moved string) string
+	// use returns what replaces at; by default, the variable itself.
+	use func(variable string) string
+}
+
+func (h hoist) plan() ([]fix, error) {
+	if _, inFunction := source.Function(h.at); !inFunction {
+		return nil, errors.New("it is not in a function")
+	}
+	if err := h.checkConstant(h.moved); err != nil {
+		return nil, err
+	}
+	if err := h.checkOnlyRead(); err != nil {
+		return nil, err
+	}
+	if h.fallible && !canDropError(h.at) || h.at.ParentEdgeKind() == edge.ExprStmt_X {
+		return nil, errors.New("the results are used in a way that has no rewrite")
+	}
+	before, err := placeVariable(h.File, source.TopLevel(h.at), h.references(h.moved))
+	if err != nil {
+		return nil, err
+	}
+	return []fix{{h.what + " once", func(r *source.Rewrite) { h.write(r, before) }}}, nil
+}
+
+// outside returns the objects that e uses and does not itself declare.
+func (h hoist) outside(e ast.Node) map[*ast.Ident]types.Object {
+	objects := make(map[*ast.Ident]types.Object)
+	for n := range ast.Preorder(e) {
+		if id, ok := n.(*ast.Ident); ok {
+			if obj := h.Package.Info.Uses[id]; obj != nil && !(obj.Pkg() == h.Package.Types && holds(e, obj.Pos())) {
+				objects[id] = obj
+			}
+		}
+	}
+	return objects
+}
+
+// localValue returns the expression that can stand in for a local name.
+func (h hoist) localValue(obj types.Object) (declaration, bool) {
+	d, ok := declarationOf(h.Package, obj)
+	if !ok || !d.value.Valid() {
+		return d, false
+	}
+	if v, isVar := obj.(*types.Var); isVar {
+		immutable := basicKind(v.Type()) != types.Invalid
+		ok = h.Package.NeverModified(v) && (immutable || len(h.Package.Uses(v)) == 1 && isFuncMap(v.Type()))
+	}
+	return d, ok && types.Identical(types.Default(obj.Type()), types.Default(h.Package.Info.TypeOf(d.value.Node().(ast.Expr))))
+}
+
+func isFuncMap(t types.Type) bool { return types.Unalias(t).String() == "text/template.FuncMap" }
+
+// checkConstant makes sure that e has the same value on every call.
+func (h hoist) checkConstant(e ast.Node) error {
+	var err error
+	ast.Inspect(e, func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.FuncLit:
+			for id, obj := range h.outside(n) {
+				if source.IsLocal(obj) {
+					err = fmt.Errorf("a function in it uses the local %s", id.Name)
+				}
+			}
+			return false
+		case *ast.CallExpr:
+			_, step := templateStep(h.Package, n)
+			if n != h.moved && step == "" && !h.Package.IsConversion(n) && h.Package.Info.Types[n].Value == nil {
+				err = fmt.Errorf("%s is not a constant", brief(n))
+			}
+		case *ast.Ident:
+			if obj := h.Package.Info.Uses[n]; obj != nil && !h.isConstant(obj) {
+				err = fmt.Errorf("%s is not a constant", n.Name)
+			}
+		}
+		return err == nil
+	})
+	return err
+}
+
+func (h hoist) isConstant(obj types.Object) bool {
+	v, isVar := obj.(*types.Var)
+	if isVar && v.IsField() || !isVar && !source.IsLocal(obj) {
+		return obj != types.Universe.Lookup("iota")
+	}
+	d, ok := h.localValue(obj)
+	return ok && h.checkConstant(d.value.Node()) == nil
+}
+
+// references returns the package-level objects that e will use once moved.
+func (h hoist) references(e ast.Node) []types.Object {
+	var objects []types.Object
+	for _, obj := range h.outside(e) {
+		if d, ok := h.localValue(obj); ok && source.IsLocal(obj) {
+			objects = append(objects, h.references(d.value.Node())...)
+		} else {
+			objects = append(objects, obj)
+		}
+	}
+	return objects
+}
+
+func (h hoist) checkOnlyRead() error {
+	if h.use != nil {
+		return nil
+	}
+	return newReadCheck(h.Package, h.moved).value(h.at)
+}
+
+// movedText returns e with the values of its local names in their place. It
+// removes the declarations that have no other use, and returns their comments.
+func (h hoist) movedText(r *source.Rewrite, e ast.Node) (text, comments string) {
+	objects := h.outside(e)
+	from := e.Pos()
+	var removed []types.Object
+	for n := range ast.Preorder(e) {
+		id, _ := n.(*ast.Ident)
+		obj := objects[id]
+		if obj == nil || !source.IsLocal(obj) {
+			continue
+		}
+		d, _ := h.localValue(obj)
+		value, inner := "", ""
+		onlyHere := !slices.ContainsFunc(h.Package.Uses(obj), func(use inspector.Cursor) bool { return !holds(e, use.Node().Pos()) })
+		if onlyHere && d.statement.Valid() && !slices.Contains(removed, obj) {
+			removed = append(removed, obj)
+			value, inner = h.movedText(r, d.value.Node())
+			comments += inner + r.Cut(d.statement.Node())
+		} else {
+			value, _ = h.movedText(h.Rewrite(), d.value.Node())
+		}
+		if _, compound := d.value.Node().(*ast.BinaryExpr); compound && basicKind(obj.Type()) != types.String {
+			value = "(" + value + ")"
+		}
+		text, from = text+h.Between(from, id.Pos())+value, id.End()
+	}
+	return text + h.Between(from, e.End()), comments
+}
+
+// holder returns the local variable that only ever holds the value, and the
+// statement that declares it, if the new variable can take its place.
+func (h hoist) holder() (*types.Var, ast.Node) {
+	parent := h.at.Parent()
+	var name ast.Node
+	switch n := parent.Node().(type) {
+	case *ast.AssignStmt:
+		if len(n.Rhs) == 1 && source.InList(parent) {
+			name = n.Lhs[0]
+		}
+	case *ast.ValueSpec:
+		if d, _ := declarationOf(h.Package, h.Package.Info.Defs[n.Names[0]]); d.statement.Valid() && n.Type == nil {
+			name, parent = n.Names[0], d.statement
+		}
+	}
+	v := h.Package.Var(name)
+	if h.use != nil || v == nil || v.Pos() != name.Pos() || v.Name() == "_" || !h.Package.NeverModified(v) {
+		return nil, nil
+	}
+	return v, parent.Node()
+}
+
+func (h hoist) write(r *source.Rewrite, before ast.Node) {
+	value, comments := h.movedText(r, h.moved)
+	if h.initial != nil {
+		value = h.initial(r, value)
+	}
+	var name string
+	if holder, statement := h.holder(); holder != nil {
+		names := h.names
+		if meaningful(holder.Name()) {
+			names = append([]string{unexported(holder.Name())}, functionNames(h.at, upperFirst(holder.Name()))...)
+		}
+		name = r.Name(h.at, holder, names...)
+		for _, use := range h.Package.Uses(holder) {
+			r.Replace(use.Node(), name)
+		}
+		if h.fallible {
+			settleError(r, h.at.Parent())
+		}
+		comments += r.Cut(statement)
+	} else {
+		name = r.Name(h.at, nil, h.names...)
+		replacement := name
+		if h.use != nil {
+			replacement = h.use(name)
+		}
+		if h.fallible {
+			dropError(r, h.at, replacement)
+		} else {
+			r.Replace(h.at.Node(), replacement)
+		}
+	}
+	r.InsertBefore(before, fmt.Sprintf("%svar %s = %s\n", comments, name, value))
+}

@@ -1,0 +1,136 @@
+package rules
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/source"
+)
+
+// This file replaces a call that yields a value and an error, known to be nil,
+// by the value alone.
+
+func canDropError(call inspector.Cursor) bool {
+	switch n := call.Parent().Node().(type) {
+	case *ast.ReturnStmt:
+		return true
+	case *ast.AssignStmt:
+		_, named := n.Lhs[1].(*ast.Ident)
+		return named && !isBlank(n.Lhs[0])
+	}
+	return false
+}
+
+func isBlank(e ast.Expr) bool {
+	id, ok := e.(*ast.Ident)
+	return ok && id.Name == "_"
+}
+
+func dropError(r *source.Rewrite, call inspector.Cursor, value string) {
+	parent := call.Parent()
+	assign, ok := parent.Node().(*ast.AssignStmt)
+	if !ok {
+		r.Replace(call.Node(), value+", nil")
+		return
+	}
+	if source.InList(parent) {
+		settleError(r, parent)
+	} else if !isBlank(assign.Lhs[1]) && !dropFromCondition(r, parent) {
+		r.Replace(call.Node(), value+", error(nil)")
+		return
+	}
+	operator := " = "
+	if id, ok := assign.Lhs[0].(*ast.Ident); ok && r.Package.Info.Defs[id] != nil {
+		operator = " := "
+	}
+	r.ReplaceRange(assign.Lhs[0].End(), assign.End(), operator+value)
+}
+
+// settleError makes up for an assignment's no longer setting its error.
+func settleError(r *source.Rewrite, statement inspector.Cursor) {
+	assign := statement.Node().(*ast.AssignStmt)
+	if isBlank(assign.Lhs[1]) {
+		return
+	}
+	err := r.Package.Var(assign.Lhs[1])
+	uses := r.Package.Uses(err)
+	if guard, ok := statement.NextSibling(); ok && isRemovableGuard(r.File, guard, err) {
+		uses = slices.DeleteFunc(slices.Clone(uses), guard.Contains)
+		if slices.ContainsFunc(uses, func(use inspector.Cursor) bool { return !source.Assigned(use) }) || err.Kind() != types.LocalVar || len(uses) == 0 {
+			r.Delete(guard.Node())
+		} else {
+			uses = r.Package.Uses(err) // without the guard, nothing would read it
+		}
+	}
+	switch {
+	case err.Pos() != assign.Lhs[1].Pos():
+		stillZero := err.Kind() == types.ResultVar && statement.Contains(uses[0]) && len(loopsAround(statement)) == 0 && private(r.Package, err)
+		if !stillZero {
+			r.InsertBefore(assign, err.Name()+" = nil")
+		}
+	case len(uses) > 0 && !redeclares(r.Package, uses[0], err):
+		r.InsertBefore(assign, "var "+err.Name()+" error")
+	}
+}
+
+// redeclares reports whether use would declare err if nothing before it did.
+func redeclares(pkg *source.Package, use inspector.Cursor, err *types.Var) bool {
+	assign, ok := use.Parent().Node().(*ast.AssignStmt)
+	if !ok || assign.Tok != token.DEFINE || use.ParentEdgeKind() != edge.AssignStmt_Lhs || len(assign.Rhs) != 1 || mentions(pkg, assign.Rhs[0], err) {
+		return false
+	}
+	results, ok := pkg.Info.TypeOf(assign.Rhs[0]).(*types.Tuple)
+	return ok && types.Identical(results.At(use.ParentEdgeIndex()).Type(), err.Type())
+}
+
+// comparesWithNil reports whether e is "err != nil", or with op "err == nil".
+func comparesWithNil(pkg *source.Package, e ast.Expr, err *types.Var, op token.Token) bool {
+	comparison, ok := ast.Unparen(e).(*ast.BinaryExpr)
+	return ok && comparison.Op == op && pkg.Var(comparison.X) == err && pkg.Info.Types[comparison.Y].IsNil()
+}
+
+// isRemovableGuard reports whether c is "if err != nil {...}", and holds
+// neither a comment nor the last use of another variable.
+func isRemovableGuard(file *source.File, c inspector.Cursor, err *types.Var) bool {
+	pkg := file.Package
+	guard, ok := c.Node().(*ast.IfStmt)
+	if !ok || guard.Init != nil || guard.Else != nil || !comparesWithNil(pkg, guard.Cond, err, token.NEQ) {
+		return false
+	}
+	for id := range c.Preorder((*ast.Ident)(nil)) {
+		if v := pkg.Var(id.Node()); v != nil && v != err && v.Kind() == types.LocalVar && !holds(guard, v.Pos()) &&
+			!slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool { return !c.Contains(use) && !source.Assigned(use) }) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(file.Syntax.Comments, func(g *ast.CommentGroup) bool { return holds(guard, g.Pos()) })
+}
+
+// dropFromCondition simplifies "if ok, err := f(); err != nil || !ok".
+func dropFromCondition(r *source.Rewrite, init inspector.Cursor) bool {
+	assign := init.Node().(*ast.AssignStmt)
+	stmt, isIf := init.Parent().Node().(*ast.IfStmt)
+	err := r.Package.Var(assign.Lhs[1])
+	if !isIf || assign.Tok != token.DEFINE || len(r.Package.Uses(err)) != 1 {
+		return false
+	}
+	condition, ok := stmt.Cond.(*ast.BinaryExpr)
+	if !ok {
+		return false
+	}
+	neutral, ok := map[token.Token]token.Token{token.LOR: token.NEQ, token.LAND: token.EQL}[condition.Op]
+	switch {
+	case ok && comparesWithNil(r.Package, condition.X, err, neutral):
+		r.ReplaceRange(condition.Pos(), condition.Y.Pos(), "")
+	case ok && comparesWithNil(r.Package, condition.Y, err, neutral):
+		r.ReplaceRange(condition.X.End(), condition.End(), "")
+	default:
+		return false
+	}
+	return true
+}

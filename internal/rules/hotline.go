@@ -1,0 +1,130 @@
+package rules
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/hotline/hotline/internal/hotspot"
+)
+
+var hotLine = &Rule{
+	Cause: "hot-line",
+	Title: "A costly line with none of the known causes",
+	Why: "The line takes a large share of the time, the allocation or the waiting, and no rule knows " +
+		"its pattern. The finding says what the cost beneath the line is made of.",
+	Traps: []string{
+		"The line may be as fast as it can be, and only run too often: look at its callers.",
+	},
+	match: func(s site) []match {
+		summary, remedy := describeCost(s.spot.Samples)
+		return []match{{claims: func(hotspot.Sample) bool { return true }, summary: summary, remedy: remedy}}
+	},
+}
+
+// An activity is something that the runtime does for a line.
+type activity struct {
+	prefixes     []string
+	name, remedy string
+}
+
+var (
+	ownCode    = activity{name: "the line's own code", remedy: "Run the line less often: leave the loop sooner, skip cases that need no work, or keep results."}
+	allocation = activity{
+		prefixes: []string{"runtime.newobject", "runtime.mallocgc", "runtime.makeslice", "runtime.makemap", "runtime.makechan", "runtime.newarray", "runtime.gcWriteBarrier", "runtime.wbBuf", "runtime.wbMove", "runtime.wbZero", "gcWriteBarrier"},
+		name:     "allocation and GC", remedy: "Allocate less here: reuse the object between calls, or keep it by value so that it stays on the stack.",
+	}
+	activities = []activity{
+		allocation,
+		{[]string{"runtime.growslice"}, "growing a slice", "Append to a slice that has room: size it beforehand, or reuse one."},
+		{[]string{"runtime.concatstring", "runtime.concatbyte"}, "joining strings", "Append the parts to a buffer that is reused, or join them once and keep the result."},
+		{[]string{"runtime.slicebytetostring", "runtime.stringtoslice", "runtime.slicerunetostring", "runtime.intstring"}, "converting between strings, bytes and runes", "Stay with one of string and []byte along this path: each conversion copies."},
+		{[]string{"runtime.convT"}, "boxing values in interfaces", "Pass the concrete type: putting a value in an interface allocates a copy."},
+		{[]string{"runtime.mapaccess"}, "map lookups", "Look up once and keep the result, or use a slice or a switch if the keys are few or small."},
+		{[]string{"runtime.mapassign", "runtime.mapdelete"}, "map writes", "Write less often, or use a slice if the keys are few or small."},
+		{[]string{"runtime.mapIter", "runtime.mapiter", "internal/runtime/maps.(*Iter)"}, "iterating over a map", "Keep the entries in a slice as well: ranging over one is several times faster."},
+		{[]string{"runtime.memmove", "runtime.typedmemmove", "runtime.typedslicecopy", "runtime.duffcopy"}, "copying memory", "Copy less: work in place, or pass a pointer or a slice."},
+		{[]string{"runtime.memclr", "runtime.duffzero"}, "clearing memory", "Clear only the part that was used."},
+		{[]string{"runtime.memequal", "runtime.cmpstring", "memeqbody", "cmpbody", "runtime.strequal", "runtime.ifaceeq", "runtime.efaceeq"}, "comparing values", "Compare less often: index the values in a map, or compare a cheap key first."},
+		{[]string{"runtime.decoderune", "runtime.countrunes"}, "decoding UTF-8", "Work on bytes where only ASCII matters."},
+		{[]string{"runtime.chansend", "runtime.chanrecv", "runtime.selectgo", "runtime.selectnb"}, "channel operations", "Send more work at a time, or call the other side directly."},
+		{[]string{"runtime.newproc"}, "starting goroutines", "Give each goroutine more to do, or keep a few workers."},
+		{[]string{"sync.(*Mutex).", "sync.(*RWMutex)."}, "locking", "Hold the lock for less time, or split it so that goroutines do not meet."},
+		{[]string{"runtime.typeAssert", "runtime.assertE2I", "runtime.getitab", "runtime.interfaceSwitch"}, "type assertions", "Assert once, outside the hot path."},
+		{[]string{"runtime.defer"}, "deferred calls", "Move the defer out of the loop, into a function of its own."},
+		{[]string{"runtime.cgocall"}, "calls into C", "Do more in each call to C."},
+	}
+)
+
+// typeArguments hold compiler's shapes, which tell a reader nothing.
+var typeArguments = regexp.MustCompile(`\[.*\]`)
+
+func activityOf(s hotspot.Sample) activity {
+	if allocatesDirectly(s) {
+		return allocation
+	}
+	if len(s.Callees) == 0 {
+		return ownCode
+	}
+	for _, a := range activities {
+		if s.Callees.Enters(a.prefixes...) {
+			return a
+		}
+	}
+	name := typeArguments.ReplaceAllString(s.Callees[0].Function, "")
+	name = name[strings.LastIndex(name, "/")+1:]
+	return activity{name: name, remedy: fmt.Sprintf("Call %s less often or on less data, or keep its result.", name)}
+}
+
+// describeCost says what a line's cost is made of.
+func describeCost(samples []hotspot.Sample) (summary, remedy string) {
+	times, bytes, waits := map[string]float64{}, map[string]float64{}, map[string]float64{}
+	weights, remedies := map[string]float64{}, map[string]string{}
+	for _, s := range samples {
+		a := activityOf(s)
+		times[a.name] += s.Share.CPU
+		bytes[a.name] += s.Share.Bytes
+		waits[a.name] += s.Share.Wait
+		weights[a.name] += Weight(s.Share)
+		remedies[a.name] = a.remedy
+	}
+	var sentences []string
+	if parts := mainParts(waits); parts != "" {
+		sentences = append(sentences, "It waits in "+parts+".")
+	}
+	if parts := mainParts(times); parts != "" {
+		sentences = append(sentences, "The time goes to "+parts+".")
+	}
+	if parts := mainParts(bytes); parts == allocation.name {
+		sentences = append(sentences, "The line itself allocates.")
+	} else if parts != "" {
+		sentences = append(sentences, "The memory is allocated by "+strings.Replace(parts, allocation.name, "the line itself", 1)+".")
+	}
+	return strings.Join(sentences, " "), remedies[largest(weights)[0]]
+}
+
+// mainParts lists the largest of totals, or returns "" if they are trifling.
+func mainParts(totals map[string]float64) string {
+	const trifle, minor, most = 0.005, 0.1, 3
+	sum := 0.0
+	for _, share := range totals {
+		sum += share
+	}
+	if sum < trifle {
+		return ""
+	}
+	var parts []string
+	for i, name := range largest(totals) {
+		part := totals[name] / sum
+		if part > 1-minor {
+			return name
+		}
+		if i == 0 || i < most && part >= minor {
+			parts = append(parts, fmt.Sprintf("%s (%.0f%%)", name, 100*part))
+		}
+	}
+	if last := len(parts) - 1; last > 0 {
+		return strings.Join(parts[:last], ", ") + " and " + parts[last]
+	}
+	return parts[0]
+}

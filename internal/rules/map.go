@@ -1,0 +1,113 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/source"
+)
+
+var mapGrowth = &Rule{
+	Cause:  "map-growth",
+	Title:  "A map grows step by step to a size that was known",
+	Why:    "When a map fills up, it allocates a larger table and hashes every key into it again.",
+	Before: "byID := map[int]*User{}\nfor _, u := range users {\n\tbyID[u.ID] = u\n}",
+	After:  "byID := make(map[int]*User, len(users))\nfor _, u := range users {\n\tbyID[u.ID] = u\n}",
+	Traps: []string{
+		"Where keys repeat, as in counting or grouping, the map needs far less room than the loop has turns.",
+		"A negative size may make make panic, where the loop did nothing.",
+	},
+	Rewrite: "Makes the map with the size that its loop, or maps.Copy, needs.",
+	match: func(s site) []match {
+		var matches []match
+		for _, c := range nodesOf[ast.Stmt](s) {
+			if target, _ := mapFill(s.Package, c.Node()); target != nil {
+				matches = append(matches, matchMapGrowth(s, c, target))
+			}
+		}
+		return matches
+	},
+}
+
+// mapFill recognises m[k] = v, m[k]++ and maps.Copy(m, from), and returns m.
+func mapFill(pkg *source.Package, n ast.Node) (ast.Expr, fill) {
+	var element ast.Expr
+	switch n := n.(type) {
+	case *ast.ExprStmt:
+		if callee := pkg.Callee(n.X); callee == "maps.Copy" || callee == "golang.org/x/exp/maps.Copy" {
+			if args := n.X.(*ast.CallExpr).Args; len(args) == 2 {
+				return args[0], fill{spread: args[1]}
+			}
+		}
+	case *ast.AssignStmt:
+		element = n.Lhs[0]
+	case *ast.IncDecStmt:
+		element = n.X
+	}
+	if index, ok := element.(*ast.IndexExpr); ok && source.Is[*types.Map](coreType(pkg.Info.TypeOf(index.X))) {
+		return index.X, fill{count: 1}
+	}
+	return nil, fill{}
+}
+
+func matchMapGrowth(s site, c inspector.Cursor, target ast.Expr) match {
+	allocates := growthAllocations(s, c.Node())
+	m := match{
+		anchor: c.Node().Pos(),
+		claims: func(sample hotspot.Sample) bool {
+			return allocates(sample) || sample.ObjectSize > 0 && sample.Callees.Enters("maps.Copy", "golang.org/x/exp/maps.Copy") ||
+				sample.Callees.Enters("runtime.mapassign", "maps.Copy", "golang.org/x/exp/maps.Copy") && sample.Callees.Has(growingMap...)
+		},
+		summary: fmt.Sprintf("%s runs out of room, and its keys are hashed again as it grows.", brief(target)),
+		remedy:  fmt.Sprintf("Make %s with the number of keys that it will hold, or clear and reuse it.", brief(target)),
+	}
+	box, err := findContainer(s.File, c, target, func(n ast.Node) (ast.Expr, fill) { return mapFill(s.Package, n) })
+	var res *reservation
+	if err == nil {
+		m.anchor, m.editAt = box.originPos(), box.originPos()
+		res, err = box.reserve(c)
+	}
+	switch {
+	case err != nil:
+	case box.origin.value == nil:
+		err = fmt.Errorf("%s is not made in this function", brief(target))
+	case updatesElement(c.Node()):
+		err = errors.New("the loop counts or groups, so its keys repeat and their number is not known")
+	default:
+		m.remedy = res.remedy()
+	}
+	m.plan = func() ([]fix, error) {
+		if err != nil {
+			return nil, err
+		}
+		return []fix{{"reserve room in " + brief(target), func(r *source.Rewrite) { res.write(r, false) }}}, nil
+	}
+	return m
+}
+
+// growingMap are the runtime's functions that grow a map, in Go 1.24's
+// implementation and in the one before it.
+var growingMap = []string{
+	"internal/runtime/maps.(*table).rehash", "internal/runtime/maps.(*Map).growTo", "runtime.hashGrow", "runtime.growWork",
+}
+
+// updatesElement recognises m[k]++, m[k] += v and m[k] = f(m[k]).
+func updatesElement(n ast.Node) bool {
+	assign, ok := n.(*ast.AssignStmt)
+	if !ok {
+		_, counts := n.(*ast.IncDecStmt)
+		return counts
+	}
+	for inner := range ast.Preorder(assign.Rhs[0]) {
+		if e, ok := inner.(*ast.IndexExpr); ok && types.ExprString(e) == types.ExprString(assign.Lhs[0]) {
+			return true
+		}
+	}
+	return assign.Tok != token.ASSIGN
+}

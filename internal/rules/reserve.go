@@ -1,0 +1,245 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/types"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/source"
+)
+
+// A term is what one statement of a block adds to a container.
+type term struct {
+	statement inspector.Cursor // the outermost loop, or the fill itself
+	bounds    []bound          // to be multiplied
+	each      int
+	// certain means that it adds something whenever its bounds are positive.
+	certain bool
+}
+
+// termOf returns the term that f belongs to.
+func (box *container) termOf(f fill) (term, error) {
+	loops := slices.DeleteFunc(loopsAround(f.statement), func(loop inspector.Cursor) bool {
+		return loop.Contains(box.origin.statement)
+	})
+	t := term{statement: f.statement, each: max(f.count, 1), certain: true}
+	if f.spread != nil {
+		if !pure(box.Package, f.spread) {
+			return t, fmt.Errorf("the length of %s is not known beforehand", brief(f.spread))
+		}
+		t.bounds = append(t.bounds, lengthOf(box.Source(f.spread), f.spread))
+	}
+	for _, loop := range loops {
+		b, err := boundOf(box.File, loop)
+		if err != nil {
+			return t, err
+		}
+		if slices.ContainsFunc(t.bounds, func(inner bound) bool { return !inner.steadyFrom(box.File, loop.Node().Pos()) }) || len(t.bounds) > 0 && !b.isLength {
+			return t, errors.New("the number of elements differs from turn to turn")
+		}
+		e := exitsOf(loop)
+		if len(e.breaks)+len(e.jumps) > 0 || !b.isLength && len(e.returns) > 0 {
+			return t, errors.New("the loop may stop long before its bound")
+		}
+		skips := slices.ContainsFunc(e.continues, func(c inspector.Cursor) bool { return c.Node().Pos() < f.statement.Node().Pos() })
+		t.certain = t.certain && !skips && t.statement.Parent().Node() == ast.Node(loopBody(loop))
+		t.statement, t.bounds = withLabel(loop), slices.Insert(t.bounds, 0, b)
+	}
+	if len(loops) > 0 && f.spread == nil {
+		t.each = 0
+		for _, other := range box.fills {
+			if other.statement.Parent() == f.statement.Parent() {
+				t.each += other.count
+			}
+		}
+	}
+	return t, nil
+}
+
+// A reservation is the size to give a container, and where.
+type reservation struct {
+	*container
+	hot   term
+	terms []term           // hot among them
+	at    inspector.Cursor // the first statement that uses the container
+}
+
+// reserve plans for the fill at c, and for others in the same block whose size
+// is known by then. Capacity is only a hint, so those that are not can be left.
+func (box *container) reserve(c inspector.Cursor) (*reservation, error) {
+	i := slices.IndexFunc(box.fills, func(f fill) bool { return f.statement == c })
+	hot, err := box.termOf(box.fills[i])
+	if err != nil {
+		return nil, err
+	}
+	if !source.InList(hot.statement) || !box.Predeclared(hot.statement.Node().Pos(), "make", "len") {
+		return nil, errors.New("there is no place to reserve the room")
+	}
+	res := &reservation{container: box, hot: hot, at: hot.statement}
+	if box.v != nil {
+		for _, use := range slices.Backward(box.Package.Uses(box.v)) {
+			if pos := use.Node().Pos(); box.origin.statement.Node().Pos() < pos && pos < res.at.Node().Pos() && !box.isOrigin(use) {
+				if res.at = siblingAround(use, hot.statement); !res.at.Valid() {
+					return nil, fmt.Errorf("%s is already in use on line %d", box.v.Name(), box.Line(pos))
+				}
+			}
+		}
+	}
+	steady := func(t term) bool {
+		return !slices.ContainsFunc(t.bounds, func(b bound) bool { return !b.steadyFrom(box.File, res.at.Node().Pos()) })
+	}
+	if res.at != hot.statement && !steady(hot) {
+		return nil, fmt.Errorf("the size is not yet known where %s is first used", brief(box.target))
+	}
+	for _, f := range box.fills {
+		t, err := box.termOf(f)
+		switch {
+		case f.statement == c:
+			res.terms = append(res.terms, hot)
+		case err != nil || t.statement == hot.statement || t.statement.Parent() != hot.statement.Parent() || !res.isLength():
+		case slices.ContainsFunc(res.terms, func(counted term) bool { return counted.statement == t.statement }):
+		case t.certain && (steady(t) || t.statement == res.at && len(t.bounds) == 1 && t.bounds[0].isLength && t.bounds[0].unnamed == nil):
+			res.terms = append(res.terms, t)
+		}
+	}
+	if len(res.terms) == 1 && len(hot.bounds) == 0 {
+		return nil, errors.New("it is not filled by a loop in this function")
+	}
+	return res, nil
+}
+
+func (box *container) isOrigin(use inspector.Cursor) bool {
+	return box.origin.value != nil && box.origin.statement.Contains(use)
+}
+
+// siblingAround returns the statement around c that is in the same list as other.
+func siblingAround(c, other inspector.Cursor) inspector.Cursor {
+	for outer := range c.Enclosing() {
+		if outer.Parent() == other.Parent() && source.InList(outer) {
+			return outer
+		}
+	}
+	return inspector.Cursor{}
+}
+
+func (res *reservation) isLength() bool {
+	return len(res.hot.bounds) == 0 || res.hot.bounds[0].isLength
+}
+
+// nameRange gives a variable to the call that the loop ranges over, if need be.
+func (res *reservation) nameRange(r *source.Rewrite) {
+	if len(res.hot.bounds) == 0 || res.hot.bounds[0].unnamed == nil {
+		return
+	}
+	b, wanted := &res.hot.bounds[0], []string{"items"}
+	loop := within[*ast.RangeStmt](res.hot.statement)[0].Node().(*ast.RangeStmt)
+	if id, ok := loop.Value.(*ast.Ident); ok && len(id.Name) > 2 && !strings.HasSuffix(id.Name, "s") && !strings.HasSuffix(id.Name, "y") {
+		wanted = slices.Insert(wanted, 0, id.Name+"s")
+	}
+	name, over := r.Name(res.at, nil, wanted...), b.unnamed
+	r.InsertBefore(res.at.Node(), name+" := "+r.Source(over))
+	r.Replace(over, name)
+	*b = lengthOf(name)
+	b.unnamed = over
+}
+
+// size returns the capacity, and the condition under which it is positive.
+func (res *reservation) size() (text, positive string) {
+	var products []string
+	fixed := 0
+	for _, t := range res.terms {
+		var factors []string
+		for _, b := range t.bounds {
+			factors = append(factors, b.text)
+			if strings.ContainsAny(b.text, "+-<>|^") && !strings.HasPrefix(b.text, "len(") && t.each > 1 {
+				factors[len(factors)-1] = "(" + b.text + ")"
+			}
+		}
+		switch {
+		case len(factors) == 0:
+			fixed += t.each
+		case t.each > 1:
+			products = append(products, strconv.Itoa(t.each)+"*"+strings.Join(factors, "*"))
+		default:
+			products = append(products, strings.Join(factors, "*"))
+		}
+	}
+	if fixed > 0 {
+		return strings.Join(append(products, strconv.Itoa(fixed)), "+"), ""
+	}
+	if text = strings.Join(products, "+"); len(res.terms) == 1 && len(res.hot.bounds) == 1 {
+		return text, res.hot.bounds[0].positive
+	}
+	return text, text + " > 0"
+}
+
+// write reserves the room. With keepEmpty, a container that stays empty is
+// left as its origin made it.
+func (res *reservation) write(r *source.Rewrite, keepEmpty bool) {
+	res.nameRange(r)
+	size, positive := res.size()
+	if !res.isLength() && positive != "" && !keepEmpty {
+		if keepEmpty = !r.Allows("go1.21") || !r.Predeclared(res.at.Node().Pos(), "max"); !keepEmpty {
+			size = "max(" + size + ", 0)"
+		}
+	}
+	made, target, from := res.makeText(size), res.Source(res.target), res.origin.statement
+	sameBlock := from.Parent() == res.at.Parent()
+	switch {
+	case keepEmpty && positive != "":
+		r.InsertBefore(res.at.Node(), fmt.Sprintf("if %s {\n%s = %s\n}", positive, target, made))
+	case sameBlock && res.knownAtOrigin() && res.origin.value != nil:
+		r.Replace(res.origin.value, made)
+	case sameBlock && res.knownAtOrigin() && res.origin.movable:
+		r.Replace(from.Node(), target+" := "+made)
+	case sameBlock && res.origin.movable && types.Identical(res.v.Type(), res.madeType()):
+		r.InsertBefore(res.at.Node(), r.Cut(from.Node())+target+" := "+made)
+	default:
+		r.InsertBefore(res.at.Node(), target+" = "+made)
+	}
+}
+
+func (res *reservation) madeType() types.Type {
+	if res.origin.value == nil {
+		return res.v.Type()
+	}
+	return res.Package.Info.TypeOf(res.origin.value)
+}
+
+// knownAtOrigin reports whether the size can be taken where the container is made.
+func (res *reservation) knownAtOrigin() bool {
+	from := res.origin.statement
+	for stmt, _ := from.NextSibling(); stmt != res.at; stmt, _ = stmt.NextSibling() {
+		if !isInert(res.Package, stmt.Node()) {
+			return false
+		}
+	}
+	if assign, ok := from.Node().(*ast.AssignStmt); ok && !pure(res.Package, assign) {
+		return false
+	}
+	for _, t := range res.terms {
+		if slices.ContainsFunc(t.bounds, func(b bound) bool { return b.unnamed != nil || !b.sameAt(res.File, from.Node().Pos()) }) {
+			return false
+		}
+	}
+	return true
+}
+
+func (res *reservation) remedy() string {
+	size := "as many elements as the loop has turns"
+	if len(res.hot.bounds) == 0 || res.hot.bounds[0].unnamed == nil {
+		size, _ = res.size()
+		size += " elements"
+	}
+	remedy := fmt.Sprintf("Make %s with room for %s", brief(res.target), size)
+	if !res.hot.certain {
+		remedy += ", if most turns add one"
+	}
+	return remedy + "."
+}

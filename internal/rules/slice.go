@@ -1,0 +1,224 @@
+package rules
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/source"
+)
+
+var sliceGrowth = &Rule{
+	Cause: "slice-growth",
+	Title: "A slice grows step by step to a size that was known",
+	Why: "When append runs out of room, it allocates a larger array and copies the old one. A slice " +
+		"that starts empty does so a dozen times on its way to a thousand elements.",
+	Before: "names := []string{}\nfor _, u := range users {\n\tnames = append(names, u.Name)\n}",
+	After:  "names := make([]string, 0, len(users))\nfor _, u := range users {\n\tnames = append(names, u.Name)\n}",
+	Traps: []string{
+		"A nil result becomes an empty one, which JSON and reflect.DeepEqual tell apart.",
+		"A negative bound makes make panic, where the loop did nothing.",
+		"Two later appends to the same slice come to share its spare capacity.",
+		"For a filter that keeps few elements, reserving room for all is several times slower.",
+	},
+	Rewrite: "Makes the slice with the capacity that its loop needs. A slice that was nil when empty stays so.",
+	match: func(s site) []match {
+		var matches []match
+		for _, c := range nodesOf[*ast.AssignStmt](s) {
+			if target, _ := appendFill(s.Package, c.Node()); target != nil {
+				matches = append(matches, matchSliceGrowth(s, c, target))
+			}
+		}
+		return matches
+	},
+}
+
+// appendFill recognises x = append(x, ...), and returns x.
+func appendFill(pkg *source.Package, n ast.Node) (ast.Expr, fill) {
+	assign, ok := n.(*ast.AssignStmt)
+	if !ok || len(assign.Lhs) != 1 || pkg.Callee(assign.Rhs[0]) != "append" {
+		return nil, fill{}
+	}
+	call := assign.Rhs[0].(*ast.CallExpr)
+	switch {
+	case len(call.Args) < 2 || types.ExprString(call.Args[0]) != types.ExprString(assign.Lhs[0]) || pkg.Var(call.Args[0]) != pkg.Var(assign.Lhs[0]):
+		return nil, fill{}
+	case call.Ellipsis.IsValid():
+		return assign.Lhs[0], fill{spread: call.Args[1]}
+	}
+	return assign.Lhs[0], fill{count: len(call.Args) - 1}
+}
+
+func matchSliceGrowth(s site, c inspector.Cursor, target ast.Expr) match {
+	allocates := growthAllocations(s, c.Node())
+	m := match{
+		anchor: c.Node().Pos(),
+		claims: func(sample hotspot.Sample) bool {
+			return allocates(sample) || sample.Callees.Enters("runtime.growslice")
+		},
+		summary: fmt.Sprintf("%s runs out of room, and is reallocated and copied as it grows.", brief(target)),
+		remedy:  fmt.Sprintf("Make %s with the capacity that it will need, or reuse its array between calls.", brief(target)),
+	}
+	box, err := findContainer(s.File, c, target, func(n ast.Node) (ast.Expr, fill) { return appendFill(s.Package, n) })
+	var res *reservation
+	if err == nil {
+		m.anchor, m.editAt = box.originPos(), box.originPos()
+		res, err = box.reserve(c)
+	}
+	if err == nil {
+		m.remedy = res.remedy()
+	}
+	m.plan = func() ([]fix, error) {
+		if err != nil {
+			return nil, err
+		}
+		return planSlice(res, c)
+	}
+	return m
+}
+
+func planSlice(res *reservation, hot inspector.Cursor) ([]fix, error) {
+	description := "reserve room in " + brief(res.target)
+	if !res.hot.certain {
+		description += " for all that the loop looks at"
+	}
+	if res.v == nil {
+		if !res.hot.certain {
+			return nil, fmt.Errorf("other code may append to %s, and share the capacity left over", brief(res.target))
+		}
+		return []fix{{description, func(r *source.Rewrite) { res.write(r, false) }}}, nil
+	}
+	if err := checkCapacityUnseen(res); err != nil {
+		return nil, err
+	}
+	seen := nilObservers(res)
+	if res.origin.value != nil || len(seen) == 0 {
+		return []fix{{description, func(r *source.Rewrite) { res.write(r, false) }}}, nil
+	}
+	filledBy := res.terms[len(res.terms)-1].statement.Node().End()
+	if res.hot.certain && !slices.ContainsFunc(seen, func(pos token.Pos) bool { return res.at.Node().Pos() <= pos && pos < filledBy }) {
+		return []fix{{description, func(r *source.Rewrite) { res.write(r, true) }}}, nil
+	}
+	// Only the first append can tell that the slice will not stay nil.
+	res.terms = []term{res.hot}
+	fixed := !slices.ContainsFunc(res.hot.bounds, func(b bound) bool {
+		return !b.sameAt(res.File, hot.Node().Pos()) || !b.isLength && !unchangedIn(res.Package, b, res.hot.statement)
+	})
+	if !fixed || !source.InList(hot) || len(res.hot.bounds) != 1 || res.fillsIn(res.hot.statement) > 2 {
+		return nil, fmt.Errorf("%s must stay nil when nothing is appended", res.v.Name())
+	}
+	return []fix{{description, func(r *source.Rewrite) {
+		res.nameRange(r)
+		size, _ := res.size()
+		r.InsertBefore(hot.Node(), fmt.Sprintf("if %[1]s == nil {\n%[1]s = %[2]s\n}", res.v.Name(), res.makeText(size)))
+	}}}, nil
+}
+
+// unchangedIn reports whether a bound is made of private variables that a
+// statement does not assign.
+func unchangedIn(pkg *source.Package, b bound, statement inspector.Cursor) bool {
+	return !slices.ContainsFunc(b.exprs, func(e ast.Expr) bool {
+		v := pkg.Var(e)
+		return pkg.Info.Types[e].Value == nil && (v == nil || !private(pkg, v) ||
+			slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool { return statement.Contains(use) && source.Assigned(use) }))
+	})
+}
+
+func (box *container) fillsIn(statement inspector.Cursor) int {
+	return len(slices.DeleteFunc(slices.Clone(box.fills), func(f fill) bool { return !statement.Contains(f.statement) }))
+}
+
+// ownUse reports whether use is the x on either side of x = append(x, ...).
+func (box *container) ownUse(use inspector.Cursor) bool {
+	return box.isOrigin(use) || slices.ContainsFunc(box.fills, func(f fill) bool {
+		return use.Parent() == f.statement || use.Parent().Parent() == f.statement && use.ParentEdgeIndex() == 0
+	})
+}
+
+// checkCapacityUnseen refuses where behaviour depends on when the slice moves
+// to a new array.
+func checkCapacityUnseen(res *reservation) error {
+	pkg, name := res.Package, res.v.Name()
+	filledBy := res.fills[len(res.fills)-1].statement
+	if loops := loopsWithin(filledBy, res.v); len(loops) > 0 {
+		filledBy = loops[len(loops)-1]
+	}
+	def, _ := pkg.Def(res.v)
+	laterAliases := 0
+	for _, use := range pkg.Uses(res.v) {
+		parent, line := use.Parent(), res.Line(use.Node().Pos())
+		callee := pkg.Callee(parent.Node())
+		early := use.Node().Pos() < filledBy.Node().End() || !source.SameFunction(def, use)
+		switch kind := use.ParentEdgeKind(); {
+		case res.ownUse(use), callee == "len", kind == edge.BinaryExpr_X, kind == edge.ReturnStmt_Results:
+		case callee == "cap":
+			return fmt.Errorf("line %d looks at the capacity of %s", line, name)
+		case callee == "append" && use.ParentEdgeIndex() == 0:
+			if laterAliases++; early || laterAliases > 1 || len(loopsWithin(use, res.v)) > 0 {
+				return fmt.Errorf("the append on line %d would share the spare capacity of %s", line, name)
+			}
+		case !early, source.Assigned(use) && use.Node().Pos() > res.hot.statement.Node().End():
+		case kind == edge.RangeStmt_X && !slices.ContainsFunc(res.fills, func(f fill) bool { return parent.Contains(f.statement) }):
+		case kind == edge.IndexExpr_X && !addressEscapes(pkg, parent), slices.Contains(readingFunctions, callee):
+		default:
+			return fmt.Errorf("line %d keeps a view of %s, or replaces it, while it grows", line, name)
+		}
+	}
+	return nil
+}
+
+// addressEscapes reports whether the element at c has its address taken.
+func addressEscapes(pkg *source.Package, c inspector.Cursor) bool {
+	outer := c
+	for outer.ParentEdgeKind() == edge.SelectorExpr_X || outer.ParentEdgeKind() == edge.IndexExpr_X {
+		outer = outer.Parent()
+	}
+	return pkg.Modified(c) && !source.Assigned(outer)
+}
+
+// These treat a nil slice as an empty one, and return no part of it.
+var nilBlindFunctions = strings.Fields(`copy sort.Strings sort.Ints sort.Float64s sort.Slice sort.SliceStable
+	slices.Sort slices.SortFunc slices.SortStableFunc slices.Reverse slices.Max slices.Min slices.ContainsFunc slices.IndexFunc`)
+
+// nilObservers returns the places where a nil slice could be told from an empty one.
+func nilObservers(res *reservation) []token.Pos {
+	pkg := res.Package
+	var places []token.Pos
+	if !private(pkg, res.v) && slices.ContainsFunc(pkg.Uses(res.v), func(use inspector.Cursor) bool {
+		return pkg.Addressed(use) || !source.SameFunction(use, res.at) && use.ParentEdgeKind() != edge.IndexExpr_X
+	}) {
+		places = append(places, res.at.Node().Pos()) // at any time
+	}
+	if res.v.Kind() == types.ResultVar {
+		fn, _ := source.Function(res.at)
+		places = append(places, fn.Node().End())
+		for _, ret := range within[*ast.ReturnStmt](fn) {
+			if len(ret.Node().(*ast.ReturnStmt).Results) == 0 {
+				places = append(places, ret.Node().Pos())
+			}
+		}
+		if len(within[*ast.DeferStmt](fn)) > 0 {
+			places = append(places, res.at.Node().Pos()) // after a recovered panic
+		}
+	}
+	for _, use := range pkg.Uses(res.v) {
+		kind, parent := use.ParentEdgeKind(), use.Parent().Node()
+		callee := pkg.Callee(parent)
+		call, _ := parent.(*ast.CallExpr)
+		blind := res.ownUse(use) || kind == edge.RangeStmt_X || kind == edge.IndexExpr_X ||
+			slices.Contains(readingFunctions, callee) || slices.Contains(nilBlindFunctions, callee) ||
+			callee == "append" && call.Ellipsis.IsValid() && use.ParentEdgeIndex() == 1 ||
+			call != nil && pkg.IsConversion(call) && basicKind(pkg.Info.TypeOf(call)) == types.String
+		if !blind {
+			places = append(places, use.Node().Pos())
+		}
+	}
+	return places
+}

@@ -1,0 +1,295 @@
+package rules
+
+import (
+	"go/ast"
+	"go/constant"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/source"
+)
+
+// Questions about syntax that several rules ask.
+
+// brief returns an expression as it is short enough to quote.
+func brief(e ast.Expr) string {
+	const limit = 40
+	if text := []rune(types.ExprString(e)); len(text) > limit {
+		return string(text[:limit-1]) + "…"
+	}
+	return types.ExprString(e)
+}
+
+// loopsAround returns the loops that repeat c within its function, innermost first.
+func loopsAround(c inspector.Cursor) []inspector.Cursor {
+	var loops []inspector.Cursor
+	for inner := range c.Enclosing() {
+		switch inner.Node().(type) {
+		case *ast.FuncLit, *ast.FuncDecl:
+			return loops
+		}
+		switch inner.ParentEdgeKind() {
+		case edge.ForStmt_Body, edge.ForStmt_Cond, edge.ForStmt_Post, edge.RangeStmt_Body:
+			loops = append(loops, inner.Parent())
+		}
+	}
+	return loops
+}
+
+// loopsWithin returns those of the loops around c that v outlives.
+func loopsWithin(c inspector.Cursor, v *types.Var) []inspector.Cursor {
+	return slices.DeleteFunc(loopsAround(c), func(loop inspector.Cursor) bool { return v != nil && holds(loopBody(loop), v.Pos()) })
+}
+
+func loopBody(loop inspector.Cursor) *ast.BlockStmt {
+	if r, ok := loop.Node().(*ast.RangeStmt); ok {
+		return r.Body
+	}
+	return loop.Node().(*ast.ForStmt).Body
+}
+
+func holds(n ast.Node, pos token.Pos) bool { return n.Pos() <= pos && pos < n.End() }
+
+// withLabel returns the statement that stands in a list for a loop.
+func withLabel(loop inspector.Cursor) inspector.Cursor {
+	for loop.ParentEdgeKind() == edge.LabeledStmt_Stmt {
+		loop = loop.Parent()
+	}
+	return loop
+}
+
+// within returns the nodes of one type under c, but not in function literals.
+func within[N ast.Node](c inspector.Cursor) []inspector.Cursor {
+	var found []inspector.Cursor
+	c.Inspect(nil, func(inner inspector.Cursor) bool {
+		if _, ok := inner.Node().(N); ok {
+			found = append(found, inner)
+		}
+		_, isClosure := inner.Node().(*ast.FuncLit)
+		return !isClosure || inner == c
+	})
+	return found
+}
+
+// branchTarget returns the statement that a break or continue leaves, or
+// nothing for a goto or fallthrough.
+func branchTarget(c inspector.Cursor) (inspector.Cursor, bool) {
+	branch := c.Node().(*ast.BranchStmt)
+	if branch.Tok != token.BREAK && branch.Tok != token.CONTINUE {
+		return inspector.Cursor{}, false
+	}
+	for outer := range c.Enclosing() {
+		switch n := outer.Node().(type) {
+		case *ast.LabeledStmt:
+			if branch.Label != nil && branch.Label.Name == n.Label.Name {
+				return outer.Child(n.Stmt), true
+			}
+		case *ast.ForStmt, *ast.RangeStmt:
+			if branch.Label == nil {
+				return outer, true
+			}
+		case *ast.SwitchStmt, *ast.TypeSwitchStmt, *ast.SelectStmt:
+			if branch.Label == nil && branch.Tok == token.BREAK {
+				return outer, true
+			}
+		}
+	}
+	return inspector.Cursor{}, false
+}
+
+// exits tells how a loop's turn can end before its last statement.
+type exits struct {
+	breaks, continues, returns []inspector.Cursor
+	jumps                      []inspector.Cursor // to somewhere other than the next statement
+}
+
+func exitsOf(loop inspector.Cursor) exits {
+	e := exits{returns: within[*ast.ReturnStmt](loop)}
+	for _, c := range within[*ast.BranchStmt](loop) {
+		tok := c.Node().(*ast.BranchStmt).Tok
+		switch target, ok := branchTarget(c); {
+		case tok == token.FALLTHROUGH:
+		case !ok || !loop.Contains(target):
+			e.jumps = append(e.jumps, c)
+		case target == loop && tok == token.BREAK:
+			e.breaks = append(e.breaks, c)
+		case target == loop:
+			e.continues = append(e.continues, c)
+		}
+	}
+	return e
+}
+
+// pure reports whether evaluating e changes nothing. It may still panic.
+func pure(pkg *source.Package, e ast.Node) bool {
+	for n := range ast.Preorder(e) {
+		switch n := n.(type) {
+		case *ast.CallExpr:
+			if !pkg.IsConversion(n) && !slices.Contains([]string{"len", "cap", "min", "max", "make", "new"}, pkg.Callee(n)) {
+				return false
+			}
+		case *ast.UnaryExpr:
+			if n.Op == token.ARROW {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// mentions reports whether v appears within n.
+func mentions(pkg *source.Package, n ast.Node, v *types.Var) bool {
+	for inner := range ast.Preorder(n) {
+		if id, ok := inner.(*ast.Ident); ok && pkg.Info.Uses[id] == v {
+			return true
+		}
+	}
+	return false
+}
+
+// private reports whether only its own function's statements can reach v: it
+// is local, no closure uses it, and its address is not taken.
+func private(pkg *source.Package, v *types.Var) bool {
+	def, ok := pkg.Def(v)
+	return ok && source.IsLocal(v) && !slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool {
+		return !source.SameFunction(def, use) || pkg.Modified(use) && !source.Assigned(use)
+	})
+}
+
+// A declaration is where a variable or constant gets its first value.
+type declaration struct {
+	value inspector.Cursor // not valid for the zero value
+	// statement declares nothing else and stands in a list; or it is not valid.
+	statement inspector.Cursor
+}
+
+// declarationOf returns false for a parameter, a range variable, and one of
+// several results of a call.
+func declarationOf(pkg *source.Package, obj types.Object) (declaration, bool) {
+	def, ok := pkg.Def(obj)
+	if !ok {
+		return declaration{}, false
+	}
+	var d declaration
+	parent := def.Parent()
+	switch n := parent.Node().(type) {
+	case *ast.AssignStmt:
+		if len(n.Lhs) != len(n.Rhs) {
+			return d, false
+		}
+		d.value = parent.ChildAt(edge.AssignStmt_Rhs, def.ParentEdgeIndex())
+		if len(n.Lhs) == 1 && source.InList(parent) {
+			d.statement = parent
+		}
+	case *ast.ValueSpec:
+		if len(n.Values) == len(n.Names) {
+			d.value = parent.ChildAt(edge.ValueSpec_Values, def.ParentEdgeIndex())
+		} else if len(n.Values) > 0 {
+			return d, false
+		}
+		if stmt := parent.Parent().Parent(); len(n.Names) == 1 && len(parent.Parent().Node().(*ast.GenDecl).Specs) == 1 && source.InList(stmt) {
+			d.statement = stmt
+		}
+	default:
+		return d, false
+	}
+	return d, true
+}
+
+// fixedValue returns the only value that the variable e ever has.
+func fixedValue(pkg *source.Package, e ast.Node) (inspector.Cursor, bool) {
+	v := pkg.Var(e)
+	if v == nil || !pkg.NeverModified(v) {
+		return inspector.Cursor{}, false
+	}
+	d, ok := declarationOf(pkg, v)
+	return d.value, ok && d.value.Valid()
+}
+
+// constantString returns the value of e if it is a constant, or made of
+// constants and variables that never change.
+func constantString(pkg *source.Package, e ast.Expr) (string, bool) {
+	if value := pkg.Info.Types[e].Value; value != nil && value.Kind() == constant.String {
+		return constant.StringVal(value), true
+	}
+	if sum, ok := ast.Unparen(e).(*ast.BinaryExpr); ok && sum.Op == token.ADD {
+		left, leftOK := constantString(pkg, sum.X)
+		right, rightOK := constantString(pkg, sum.Y)
+		return left + right, leftOK && rightOK
+	}
+	if value, ok := fixedValue(pkg, e); ok {
+		return constantString(pkg, value.Node().(ast.Expr))
+	}
+	return "", false
+}
+
+func isEmptyString(pkg *source.Package, e ast.Expr) bool {
+	value := pkg.Info.Types[e].Value
+	return value != nil && value.Kind() == constant.String && constant.StringVal(value) == ""
+}
+
+// basicKind returns the kind of t's underlying basic type, or types.Invalid.
+func basicKind(t types.Type) types.BasicKind {
+	if t != nil {
+		if basic, ok := types.Default(t).Underlying().(*types.Basic); ok {
+			return basic.Kind()
+		}
+	}
+	return types.Invalid
+}
+
+func isBytes(t types.Type) bool {
+	slice, ok := t.Underlying().(*types.Slice)
+	return ok && types.Identical(slice.Elem(), types.Typ[types.Byte])
+}
+
+// converted returns text, which has type t, as a value of a basic type.
+func converted(text string, t types.Type, to types.BasicKind) string {
+	if types.Identical(types.Default(t), types.Typ[to]) {
+		return text
+	}
+	if to == types.Rune {
+		return "rune(" + text + ")"
+	}
+	return types.Typ[to].Name() + "(" + text + ")"
+}
+
+// operand returns the text of e, fit to stand before a dot or a bracket.
+func operand(file *source.File, e ast.Expr) string {
+	switch e.(type) {
+	case *ast.BinaryExpr, *ast.UnaryExpr, *ast.StarExpr:
+		return "(" + file.Source(e) + ")"
+	}
+	return file.Source(e)
+}
+
+// receiverOf returns what a method is called on, or nil for another call.
+func receiverOf(pkg *source.Package, call *ast.CallExpr) ast.Expr {
+	if selector, ok := ast.Unparen(call.Fun).(*ast.SelectorExpr); ok {
+		if selection := pkg.Info.Selections[selector]; selection != nil && selection.Kind() == types.MethodVal {
+			return selector.X
+		}
+	}
+	return nil
+}
+
+// lastName returns "Grow" for "(*strings.Builder).Grow".
+func lastName(callee string) string { return callee[strings.LastIndex(callee, ".")+1:] }
+
+// coreType returns []E for a type parameter that is constrained by ~[]E, and
+// any other type as it is.
+func coreType(t types.Type) types.Type {
+	if parameter, ok := t.(*types.TypeParam); ok {
+		if constraint := parameter.Underlying().(*types.Interface); constraint.NumEmbeddeds() == 1 {
+			if union, ok := constraint.EmbeddedType(0).(*types.Union); ok && union.Len() == 1 {
+				return union.Term(0).Type()
+			}
+		}
+	}
+	return t
+}
