@@ -1,0 +1,136 @@
+// Package check tests that a change to the user's code keeps its behaviour.
+// Every check is against the baseline: what was already wrong there is
+// reported, and not held against the change.
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/workload"
+)
+
+// A Checker checks changes to one baseline, and remembers what it learns of it.
+type Checker struct {
+	Project  *gotool.Project
+	Runner   *workload.Runner
+	Baseline edit.Tree
+
+	Tests   string // a pattern as for go test -run; empty for all
+	Short   bool
+	Timeout time.Duration // for one package's tests
+
+	mu        sync.Mutex
+	baselines map[string]*suite
+}
+
+// A Change is what to check.
+type Change struct {
+	// From is the baseline, or a version of it that has passed already.
+	From, To edit.Tree
+	// Benchmarks are those that show the change's gain.
+	Benchmarks []BenchmarkRun
+
+	changed  []*gotool.Package // with files that differ
+	affected []*gotool.Package // those, and the user's that import them
+}
+
+// A BenchmarkRun is a short run of a benchmark.
+type BenchmarkRun struct {
+	*workload.Benchmark
+	Iterations int
+}
+
+// A Step is one check.
+type Step struct {
+	Name result.CheckName
+	Run  func(context.Context, *Change) (result.Check, error)
+}
+
+// Steps returns the checks in the order to run them. The first, which builds
+// the change, prepares it for the others.
+func (c *Checker) Steps() []Step {
+	return []Step{
+		{result.CheckBuild, c.build},
+		{result.CheckVet, c.vet},
+		{result.CheckTests, c.tests},
+		{result.CheckRace, c.race},
+		{result.CheckCoverage, c.coverage},
+	}
+}
+
+func passed(detail string) result.Check { return result.Check{Status: result.Passed, Detail: detail} }
+
+func skipped(detail string) result.Check { return result.Check{Status: result.Skipped, Detail: detail} }
+
+func failed(detail, output string) result.Check {
+	return result.Check{Status: result.Failed, Detail: detail, Output: clip(output)}
+}
+
+// clip keeps the start of a tool's output, which names the fault.
+func clip(output string) string {
+	const maxLines, maxWidth = 40, 400
+	lines := strings.Split(strings.Trim(output, "\n"), "\n")
+	if len(lines) > maxLines {
+		lines = append(lines[:maxLines], "...")
+	}
+	for i, line := range lines {
+		if len(line) > maxWidth {
+			lines[i] = strings.ToValidUTF8(line[:maxWidth], "") + "..."
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// firstLine returns the first line of a complaint that says something.
+func firstLine(text string) string {
+	for line := range strings.Lines(text) {
+		if !strings.HasPrefix(line, "#") {
+			return strings.TrimSpace(line)
+		}
+	}
+	return ""
+}
+
+func isComplaint(err error) bool {
+	_, ok := errors.AsType[*gotool.Error](err)
+	return ok
+}
+
+// each calls f for all packages, several at a time, and returns the results in order.
+func each[R any](ctx context.Context, packages []*gotool.Package, f func(context.Context, *gotool.Package) (R, error)) ([]R, error) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	results := make([]R, len(packages))
+	for i, pkg := range packages {
+		group.Go(func() (err error) {
+			results[i], err = f(ctx, pkg)
+			return err
+		})
+	}
+	return results, group.Wait()
+}
+
+func withTests(packages []*gotool.Package) []*gotool.Package {
+	return slices.DeleteFunc(slices.Clone(packages), func(p *gotool.Package) bool { return !p.HasTests() })
+}
+
+// list joins the first few names.
+func list(names []string) string {
+	const shown = 4
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,103 @@
+package check
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hotline/hotline/internal/gotool"
+)
+
+// A suite is what is known of a package's tests at the baseline.
+type suite struct {
+	unusable string // why the tests cannot serve at all
+	passing  map[string]bool
+	failing  []string
+	flaky    []string
+	fatal    []string // those of failing and flaky that take the process down
+	exitsOK  bool
+	duration time.Duration
+}
+
+const doNotBuild = "do not build"
+
+// unreliable returns the tests whose outcome says nothing about a change.
+func (s *suite) unreliable() []string { return slices.Concat(s.failing, s.flaky) }
+
+// patience is how long the same tests may take after a change.
+func (s *suite) patience() time.Duration { return 10*s.duration + 20*time.Second }
+
+// baseline runs a package's tests at the baseline, the first time it is asked.
+func (c *Checker) baseline(ctx context.Context, pkg *gotool.Package) (*suite, error) {
+	c.mu.Lock()
+	s := c.baselines[pkg.ImportPath]
+	c.mu.Unlock()
+	if s != nil {
+		return s, nil
+	}
+	s, err := c.surveyBaseline(ctx, pkg)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.baselines == nil {
+		c.baselines = make(map[string]*suite)
+	}
+	c.baselines[pkg.ImportPath] = s
+	return s, nil
+}
+
+func (c *Checker) surveyBaseline(ctx context.Context, pkg *gotool.Package) (*suite, error) {
+	const maxRestarts = 8
+	s := &suite{passing: make(map[string]bool)}
+	for range maxRestarts {
+		run, err := c.runTests(ctx, pkg, gotool.Build{Tree: c.Baseline}, testRequest{skip: s.fatal})
+		if isComplaint(err) {
+			s.unusable = doNotBuild
+			return s, nil
+		} else if err != nil {
+			return nil, err
+		}
+		faulty := run.faulty()
+		s.failing = slices.Compact(slices.Sorted(slices.Values(append(s.failing, faulty...))))
+		if run.TimedOut {
+			s.unusable = "do not finish in " + c.Timeout.String() + " (see --short, --tests and --test-timeout)"
+			return s, nil
+		}
+		// A panic hides the tests after it, so go on without the culprit.
+		if !run.completed && len(faulty) > 0 {
+			s.fatal = append(s.fatal, faulty...)
+			continue
+		}
+		for name, status := range run.status {
+			if status == testPassed {
+				s.passing[name] = true
+			}
+		}
+		if s.exitsOK, s.duration = run.OK(), run.Wall; !run.OK() && len(run.status) == 0 {
+			s.unusable = "do not start"
+		}
+		return s, nil
+	}
+	s.unusable = "keep crashing"
+	return s, nil
+}
+
+// regression returns a test that passed at the baseline and did not in run.
+func (s *suite) regression(run *testRun) (name string, found bool) {
+	for _, name := range run.faulty() {
+		// A subtest may have a new name; then its parent's record counts.
+		if !slices.Contains(s.unreliable(), name) && (s.passing[name] || s.passing[topLevel(name)] || !run.completed) {
+			return name, true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.passing)) {
+		status, ran := run.status[name]
+		if !slices.Contains(s.flaky, name) && (status == testSkipped || !ran && name == topLevel(name)) {
+			return name, true
+		}
+	}
+	return "", !run.OK() && s.exitsOK && len(run.faulty()) == 0
+}

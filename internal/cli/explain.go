@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hotline/hotline/internal/report"
+	"github.com/hotline/hotline/internal/rules"
+)
+
+func newExplain() *cobra.Command {
+	return &cobra.Command{
+		Use:               "explain [CAUSE]",
+		Short:             "Say what a cause is, with an example and its traps",
+		Example:           "  hotline explain\n  hotline explain slice-growth",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: cobra.FixedCompletions(causeNames(), cobra.ShellCompDirectiveNoFileComp),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return report.Causes(os.Stdout, rules.All(), textOptions())
+			}
+			rule, err := lookUpCause(args[0])
+			if err != nil {
+				return err
+			}
+			return report.Explanation(os.Stdout, rule, textOptions())
+		},
+	}
+}

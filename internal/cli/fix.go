@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/optimize"
+	"github.com/hotline/hotline/internal/report"
+)
+
+func newFix() *cobra.Command {
+	var (
+		work      workloadFlags
+		fix       optimize.FixOptions
+		output    outputFlags
+		patchFile string
+	)
+	cmd := &cobra.Command{
+		Use:   "fix [PACKAGES]",
+		Short: "Write a patch for the hot lines, checked and measured",
+		Long: `Fix diagnoses the packages, then rewrites the hot lines one at a time. It keeps
+a change only if it passes the checks and wins in paired runs of the
+benchmarks. Your files stay as they are unless you pass -w.
+
+A //hotline:ignore comment protects a statement or a function.`,
+		Example: "  hotline fix ./parser\n  hotline fix ./... --short -o faster.patch\n  hotline fix --only rebuilt-per-call -w",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options, err := work.options(cmd, args)
+			if err != nil {
+				return err
+			}
+			if err := checkPatchFile(patchFile); err != nil {
+				return err
+			}
+			options.Progress = newMeter()
+			fixed, err := optimize.Fix(cmd.Context(), options, fix)
+			options.Progress.Close()
+			if fixed == nil {
+				return err
+			}
+			if patchFile != "" {
+				err = errors.Join(err, edit.WriteFile(patchFile, []byte(fixed.GitPatch)))
+			}
+			return errors.Join(err, output.print(cmd, args, fixed, func(o report.Options) error { return report.Fix(os.Stdout, fixed, patchFile, o) }))
+		},
+	}
+	cmd.Flags().BoolVarP(&fix.Write, "write", "w", false, "apply the patch")
+	cmd.Flags().StringVarP(&patchFile, "output", "o", "", "save the patch in `file`")
+	work.add(cmd)
+	work.addTime(cmd, "the budget for each round of profiling", time.Minute)
+	addCauseFlags(cmd, &fix.Causes)
+	addJudgeFlags(cmd, &fix.JudgeOptions)
+	output.addTop(cmd, 3)
+	output.add(cmd)
+	return cmd
+}
+
+// checkPatchFile finds out before the long run what would spoil it afterwards.
+func checkPatchFile(path string) error {
+	if path == "" {
+		return nil
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("-o %s is a directory\nname a file, such as %s", path, filepath.Join(path, "fix.patch"))
+	} else if err == nil && filepath.Ext(path) == ".go" {
+		return fmt.Errorf("-o %s would replace Go source by a patch\nto apply the patch, use -w", path)
+	}
+	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
+		return fmt.Errorf("-o %s: there is no directory %s\ncreate it, or name another file", path, filepath.Dir(path))
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hotline/hotline/internal/optimize"
+	"github.com/hotline/hotline/internal/report"
+	"github.com/hotline/hotline/internal/rules"
+	"github.com/hotline/hotline/internal/workload"
+)
+
+// workloadFlags choose and build the benchmarks.
+type workloadFlags struct{ optimize.Options }
+
+func (f *workloadFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	f.Benchmarks.Bench, _ = workload.ParsePattern(".")
+	flags.Var((*patternValue)(&f.Benchmarks.Bench), "bench", "run the benchmarks that match, as go test does")
+	flags.Var((*patternValue)(&f.Benchmarks.Skip), "skip-bench", "leave out the benchmarks that match")
+	flags.IntSliceVar(&f.Benchmarks.CPUs, "cpu", nil, "run each benchmark with these values of GOMAXPROCS")
+	flags.BoolVar(&f.Short, "short", false, "tell slow tests and benchmarks to shorten their run")
+	flags.StringVar(&f.Build.Tags, "tags", "", "build tags, separated by commas")
+	flags.StringVar(&f.Build.LDFlags, "ldflags", "", "flags for the linker")
+	flags.StringVar(&f.Out, "out", "", "keep the raw data in `dir` (default: the user's cache)")
+}
+
+func (f *workloadFlags) addTime(cmd *cobra.Command, usage string, initial time.Duration) {
+	f.Time = initial
+	cmd.Flags().Var((*durationValue)(&f.Time), "time", usage)
+}
+
+// options completes the flags with the command's arguments.
+func (f *workloadFlags) options(cmd *cobra.Command, args []string) (optimize.Options, error) {
+	options := f.Options
+	switch {
+	case cmd.ArgsLenAtDash() >= 0:
+		return options, errors.New("arguments after -- are not supported: the workload is a package's benchmarks")
+	case slices.ContainsFunc(f.Benchmarks.CPUs, func(n int) bool { return n < 1 }):
+		return options, errors.New("--cpu takes numbers from 1 up, such as 1,4")
+	case slices.Contains(args, ""):
+		return options, errors.New("a target is empty\nname a directory or an import path")
+	}
+	if options.Targets = args; len(args) == 0 {
+		options.Targets = []string{"."}
+	}
+	if options.Benchmarks.Bench.Text == "" {
+		return options, errors.New("--bench is empty, which matches nothing\nleave it out to run all benchmarks")
+	}
+	return options, nil
+}
+
+// rerun returns the arguments that select the same workload in another command.
+func rerun(cmd *cobra.Command, args []string) string {
+	words := slices.Clone(args)
+	for _, name := range []string{"bench", "skip-bench", "cpu", "short", "tags", "ldflags", "time", "only", "skip"} {
+		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed {
+			value := flag.Value.String()
+			if strings.HasSuffix(flag.Value.Type(), "Slice") {
+				value = strings.Trim(value, "[]")
+			}
+			words = append(words, "--"+name+"="+value)
+		}
+	}
+	for i, word := range words {
+		words[i] = report.Quote(word)
+	}
+	return strings.Join(words, " ")
+}
+
+func addCauseFlags(cmd *cobra.Command, causes *optimize.Causes) {
+	cmd.Flags().Var((*causesValue)(&causes.Only), "only", "consider only these causes, separated by commas")
+	cmd.Flags().Var((*causesValue)(&causes.Skip), "skip", "leave these causes alone")
+	for _, name := range []string{"only", "skip"} {
+		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(causeNames(), cobra.ShellCompDirectiveNoFileComp)))
+	}
+}
+
+func addJudgeFlags(cmd *cobra.Command, options *optimize.JudgeOptions) {
+	options.TestTimeout = 10 * time.Minute
+	addMarginFlag(cmd, &options.Margin)
+	cmd.Flags().Var((*patternValue)(&options.Tests), "tests", "check with the tests that match, as go test -run does")
+	cmd.Flags().Var((*durationValue)(&options.TestTimeout), "test-timeout", "give up on a package's tests after this long")
+}
+
+func addMarginFlag(cmd *cobra.Command, margin *float64) {
+	*margin = 0.02
+	cmd.Flags().Var((*percentValue)(margin), "margin", "a difference within this counts as none")
+}
+
+type patternValue workload.Pattern
+
+func (v *patternValue) Type() string   { return "regexp" }
+func (v *patternValue) String() string { return v.Text }
+func (v *patternValue) Set(text string) error {
+	pattern, err := workload.ParsePattern(text)
+	*v = patternValue(pattern)
+	return err
+}
+
+type durationValue time.Duration
+
+func (v *durationValue) Type() string   { return "duration" }
+func (v *durationValue) String() string { return time.Duration(*v).String() }
+func (v *durationValue) Set(text string) error {
+	d, err := time.ParseDuration(text)
+	if err != nil || d <= 0 {
+		return errors.New("write a positive time with its unit, such as 30s or 2m")
+	}
+	*v = durationValue(d)
+	return nil
+}
+
+// A percentValue is a fraction that is written as a percentage.
+type percentValue float64
+
+func (v *percentValue) Type() string   { return "percent" }
+func (v *percentValue) String() string { return strconv.FormatFloat(100*float64(*v), 'g', 6, 64) + "%" }
+func (v *percentValue) Set(text string) error {
+	// A bare 0.05 could mean either 5% or 0.05%.
+	number, hasSign := strings.CutSuffix(strings.TrimSpace(text), "%")
+	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if err != nil || !hasSign && percent != 0 || !(percent >= 0 && percent <= 1e6) {
+		return errors.New("write a percentage with its sign, such as 5%")
+	}
+	*v = percentValue(percent / 100)
+	return nil
+}
+
+type causesValue []string
+
+func (v *causesValue) Type() string   { return "causes" }
+func (v *causesValue) String() string { return strings.Join(*v, ",") }
+func (v *causesValue) Set(text string) error {
+	for name := range strings.SplitSeq(text, ",") {
+		rule, err := lookUpCause(name)
+		if err != nil {
+			return err
+		}
+		*v = append(*v, rule.Cause)
+	}
+	return nil
+}
+
+func lookUpCause(name string) (*rules.Rule, error) {
+	if rule := rules.Lookup(strings.ToLower(strings.TrimSpace(name))); rule != nil {
+		return rule, nil
+	}
+	return nil, fmt.Errorf("there is no cause %q; the causes are %s", name, strings.Join(causeNames(), ", "))
+}
+
+func causeNames() []string {
+	var names []string
+	for _, rule := range rules.All() {
+		names = append(names, rule.Cause)
+	}
+	return names
+}

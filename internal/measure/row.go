@@ -1,0 +1,100 @@
+package measure
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/stats"
+)
+
+// A sample is one unit's values in a pair of runs.
+type sample struct{ old, new float64 }
+
+// pairedRow estimates a ratio from pairs of runs, grouped by layout.
+func pairedRow(layouts [][]sample, unit string, alpha, margin float64) result.Row {
+	// Times vary by a factor, so their logarithms are compared. Zero has none.
+	positive := !slices.ContainsFunc(slices.Concat(layouts...), func(s sample) bool { return s.old <= 0 || s.new <= 0 })
+	scale, unscale := math.Log, math.Exp
+	if !positive {
+		scale = func(x float64) float64 { return x }
+		unscale = scale
+	}
+	var differences []float64
+	var old, new float64
+	for _, pairs := range layouts {
+		// An interrupted run spoils its pair, so only the middle half count.
+		middle := stats.MiddleHalf(pairs, func(s sample) float64 { return scale(s.new) - scale(s.old) })
+		var before, after float64
+		for _, s := range middle {
+			before += scale(s.old) / float64(len(middle))
+			after += scale(s.new) / float64(len(middle))
+		}
+		differences = append(differences, after-before)
+		old, new = old+before/float64(len(layouts)), new+after/float64(len(layouts))
+	}
+	row := result.Row{Unit: unit, Old: tidy(unscale(old)), New: tidy(unscale(new)), Samples: len(layouts)}
+	difference := stats.Mean(differences, alpha)
+	ratio := difference.Exp()
+	if !positive {
+		ratio = relativeTo(row.Old, difference)
+	}
+	return finishRow(row, ratio, margin)
+}
+
+// tidy removes the rounding error of logarithms from what was a whole number.
+func tidy(x float64) float64 {
+	if whole := math.Round(x); math.Abs(x-whole) < 1e-9*math.Abs(x) {
+		return whole
+	}
+	return x
+}
+
+// relativeTo turns a difference into a ratio.
+func relativeTo(old float64, difference stats.Interval) stats.Interval {
+	ratio := func(d float64) float64 {
+		if d == 0 {
+			return 1
+		}
+		return max(0, 1+d/math.Abs(old)) // infinite if old is 0
+	}
+	return stats.Interval{Center: ratio(difference.Center), Low: ratio(difference.Low), High: ratio(difference.High)}
+}
+
+func finishRow(row result.Row, ratio stats.Interval, margin float64) result.Row {
+	// The testing package rounds bytes down, and the runtime's own few can tip them over.
+	if row.Unit == result.UnitBytes && row.Old != row.New && math.Abs(row.Old-row.New) <= 1 {
+		ratio.Low, ratio.High = min(ratio.Low, 1), max(ratio.High, 1)
+	}
+	row.Ratio, row.Low, row.High = min(ratio.Center, result.Unbounded), min(ratio.Low, result.Unbounded), min(ratio.High, result.Unbounded)
+	fell, rose := row.High < 1 && row.Ratio < 1-margin, row.Low > 1 && row.Ratio > 1+margin
+	if HigherIsBetter(row.Unit) {
+		fell, rose = rose, fell
+	}
+	switch {
+	case row.Low >= 1-margin && row.High <= 1+margin:
+		row.Verdict = result.Same
+	case fell:
+		row.Verdict = result.Better
+	case rose:
+		row.Verdict = result.Worse
+	default:
+		row.Verdict = result.Unsure
+	}
+	return row
+}
+
+// HigherIsBetter reports whether a unit is a rate, such as MB/s.
+func HigherIsBetter(unit string) bool {
+	return strings.HasSuffix(unit, "/s") || strings.HasSuffix(unit, "/sec")
+}
+
+// compareUnits puts the standard units first.
+func compareUnits(a, b string) int {
+	rank := func(unit string) int {
+		return slices.Index([]string{result.UnitAllocs, result.UnitBytes, result.UnitCPU, result.UnitTime}, unit)
+	}
+	return cmp.Or(cmp.Compare(rank(b), rank(a)), cmp.Compare(a, b))
+}

@@ -1,0 +1,147 @@
+package optimize
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/measure"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rundir"
+	"github.com/hotline/hotline/internal/workload"
+)
+
+// FixOptions are the choices that only "hotline fix" has.
+type FixOptions struct {
+	JudgeOptions
+	Causes Causes
+	Write  bool
+}
+
+// Fix diagnoses the targets, and keeps each rewrite that is verified. If the
+// patch is good but could not be written, it returns both a result and an error.
+func Fix(ctx context.Context, options Options, fix FixOptions) (*result.Fix, error) {
+	s, err := open(ctx, "fix", options)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	diagnosis, profiles, err := s.diagnose(ctx, fix.Causes)
+	if err != nil {
+		return nil, err
+	}
+	j := s.newJudge(nil, fix.JudgeOptions)
+	j.budget, j.measureFirst = 8*time.Second, true
+	r := &result.Fix{Diagnosis: *diagnosis}
+	tree, err := improveAndConfirm(ctx, j, fix.Causes, profiles, r)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := edit.Changes(s.original, s.original.With(tree))
+	if err != nil {
+		return nil, err
+	}
+	s.setPatch(r, changes)
+	writeErr := s.finish(ctx, r, changes, fix.Write)
+	r.Header = s.header
+	return r, errors.Join(writeErr, s.raw.Save(rundir.File{Name: "fix.patch", Kind: rundir.KindPatch}, []byte(r.GitPatch)), s.saveResult(r))
+}
+
+// improveAndConfirm returns the improved tree once fresh runs of the whole
+// patch have confirmed it: a change that was picked for winning may have won
+// by luck, and was measured on only some of the benchmarks.
+func improveAndConfirm(ctx context.Context, j *judge, causes Causes, profiles []*profiled, r *result.Fix) (edit.Tree, error) {
+	var guards []*workload.Benchmark
+	for {
+		im := &improver{judge: j, causes: causes, profiles: slices.Clone(profiles), guards: guards}
+		if err := im.improve(ctx); err != nil {
+			return nil, err
+		}
+		if r.Changes = im.changes(); len(im.tree) == 0 {
+			return nil, nil
+		}
+		total, err := j.confirm(ctx, im)
+		if err != nil {
+			return nil, err
+		}
+		verdict, reason := decideOnRows(total.Rows)
+		if verdict == result.Verified {
+			r.Rows = total.Rows
+			return im.tree, nil
+		}
+		// Start again, and this time measure every change on what lost.
+		if losers := lostOn(im.touched, total.Rows); guards == nil && len(losers) > 0 {
+			guards = losers
+			continue
+		}
+		for i := range r.Changes {
+			if c := &r.Changes[i]; c.Kept {
+				c.Kept, c.Verdict, c.Reason = false, verdict, "fresh runs of the whole patch did not confirm the gain: "+reason
+			}
+		}
+		return nil, nil
+	}
+}
+
+func (j *judge) confirm(ctx context.Context, im *improver) (*measure.Comparison, error) {
+	// The total is the figure that users quote, so it gets a narrower interval.
+	const leastLayouts = 8
+	settled := verdictSettled(j.margin)
+	total, err := j.compare(ctx, "the whole patch", nil, im.tree, im.touched, func(own, all []result.Row) bool {
+		return own[0].Samples >= leastLayouts && settled(own, all)
+	})
+	if err != nil {
+		return nil, explain(err)
+	}
+	return total, j.saveRuns(total)
+}
+
+func (s *session) saveRuns(c *measure.Comparison) error {
+	return errors.Join(
+		s.raw.Save(rundir.File{Name: "old.txt", Kind: rundir.KindBenchmarks}, c.Text(measure.Old)),
+		s.raw.Save(rundir.File{Name: "new.txt", Kind: rundir.KindBenchmarks}, c.Text(measure.New)),
+	)
+}
+
+func lostOn(benchmarks []*workload.Benchmark, rows []result.Row) []*workload.Benchmark {
+	return slices.DeleteFunc(slices.Clone(benchmarks), func(b *workload.Benchmark) bool {
+		return !slices.ContainsFunc(rows, func(r result.Row) bool {
+			return r.Package == b.Package.ImportPath && r.Benchmark == b.Label && r.Verdict == result.Worse && (isTime(r) || isMemory(r))
+		})
+	})
+}
+
+func (s *session) setPatch(r *result.Fix, changes []edit.Change) {
+	r.Patch, r.GitPatchDir = edit.Patch(s.project.Root, changes), s.project.Root
+	if top, ok := edit.WorkTree(s.project.Root); ok {
+		r.GitPatchDir = top
+	}
+	for _, c := range changes { // in a workspace, they may lie in other modules
+		r.GitPatchDir = edit.CommonDir(r.GitPatchDir, c.Path)
+	}
+	r.GitPatch = edit.Patch(r.GitPatchDir, changes)
+}
+
+// finish applies the patch, if the user asked and the measurements still hold.
+func (s *session) finish(ctx context.Context, r *result.Fix, changes []edit.Change, write bool) error {
+	edited, err := s.editedMeanwhile()
+	if err == nil && len(edited) > 0 {
+		err = fmt.Errorf("%s changed while hotline ran, so the results may not hold", strings.Join(edited, ", "))
+		s.warn(err.Error() + ".")
+	}
+	if !write || len(changes) == 0 {
+		return nil
+	}
+	if err = cmp.Or(err, context.Cause(ctx)); err == nil {
+		err = edit.Write(changes)
+	}
+	if r.Written = err == nil; err != nil {
+		return fmt.Errorf("nothing was written: %w\nrun hotline fix again, or apply the patch by hand", err)
+	}
+	return nil
+}

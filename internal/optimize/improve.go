@@ -1,0 +1,195 @@
+package optimize
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rules"
+	"github.com/hotline/hotline/internal/workload"
+)
+
+// An improver tries the rewrites of hot findings, one on top of the other.
+type improver struct {
+	*judge
+	causes   Causes
+	profiles []*profiled           // of tree; but see stale
+	guards   []*workload.Benchmark // measured for every change
+
+	tree     edit.Tree
+	attempts []*attempt
+	touched  []*workload.Benchmark // those that run a kept change
+	stale    []int                 // the profiles that were taken before one
+}
+
+// An attempt is the last try at one finding.
+type attempt struct {
+	result.Change
+	key   string
+	round int
+	base  string // the ID of the tree that it was tried on
+	// inconclusive means that it did no harm, and may show a gain once larger
+	// costs around it are gone.
+	inconclusive bool
+}
+
+// maxRounds is a safeguard. A round that keeps nothing ends the search.
+const maxRounds = 10
+
+func (im *improver) improve(ctx context.Context) error {
+	for round := range maxRounds {
+		for kept := true; kept; {
+			var err error
+			if kept, err = im.keepNext(ctx, round); err != nil {
+				return err
+			}
+		}
+		if len(im.stale) == 0 {
+			break
+		}
+		if err := im.profileAgain(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keepNext tries findings, hottest first, until a change is kept.
+func (im *improver) keepNext(ctx context.Context, round int) (bool, error) {
+	hot, err := im.findHot(ctx, im.tree, im.profiles, im.causes)
+	if err != nil {
+		return false, err
+	}
+	for _, f := range hot {
+		candidates, _ := im.candidates(f)
+		if len(candidates) == 0 {
+			continue
+		}
+		a, err := im.newAttempt(f, round)
+		if err != nil {
+			return false, err
+		}
+		if i := slices.IndexFunc(im.attempts, func(earlier *attempt) bool { return earlier.key == a.key && !earlier.Kept }); i >= 0 {
+			if earlier := im.attempts[i]; !earlier.inconclusive || earlier.round == round || earlier.base == a.base {
+				continue
+			}
+			im.attempts = slices.Delete(im.attempts, i, i+1)
+		}
+		im.attempts = append(im.attempts, a)
+		for _, candidate := range candidates {
+			if err := im.try(ctx, a, f, candidate); err != nil || a.Kept {
+				return a.Kept, err
+			}
+			if a.Verdict == result.Differs || a.Verdict == result.Unverified && !a.inconclusive {
+				break // another wording of the same change would fare no better
+			}
+		}
+	}
+	return false, nil
+}
+
+func (im *improver) newAttempt(f *hotFinding, round int) (*attempt, error) {
+	current, err := im.tree.Read(f.File)
+	if err != nil {
+		return nil, err
+	}
+	back := edit.Compare(current, im.original[f.File])
+	line, _ := back.Follow(f.Line)
+	place, _ := back.Follow(cmp.Or(f.EditLine, slices.Min(append([]int{f.Line}, f.OtherLines...))))
+	return &attempt{
+		Change: result.Change{Position: result.Position{File: im.project.Relative(f.File), Line: line}, Function: f.Function, Cause: f.Cause},
+		key:    fmt.Sprint(f.Cause, f.File, place, f.Anchor()),
+		round:  round, base: im.tree.ID(),
+	}, nil
+}
+
+func (im *improver) try(ctx context.Context, a *attempt, f *hotFinding, candidate rules.Candidate) error {
+	next := im.tree.With(candidate.Files)
+	changes, err := edit.Changes(im.tree, next)
+	if err != nil {
+		return err
+	}
+	affected := im.affectedBy(f)
+	h, err := im.hear(ctx, fmt.Sprintf("%s:%d %s", a.File, a.Line, a.Cause), im.tree, next, im.toMeasure(affected))
+	if err != nil {
+		return err
+	}
+	a.Description, a.Judgement, a.Diff = candidate.Description, h.judgement(), edit.Patch(im.project.Root, changes)
+	a.Kept, a.inconclusive = a.Verdict == result.Verified, h.moot == notWorthChecking && a.Verdict != result.Slower
+	im.Progress.Step(fmt.Sprintf("%s: %s", h.title, a.Verdict))
+	if !a.Kept {
+		im.project.Forget(next)
+		return nil
+	}
+	if len(im.tree) > 0 { // the original's binaries serve again for the total
+		im.project.Forget(im.tree)
+	}
+	im.tree = next
+	for _, c := range changes {
+		hunks := edit.Compare(c.Before, c.After)
+		for i, p := range im.profiles {
+			im.profiles[i] = p.follow(c.Path, hunks)
+		}
+	}
+	for _, i := range affected {
+		if !slices.Contains(im.stale, i) {
+			im.stale = append(im.stale, i)
+		}
+		if b := im.profiles[i].Benchmark; !slices.Contains(im.touched, b) {
+			im.touched = append(im.touched, b)
+		}
+	}
+	return nil
+}
+
+// affectedBy returns the profiles that show the finding's function running,
+// those in which the finding is hot first.
+func (im *improver) affectedBy(f *hotFinding) []int {
+	affected := slices.Clone(f.hotIn)
+	for i, p := range im.profiles {
+		if !slices.Contains(affected, i) && p.runs(f.File, f.FunctionLines()) {
+			affected = append(affected, i)
+		}
+	}
+	return affected
+}
+
+// toMeasure picks the benchmarks where a change should gain most, and those
+// where it has least to gain and so most to lose. The total measures the rest.
+func (im *improver) toMeasure(affected []int) []*workload.Benchmark {
+	const hottest, coolest = 2, 2
+	benchmarks := slices.Clone(im.guards)
+	for rank, i := range affected {
+		if b := im.profiles[i].Benchmark; (rank < hottest || rank >= len(affected)-coolest) && !slices.Contains(benchmarks, b) {
+			benchmarks = append(benchmarks, b)
+		}
+	}
+	return benchmarks
+}
+
+func (im *improver) profileAgain(ctx context.Context) error {
+	code := newProjectCode(im.project, im.tree)
+	length := max(shortestProfile, min(longestProfile/2, im.Time/time.Duration(len(im.stale))-profileOverhead))
+	for done, i := range im.stale {
+		b := im.profiles[i].Benchmark
+		im.Progress.StepOf(done, len(im.stale), "profiling "+b.Label+" again")
+		var err error
+		if im.profiles[i], _, err = im.profile(ctx, im.tree, code, b, i, length); err != nil {
+			return explain(err)
+		}
+	}
+	im.stale = nil
+	return nil
+}
+
+func (im *improver) changes() []result.Change {
+	var changes []result.Change
+	for _, a := range im.attempts {
+		changes = append(changes, a.Change)
+	}
+	return changes
+}

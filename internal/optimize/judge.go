@@ -1,0 +1,141 @@
+package optimize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hotline/hotline/internal/check"
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/measure"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/workload"
+)
+
+// JudgeOptions are the choices of the commands that judge a change.
+type JudgeOptions struct {
+	Margin      float64
+	Tests       workload.Pattern
+	TestTimeout time.Duration
+}
+
+// A judge gives verdicts on changes to one baseline.
+type judge struct {
+	*session
+	checker *check.Checker
+	margin  float64
+	// budget is the time for measuring one benchmark.
+	budget time.Duration
+	// measureFirst spares a change that does not pay the behaviour checks.
+	measureFirst bool
+}
+
+func (s *session) newJudge(baseline edit.Tree, options JudgeOptions) *judge {
+	return &judge{session: s, margin: options.Margin, checker: &check.Checker{
+		Project: s.project, Runner: s.runner, Baseline: baseline,
+		Tests: options.Tests.Text, Short: s.Short, Timeout: options.TestTimeout,
+	}}
+}
+
+// A hearing is the judging of one change.
+type hearing struct {
+	*judge
+	title      string
+	change     check.Change
+	benchmarks []*workload.Benchmark
+
+	checks     []result.Check
+	comparison *measure.Comparison
+	// moot says why the remaining steps need not run.
+	moot string
+}
+
+// hear checks and measures the change from one version to another.
+func (j *judge) hear(ctx context.Context, title string, from, to edit.Tree, benchmarks []*workload.Benchmark) (*hearing, error) {
+	h := &hearing{judge: j, title: title, change: check.Change{From: from, To: to}, benchmarks: benchmarks}
+	for _, b := range benchmarks {
+		h.change.Benchmarks = append(h.change.Benchmarks, check.BenchmarkRun{Benchmark: b, Iterations: b.BriefIterations()})
+	}
+	steps := j.checker.Steps()
+	early := len(steps)
+	if j.measureFirst {
+		early = 1
+	}
+	if err := h.check(ctx, steps[:early]); err != nil {
+		return nil, err
+	}
+	if err := h.measure(ctx); err != nil {
+		return nil, err
+	}
+	return h, h.check(ctx, steps[early:])
+}
+
+func (h *hearing) check(ctx context.Context, steps []check.Step) error {
+	for _, step := range steps {
+		outcome := result.Check{Status: result.Skipped, Detail: h.moot}
+		if h.moot == "" {
+			h.Progress.Step(fmt.Sprintf("%s: checking %s", h.title, step.Name))
+			var err error
+			if outcome, err = step.Run(ctx, &h.change); err != nil {
+				return err
+			}
+		}
+		outcome.Name = step.Name
+		h.record(outcome)
+	}
+	return nil
+}
+
+func (h *hearing) record(outcome result.Check) {
+	h.checks = append(h.checks, outcome)
+	if outcome.Status == result.Failed && outcome.Name != result.CheckCoverage {
+		h.moot = fmt.Sprintf("not run, as the %s check failed", outcome.Name)
+	}
+}
+
+func (h *hearing) measure(ctx context.Context) (err error) {
+	if h.moot != "" || len(h.benchmarks) == 0 {
+		return nil
+	}
+	h.comparison, err = h.compare(ctx, h.title, h.change.From, h.change.To, h.benchmarks, verdictSettled(h.margin))
+	if side, ok := errors.AsType[*measure.SideError](err); ok && side.Side == measure.New {
+		outcome := result.Check{Name: result.CheckBenchmarks, Status: result.Failed}
+		if outcome.Detail, outcome.Output, _ = strings.Cut(err.Error(), "\n"); errors.As(err, new(*gotool.Error)) {
+			outcome.Detail, outcome.Output = "the benchmarks no longer build", err.Error()
+		}
+		h.record(outcome)
+		return nil
+	} else if err != nil {
+		return explain(err)
+	}
+	if verdict, _ := decideOnRows(h.comparison.Rows); verdict != result.Verified && h.measureFirst {
+		h.moot = notWorthChecking
+	}
+	return nil
+}
+
+const notWorthChecking = "not run, as no gain was shown"
+
+func (j *judge) compare(ctx context.Context, title string, from, to edit.Tree, benchmarks []*workload.Benchmark, settled func(own, all []result.Row) bool) (*measure.Comparison, error) {
+	j.Progress.Step(fmt.Sprintf("%s: measuring %s", title, result.Count(len(benchmarks), "benchmark")))
+	return measure.Compare(ctx, measure.Trees{Runner: j.runner, Old: from, New: to}, benchmarks, measure.Options{
+		Margin: j.margin, Budget: j.budget, Settled: settled,
+	})
+}
+
+// judgement returns the verdict with its evidence.
+func (h *hearing) judgement() result.Judgement {
+	j := result.Judgement{Checks: h.checks}
+	if h.comparison != nil {
+		j.Rows = h.comparison.Rows
+	}
+	if h.moot == notWorthChecking {
+		j.Verdict, j.Reason = decideOnRows(j.Rows)
+	} else {
+		j.Verdict, j.Reason = decide(j.Checks, j.Rows)
+	}
+	return j
+}

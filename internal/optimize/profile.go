@@ -1,0 +1,121 @@
+package optimize
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rundir"
+	"github.com/hotline/hotline/internal/workload"
+)
+
+// A profiled is a benchmark with its cost charged to lines. Its index among
+// its fellows is the Workload of its samples.
+type profiled struct {
+	*workload.Benchmark
+	*hotspot.Ledger
+	nsPerOp, bytesPerOp, allocsPerOp float64
+	busy                             float64
+}
+
+// The time for which one benchmark is profiled, and what its other runs take.
+const (
+	longestProfile  = 2 * time.Second
+	shortestProfile = 500 * time.Millisecond
+	profileOverhead = 300 * time.Millisecond
+)
+
+// profileAll profiles as many of the benchmarks as the budget allows.
+func (s *session) profileAll(ctx context.Context, found workload.Discovery, budget time.Duration) ([]*profiled, []result.LeftOut, error) {
+	var profiles []*profiled
+	leftOut := found.LeftOut
+	leave := func(b *workload.Benchmark, reason string) {
+		leftOut = append(leftOut, result.LeftOut{Package: b.Package.ImportPath, Name: b.Label, Reason: reason})
+	}
+	queue := found.Benchmarks
+	if time.Duration(len(queue))*(longestProfile+profileOverhead) > budget {
+		queue = workload.Spread(queue)
+	}
+	code := newProjectCode(s.project, nil)
+	deadline := time.Now().Add(budget)
+	for i, b := range queue {
+		left := time.Until(deadline)
+		length := max(shortestProfile, min(longestProfile, left/time.Duration(len(queue)-i)-profileOverhead))
+		if len(profiles) > 0 && left < length+b.LeastProfilingTime() {
+			leave(b, workload.OutOfTime)
+			continue
+		}
+		s.Progress.StepOf(i, len(queue), "profiling "+b.Label)
+		p, rec, err := s.profile(ctx, nil, code, b, len(profiles), length)
+		if failure, ok := errors.AsType[*workload.Failure](err); ok && failure.Kind < workload.Crashed && (len(profiles) > 0 || i < len(queue)-1) {
+			leave(b, "it "+failure.Detail)
+			continue
+		} else if err != nil {
+			return nil, nil, explain(err)
+		}
+		profiles = append(profiles, p)
+		if err := s.saveProfiles(len(profiles), b, rec); err != nil {
+			return nil, nil, err
+		}
+	}
+	return profiles, leftOut, nil
+}
+
+func (s *session) profile(ctx context.Context, tree edit.Tree, code hotspot.Code, b *workload.Benchmark, index int, length time.Duration) (*profiled, *hotspot.Recording, error) {
+	rec, err := s.runner.Profile(ctx, tree, b, length)
+	if err != nil {
+		return nil, nil, err
+	}
+	return &profiled{b, hotspot.Charge(rec, code, index), rec.NsPerOp, rec.BytesPerOp, rec.AllocsPerOp, rec.Busy}, rec, nil
+}
+
+var unsafeInFileName = regexp.MustCompile(`[^A-Za-z0-9_.=-]+`)
+
+func (s *session) saveProfiles(number int, b *workload.Benchmark, rec *hotspot.Recording) error {
+	const longestName = 80
+	name := unsafeInFileName.ReplaceAllString(b.Label, "_")
+	name = fmt.Sprintf("%03d-%s", number, name[:min(len(name), longestName)])
+	kinds := []string{"cpu", "allocs", "block", "mutex"}
+	for i, p := range []*profile.Profile{rec.CPU.Run, rec.Heap.Run, rec.Block, rec.Mutex} {
+		var content bytes.Buffer
+		if err := p.Write(&content); err != nil {
+			return err
+		}
+		file := rundir.File{Name: "profiles/" + name + "." + kinds[i] + ".pprof", Kind: kinds[i], Package: b.Package.ImportPath, Benchmark: b.Label}
+		if err := s.raw.Save(file, content.Bytes()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// follow returns the profile with its lines moved as a file's were. The cost
+// of lines that changed is unknown until the next profile.
+func (p *profiled) follow(file string, hunks edit.Hunks) *profiled {
+	moved, ledger := *p, *p.Ledger
+	moved.Ledger, ledger.Spots = &ledger, nil
+	for _, spot := range p.Spots {
+		if next, ok := spot.Moved(file, hunks.Follow); ok {
+			ledger.Spots = append(ledger.Spots, next)
+		}
+	}
+	return &moved
+}
+
+// runs reports whether the profile shows any of the lines running.
+func (p *profiled) runs(file string, lines edit.Span) bool {
+	return slices.ContainsFunc(p.Spots, func(spot *hotspot.Spot) bool {
+		return spot.File == file && lines.Contains(spot.Line) || slices.ContainsFunc(spot.Samples, func(sample hotspot.Sample) bool {
+			return slices.ContainsFunc(sample.Callers, func(f hotspot.Frame) bool { return f.File == file && lines.Contains(f.Line) })
+		})
+	})
+}

@@ -1,0 +1,168 @@
+// Package optimize puts the steps in order: from a target to its findings, and
+// from those to a change that is shown to be safe and to pay.
+package optimize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/progress"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rundir"
+	"github.com/hotline/hotline/internal/workload"
+)
+
+// Options are the choices that all commands on packages share.
+type Options struct {
+	Targets    []string
+	Build      gotool.Flags
+	Benchmarks workload.Selection
+	Short      bool
+	Time       time.Duration // the budget for profiling
+	Out        string        // the run folder; empty for one in the cache
+	Progress   *progress.Meter
+}
+
+// A session is one command's work on one project.
+type session struct {
+	Options
+	project *gotool.Project
+	runner  *workload.Runner
+	raw     *rundir.Dir
+	header  result.Header
+	// original holds the user's files as they were at the start.
+	original edit.Tree
+}
+
+// leastPatience keeps a short --time from calling a slow start a hang.
+const leastPatience = 5 * time.Second
+
+func open(ctx context.Context, command string, options Options) (*session, error) {
+	options.Progress.Step("loading " + strings.Join(options.Targets, " "))
+	project, err := gotool.OpenProject(ctx, options.Targets, options.Build)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{
+		Options: options,
+		project: project,
+		runner:  &workload.Runner{Project: project, Short: options.Short, Patience: max(options.Time, leastPatience)},
+		header:  result.Header{Schema: result.Schema, Command: command, Root: project.Root, GoVersion: project.Env.GOVERSION},
+	}
+	var inputs []string
+	for _, pkg := range project.Packages {
+		if project.Owns(pkg) && project.ReadOnly(pkg) == "" {
+			inputs = append(append(inputs, pkg.Inputs()...), filepath.Join(pkg.Module.Dir, "go.mod"))
+		}
+	}
+	if s.original, err = edit.Snapshot(inputs); err != nil {
+		project.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *session) close() { s.project.Close() }
+
+// startRunFolder waits until the input is known to be good, so that a mistyped
+// command does not replace an earlier run.
+func (s *session) startRunFolder() (err error) {
+	if s.raw, err = rundir.Create(s.Out, s.header.Command); err == nil {
+		s.header.RawData = s.raw.Path()
+	}
+	return err
+}
+
+// saveResult stores what --json prints.
+func (s *session) saveResult(r result.Report) error {
+	text, err := result.JSON(r)
+	if err != nil {
+		return err
+	}
+	return s.raw.Save(rundir.File{Name: "result.json", Kind: rundir.KindResult}, text)
+}
+
+func (s *session) warn(text string) {
+	if !slices.Contains(s.header.Warnings, text) {
+		s.header.Warnings = append(s.header.Warnings, text)
+	}
+}
+
+// editedMeanwhile returns the files that are no longer as they were at the start.
+func (s *session) editedMeanwhile() ([]string, error) {
+	changes, err := edit.Changes(s.original, nil)
+	var names []string
+	for _, c := range changes {
+		names = append(names, s.project.Relative(c.Path))
+	}
+	return names, err
+}
+
+// discover builds and finds the selected benchmarks of tree.
+func (s *session) discover(ctx context.Context, tree edit.Tree, budget time.Duration) (workload.Discovery, time.Duration, error) {
+	families, others, err := workload.Families(tree, s.project.Targets, s.Benchmarks)
+	if err == nil && len(families) == 0 {
+		if _, err = s.project.Compile(ctx, tree, gotool.ImportPaths(s.project.Targets)...); err == nil {
+			return workload.Discovery{}, 0, s.noBenchmarks(others)
+		}
+	}
+	if err == nil {
+		s.Progress.Step("building")
+		err = s.runner.Build(ctx, tree, families)
+	}
+	if err != nil {
+		return workload.Discovery{}, 0, explain(err)
+	}
+	s.Progress.Step("running each benchmark once")
+	start := time.Now()
+	found, err := s.runner.Discover(ctx, tree, families, s.Benchmarks, budget)
+	switch {
+	case err != nil:
+		return found, 0, explain(err)
+	case len(found.Benchmarks) > 0:
+		for _, failure := range found.Failures {
+			s.warn(failure.Error())
+		}
+		return found, time.Since(start), nil
+	case len(found.Failures) > 0:
+		return found, 0, explain(found.Failures[0])
+	case len(found.LeftOut) > 0:
+		return found, 0, fmt.Errorf("no benchmark ran: %s: %s\nchoose others with --bench", found.LeftOut[0].Name, found.LeftOut[0].Reason)
+	}
+	return found, 0, s.noBenchmarks(len(families) + others)
+}
+
+func (s *session) noBenchmarks(unselected int) error {
+	targets := strings.Join(s.Targets, " ")
+	if unselected > 0 {
+		return fmt.Errorf("no benchmark in %s matches --bench %s\nlist them with: go test -list Benchmark %s", targets, s.Benchmarks.Bench.Text, targets)
+	}
+	hint := "write a func BenchmarkX(b *testing.B) that runs the slow code"
+	if !strings.Contains(targets, "...") {
+		hint += ", or name ./... if the benchmarks are in another package"
+	}
+	return fmt.Errorf("there are no benchmarks in %s\n%s", targets, hint)
+}
+
+// explain adds the next step to an error that the user's code caused.
+func explain(err error) error {
+	if _, ok := errors.AsType[*gotool.Error](err); ok {
+		return fmt.Errorf("the code does not compile:\n%w\nmend that first; \"go vet\" shows the same errors", err)
+	}
+	failure, ok := errors.AsType[*workload.Failure](err)
+	if !ok {
+		return err
+	}
+	skip := fmt.Sprintf("leave it out with --skip-bench '%s'", workload.ExactPattern(failure.Benchmark))
+	if failure.Kind == workload.Hung {
+		return fmt.Errorf("%w\nif it hangs, mend it or %s; if it is only slow, raise --time", err, skip)
+	}
+	return fmt.Errorf("%w\nmend it, or %s", err, skip)
+}

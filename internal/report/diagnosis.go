@@ -1,0 +1,163 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hotline/hotline/internal/result"
+)
+
+// Diagnosis writes the result of "hotline diagnose".
+func Diagnosis(w io.Writer, d *result.Diagnosis, options Options) error {
+	p := &page{Options: options}
+	p.diagnosis(d)
+	p.warnings(d.Header)
+	if slices.ContainsFunc(d.Findings, func(f result.Finding) bool { return f.Fixable }) {
+		p.next("To write and measure the patch", "hotline fix "+p.Rerun)
+	} else if len(d.Findings) > 0 {
+		p.next("To read about a cause", "hotline explain "+d.Findings[0].Cause)
+	}
+	return p.flush(w)
+}
+
+func (p *page) diagnosis(d *result.Diagnosis) {
+	p.benchmarks(d.Benchmarks)
+	p.leftOut(d.LeftOut)
+	shown := d.Findings
+	if p.Top > 0 {
+		shown = shown[:min(len(shown), p.Top)]
+	}
+	for i, f := range shown {
+		p.gap()
+		p.finding(i+1, f, len(d.Benchmarks) > 1)
+	}
+	p.gap()
+	if len(d.Findings) == 0 {
+		p.line("No line stands out.")
+	} else if hidden := len(d.Findings) - len(shown); hidden > 0 {
+		p.line(p.paint(faint, fmt.Sprintf("--top 0 also shows %s.", result.Count(hidden, "smaller finding"))))
+	}
+}
+
+func (p *page) benchmarks(benchmarks []result.Benchmark) {
+	const shown, longestName = 12, 30
+	rows := [][]cell{{{"benchmark", faint}, {"time", faint}, {"bytes", faint}, {"allocs", faint}, {"CPU: yours", faint}, {"test", faint}, {"other", faint}}}
+	if p.Top > 0 && len(benchmarks) > shown {
+		defer p.line(p.paint(faint, fmt.Sprintf("and %d more (--top 0 lists them)", len(benchmarks)-shown)))
+		benchmarks = benchmarks[:shown]
+	}
+	for _, b := range benchmarks {
+		rows = append(rows, []cell{
+			{text: shortenName(b.Name, longestName)},
+			{text: result.Quantity(b.NsPerOp, result.UnitTime)},
+			{text: result.Quantity(b.BytesPerOp, result.UnitBytes)},
+			{text: result.Quantity(b.AllocsPerOp, result.UnitAllocs)},
+			{text: percent(b.Own.CPU)}, {text: percent(b.Harness.CPU)}, {text: percent(b.Unattributed.CPU)},
+		})
+	}
+	p.table("", "lrrrrrr", rows)
+}
+
+// shortenName keeps the end of a benchmark's name, where sub-benchmarks differ.
+func shortenName(name string, limit int) string {
+	runes := []rune(strings.TrimPrefix(name, "Benchmark"))
+	if len(runes) > limit {
+		return string(runes[:limit/2-1]) + "…" + string(runes[len(runes)-limit/2:])
+	}
+	return cmp.Or(string(runes), name)
+}
+
+func (p *page) leftOut(leftOut []result.LeftOut) {
+	const shown = 6
+	var reasons []string
+	names := make(map[string][]string)
+	for _, b := range leftOut {
+		if names[b.Reason] == nil {
+			reasons = append(reasons, b.Reason)
+		}
+		names[b.Reason] = append(names[b.Reason], b.Name)
+	}
+	for _, reason := range reasons {
+		list := strings.Join(names[reason][:min(shown, len(names[reason]))], ", ")
+		if more := len(names[reason]) - shown; more > 0 {
+			list += fmt.Sprintf(" and %d more", more)
+		}
+		p.gap()
+		p.wrap("Left out: ", yellow, list+": "+reason+".")
+	}
+}
+
+func (p *page) finding(number int, f result.Finding, nameBenchmark bool) {
+	label := fmt.Sprintf("%d. ", number)
+	indent := strings.Repeat(" ", len(label))
+	p.line(label, p.paint(bold, position(f.Position)), "  ", p.paint(plain, f.Function), "  ", p.paint(yellow, f.Cause))
+	if f.Source != "" {
+		p.line(indent, "  ", p.paint(cyan, shorten(f.Source, width-len(indent)-2)))
+	}
+	field := func(name, text string) { p.wrap(fmt.Sprintf("%s%-8s", indent, name), plain, text) }
+	field("cost", cost(f, nameBenchmark))
+	summary := f.Summary
+	if f.Module != "" {
+		summary += " The cost arises in " + f.Module + "."
+	}
+	field("cause", summary)
+	remedy := f.Remedy
+	if f.Declined != "" {
+		remedy += " No rewrite, as " + f.Declined + "."
+	}
+	field("remedy", remedy)
+	var others []string
+	for _, r := range f.Related {
+		if r.Role == result.RoleEdit {
+			at := position(r.Position)
+			p.line(p.paint(faint, indent+"edit    "), p.paint(plain, at), "  ", p.paint(cyan, shorten(r.Source, max(20, width-len(indent)-10-len(at)))))
+		} else {
+			others = append(others, strconv.Itoa(r.Line))
+		}
+	}
+	if len(others) > 0 {
+		field("also", "the cost includes line "+strings.Join(others, ", "))
+	}
+	field("gain", gain(f))
+}
+
+func cost(f result.Finding, nameBenchmark bool) string {
+	parts := []string{percent(f.Share.CPU) + " of CPU"}
+	if f.Share.GC >= 0.005 {
+		parts[0] += " (" + percent(f.Share.GC) + " in GC)"
+	}
+	if f.Share.Bytes > 0 {
+		parts = append(parts, percent(f.Share.Bytes)+" of bytes", percent(f.Share.Allocs)+" of allocations")
+	}
+	if f.Share.Wait >= 0.005 {
+		parts = append(parts, "waiting for "+percent(f.Share.Wait)+" of the time")
+	}
+	text := strings.Join(parts, ", ")
+	if nameBenchmark {
+		text += " in " + f.Benchmark
+	}
+	if len(f.AlsoIn) > 0 {
+		text += fmt.Sprintf("; hot in %d more", len(f.AlsoIn))
+	}
+	return text
+}
+
+func gain(f result.Finding) string {
+	text := fmt.Sprintf("up to about %s less time", percent(f.MaxSaving))
+	switch {
+	case f.MaxSaving > 0.95:
+		text = "nearly all of the time"
+	case f.MaxSaving >= 0.35:
+		text = fmt.Sprintf("up to about %.1fx faster", 1/(1-f.MaxSaving))
+	case f.MaxSaving < 0.01:
+		text = "under 1% of the time"
+	}
+	if f.Fixable {
+		text += "; hotline fix has a rewrite"
+	}
+	return text
+}

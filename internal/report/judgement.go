@@ -1,0 +1,48 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hotline/hotline/internal/result"
+)
+
+var (
+	verdictStyles = map[result.Verdict]style{
+		result.Broken: red, result.Differs: red, result.Slower: red,
+		result.Unverified: yellow, result.NoGain: yellow, result.Verified: green,
+	}
+	statusStyles = map[result.Status]style{result.Passed: plain, result.Failed: red, result.Skipped: yellow}
+	rowStyles    = map[result.RowVerdict]style{result.Better: green, result.Worse: red, result.Unsure: yellow}
+)
+
+func (p *page) checks(indent string, checks []result.Check) {
+	names := 0
+	for _, c := range checks {
+		names = max(names, len(c.Name))
+	}
+	for _, c := range checks {
+		p.wrap(fmt.Sprintf("%s%-*s  %-7s  ", indent, names, c.Name, c.Status), statusStyles[c.Status], c.Detail)
+		p.block(indent+"  | ", plain, c.Output)
+	}
+}
+
+// rows writes a table for each benchmark.
+func (p *page) rows(indent string, rows []result.Row) {
+	severalPackages := slices.ContainsFunc(rows, func(r result.Row) bool { return r.Package != rows[0].Package })
+	var table [][]cell
+	for i, r := range rows {
+		if i == 0 || r.Benchmark != rows[i-1].Benchmark || r.Package != rows[i-1].Package {
+			name := r.Benchmark
+			if severalPackages {
+				name += " in " + r.Package
+			}
+			table = append(table, []cell{{name, bold}})
+		}
+		table = append(table, []cell{
+			{text: "  " + r.Measure()}, {text: result.Quantity(r.Old, r.Unit)}, {"->", faint}, {text: result.Quantity(r.New, r.Unit)},
+			{string(r.Verdict), rowStyles[r.Verdict]}, {text: r.Movement()},
+		})
+	}
+	p.table(indent, "lrlrll", table)
+}
