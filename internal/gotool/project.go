@@ -61,6 +61,12 @@ func (p *Project) load(ctx context.Context, patterns []string, typed string) (er
 		}
 		return fmt.Errorf("cannot load %s:\n%w\n%s", typed, err, hint)
 	}
+	return p.AddTargets(ctx)
+}
+
+// AddTargets adds packages to the targets, and loads all that those depend on.
+func (p *Project) AddTargets(ctx context.Context, more ...*Package) (err error) {
+	p.Targets = append(p.Targets, more...)
 	if p.Packages, err = p.ListForTests(ctx, nil, ImportPaths(p.Targets)...); err != nil {
 		return err
 	}
@@ -147,4 +153,23 @@ func (p *Project) ListOwn(ctx context.Context, tree edit.Tree) ([]*Package, erro
 		}
 	}
 	return p.List(ctx, tree, patterns...)
+}
+
+// Neighbours returns the other packages of the targets' module that import a
+// target or lie below one.
+func (p *Project) Neighbours(ctx context.Context) ([]*Package, error) {
+	var packages []*Package
+	var err error
+	switch first := p.Targets[0]; {
+	case first.Standard:
+		packages, err = p.List(ctx, nil, "std")
+	case first.Module != nil && first.Module.Main:
+		packages, err = p.ListOwn(ctx, nil)
+	}
+	return slices.DeleteFunc(packages, func(pkg *Package) bool {
+		imports := slices.Concat(pkg.Imports, pkg.TestImports, pkg.XTestImports)
+		return pkg.Error != nil || slices.Contains(ImportPaths(p.Targets), pkg.ImportPath) || !slices.ContainsFunc(p.Targets, func(target *Package) bool {
+			return edit.Within(target.Dir, pkg.Dir) || slices.Contains(imports, target.ImportPath)
+		})
+	}), err
 }

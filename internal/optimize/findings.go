@@ -76,8 +76,12 @@ func (s *session) findHot(ctx context.Context, tree edit.Tree, profiles []*profi
 	if err != nil {
 		return nil, explain(err)
 	}
+	findings, faults := rules.Find(program, spots)
+	if faults != nil {
+		s.warn(faults.Error())
+	}
 	var hot []*hotFinding
-	for _, f := range rules.Find(program, spots) {
+	for _, f := range findings {
 		h := &hotFinding{Finding: f, shares: f.Shares()}
 		score := func(i int) float64 { return profiles[i].score(h.shares[i]) }
 		for i, p := range profiles {
@@ -85,7 +89,7 @@ func (s *session) findHot(ctx context.Context, tree edit.Tree, profiles []*profi
 				h.hotIn = append(h.hotIn, i)
 			}
 		}
-		if len(h.hotIn) > 0 && causes.includes(f.Cause) {
+		if len(h.hotIn) > 0 && causes.includes(f.Cause) && s.inFocus(f.File) {
 			slices.SortStableFunc(h.hotIn, func(a, b int) int { return cmp.Compare(score(b), score(a)) })
 			h.score, hot = score(h.hotIn[0]), append(hot, h)
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -61,6 +62,10 @@ func (s *session) profileAll(ctx context.Context, found workload.Discovery, budg
 			continue
 		} else if err != nil {
 			return nil, nil, explain(err)
+		}
+		if s.focus != nil && !slices.ContainsFunc(p.Spots, func(spot *hotspot.Spot) bool { return s.inFocus(spot.File) }) {
+			leave(b, "it spends no time in "+strings.Join(s.Targets, " "))
+			continue
 		}
 		profiles = append(profiles, p)
 		if err := s.saveProfiles(len(profiles), b, rec); err != nil {

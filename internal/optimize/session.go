@@ -39,6 +39,9 @@ type session struct {
 	header  result.Header
 	// original holds the user's files as they were at the start.
 	original edit.Tree
+	// focus, if set, holds the packages that the user named, when the
+	// benchmarks are borrowed from others.
+	focus []*gotool.Package
 }
 
 // leastPatience keeps a short --time from calling a slow start a hang.
@@ -56,6 +59,10 @@ func open(ctx context.Context, command string, options Options) (*session, error
 		runner:  &workload.Runner{Project: project, Short: options.Short, Patience: max(options.Time, leastPatience)},
 		header:  result.Header{Schema: result.Schema, Command: command, Root: project.Root, GoVersion: project.Env.GOVERSION},
 	}
+	if err := s.borrowBenchmarks(ctx); err != nil {
+		project.Close()
+		return nil, explain(err)
+	}
 	var inputs []string
 	for _, pkg := range project.Packages {
 		if project.Owns(pkg) && project.ReadOnly(pkg) == "" {
@@ -67,6 +74,34 @@ func open(ctx context.Context, command string, options Options) (*session, error
 		return nil, err
 	}
 	return s, nil
+}
+
+// borrowBenchmarks turns to the neighbours of targets that have none.
+func (s *session) borrowBenchmarks(ctx context.Context) error {
+	own, _, err := workload.Families(nil, s.project.Targets, s.Benchmarks)
+	if err != nil || len(own) > 0 {
+		return err
+	}
+	neighbours, err := s.project.Neighbours(ctx)
+	if err != nil {
+		return err
+	}
+	neighbours = slices.DeleteFunc(neighbours, func(pkg *gotool.Package) bool {
+		families, _, _ := workload.Families(nil, []*gotool.Package{pkg}, s.Benchmarks)
+		return len(families) == 0
+	})
+	if len(neighbours) == 0 {
+		return nil
+	}
+	s.focus = slices.Clone(s.project.Targets)
+	s.warn(fmt.Sprintf("The benchmarks are those of %s, as there are none to run in %s.",
+		strings.Join(gotool.ImportPaths(neighbours), ", "), strings.Join(s.Targets, " ")))
+	return s.project.AddTargets(ctx, neighbours...)
+}
+
+// inFocus reports whether the user has asked about a file.
+func (s *session) inFocus(file string) bool {
+	return s.focus == nil || slices.ContainsFunc(s.focus, func(pkg *gotool.Package) bool { return edit.Within(pkg.Dir, file) })
 }
 
 func (s *session) close() { s.project.Close() }
@@ -144,11 +179,7 @@ func (s *session) noBenchmarks(unselected int) error {
 	if unselected > 0 {
 		return fmt.Errorf("no benchmark in %s matches --bench %s\nlist them with: go test -list Benchmark %s", targets, s.Benchmarks.Bench.Text, targets)
 	}
-	hint := "write a func BenchmarkX(b *testing.B) that runs the slow code"
-	if !strings.Contains(targets, "...") {
-		hint += ", or name ./... if the benchmarks are in another package"
-	}
-	return fmt.Errorf("there are no benchmarks in %s\n%s", targets, hint)
+	return fmt.Errorf("there are no benchmarks in %s\nwrite a func BenchmarkX(b *testing.B) that runs the slow code", targets)
 }
 
 // explain adds the next step to an error that the user's code caused.

@@ -168,7 +168,7 @@ func (b bound) steadyFrom(file *source.File, pos token.Pos) bool {
 func quietBetween(file *source.File, from, to token.Pos) bool {
 	for c := range file.Cursor.Preorder((*ast.CallExpr)(nil)) {
 		if call := c.Node().(*ast.CallExpr); from <= call.Pos() && call.End() <= to &&
-			!file.Package.IsConversion(call) && !file.Package.Info.Types[call.Fun].IsBuiltin() {
+			file.Package.Callee(call) != "maps.Copy" && !file.Package.IsConversion(call) && !file.Package.Info.Types[call.Fun].IsBuiltin() {
 			return false
 		}
 	}

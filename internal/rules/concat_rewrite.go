@@ -38,7 +38,9 @@ func (p *builderPlan) replaceInLoop(r *source.Rewrite, grow string) {
 	if grow != "" {
 		lines = append(lines, name+".Grow("+grow+")")
 	}
-	if !isResult || !p.loop.Contains(uses[0]) {
+	d, declared := declarationOf(p.Package, p.v)
+	startsEmpty := isResult || declared && (!d.value.Valid() || isEmptyString(p.Package, d.value.Node().(ast.Expr)))
+	if !startsEmpty || !p.loop.Contains(uses[0]) || !neededAfter || slices.ContainsFunc(within[*ast.BranchStmt](source.TopLevel(loop)), isGoto) {
 		lines = append(lines, name+".WriteString("+converted(p.v.Name(), p.v.Type(), types.String)+")")
 	}
 	r.InsertBefore(loop.Node(), strings.Join(lines, "\n"))
@@ -131,6 +133,8 @@ func writeCall(r *source.Rewrite, part ast.Expr) string {
 		switch kind := basicKind(from); {
 		case kind == types.Rune || kind == types.Byte: // string(b) encodes a byte as a rune
 			return "WriteRune(" + converted(r.Edited(conversion.Args[0]), from, types.Rune) + ")"
+		case kind == types.String:
+			return writeCall(r, conversion.Args[0])
 		case isBytes(from):
 			return "Write(" + r.Edited(conversion.Args[0]) + ")"
 		}

@@ -2,8 +2,11 @@ package rules
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"go/token"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -32,15 +35,19 @@ type Finding struct {
 
 // Find accounts for all the cost of spots, however small. What no other rule
 // claims is a hot-line.
-func Find(program *source.Program, spots []*hotspot.Spot) []*Finding {
+// A rule that panics on unforeseen code is passed over, and named in the error.
+func Find(program *source.Program, spots []*hotspot.Spot) ([]*Finding, error) {
 	type key struct {
 		cause  string
 		anchor token.Pos
 	}
 	var findings []*Finding
+	var faults error
 	anchored := make(map[key]*Finding)
 	for _, spot := range spots {
-		for _, f := range findAt(program.File(spot.File), spot) {
+		found, err := findAt(program.File(spot.File), spot)
+		faults = errors.Join(faults, err)
+		for _, f := range found {
 			k := key{f.Cause, f.match.anchor}
 			if earlier := anchored[k]; earlier != nil && k.anchor.IsValid() {
 				earlier.absorb(f)
@@ -49,11 +56,22 @@ func Find(program *source.Program, spots []*hotspot.Spot) []*Finding {
 			}
 		}
 	}
-	return findings
+	return findings, faults
 }
 
-func findAt(file *source.File, spot *hotspot.Spot) []*Finding {
-	var findings []*Finding
+// recoverAs turns a rule's panic into an error.
+func recoverAs(err *error, cause, file string, line int) {
+	if fault := recover(); fault != nil {
+		*err = fmt.Errorf("hotline's rule for %s has a bug, which %s:%d brings out (%v)", cause, filepath.Base(file), line, fault)
+	}
+}
+
+func (r *Rule) matchSafely(s site) (matches []match, err error) {
+	defer recoverAs(&err, r.Cause, s.spot.File, s.spot.Line)
+	return r.match(s), nil
+}
+
+func findAt(file *source.File, spot *hotspot.Spot) (findings []*Finding, faults error) {
 	s := site{spot: &hotspot.Spot{File: spot.File, Line: spot.Line, Samples: slices.Clone(spot.Samples)}}
 	function, rules := spot.Function, []*Rule{hotLine}
 	if file != nil { // it may be assembly, or a grammar that a //line directive names
@@ -64,7 +82,9 @@ func findAt(file *source.File, spot *hotspot.Spot) []*Finding {
 		if len(s.spot.Samples) == 0 {
 			break
 		}
-		for _, m := range rule.match(s) {
+		matches, err := rule.matchSafely(s)
+		faults = errors.Join(faults, err)
+		for _, m := range matches {
 			f := &Finding{Cause: rule.Cause, File: spot.File, Line: spot.Line, Function: function, Summary: m.summary, Remedy: m.remedy, file: file, match: m}
 			s.spot.Samples = slices.DeleteFunc(s.spot.Samples, func(sample hotspot.Sample) bool {
 				if m.claims(sample) {
@@ -81,7 +101,7 @@ func findAt(file *source.File, spot *hotspot.Spot) []*Finding {
 			}
 		}
 	}
-	return findings
+	return findings, faults
 }
 
 // absorb joins a finding on another line, and speaks of the costlier one.
@@ -147,12 +167,12 @@ type Candidate struct {
 
 // Candidates returns the rewrites to try, best first. If the cause has
 // rewrites but none is safe here, the error says why.
-func (f *Finding) Candidates() ([]Candidate, error) {
+func (f *Finding) Candidates() (candidates []Candidate, err error) {
+	defer recoverAs(&err, f.Cause, f.File, f.Line)
 	if f.match.plan == nil {
 		return nil, nil
 	}
 	fixes, err := f.match.plan()
-	var candidates []Candidate
 	for _, fix := range fixes {
 		rewrite := f.file.Rewrite()
 		fix.write(rewrite)

@@ -164,15 +164,21 @@ func writerText(file *source.File, w ast.Expr) string {
 	return operand(file, w)
 }
 
+// concatenate joins pieces with +, on as many lines as they need.
 func concatenate(r *source.Rewrite, at token.Pos, pieces []piece) string {
-	texts := []string{`""`}
-	if len(pieces) > 0 {
-		texts = nil
+	const lineWidth = 80
+	text := `""`
+	for i, p := range pieces {
+		switch next := p.text(r, at); {
+		case i == 0:
+			text = next
+		case len(text)-strings.LastIndex(text, "\n")+len(next) > lineWidth && p.operand != nil:
+			text += " +\n" + next
+		default:
+			text += " + " + next
+		}
 	}
-	for _, p := range pieces {
-		texts = append(texts, p.text(r, at))
-	}
-	return strings.Join(texts, " + ")
+	return text
 }
 
 // checkOperandOrder refuses where a later operand's call could change an

@@ -39,7 +39,7 @@ func (h hoist) plan() ([]fix, error) {
 	if err := h.checkOnlyRead(); err != nil {
 		return nil, err
 	}
-	if h.fallible && !canDropError(h.at) || h.at.ParentEdgeKind() == edge.ExprStmt_X {
+	if h.fallible && !canDropError(h.Package, h.at) || h.at.ParentEdgeKind() == edge.ExprStmt_X {
 		return nil, errors.New("the results are used in a way that has no rewrite")
 	}
 	before, err := placeVariable(h.File, source.TopLevel(h.at), h.references(h.moved))
@@ -200,10 +200,15 @@ func (h hoist) write(r *source.Rewrite, before ast.Node) {
 		for _, use := range h.Package.Uses(holder) {
 			r.Replace(use.Node(), name)
 		}
+		instead := ""
 		if h.fallible {
-			settleError(r, h.at.Parent())
+			instead = settleError(r, h.at.Parent())
 		}
-		comments += r.Cut(statement)
+		if instead == "" {
+			comments += r.Cut(statement)
+		} else {
+			r.Replace(statement, instead)
+		}
 	} else {
 		name = r.Name(h.at, nil, h.names...)
 		replacement := name

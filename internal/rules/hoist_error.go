@@ -15,13 +15,13 @@ import (
 // This file replaces a call that yields a value and an error, known to be nil,
 // by the value alone.
 
-func canDropError(call inspector.Cursor) bool {
+func canDropError(pkg *source.Package, call inspector.Cursor) bool {
 	switch n := call.Parent().Node().(type) {
 	case *ast.ReturnStmt:
 		return true
 	case *ast.AssignStmt:
-		_, named := n.Lhs[1].(*ast.Ident)
-		return named && !isBlank(n.Lhs[0])
+		err := pkg.Var(n.Lhs[1])
+		return !isBlank(n.Lhs[0]) && (isBlank(n.Lhs[1]) || err != nil && source.IsLocal(err) && !mentions(pkg, call.Node(), err))
 	}
 	return false
 }
@@ -39,7 +39,9 @@ func dropError(r *source.Rewrite, call inspector.Cursor, value string) {
 		return
 	}
 	if source.InList(parent) {
-		settleError(r, parent)
+		if instead := settleError(r, parent); instead != "" {
+			r.InsertBefore(assign, instead)
+		}
 	} else if !isBlank(assign.Lhs[1]) && !dropFromCondition(r, parent) {
 		r.Replace(call.Node(), value+", error(nil)")
 		return
@@ -51,11 +53,12 @@ func dropError(r *source.Rewrite, call inspector.Cursor, value string) {
 	r.ReplaceRange(assign.Lhs[0].End(), assign.End(), operator+value)
 }
 
-// settleError makes up for an assignment's no longer setting its error.
-func settleError(r *source.Rewrite, statement inspector.Cursor) {
+// settleError removes the check of an error that an assignment no longer sets.
+// It returns the statement, if any, that must set the error instead.
+func settleError(r *source.Rewrite, statement inspector.Cursor) string {
 	assign := statement.Node().(*ast.AssignStmt)
 	if isBlank(assign.Lhs[1]) {
-		return
+		return ""
 	}
 	err := r.Package.Var(assign.Lhs[1])
 	uses := r.Package.Uses(err)
@@ -71,11 +74,12 @@ func settleError(r *source.Rewrite, statement inspector.Cursor) {
 	case err.Pos() != assign.Lhs[1].Pos():
 		stillZero := err.Kind() == types.ResultVar && statement.Contains(uses[0]) && len(loopsAround(statement)) == 0 && private(r.Package, err)
 		if !stillZero {
-			r.InsertBefore(assign, err.Name()+" = nil")
+			return err.Name() + " = nil"
 		}
 	case len(uses) > 0 && !redeclares(r.Package, uses[0], err):
-		r.InsertBefore(assign, "var "+err.Name()+" error")
+		return "var " + err.Name() + " error"
 	}
+	return ""
 }
 
 // redeclares reports whether use would declare err if nothing before it did.

@@ -1,8 +1,10 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hotline/hotline/internal/hotspot"
@@ -32,14 +34,18 @@ var (
 	ownCode    = activity{name: "the line's own code", remedy: "Run the line less often: leave the loop sooner, skip cases that need no work, or keep results."}
 	allocation = activity{
 		prefixes: []string{"runtime.newobject", "runtime.mallocgc", "runtime.makeslice", "runtime.makemap", "runtime.makechan", "runtime.newarray", "runtime.gcWriteBarrier", "runtime.wbBuf", "runtime.wbMove", "runtime.wbZero", "gcWriteBarrier"},
-		name:     "allocation and GC", remedy: "Allocate less here: reuse the object between calls, or keep it by value so that it stays on the stack.",
+		name:     "allocating new objects", remedy: "Allocate less here: reuse the object between calls, or keep it by value so that it stays on the stack.",
 	}
-	activities = []activity{
-		allocation,
+	growingBuffer = activity{name: "growing a buffer", remedy: "Call Grow with the expected size before writing, or reuse the buffer."}
+	// These allocate, and only CPU samples tell which of them did.
+	allocating = []activity{
 		{[]string{"runtime.growslice"}, "growing a slice", "Append to a slice that has room: size it beforehand, or reuse one."},
 		{[]string{"runtime.concatstring", "runtime.concatbyte"}, "joining strings", "Append the parts to a buffer that is reused, or join them once and keep the result."},
 		{[]string{"runtime.slicebytetostring", "runtime.stringtoslice", "runtime.slicerunetostring", "runtime.intstring"}, "converting between strings, bytes and runes", "Stay with one of string and []byte along this path: each conversion copies."},
 		{[]string{"runtime.convT"}, "boxing values in interfaces", "Pass the concrete type: putting a value in an interface allocates a copy."},
+	}
+	activities = []activity{
+		allocation,
 		{[]string{"runtime.mapaccess"}, "map lookups", "Look up once and keep the result, or use a slice or a switch if the keys are few or small."},
 		{[]string{"runtime.mapassign", "runtime.mapdelete"}, "map writes", "Write less often, or use a slice if the keys are few or small."},
 		{[]string{"runtime.mapIter", "runtime.mapiter", "internal/runtime/maps.(*Iter)"}, "iterating over a map", "Keep the entries in a slice as well: ranging over one is several times faster."},
@@ -52,6 +58,10 @@ var (
 		{[]string{"sync.(*Mutex).", "sync.(*RWMutex)."}, "locking", "Hold the lock for less time, or split it so that goroutines do not meet."},
 		{[]string{"runtime.typeAssert", "runtime.assertE2I", "runtime.getitab", "runtime.interfaceSwitch"}, "type assertions", "Assert once, outside the hot path."},
 		{[]string{"runtime.defer"}, "deferred calls", "Move the defer out of the loop, into a function of its own."},
+		{[]string{"strings.(*Builder).Grow", "bytes.(*Buffer).Grow"}, "allocating the buffer", "The buffer is sized already. To save its allocation, append to one that the caller passes in and reuses."},
+		{[]string{"bufio.New"}, "making a new bufio buffer", "Keep the reader or writer between calls, or in a sync.Pool, and Reset it."},
+		{[]string{"regexp.(*Regexp)."}, "matching a regular expression", "For a simple pattern, the strings package or a loop over the bytes is many times faster; else test for a literal part first."},
+		{[]string{"reflect."}, "reflection", "Handle the common types in a type switch, or cache what is looked up for each type."},
 		{[]string{"runtime.cgocall"}, "calls into C", "Do more in each call to C."},
 	}
 )
@@ -59,29 +69,40 @@ var (
 // typeArguments hold compiler's shapes, which tell a reader nothing.
 var typeArguments = regexp.MustCompile(`\[.*\]`)
 
-func activityOf(s hotspot.Sample) activity {
+// activityOf names what a sample is of, given why its line allocates.
+func activityOf(s hotspot.Sample, allocator activity) activity {
 	if allocatesDirectly(s) {
-		return allocation
+		return allocator
+	}
+	grows := s.ObjectSize > 0 || s.Callees.Has("runtime.growslice", "bytes.growSlice")
+	if grows && s.Callees.Enters("strings.(*Builder).Write", "bytes.(*Buffer).Write") {
+		return growingBuffer
 	}
 	if len(s.Callees) == 0 {
 		return ownCode
 	}
-	for _, a := range activities {
+	for _, a := range slices.Concat(allocating, activities) {
 		if s.Callees.Enters(a.prefixes...) {
 			return a
 		}
 	}
 	name := typeArguments.ReplaceAllString(s.Callees[0].Function, "")
 	name = name[strings.LastIndex(name, "/")+1:]
-	return activity{name: name, remedy: fmt.Sprintf("Call %s less often or on less data, or keep its result.", name)}
+	return activity{name: name, remedy: fmt.Sprintf("Make fewer calls to %s, or give it less to do.", name)}
 }
 
 // describeCost says what a line's cost is made of.
 func describeCost(samples []hotspot.Sample) (summary, remedy string) {
 	times, bytes, waits := map[string]float64{}, map[string]float64{}, map[string]float64{}
 	weights, remedies := map[string]float64{}, map[string]string{}
+	allocator := allocation
+	for _, a := range allocating {
+		if slices.ContainsFunc(samples, func(s hotspot.Sample) bool { return s.Callees.Enters(a.prefixes...) }) {
+			allocator = a
+		}
+	}
 	for _, s := range samples {
-		a := activityOf(s)
+		a := activityOf(s, allocator)
 		times[a.name] += s.Share.CPU
 		bytes[a.name] += s.Share.Bytes
 		waits[a.name] += s.Share.Wait
@@ -92,13 +113,15 @@ func describeCost(samples []hotspot.Sample) (summary, remedy string) {
 	if parts := mainParts(waits); parts != "" {
 		sentences = append(sentences, "It waits in "+parts+".")
 	}
-	if parts := mainParts(times); parts != "" {
-		sentences = append(sentences, "The time goes to "+parts+".")
-	}
-	if parts := mainParts(bytes); parts == allocation.name {
-		sentences = append(sentences, "The line itself allocates.")
-	} else if parts != "" {
-		sentences = append(sentences, "The memory is allocated by "+strings.Replace(parts, allocation.name, "the line itself", 1)+".")
+	switch time, memory := mainParts(times), mainParts(bytes); {
+	case time != "" && time == memory:
+		sentences = append(sentences, "The time and the memory go to "+time+".")
+	case time != "" && memory != "":
+		sentences = append(sentences, "The time goes to "+time+"; the memory to "+memory+".")
+	case time != "":
+		sentences = append(sentences, "The time goes to "+time+".")
+	case len(sentences) == 0:
+		sentences = append(sentences, "The memory goes to "+cmp.Or(memory, largest(weights)[0])+".")
 	}
 	return strings.Join(sentences, " "), remedies[largest(weights)[0]]
 }

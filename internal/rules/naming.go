@@ -75,6 +75,9 @@ func regexpNames(s site, c inspector.Cursor, pattern string) []string {
 	}
 	if user != nil && strings.HasPrefix(lastName(s.Package.Callee(user)), "Match") {
 		subject := user.Args[len(user.Args)-1]
+		if conversion, ok := subject.(*ast.CallExpr); ok && s.Package.IsConversion(conversion) {
+			subject = conversion.Args[0]
+		}
 		if field, ok := subject.(*ast.SelectorExpr); ok {
 			subject = field.Sel
 		}

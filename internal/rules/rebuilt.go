@@ -136,7 +136,7 @@ func rebuiltLocation(s site, c inspector.Cursor) (match, bool) {
 		if !constant {
 			return nil, errors.New("the zone's name is not a constant")
 		}
-		name := "load" + upperFirst(camelCase(zone[strings.LastIndex(zone, "/")+1:]))
+		name := camelCase("load " + zone[strings.LastIndex(zone, "/")+1:])
 		return hoist{
 			site: s, at: c, moved: call, what: "load the time zone", names: []string{name, name + "Zone"},
 			use:     func(variable string) string { return variable + "()" },

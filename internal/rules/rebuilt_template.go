@@ -37,8 +37,11 @@ func rebuiltTemplate(s site, c inspector.Cursor) (match, bool) {
 	importPath, step := templateStep(s.Package, c.Node())
 	if strings.HasPrefix(step, "Execute") {
 		v := s.Package.Var(receiverOf(s.Package, c.Node().(*ast.CallExpr)))
+		if v == nil {
+			return match{}, false
+		}
 		def, ok := s.Package.Def(v)
-		if v == nil || !ok || !source.SameFunction(def, c) || def.ParentEdgeKind() != edge.AssignStmt_Lhs {
+		if !ok || !source.SameFunction(def, c) || def.ParentEdgeKind() != edge.AssignStmt_Lhs {
 			return match{}, false
 		}
 		c = def.Parent().ChildAt(edge.AssignStmt_Rhs, 0)

@@ -1,0 +1,175 @@
+package rules
+
+import (
+	"flag"
+	"fmt"
+	"go/ast"
+	"go/format"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/aymanbagabas/go-udiff"
+	"golang.org/x/tools/txtar"
+
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/testmodule"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+// TestRules runs each archive in testdata against the rule that its name
+// starts with. An archive is a module whose p.go holds the cases:
+//
+//   - A function with the comment "// declines: REGEXP" gets no rewrite, for a
+//     reason that matches.
+//   - One with "// no finding" is not matched at all.
+//   - Any other exported function must be rewritten, as the .diff file shows,
+//     unless its comment is "// calls a case".
+//
+// Then the old and new exported functions run on the same seeded inputs.
+func TestRules(t *testing.T) {
+	archives, err := filepath.Glob("testdata/*.txtar")
+	if err != nil || len(archives) == 0 {
+		t.Fatal("no archives:", err)
+	}
+	for _, path := range archives {
+		name := strings.TrimSuffix(filepath.Base(path), ".txtar")
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			cause, _, _ := strings.Cut(name, "_")
+			testArchive(t, Lookup(cause), path)
+		})
+	}
+}
+
+func testArchive(t *testing.T, rule *Rule, path string) {
+	archive, err := txtar.ParseFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	project := testmodule.Open(t, string(txtar.Format(archive)))
+	cases := filepath.Join(project.Root, "p.go")
+	file := load(t, project, nil, cases)
+	original := file.Raw
+
+	var tree edit.Tree
+	var exported []string
+	for _, fn := range functions(file) {
+		name := source.FunctionName(fn)
+		fixed, reasons, matched := firstRewrite(rule, file, name)
+		if want, ok := strings.CutPrefix(strings.TrimSpace(fn.Doc.Text()), "declines: "); ok {
+			if fixed != nil || !slices.ContainsFunc(reasons, regexp.MustCompile(want).MatchString) {
+				t.Errorf("%s: rewritten: %t, reasons %q; want a refusal that matches %q", name, fixed != nil, reasons, want)
+			}
+			continue
+		}
+		if fn.Doc.Text() == "no finding\n" && matched {
+			t.Errorf("%s is matched", name)
+		}
+		if fn.Doc.Text() == "no finding\n" || !fn.Name.IsExported() || fn.Recv != nil && !matched {
+			continue
+		}
+		if fn.Recv == nil && fn.Type.TypeParams == nil {
+			exported = append(exported, name)
+		}
+		if fixed == nil && fn.Doc.Text() != "calls a case\n" {
+			t.Errorf("%s is not rewritten: %q", name, reasons)
+		}
+		for fixed != nil {
+			tree = edit.Tree{cases: fixed}
+			file = load(t, project, tree, cases)
+			fixed, _, _ = firstRewrite(rule, file, name)
+		}
+	}
+	compareGolden(t, archive, path, file.Raw)
+	if formatted, err := format.Source(file.Raw); err != nil || string(formatted) != string(file.Raw) {
+		t.Errorf("the result is not formatted (%v)", err)
+	}
+	checkAgreement(t, project, original, file.Raw, exported)
+}
+
+func load(t *testing.T, project *gotool.Project, tree edit.Tree, path string) *source.File {
+	t.Helper()
+	program, err := source.Load(t.Context(), project.Tool, tree, project.Targets[0].ImportPath)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, tree[path])
+	}
+	return program.File(path)
+}
+
+func functions(file *source.File) []*ast.FuncDecl {
+	var found []*ast.FuncDecl
+	for _, decl := range file.Syntax.Decls {
+		if fn, ok := decl.(*ast.FuncDecl); ok {
+			found = append(found, fn)
+		}
+	}
+	return found
+}
+
+// firstRewrite takes every line of a function for hot.
+func firstRewrite(rule *Rule, file *source.File, function string) (content []byte, reasons []string, matched bool) {
+	all := functions(file)
+	lines := file.Lines(all[slices.IndexFunc(all, func(fn *ast.FuncDecl) bool { return source.FunctionName(fn) == function })])
+	for line := lines.Start; line < lines.End; line++ {
+		for _, m := range rule.match(newSite(file, &hotspot.Spot{File: file.Path, Line: line})) {
+			matched = true
+			candidates, err := (&Finding{File: file.Path, file: file, match: m}).Candidates()
+			if len(candidates) > 0 {
+				return candidates[0].Files[file.Path], nil, true
+			}
+			reasons = append(reasons, fmt.Sprint(err))
+		}
+	}
+	return nil, reasons, matched
+}
+
+// compareGolden keeps the expected change as a diff, which is what a reader
+// wants to judge.
+func compareGolden(t *testing.T, archive *txtar.Archive, path string, rewritten []byte) {
+	t.Helper()
+	original := archive.Files[slices.IndexFunc(archive.Files, func(f txtar.File) bool { return f.Name == "p.go" })].Data
+	diff, err := udiff.ToUnified("p.go", "p.go", string(original), udiff.Lines(string(original), string(rewritten)), 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	golden := strings.TrimSuffix(path, ".txtar") + ".diff"
+	if *update {
+		if err := os.WriteFile(golden, []byte(diff), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want, _ := os.ReadFile(golden); string(edit.Normalize(want)) != diff {
+		t.Errorf("the rewrites differ from %s (see -update):\n%s", golden, udiff.Unified("want", "got", string(want), diff))
+	}
+}
+
+// checkAgreement runs both versions of the functions under testdata/agree.
+func checkAgreement(t *testing.T, project *gotool.Project, before, after []byte, functions []string) {
+	t.Helper()
+	driver, err := os.ReadFile("testdata/agree/main.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	module := project.Targets[0].ImportPath
+	pairs := fmt.Sprintf("package main\nimport (before %q; after %q)\nfunc init() {\n", module+"/before", module+"/after")
+	for _, name := range functions {
+		pairs += fmt.Sprintf("agree(%[1]q, before.%[1]s, after.%[1]s)\n", name)
+	}
+	testmodule.Write(t, project.Root, map[string]string{
+		"before/p.go": string(before), "after/p.go": string(after), "agree/main.go": string(driver), "agree/pairs.go": pairs + "}\n",
+	})
+	cmd := exec.CommandContext(t.Context(), "go", "run", "./agree")
+	cmd.Dir = project.Root
+	if out, err := cmd.CombinedOutput(); err != nil || string(out) != fmt.Sprintln(len(functions), "agree") {
+		t.Errorf("old and new disagree: %v\n%s", err, out)
+	}
+}
