@@ -2,7 +2,6 @@ package cli
 
 import (
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -38,7 +37,7 @@ costliest lines cost so much.`,
 		},
 	}
 	work.add(cmd)
-	work.addTime(cmd, "the budget for profiling", time.Minute)
+	work.addProfiling(cmd)
 	addCauseFlags(cmd, &causes)
 	output.addTop(cmd, 8)
 	output.add(cmd)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -53,7 +52,7 @@ A //hotline:ignore comment protects a statement or a function.`,
 	cmd.Flags().BoolVarP(&fix.Write, "write", "w", false, "apply the patch")
 	cmd.Flags().StringVarP(&patchFile, "output", "o", "", "save the patch in `file`")
 	work.add(cmd)
-	work.addTime(cmd, "the budget for each round of profiling", time.Minute)
+	work.addProfiling(cmd)
 	addCauseFlags(cmd, &fix.Causes)
 	addJudgeFlags(cmd, &fix.JudgeOptions)
 	output.addTop(cmd, 3)

@@ -32,9 +32,10 @@ func (f *workloadFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.Out, "out", "", "keep the raw data in `dir` (default: the user's cache)")
 }
 
-func (f *workloadFlags) addTime(cmd *cobra.Command, usage string, initial time.Duration) {
-	f.Time = initial
-	cmd.Flags().Var((*durationValue)(&f.Time), "time", usage)
+func (f *workloadFlags) addProfiling(cmd *cobra.Command) {
+	f.Time = time.Minute
+	cmd.Flags().Var((*durationValue)(&f.Time), "time", "the budget for profiling")
+	cmd.Flags().Var((*durationValue)(&f.BenchTime), "benchtime", "profile each benchmark for this long (default: 0.5s to 2s)")
 }
 
 // options completes the flags with the command's arguments.
@@ -60,7 +61,7 @@ func (f *workloadFlags) options(cmd *cobra.Command, args []string) (optimize.Opt
 // rerun returns the arguments that select the same workload in another command.
 func rerun(cmd *cobra.Command, args []string) string {
 	words := slices.Clone(args)
-	for _, name := range []string{"bench", "skip-bench", "cpu", "short", "tags", "ldflags", "time", "only", "skip"} {
+	for _, name := range []string{"bench", "skip-bench", "cpu", "short", "tags", "ldflags", "time", "benchtime", "only", "skip"} {
 		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed {
 			value := flag.Value.String()
 			if strings.HasSuffix(flag.Value.Type(), "Slice") {
@@ -107,8 +108,14 @@ func (v *patternValue) Set(text string) error {
 
 type durationValue time.Duration
 
-func (v *durationValue) Type() string   { return "duration" }
-func (v *durationValue) String() string { return time.Duration(*v).String() }
+func (v *durationValue) Type() string { return "duration" }
+func (v *durationValue) String() string {
+	if *v == 0 {
+		return "" // or the help shows it as a default
+	}
+	return time.Duration(*v).String()
+}
+
 func (v *durationValue) Set(text string) error {
 	d, err := time.ParseDuration(text)
 	if err != nil || d <= 0 {

@@ -7,7 +7,9 @@
 package measure
 
 import (
+	"cmp"
 	"context"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -41,6 +43,8 @@ type Options struct {
 	// Settled reports whether a benchmark with these rows needs no more runs.
 	// It also gets the rows of all benchmarks so far.
 	Settled func(own, all []result.Row) bool
+	// Order decides which side of a pair runs first. If nil, it is seeded anew.
+	Order *rand.Rand
 }
 
 // looks are the numbers of layouts at which a comparison may stop because of
@@ -49,7 +53,7 @@ var looks = []int{4, 8, 14, 22, 32}
 
 // falseAlarmRate bounds the chance that any interval of a comparison misses
 // the truth, over all its rows and looks.
-const falseAlarmRate = 0.05
+const falseAlarmRate = 0.02
 
 // A Comparison is the result of Compare.
 type Comparison struct {
@@ -60,8 +64,9 @@ type Comparison struct {
 // Compare measures benchmarks on both sides until each is settled.
 func Compare(ctx context.Context, rig Rig, benchmarks []*workload.Benchmark, options Options) (*Comparison, error) {
 	c := new(Comparison)
+	order := cmp.Or(options.Order, rand.New(rand.NewPCG(rand.Uint64(), 0)))
 	for _, b := range benchmarks {
-		c.trials = append(c.trials, &trial{benchmark: b})
+		c.trials = append(c.trials, &trial{benchmark: b, order: order})
 	}
 	open := slices.Clone(c.trials)
 	for layout := 1; len(open) > 0 && layout <= looks[len(looks)-1]; layout++ {

@@ -25,8 +25,7 @@ func pairedRow(layouts [][]sample, unit string, alpha, margin float64) result.Ro
 	var differences []float64
 	var old, new float64
 	for _, pairs := range layouts {
-		// An interrupted run spoils its pair, so only the middle half count.
-		middle := stats.MiddleHalf(pairs, func(s sample) float64 { return scale(s.new) - scale(s.old) })
+		middle := typical(pairs, scale)
 		var before, after float64
 		for _, s := range middle {
 			before += scale(s.old) / float64(len(middle))
@@ -42,6 +41,15 @@ func pairedRow(layouts [][]sample, unit string, alpha, margin float64) result.Ro
 		ratio = relativeTo(row.Old, difference)
 	}
 	return finishRow(row, ratio, margin)
+}
+
+// typical returns the pairs that count. Noise mostly adds, so the costliest
+// third go, by a measure that favours neither side; then the extreme ratios.
+func typical(pairs []sample, scale func(float64) float64) []sample {
+	quiet := slices.SortedFunc(slices.Values(pairs), func(a, b sample) int {
+		return cmp.Compare(scale(a.old)+scale(a.new), scale(b.old)+scale(b.new))
+	})
+	return stats.MiddleHalf(quiet[:len(quiet)-len(quiet)/3], func(s sample) float64 { return scale(s.new) - scale(s.old) })
 }
 
 // tidy removes the rounding error of logarithms from what was a whole number.

@@ -14,6 +14,7 @@ import (
 // A trial is the measuring of one benchmark.
 type trial struct {
 	benchmark  *workload.Benchmark
+	order      *rand.Rand
 	paces      [2]workload.Pace
 	iterations int // the same on both sides, since some costs depend on it
 	pairs      int // for each layout
@@ -56,7 +57,7 @@ func (t *trial) run(ctx context.Context, rig Rig, layout int) error {
 			return err
 		}
 	}
-	first := Side(rand.IntN(2))
+	first := Side(t.order.IntN(2))
 	runPair := func(n int) (p pair, err error) {
 		first = New - first // each side goes first equally often
 		for _, side := range []Side{first, New - first} {
@@ -76,7 +77,7 @@ func (t *trial) run(ctx context.Context, rig Rig, layout int) error {
 	pairs := make([]pair, t.pairs)
 	for i := range pairs {
 		if i%2 == 0 {
-			first = Side(rand.IntN(2))
+			first = Side(t.order.IntN(2))
 		}
 		var err error
 		if pairs[i], err = runPair(t.iterations); err != nil {

@@ -39,11 +39,11 @@ const (
 	leastAllocationCost = 0.005
 )
 
-// allocationCost estimates the share of the benchmark's time that a share of
+// allocationCost estimates the share of the benchmark's CPU that a share of
 // its allocation takes. CPU samples are too coarse to tell for a single line.
 func (p *profiled) allocationCost(share result.Share) float64 {
 	const nsPerObject, nsPerByte = 25, 0.2
-	return (share.Allocs*p.allocsPerOp*nsPerObject + share.Bytes*p.bytesPerOp*nsPerByte) / max(p.nsPerOp, 0.1)
+	return (share.Allocs*p.allocsPerOp*nsPerObject + share.Bytes*p.bytesPerOp*nsPerByte) / max(p.nsPerOp*min(1, p.busy), 0.1)
 }
 
 func (p *profiled) isHot(share result.Share) bool {

@@ -173,7 +173,7 @@ func (im *improver) toMeasure(affected []int) []*workload.Benchmark {
 
 func (im *improver) profileAgain(ctx context.Context) error {
 	code := newProjectCode(im.project, im.tree)
-	length := max(shortestProfile, min(longestProfile/2, im.Time/time.Duration(len(im.stale))-profileOverhead))
+	length := im.profileLength(im.Time/time.Duration(len(im.stale)), longestProfile/2)
 	for done, i := range im.stale {
 		b := im.profiles[i].Benchmark
 		im.Progress.StepOf(done, len(im.stale), "profiling "+b.Label+" again")

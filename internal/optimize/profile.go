@@ -2,6 +2,7 @@ package optimize
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,7 +51,7 @@ func (s *session) profileAll(ctx context.Context, found workload.Discovery, budg
 	deadline := time.Now().Add(budget)
 	for i, b := range queue {
 		left := time.Until(deadline)
-		length := max(shortestProfile, min(longestProfile, left/time.Duration(len(queue)-i)-profileOverhead))
+		length := s.profileLength(left/time.Duration(len(queue)-i), longestProfile)
 		if len(profiles) > 0 && left < length+b.LeastProfilingTime() {
 			leave(b, workload.OutOfTime)
 			continue
@@ -73,6 +74,11 @@ func (s *session) profileAll(ctx context.Context, found workload.Discovery, budg
 		}
 	}
 	return profiles, leftOut, nil
+}
+
+// profileLength returns how long to profile a benchmark that may take slot in all.
+func (s *session) profileLength(slot, longest time.Duration) time.Duration {
+	return cmp.Or(s.BenchTime, max(shortestProfile, min(longest, slot-profileOverhead)))
 }
 
 func (s *session) profile(ctx context.Context, tree edit.Tree, code hotspot.Code, b *workload.Benchmark, index int, length time.Duration) (*profiled, *hotspot.Recording, error) {

@@ -26,8 +26,10 @@ type Options struct {
 	Benchmarks workload.Selection
 	Short      bool
 	Time       time.Duration // the budget for profiling
-	Out        string        // the run folder; empty for one in the cache
-	Progress   *progress.Meter
+	// BenchTime is how long to profile each benchmark; 0 to share out Time.
+	BenchTime time.Duration
+	Out       string // the run folder; empty for one in the cache
+	Progress  *progress.Meter
 }
 
 // A session is one command's work on one project.

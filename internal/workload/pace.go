@@ -37,11 +37,11 @@ const IdleIterations = 2
 func (r *Runner) Calibrate(ctx context.Context, build gotool.Build, b *Benchmark) (Pace, error) {
 	const (
 		enough = 8 * time.Millisecond
-		slowOp = 20 * time.Millisecond
+		slowOp = 300 * time.Millisecond
 	)
 	once := b.first.Timed()
 	slow := Pace{Setup: 2 * max(0, b.first.Wall-once), NsPerOp: float64(once)}
-	if once > r.Patience/10 {
+	if once > max(r.Patience/10, 2*time.Second) {
 		return slow, nil
 	}
 	idle, err := r.Run(ctx, build, b, IdleIterations, 3*b.first.Wall)
@@ -52,29 +52,31 @@ func (r *Runner) Calibrate(ctx context.Context, build gotool.Build, b *Benchmark
 		slow.NsPerOp = float64(idle.Timed()) / IdleIterations
 		return slow, nil
 	}
-	// The difference between two runs must stand out from the set-up's noise.
-	target := max(enough, idle.Wall/4)
-	n, perOp := IdleIterations, float64(idle.Timed())/IdleIterations
-	for {
-		// A benchmark may get dearer as b.N grows, or stop its timer for
-		// most of each iteration, so the steps are bounded.
-		n = min(max(2*n, Pace{NsPerOp: max(perOp, 1)}.Iterations(2*target)), 200*n, maxIterations)
-		long, err := r.Run(ctx, build, b, n, idle.Wall+2*target)
+	// What more iterations add must stand out from the noise of the set-up,
+	// which the timer may or may not count.
+	timedGoal, wallGoal := max(enough, 2*idle.Timed()), max(4*enough, 2*idle.Wall)
+	growth := float64(timedGoal) / float64(max(idle.Timed(), 1))
+	for n := IdleIterations; ; {
+		// A benchmark may get dearer as b.N grows, or stop its timer for most
+		// of each iteration, so the steps are bounded.
+		n = int(min(float64(n)*min(max(2*growth, 2), 200), maxIterations))
+		long, err := r.Run(ctx, build, b, n, idle.Wall+2*wallGoal)
 		if err != nil {
 			return Pace{}, err
 		}
-		extra := float64(n - IdleIterations)
 		timed, wall := long.Timed()-idle.Timed(), long.Wall-idle.Wall
-		if timed >= target || wall >= 4*target || n == maxIterations {
-			perOp = max(float64(timed)/extra, 0.1)
-			pace := Pace{Setup: idle.Wall, NsPerOp: perOp}
-			pace.TimedSetup = max(0, idle.Timed()-time.Duration(IdleIterations*perOp))
-			if wall > 2*timed {
-				pace.NsPerOp = float64(wall) / extra
-			}
-			return pace, nil
+		if timed < timedGoal && wall < wallGoal && n < maxIterations {
+			growth = min(float64(timedGoal)/float64(max(timed, 1)), float64(wallGoal)/float64(max(wall, 1)))
+			continue
 		}
-		perOp = float64(max(timed, wall/4)) / extra
+		extra := float64(n - IdleIterations)
+		pace := Pace{NsPerOp: max(float64(timed)/extra, 0.1)}
+		pace.TimedSetup = max(0, idle.Timed()-pace.Duration(IdleIterations))
+		if wall > 2*timed+idle.Wall/2 {
+			pace.NsPerOp = float64(wall) / extra
+		}
+		pace.Setup = max(0, idle.Wall-pace.Duration(IdleIterations))
+		return pace, nil
 	}
 }
 

@@ -1,8 +1,10 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -99,7 +101,7 @@ func (p *profiler) record(ctx context.Context, n int, flags, env []string, kinds
 func (p *profiler) recordCPU(ctx context.Context, rec *hotspot.Recording, d time.Duration) error {
 	// The heap is sampled finely enough to stand in when counting is too dear.
 	flags, env := []string{"-test.memprofilerate=131072"}, []string{"HOTLINE_CPU_PROFILE=1"}
-	n := max(p.pace.Iterations(d), p.benchmark.leastIterations(d))
+	n := max(p.pace.Iterations(max(d, p.pace.TimedSetup)), p.benchmark.leastIterations(d))
 	reading, profiles, err := p.record(ctx, n, flags, env, "cpu", "mem")
 	if err != nil {
 		return err
@@ -117,8 +119,21 @@ func (p *profiler) recordCPU(ctx context.Context, rec *hotspot.Recording, d time
 		}
 		calibrateCPU(profiles[0], idle.CPU)
 		rec.CPU.Idle, rec.Heap.Idle = profiles[0], profiles[1]
+		rec.BytesPerOp, rec.AllocsPerOp = marginal(reading, idle, result.UnitBytes), marginal(reading, idle, result.UnitAllocs)
+		rec.NsPerOp = cmp.Or(marginal(reading, idle, result.UnitTime), rec.NsPerOp)
 	}
 	return nil
+}
+
+// marginal returns what an iteration adds, without the set-up that a benchmark
+// counts for want of b.ResetTimer.
+func marginal(run, idle Reading, unit string) float64 {
+	total := func(r Reading) float64 { return r.PerOp[unit] * float64(r.Iterations) }
+	perOp := max(0, total(run)-total(idle)) / float64(run.Iterations-idle.Iterations)
+	if unit != result.UnitTime {
+		return math.Round(perOp)
+	}
+	return perOp
 }
 
 // leastIterations is 2, so that a first call's work does not stand alone,

@@ -1,0 +1,28 @@
+package progress
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestPlainLines(t *testing.T) {
+	var out strings.Builder
+	m := New(&out, 0)
+	m.Step("loading \x1b[31m")
+	m.StepOf(1, 3, "profiling")
+	m.Close()
+	if want := "loading  [31m\n[2/3] profiling\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}
+
+func TestLiveLineFitsAndIsErased(t *testing.T) {
+	var out strings.Builder
+	m := New(&out, 30)
+	m.StepOf(1, 2, strings.Repeat("long ", 20))
+	m.Close()
+	frames := strings.Split(out.String(), eraseLine)
+	if len(frames[1]) != 29 || !strings.Contains(frames[1], "[======      ] long") || frames[len(frames)-1] != "" {
+		t.Errorf("frames: %q", frames)
+	}
+}

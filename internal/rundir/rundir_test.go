@@ -1,0 +1,66 @@
+package rundir
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+func mustCreate(t *testing.T, path string, files ...File) *Dir {
+	t.Helper()
+	d, err := Create(path, "diagnose")
+	for _, f := range files {
+		if err == nil {
+			err = d.Save(f, []byte("data"))
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
+func exists(path ...string) bool {
+	_, err := os.Stat(filepath.Join(path...))
+	return err == nil
+}
+
+func TestReuseReplacesOnlyTheEarlierRun(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "old.txt"), []byte("mine"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	mustCreate(t, dir, File{Name: "profiles/first.pprof"})
+	err := mustCreate(t, dir).Save(File{Name: "old.txt"}, []byte("theirs"))
+	if kept, _ := os.ReadFile(filepath.Join(dir, "old.txt")); err == nil || string(kept) != "mine" || exists(dir, "profiles/first.pprof") {
+		t.Errorf("error %v; old.txt holds %q", err, kept)
+	}
+}
+
+func TestNewerFormatIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, manifestName), []byte(`{"format": 99, "command": "fix"}`), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Create(dir, "fix"); err == nil || !strings.Contains(err.Error(), "newer hotline") {
+		t.Errorf("error: %v", err)
+	}
+}
+
+func TestPruneSparesARunInProgress(t *testing.T) {
+	runs := t.TempDir()
+	mustCreate(t, filepath.Join(runs, "00"))
+	for i := 1; i <= keptRuns+1; i++ {
+		mustCreate(t, filepath.Join(runs, fmt.Sprintf("%02d", i)), File{Name: "result.json", Kind: KindResult})
+	}
+	prune(runs, time.Now())
+	if !exists(runs, "00") || exists(runs, "02") || !exists(runs, "03") {
+		t.Errorf("00: %t, 02: %t, 03: %t", exists(runs, "00"), exists(runs, "02"), exists(runs, "03"))
+	}
+	if prune(runs, time.Now().Add(2*youngRun)); exists(runs, "00") {
+		t.Error("an abandoned run is kept")
+	}
+}
