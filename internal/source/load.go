@@ -2,7 +2,6 @@
 package source
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"go/ast"
@@ -168,7 +167,8 @@ func (l *loader) importFor(importer *gotool.Package, path string) (*types.Packag
 		return nil, err
 	}
 	defer f.Close()
-	data, err := gcexportdata.NewReader(bufio.NewReader(f))
+	//lint:ignore SA1019 Until Go 1.28 the file is an archive, which only NewReader opens.
+	data, err := gcexportdata.NewReader(f)
 	if err != nil {
 		return nil, err
 	}
