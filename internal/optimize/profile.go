@@ -57,14 +57,19 @@ func (s *session) profileAll(ctx context.Context, found workload.Discovery, budg
 			continue
 		}
 		s.Progress.StepOf(i, len(queue), "profiling "+b.Label)
-		p, rec, err := s.profile(ctx, nil, code, b, len(profiles), length)
+		var p *profiled
+		var rec *hotspot.Recording
+		relevant, err := s.reachesFocus(ctx, code, b)
+		if relevant {
+			p, rec, err = s.profile(ctx, nil, code, b, len(profiles), length)
+		}
 		if failure, ok := errors.AsType[*workload.Failure](err); ok && failure.Kind < workload.Crashed && (len(profiles) > 0 || i < len(queue)-1) {
 			leave(b, "it "+failure.Detail)
 			continue
 		} else if err != nil {
 			return nil, nil, explain(err)
 		}
-		if s.focus != nil && !slices.ContainsFunc(p.Spots, func(spot *hotspot.Spot) bool { return s.inFocus(spot.File) }) {
+		if !relevant {
 			leave(b, "it spends no time in "+strings.Join(s.Targets, " "))
 			continue
 		}
@@ -74,6 +79,15 @@ func (s *session) profileAll(ctx context.Context, found workload.Discovery, budg
 		}
 	}
 	return profiles, leftOut, nil
+}
+
+// reachesFocus tells by a short profile whether a borrowed benchmark is worth a long one.
+func (s *session) reachesFocus(ctx context.Context, code hotspot.Code, b *workload.Benchmark) (bool, error) {
+	if s.focus == nil {
+		return true, nil
+	}
+	p, _, err := s.profile(ctx, nil, code, b, 0, shortestProfile/3)
+	return err == nil && slices.ContainsFunc(p.Spots, func(spot *hotspot.Spot) bool { return s.inFocus(spot.File) }), err
 }
 
 // profileLength returns how long to profile a benchmark that may take slot in all.
