@@ -63,6 +63,9 @@ Exit status: 0 done, or yes; 1 no; 2 could not run; 3 ran, but cannot tell.`,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if strings.HasSuffix(err.Error(), "--run") {
+			return fmt.Errorf("%w\nto choose the tests that check a change, use --tests", err)
+		}
 		return fmt.Errorf("%w\nsee %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(newDiagnose(), newFix(), newExplain())

@@ -119,6 +119,7 @@ func (c *Comparison) summarize(margin float64) {
 			row.Package, row.Benchmark = t.benchmark.Package.ImportPath, t.benchmark.Label
 			t.rows = append(t.rows, row)
 		}
+		doubtRoundedCounts(t.rows, margin)
 		c.Rows = append(c.Rows, t.rows...)
 	}
 }

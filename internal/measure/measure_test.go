@@ -95,3 +95,15 @@ func TestExactRows(t *testing.T) {
 		}
 	}
 }
+
+func TestARoundedCountIsNoGain(t *testing.T) {
+	for newBytes, want := range map[float64]result.RowVerdict{24: result.Unsure, 8: result.Better} {
+		rows := []result.Row{
+			{Unit: result.UnitBytes, Old: 24, New: newBytes},
+			{Unit: result.UnitAllocs, Old: 1, New: 0, Verdict: result.Better},
+		}
+		if doubtRoundedCounts(rows, 0.02); rows[1].Verdict != want {
+			t.Errorf("with %v bytes left: %+v", newBytes, rows[1])
+		}
+	}
+}

@@ -94,6 +94,22 @@ func finishRow(row result.Row, ratio stats.Interval, margin float64) result.Row 
 	return row
 }
 
+// doubtRoundedCounts looks at one benchmark's rows. The testing package rounds
+// allocs/op down, so 1.00 to 0.99 reads as 1 to 0. A step of one is believed
+// only if the bytes move with it.
+func doubtRoundedCounts(rows []result.Row, margin float64) {
+	unit := func(name string) int {
+		return slices.IndexFunc(rows, func(r result.Row) bool { return r.Unit == name })
+	}
+	if unit(result.UnitAllocs) < 0 || unit(result.UnitBytes) < 0 {
+		return
+	}
+	allocs, bytes := &rows[unit(result.UnitAllocs)], rows[unit(result.UnitBytes)]
+	if step := allocs.New - allocs.Old; step != 0 && math.Abs(step) <= 1 && (bytes.New-bytes.Old)*math.Copysign(1, step) <= 1 {
+		*allocs = finishRow(*allocs, stats.Interval{Center: allocs.Ratio, Low: min(allocs.Low, 1), High: max(allocs.High, 1)}, margin)
+	}
+}
+
 // HigherIsBetter reports whether a unit is a rate, such as MB/s.
 func HigherIsBetter(unit string) bool {
 	return strings.HasSuffix(unit, "/s") || strings.HasSuffix(unit, "/sec")

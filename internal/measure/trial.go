@@ -74,6 +74,10 @@ func (t *trial) run(ctx context.Context, rig Rig, layout int) error {
 			return err
 		}
 	}
+	// Where the sides start up alike, one figure for both keeps its noise out of the ratio.
+	if low, high := min(idle[Old].CPU, idle[New].CPU), max(idle[Old].CPU, idle[New].CPU); high < low*3/2+3*time.Millisecond {
+		idle[Old].CPU, idle[New].CPU = low, low
+	}
 	pairs := make([]pair, t.pairs)
 	for i := range pairs {
 		if i%2 == 0 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -147,7 +148,9 @@ func clamp(s result.Share) result.Share {
 // CPU, mostly the scheduler's, as going in proportion.
 func (p *profiled) maxSaving(share result.Share) float64 {
 	cpu := share.CPU / max(1-p.Unattributed.CPU, 0.5)
-	return min(1, max(cpu, min(p.allocationCost(share), 0.05))*min(1, 2*p.busy)+share.Wait)
+	// An end to waiting helps only as far as there are idle cores to use.
+	idleCores := max(0, 1-p.busy/float64(min(p.Procs, runtime.NumCPU())))
+	return min(1, max(cpu, min(p.allocationCost(share), 0.05))*min(1, 2*p.busy)+min(share.Wait, idleCores))
 }
 
 // dependency returns the module that most of a finding's cost arises in, if

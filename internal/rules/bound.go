@@ -9,6 +9,7 @@ import (
 	"go/types"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
 
@@ -173,4 +174,18 @@ func quietBetween(file *source.File, from, to token.Pos) bool {
 		}
 	}
 	return true
+}
+
+// factor returns the bound's text; for arithmetic, as an int that binds tightly.
+func (b bound) factor(pkg *source.Package, arithmetic bool) string {
+	if !arithmetic || b.isLength && !strings.Contains(b.text, " ") || strings.HasPrefix(b.text, "len(") && b.isLength {
+		return b.text
+	}
+	last := b.exprs[len(b.exprs)-1]
+	if _, compound := last.(*ast.BinaryExpr); !types.Identical(types.Default(pkg.Info.TypeOf(last)), types.Typ[types.Int]) {
+		return "int(" + b.text + ")"
+	} else if compound || len(b.exprs) > 1 {
+		return "(" + b.text + ")"
+	}
+	return b.text
 }

@@ -204,27 +204,12 @@ func (p *builderPlan) expectedSize() string {
 	}
 	e := exitsOf(p.loop)
 	resets := slices.ContainsFunc(p.writes, func(w stringWrite) bool { return w.reset })
-	if len(e.breaks)+len(e.jumps) > 0 || resets || !p.Predeclared(loop.Pos(), "len") || !p.alwaysWrites(loop.Body) {
+	if len(e.breaks)+len(e.jumps) > 0 || resets || !p.Predeclared(loop.Pos(), "len") || !onEveryPath(loop.Body, p.isWrite) {
 		return ""
 	}
 	return "len(" + p.Source(loop.X) + ")"
 }
 
-func (p *builderPlan) alwaysWrites(stmt ast.Stmt) bool {
-	switch n := stmt.(type) {
-	case *ast.BlockStmt:
-		return slices.ContainsFunc(n.List, p.alwaysWrites)
-	case *ast.IfStmt:
-		return n.Else != nil && p.alwaysWrites(n.Body) && p.alwaysWrites(n.Else)
-	case *ast.SwitchStmt:
-		hasDefault := false
-		for _, s := range n.Body.List {
-			clause := s.(*ast.CaseClause)
-			if hasDefault = hasDefault || clause.List == nil; !slices.ContainsFunc(clause.Body, p.alwaysWrites) {
-				return false
-			}
-		}
-		return hasDefault
-	}
+func (p *builderPlan) isWrite(stmt ast.Stmt) bool {
 	return slices.ContainsFunc(p.writes, func(w stringWrite) bool { return w.statement.Node() == stmt })
 }

@@ -40,7 +40,8 @@ func (p *builderPlan) replaceInLoop(r *source.Rewrite, grow string) {
 	}
 	d, declared := declarationOf(p.Package, p.v)
 	startsEmpty := isResult || declared && (!d.value.Valid() || isEmptyString(p.Package, d.value.Node().(ast.Expr)))
-	if !startsEmpty || !p.loop.Contains(uses[0]) || !neededAfter || slices.ContainsFunc(within[*ast.BranchStmt](source.TopLevel(loop)), isGoto) {
+	copied := !startsEmpty || !p.loop.Contains(uses[0]) || !neededAfter || slices.ContainsFunc(within[*ast.BranchStmt](source.TopLevel(loop)), isGoto)
+	if copied {
 		lines = append(lines, name+".WriteString("+converted(p.v.Name(), p.v.Type(), types.String)+")")
 	}
 	r.InsertBefore(loop.Node(), strings.Join(lines, "\n"))
@@ -56,7 +57,7 @@ func (p *builderPlan) replaceInLoop(r *source.Rewrite, grow string) {
 	if endless, ok := p.loop.Node().(*ast.ForStmt); !neededAfter || ok && endless.Cond == nil && len(e.breaks) == 0 {
 		return
 	}
-	if next, ok := loop.NextSibling(); ok && p.returnsOnlyVariable(next) {
+	if next, ok := loop.NextSibling(); ok && (isResult || copied) && p.returnsOnlyVariable(next) {
 		r.Replace(next.Node(), "return "+p.value(name, loop.Node().Pos()))
 	} else {
 		r.InsertAfter(loop.Node(), store)
@@ -108,10 +109,10 @@ func (p *builderPlan) replaceUses(r *source.Rewrite, builder string) {
 }
 
 // writeCalls returns the statements that add parts to the Builder: one for
-// each, unless a later part could then see an earlier one there.
+// each, unless a later part could then see or change an earlier one.
 func (p *builderPlan) writeCalls(r *source.Rewrite, builder string, parts []ast.Expr) []string {
 	parts = slices.DeleteFunc(slices.Clone(parts), func(part ast.Expr) bool { return isEmptyString(p.Package, part) })
-	if len(parts) > 1 && (!private(p.Package, p.v) || slices.ContainsFunc(parts[1:], func(part ast.Expr) bool { return mentions(p.Package, part, p.v) })) {
+	if len(parts) > 1 && (!private(p.Package, p.v) || p.orderMatters(parts)) {
 		var texts []string
 		for _, part := range parts {
 			texts = append(texts, r.Edited(part))
@@ -123,6 +124,16 @@ func (p *builderPlan) writeCalls(r *source.Rewrite, builder string, parts []ast.
 		calls = append(calls, builder+"."+writeCall(r, part))
 	}
 	return calls
+}
+
+func (p *builderPlan) orderMatters(parts []ast.Expr) bool {
+	for i := 1; i < len(parts); i++ {
+		unsettled := slices.ContainsFunc(parts[:i], func(earlier ast.Expr) bool { return !settled(p.Package, earlier) })
+		if mentions(p.Package, parts[i], p.v) || unsettled && !changesNothing(p.Package, parts[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // writeCall returns the method call that adds a string to a Builder or Buffer.

@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
@@ -27,6 +28,7 @@ type fill struct {
 type origin struct {
 	statement inspector.Cursor // or the function, for a named result
 	value     ast.Expr         // nil for a nil slice
+	elements  int              // that value, a slice literal, starts with
 	movable   bool             // the statement declares nothing else
 }
 
@@ -83,7 +85,10 @@ func (box *container) findOrigin(c inspector.Cursor) bool {
 				return true
 			}
 			box.origin.value = d.value.Node().(ast.Expr)
-			return isEmptyContainer(pkg, box.origin.value)
+			if literal, ok := box.origin.value.(*ast.CompositeLit); ok && box.origin.movable && source.Is[*types.Slice](v.Type()) && !slices.ContainsFunc(literal.Elts, needsLiteral) {
+				box.origin.elements = len(literal.Elts)
+			}
+			return box.origin.elements > 0 || isEmptyContainer(pkg, box.origin.value)
 		}
 	}
 	for _, around := range append([]inspector.Cursor{c}, loopsAround(c)...) {
@@ -92,8 +97,66 @@ func (box *container) findOrigin(c inspector.Cursor) bool {
 				box.origin = origin{statement: stmt, value: value}
 				return isEmptyContainer(pkg, value)
 			}
-			if !isInert(pkg, stmt.Node()) {
+			if box.leftNilBy(stmt) {
+				box.origin = origin{statement: stmt}
+				_, nameable := box.TypeName(pkg.Info.TypeOf(box.target), stmt.Node().Pos())
+				return nameable
+			}
+			if !isInert(pkg, stmt.Node()) || box.sharedIn(stmt) {
 				break
+			}
+		}
+	}
+	return false
+}
+
+// needsLiteral reports whether an element cannot be an argument of append.
+func needsLiteral(e ast.Expr) bool {
+	_, keyed := e.(*ast.KeyValueExpr)
+	inner, isLiteral := e.(*ast.CompositeLit)
+	return keyed || isLiteral && inner.Type == nil
+}
+
+// leftNilBy reports whether stmt is "var x T", or "x := &T{...}" without the
+// target, x.f.
+func (box *container) leftNilBy(stmt inspector.Cursor) bool {
+	field, ok := box.target.(*ast.SelectorExpr)
+	if !ok || box.Package.Var(field.X) == nil || len(box.Package.Info.Selections[field].Index()) != 1 {
+		return false
+	}
+	d, ok := declarationOf(box.Package, box.Package.Var(field.X))
+	if !ok || d.statement != stmt {
+		return false
+	}
+	if !d.value.Valid() {
+		return source.Is[*types.Struct](box.Package.Info.TypeOf(field.X))
+	}
+	value := d.value.Node()
+	if address, ok := value.(*ast.UnaryExpr); ok {
+		value = address.X
+	}
+	literal, ok := value.(*ast.CompositeLit)
+	return ok && !slices.ContainsFunc(literal.Elts, func(e ast.Expr) bool {
+		pair, keyed := e.(*ast.KeyValueExpr)
+		return !keyed || types.ExprString(pair.Key) == field.Sel.Name
+	})
+}
+
+// sharedIn reports whether code hands on the target, or what holds it, other
+// than to add to it, index it or take its length.
+func (box *container) sharedIn(code inspector.Cursor) bool {
+	target := types.ExprString(box.target)
+	for c := range code.Preorder((*ast.Ident)(nil), (*ast.SelectorExpr)(nil)) {
+		text, kind := types.ExprString(c.Node().(ast.Expr)), c.ParentEdgeKind()
+		switch selector, _ := c.Parent().Node().(*ast.SelectorExpr); {
+		case kind == edge.SelectorExpr_Sel || kind == edge.KeyValueExpr_Key:
+		case text == target:
+			if !box.ownUse(c) && box.Package.Callee(c.Parent().Node()) != "len" && (kind != edge.IndexExpr_X || addressEscapes(box.Package, c.Parent())) {
+				return true
+			}
+		case strings.HasPrefix(target, text+".") || strings.HasPrefix(target, text+"["):
+			if selection := box.Package.Info.Selections[selector]; selection == nil || selection.Kind() != types.FieldVal {
+				return true
 			}
 		}
 	}
@@ -156,6 +219,10 @@ func (box *container) typeText() string {
 	case *ast.CallExpr:
 		return box.Source(value.Args[0])
 	}
+	if box.v == nil {
+		name, _ := box.TypeName(box.Package.Info.TypeOf(box.target), box.origin.statement.Node().Pos())
+		return name
+	}
 	def, _ := box.Package.Def(box.v)
 	if result, ok := def.Parent().Node().(*ast.Field); ok {
 		return box.Source(result.Type)
@@ -211,6 +278,9 @@ func mayAllocate(pkg *source.Package, c inspector.Cursor) bool {
 func (box *container) originPos() token.Pos {
 	if box.origin.value != nil {
 		return box.origin.value.Pos()
+	}
+	if box.v == nil {
+		return box.origin.statement.Node().Pos()
 	}
 	return box.v.Pos()
 }

@@ -159,6 +159,22 @@ func (f *Finding) FunctionLines() edit.Span {
 	return edit.Span{Start: f.Line, End: f.Line + 1}
 }
 
+// Untouchable says why the finding's lines may not be rewritten, if so. The
+// edit itself may be on another line than the comment that protects them.
+func (f *Finding) Untouchable() error {
+	switch {
+	case f.file == nil:
+		return errors.New("the file is not Go source")
+	case f.file.Generated():
+		return source.ErrGenerated
+	case slices.ContainsFunc(f.file.Protected(), func(lines edit.Span) bool {
+		return lines.Contains(f.Line) || slices.ContainsFunc(f.OtherLines, lines.Contains)
+	}):
+		return source.ErrProtected
+	}
+	return nil
+}
+
 // A Candidate is a rewrite, as the files that it changes.
 type Candidate struct {
 	Description string
@@ -171,6 +187,9 @@ func (f *Finding) Candidates() (candidates []Candidate, err error) {
 	defer recoverAs(&err, f.Cause, f.File, f.Line)
 	if f.match.plan == nil {
 		return nil, nil
+	}
+	if err := f.Untouchable(); err != nil {
+		return nil, err
 	}
 	fixes, err := f.match.plan()
 	for _, fix := range fixes {

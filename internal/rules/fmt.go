@@ -6,6 +6,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"path"
 	"slices"
 	"strings"
 
@@ -90,10 +91,13 @@ func planFmt(file *source.File, c inspector.Cursor, name string) ([]fix, error) 
 	if err != nil {
 		return nil, err
 	}
-	if err := checkOperandOrder(pkg, pieces); err != nil {
+	if err := checkOperandOrder(pkg, c, pieces); err != nil {
 		return nil, err
 	}
 	description := fmt.Sprintf("replace fmt.%s by concatenation", name)
+	if len(pieces) == 1 && pieces[0].function != "" {
+		description = fmt.Sprintf("replace fmt.%s by %s.%s", name, path.Base(pieces[0].importPath), pieces[0].function)
+	}
 	joined := fix{description, func(r *source.Rewrite) {
 		text := concatenate(r, call.Pos(), pieces)
 		if kind := c.ParentEdgeKind(); kind == edge.IndexExpr_X || kind == edge.SliceExpr_X {
@@ -107,7 +111,9 @@ func planFmt(file *source.File, c inspector.Cursor, name string) ([]fix, error) 
 	case toWriter:
 		joined = fix{fmt.Sprintf("replace fmt.%s by one write", name), func(r *source.Rewrite) {
 			text := "Write([]byte(" + concatenate(r, call.Pos(), pieces) + "))"
-			if isStringBuffer(pkg.Info.TypeOf(call.Args[0])) {
+			if len(pieces) == 1 && pieces[0].mutable && pieces[0].function == "" {
+				text = "Write(" + file.Source(pieces[0].operand) + ")"
+			} else if isStringBuffer(pkg.Info.TypeOf(call.Args[0])) {
 				text = "WriteString(" + concatenate(r, call.Pos(), pieces) + ")"
 			}
 			r.Replace(call, writerText(file, call.Args[0])+"."+text)
@@ -181,55 +187,29 @@ func concatenate(r *source.Rewrite, at token.Pos, pieces []piece) string {
 	return text
 }
 
-// checkOperandOrder refuses where a later operand's call could change an
-// earlier operand: fmt reads them after all the calls, strconv in between.
-func checkOperandOrder(pkg *source.Package, pieces []piece) error {
-	for i, earlier := range pieces {
-		if earlier.operand == nil || !earlier.mutable && settled(pkg, earlier.operand) {
-			continue
+// checkOperandOrder refuses where a later call, in an operand or in the rest of
+// the statement, could change an operand. Go fixes the order of calls, but not
+// when a variable between them is read.
+func checkOperandOrder(pkg *source.Package, call inspector.Cursor, pieces []piece) error {
+	var following []ast.Expr
+	for c := call; ; c = c.Parent() {
+		if _, inExpression := c.Node().(ast.Expr); !inExpression {
+			break
 		}
-		for _, later := range pieces[i+1:] {
-			if later.operand != nil && !pure(pkg, later.operand) && !onlyCallsHarmless(pkg, later.operand) {
-				return fmt.Errorf("%s may change %s before it is printed", brief(later.operand), brief(earlier.operand))
+		for next, ok := c.NextSibling(); ok; next, ok = next.NextSibling() {
+			if e, ok := next.Node().(ast.Expr); ok {
+				following = append(following, e)
 			}
 		}
+	}
+	for _, earlier := range slices.Backward(pieces) {
+		if earlier.operand == nil {
+			continue
+		}
+		if i := slices.IndexFunc(following, func(e ast.Expr) bool { return !changesNothing(pkg, e) }); i >= 0 && (earlier.mutable || !settled(pkg, earlier.operand)) {
+			return fmt.Errorf("%s may change %s before it is printed", brief(following[i]), brief(earlier.operand))
+		}
+		following = append(following, earlier.operand)
 	}
 	return nil
 }
-
-// settled reports whether no call can change e's value once its turn is past.
-func settled(pkg *source.Package, e ast.Expr) bool {
-	if call, ok := ast.Unparen(e).(*ast.CallExpr); ok && !pkg.IsConversion(call) {
-		return true // calls are made in the order of the source
-	}
-	v := pkg.Var(e)
-	return pkg.Info.Types[e].Value != nil || v != nil && private(pkg, v)
-}
-
-// onlyCallsHarmless reports whether every call in e is to a standard function
-// that can reach none of the user's variables, or to a getter of the package's.
-func onlyCallsHarmless(pkg *source.Package, e ast.Node) bool {
-	for n := range ast.Preorder(e) {
-		if receive, ok := n.(*ast.UnaryExpr); ok && receive.Op == token.ARROW {
-			return false
-		}
-		call, ok := n.(*ast.CallExpr)
-		if !ok || pkg.IsConversion(call) || pkg.Callee(call) == "len" {
-			continue
-		}
-		if decl, ok := pkg.Declaration(call); ok {
-			body := decl.Node().(*ast.FuncDecl).Body.List
-			if _, returns := body[0].(*ast.ReturnStmt); len(body) == 1 && returns && pure(pkg, body[0]) {
-				continue
-			}
-		}
-		callee := pkg.Callee(call)
-		takesFunction := slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return source.Is[*types.Signature](pkg.Info.TypeOf(arg)) })
-		if takesFunction || strings.Contains(callee, ".Append") || !slices.ContainsFunc(harmlessCallees, func(p string) bool { return strings.HasPrefix(callee, p) }) {
-			return false
-		}
-	}
-	return true
-}
-
-var harmlessCallees = []string{"strings.", "strconv.", "unicode.", "math.", "path.", "html.", "(time.Time).", "(time.Duration).", "net/url.QueryEscape", "net/url.PathEscape"}

@@ -16,6 +16,7 @@ import (
 // A piece is a part of what a fmt call prints: literal text, or an operand.
 type piece struct {
 	literal string
+	raw     bool // it is all from a raw string
 
 	operand ast.Expr
 	mutable bool // it is bytes that could change before they are printed
@@ -28,7 +29,7 @@ type piece struct {
 
 func (p piece) text(r *source.Rewrite, at token.Pos) string {
 	switch {
-	case p.operand == nil && strings.ContainsAny(p.literal, `"\`) && strconv.CanBackquote(p.literal) && !strings.Contains(p.literal, "\t"):
+	case p.operand == nil && p.wantsBackquotes():
 		return "`" + p.literal + "`"
 	case p.operand == nil:
 		return strconv.Quote(p.literal)
@@ -36,6 +37,15 @@ func (p piece) text(r *source.Rewrite, at token.Pos) string {
 		return p.argument
 	}
 	return r.Qualify(at, p.importPath, p.function) + "(" + p.argument + p.extra + ")"
+}
+
+// wantsBackquotes holds for text with quotes in it, and for several lines of a
+// raw string.
+func (p piece) wantsBackquotes() bool {
+	if p.raw && strings.Contains(strings.TrimSuffix(p.literal, "\n"), "\n") {
+		return true
+	}
+	return strings.ContainsAny(p.literal, `"\`) && strconv.CanBackquote(p.literal) && !strings.Contains(p.literal, "\t")
 }
 
 type pieceList []piece
@@ -106,6 +116,9 @@ func piecesOf(file *source.File, name string, args []ast.Expr) ([]piece, error) 
 		return nil, errors.New("the format has fewer verbs than there are operands")
 	}
 	pieces.addLiteral(format[from:])
+	for i, p := range pieces {
+		pieces[i].raw = strings.Contains(file.Source(args[0]), p.literal) && file.Source(args[0])[0] == '`' && !strings.Contains(p.literal, "`")
+	}
 	return pieces, nil
 }
 
@@ -114,7 +127,10 @@ var floatVerb = regexp.MustCompile(`^%(?:\.(\d{1,2}))?([efgv])$`)
 // formatOperand returns the piece that prints e as fmt does with verb.
 func formatOperand(file *source.File, e ast.Expr, verb string) (piece, error) {
 	t := types.Default(file.Package.Info.TypeOf(e))
-	if t == nil || types.IsInterface(t) {
+	if t == nil || t == types.Typ[types.Invalid] {
+		return piece{}, fmt.Errorf("the type of %s comes from C", brief(e))
+	}
+	if types.IsInterface(t) {
 		return piece{}, fmt.Errorf("the type of %s is known only at run time", brief(e))
 	}
 	// fmt prefers Format for any verb, and Error and String for those that suit a string.

@@ -6,6 +6,7 @@ import (
 	"go/ast"
 	"go/types"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
@@ -72,7 +73,18 @@ func (h hoist) localValue(obj types.Object) (declaration, bool) {
 		immutable := basicKind(v.Type()) != types.Invalid
 		ok = h.Package.NeverModified(v) && (immutable || len(h.Package.Uses(v)) == 1 && isFuncMap(v.Type()))
 	}
-	return d, ok && types.Identical(types.Default(obj.Type()), types.Default(h.Package.Info.TypeOf(d.value.Node().(ast.Expr))))
+	_, nameable := h.conversionTo(obj)
+	return d, ok && nameable
+}
+
+// conversionTo returns the type that a local's value must be converted to, to
+// mean the same without the name: 5/2 is not float64(5)/2.
+func (h hoist) conversionTo(obj types.Object) (string, bool) {
+	basic, isBasic := obj.Type().(*types.Basic)
+	if isBasic && (basic.Kind() == types.String || basic.Info()&types.IsUntyped != 0) || isFuncMap(obj.Type()) {
+		return "", true
+	}
+	return h.TypeName(obj.Type(), source.TopLevel(h.at).Node().Pos())
 }
 
 func isFuncMap(t types.Type) bool { return types.Unalias(t).String() == "text/template.FuncMap" }
@@ -155,8 +167,9 @@ func (h hoist) movedText(r *source.Rewrite, e ast.Node) (text, comments string) 
 		} else {
 			value, _ = h.movedText(h.Rewrite(), d.value.Node())
 		}
-		if _, compound := d.value.Node().(*ast.BinaryExpr); compound && basicKind(obj.Type()) != types.String {
-			value = "(" + value + ")"
+		_, compound := d.value.Node().(*ast.BinaryExpr)
+		if conversion, _ := h.conversionTo(obj); conversion != "" || compound && basicKind(obj.Type()) != types.String {
+			value = conversion + "(" + value + ")"
 		}
 		text, from = text+h.Between(from, id.Pos())+value, id.End()
 	}
@@ -190,13 +203,17 @@ func (h hoist) write(r *source.Rewrite, before ast.Node) {
 	if h.initial != nil {
 		value = h.initial(r, value)
 	}
-	var name string
-	if holder, statement := h.holder(); holder != nil {
-		names := h.names
-		if meaningful(holder.Name()) {
-			names = append([]string{unexported(holder.Name())}, functionNames(h.at, upperFirst(holder.Name()))...)
-		}
-		name = r.Name(h.at, holder, names...)
+	holder, statement := h.holder()
+	name := ""
+	if statement == nil || !r.HasComment(statement) { // which needs a declaration to stand on
+		name = h.existingVariable(value, before)
+	}
+	if name == "" || comments != "" {
+		name = r.Name(h.at, holder, h.wantedNames(holder)...)
+	} else {
+		before = nil
+	}
+	if holder != nil {
 		for _, use := range h.Package.Uses(holder) {
 			r.Replace(use.Node(), name)
 		}
@@ -210,7 +227,6 @@ func (h hoist) write(r *source.Rewrite, before ast.Node) {
 			r.Replace(statement, instead)
 		}
 	} else {
-		name = r.Name(h.at, nil, h.names...)
 		replacement := name
 		if h.use != nil {
 			replacement = h.use(name)
@@ -221,5 +237,39 @@ func (h hoist) write(r *source.Rewrite, before ast.Node) {
 			r.Replace(h.at.Node(), replacement)
 		}
 	}
-	r.InsertBefore(before, fmt.Sprintf("%svar %s = %s\n", comments, name, value))
+	if before != nil {
+		r.InsertBefore(before, fmt.Sprintf("%svar %s = %s\n", comments, name, value))
+	}
+}
+
+// wantedNames prefers the local variable's own name, if it can stand alone.
+func (h hoist) wantedNames(holder *types.Var) []string {
+	const longEnough = 6
+	if holder == nil || !meaningful(holder.Name()) {
+		return h.names
+	}
+	names := functionNames(h.at, upperFirst(holder.Name()))
+	if name := unexported(holder.Name()); len(name) >= longEnough || name != strings.ToLower(name) {
+		names = slices.Insert(names, 0, name)
+	}
+	return names
+}
+
+// existingVariable returns the name of an earlier variable that has the same
+// value and is only read, or "".
+func (h hoist) existingVariable(value string, before ast.Node) string {
+	for c := range h.Cursor.Preorder((*ast.ValueSpec)(nil)) {
+		spec := c.Node().(*ast.ValueSpec)
+		v := h.Package.Var(spec.Names[0])
+		if v == nil || source.IsLocal(v) || spec.End() > before.Pos() || len(spec.Values) != 1 || spec.Type != nil || h.Source(spec.Values[0]) != value {
+			continue
+		}
+		visible := !slices.ContainsFunc(slices.Collect(source.TopLevel(h.at).Preorder((*ast.Ident)(nil))), func(id inspector.Cursor) bool {
+			return h.Lookup(v.Name(), id.Node().Pos()) != v
+		})
+		if visible && h.Package.NeverModified(v) && !h.Package.NamedElsewhere(v) && newReadCheck(h.Package, spec.Values[0]).uses(v) == nil {
+			return v.Name()
+		}
+	}
+	return ""
 }

@@ -62,7 +62,7 @@ func settleError(r *source.Rewrite, statement inspector.Cursor) string {
 	}
 	err := r.Package.Var(assign.Lhs[1])
 	uses := r.Package.Uses(err)
-	if guard, ok := statement.NextSibling(); ok && isRemovableGuard(r.File, guard, err) {
+	if guard, ok := statement.NextSibling(); ok && isRemovableGuard(r.Package, guard, err) {
 		uses = slices.DeleteFunc(slices.Clone(uses), guard.Contains)
 		if slices.ContainsFunc(uses, func(use inspector.Cursor) bool { return !source.Assigned(use) }) || err.Kind() != types.LocalVar || len(uses) == 0 {
 			r.Delete(guard.Node())
@@ -77,6 +77,11 @@ func settleError(r *source.Rewrite, statement inspector.Cursor) string {
 			return err.Name() + " = nil"
 		}
 	case len(uses) > 0 && !redeclares(r.Package, uses[0], err):
+		if next, ok := uses[0].Parent().Node().(*ast.AssignStmt); ok && uses[0].Parent().Parent() == statement.Parent() &&
+			len(next.Lhs) == 1 && next.Lhs[0] == uses[0].Node() && !mentions(r.Package, next.Rhs[0], err) && types.Identical(r.Package.Info.TypeOf(next.Rhs[0]), err.Type()) {
+			r.ReplaceRange(next.TokPos, next.TokPos+1, ":=")
+			return ""
+		}
 		return "var " + err.Name() + " error"
 	}
 	return ""
@@ -98,10 +103,9 @@ func comparesWithNil(pkg *source.Package, e ast.Expr, err *types.Var, op token.T
 	return ok && comparison.Op == op && pkg.Var(comparison.X) == err && pkg.Info.Types[comparison.Y].IsNil()
 }
 
-// isRemovableGuard reports whether c is "if err != nil {...}", and holds
-// neither a comment nor the last use of another variable.
-func isRemovableGuard(file *source.File, c inspector.Cursor, err *types.Var) bool {
-	pkg := file.Package
+// isRemovableGuard reports whether c is "if err != nil {...}", and does not
+// hold the last use of another variable.
+func isRemovableGuard(pkg *source.Package, c inspector.Cursor, err *types.Var) bool {
 	guard, ok := c.Node().(*ast.IfStmt)
 	if !ok || guard.Init != nil || guard.Else != nil || !comparesWithNil(pkg, guard.Cond, err, token.NEQ) {
 		return false
@@ -112,7 +116,7 @@ func isRemovableGuard(file *source.File, c inspector.Cursor, err *types.Var) boo
 			return false
 		}
 	}
-	return !slices.ContainsFunc(file.Syntax.Comments, func(g *ast.CommentGroup) bool { return holds(guard, g.Pos()) })
+	return true
 }
 
 // dropFromCondition simplifies "if ok, err := f(); err != nil || !ok".

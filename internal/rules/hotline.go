@@ -34,14 +34,14 @@ var (
 	ownCode    = activity{name: "the line's own code", remedy: "Run the line less often: leave the loop sooner, skip cases that need no work, or keep results."}
 	allocation = activity{
 		prefixes: []string{"runtime.newobject", "runtime.mallocgc", "runtime.makeslice", "runtime.makemap", "runtime.makechan", "runtime.newarray", "runtime.gcWriteBarrier", "runtime.wbBuf", "runtime.wbMove", "runtime.wbZero", "gcWriteBarrier"},
-		name:     "allocating new objects", remedy: "Allocate less here: reuse the object between calls, or keep it by value so that it stays on the stack.",
+		name:     "allocating new objects", remedy: "If the objects are short-lived, reuse one or keep it by value. If they are kept, allocate many at a time.",
 	}
 	growingBuffer = activity{name: "growing a buffer", remedy: "Call Grow with the expected size before writing, or reuse the buffer."}
 	// These allocate, and only CPU samples tell which of them did.
 	allocating = []activity{
 		{[]string{"runtime.growslice"}, "growing a slice", "Append to a slice that has room: size it beforehand, or reuse one."},
 		{[]string{"runtime.concatstring", "runtime.concatbyte"}, "joining strings", "Append the parts to a buffer that is reused, or join them once and keep the result."},
-		{[]string{"runtime.slicebytetostring", "runtime.stringtoslice", "runtime.slicerunetostring", "runtime.intstring"}, "converting between strings, bytes and runes", "Stay with one of string and []byte along this path: each conversion copies."},
+		{[]string{"runtime.slicebytetostring", "runtime.stringtoslice", "runtime.slicerunetostring", "runtime.intstring"}, "converting between strings, bytes and runes", "Each conversion copies. If the copy is not needed, stay with one type, or build the text in a strings.Builder."},
 		{[]string{"runtime.convT"}, "boxing values in interfaces", "Pass the concrete type: putting a value in an interface allocates a copy."},
 	}
 	activities = []activity{
@@ -55,16 +55,18 @@ var (
 		{[]string{"runtime.decoderune", "runtime.countrunes"}, "decoding UTF-8", "Work on bytes where only ASCII matters."},
 		{[]string{"runtime.chansend", "runtime.chanrecv", "runtime.selectgo", "runtime.selectnb"}, "channel operations", "Send more work at a time, or call the other side directly."},
 		{[]string{"runtime.newproc"}, "starting goroutines", "Give each goroutine more to do, or keep a few workers."},
-		{[]string{"sync.(*Mutex).", "sync.(*RWMutex)."}, "locking", "Hold the lock for less time, or split it so that goroutines do not meet."},
+		{[]string{"sync.(*Mutex).Unlock", "sync.(*RWMutex).Unlock", "sync.(*RWMutex).RUnlock"}, "releasing a lock (a deferred Unlock shows at the function's end)", lockRemedy},
+		{[]string{"sync.(*Mutex).", "sync.(*RWMutex)."}, "acquiring a lock", lockRemedy},
 		{[]string{"runtime.typeAssert", "runtime.assertE2I", "runtime.getitab", "runtime.interfaceSwitch"}, "type assertions", "Assert once, outside the hot path."},
 		{[]string{"runtime.defer"}, "deferred calls", "Move the defer out of the loop, into a function of its own."},
 		{[]string{"strings.(*Builder).Grow", "bytes.(*Buffer).Grow"}, "allocating the buffer", "The buffer is sized already. To save its allocation, append to one that the caller passes in and reuses."},
 		{[]string{"bufio.New"}, "making a new bufio buffer", "Keep the reader or writer between calls, or in a sync.Pool, and Reset it."},
 		{[]string{"regexp.(*Regexp)."}, "matching a regular expression", "For a simple pattern, the strings package or a loop over the bytes is many times faster; else test for a literal part first."},
 		{[]string{"reflect."}, "reflection", "Handle the common types in a type switch, or cache what is looked up for each type."},
-		{[]string{"runtime.cgocall"}, "calls into C", "Do more in each call to C."},
 	}
 )
+
+const lockRemedy = "Do less while the lock is held, or split it so that goroutines do not meet."
 
 // typeArguments hold compiler's shapes, which tell a reader nothing.
 var typeArguments = regexp.MustCompile(`\[.*\]`)
@@ -86,9 +88,20 @@ func activityOf(s hotspot.Sample, allocator activity) activity {
 			return a
 		}
 	}
-	name := typeArguments.ReplaceAllString(s.Callees[0].Function, "")
-	name = name[strings.LastIndex(name, "/")+1:]
+	if strings.Contains(s.Callees[0].Function, "._Cfunc_") {
+		return activity{name: "calls into C", remedy: "Do more in each call to C."}
+	}
+	name := shortName(s.Callees[0])
+	// In a dependency, what it calls in turn is the better clue.
+	if i := slices.IndexFunc(s.Callees, func(f hotspot.Frame) bool { return f.Owner == hotspot.Toolchain }); i > 0 && !s.Callees[i].Is("runtime.", "internal/") {
+		return activity{name: shortName(s.Callees[i]) + " within " + name, remedy: fmt.Sprintf("Make fewer calls to %s, or see whether a newer version avoids %s.", name, shortName(s.Callees[i]))}
+	}
 	return activity{name: name, remedy: fmt.Sprintf("Make fewer calls to %s, or give it less to do.", name)}
+}
+
+func shortName(f hotspot.Frame) string {
+	name := typeArguments.ReplaceAllString(f.Function, "")
+	return name[strings.LastIndex(name, "/")+1:]
 }
 
 // describeCost says what a line's cost is made of.
@@ -111,7 +124,7 @@ func describeCost(samples []hotspot.Sample) (summary, remedy string) {
 	}
 	var sentences []string
 	if parts := mainParts(waits); parts != "" {
-		sentences = append(sentences, "It waits in "+parts+".")
+		sentences = append(sentences, "Goroutines block here, in "+parts+".")
 	}
 	switch time, memory := mainParts(times), mainParts(bytes); {
 	case time != "" && time == memory:

@@ -21,6 +21,9 @@ type term struct {
 	each      int
 	// certain means that it adds something whenever its bounds are positive.
 	certain bool
+	// mayFallShort means that its bound is a mere number, which the loop may
+	// never reach: a count from a corrupt file must not be allocated at once.
+	mayFallShort bool
 }
 
 // termOf returns the term that f belongs to.
@@ -48,7 +51,10 @@ func (box *container) termOf(f fill) (term, error) {
 			return t, errors.New("the loop may stop long before its bound")
 		}
 		skips := slices.ContainsFunc(e.continues, func(c inspector.Cursor) bool { return c.Node().Pos() < f.statement.Node().Pos() })
-		t.certain = t.certain && !skips && t.statement.Parent().Node() == ast.Node(loopBody(loop))
+		direct := t.statement.Parent().Node() == ast.Node(loopBody(loop))
+		t.certain = t.certain && !skips && (direct || t.statement == f.statement && len(e.continues) == 0 && box.alwaysFills(loopBody(loop)))
+		const callsDeep = 2
+		t.mayFallShort = !b.isLength && (!t.certain || mayPanic(box.Package, loopBody(loop), callsDeep))
 		t.statement, t.bounds = withLabel(loop), slices.Insert(t.bounds, 0, b)
 	}
 	if len(loops) > 0 && f.spread == nil {
@@ -60,6 +66,12 @@ func (box *container) termOf(f fill) (term, error) {
 		}
 	}
 	return t, nil
+}
+
+func (box *container) alwaysFills(stmt ast.Stmt) bool {
+	return onEveryPath(stmt, func(s ast.Stmt) bool {
+		return slices.ContainsFunc(box.fills, func(f fill) bool { return f.statement.Node() == s && f.spread == nil })
+	})
 }
 
 // A reservation is the size to give a container, and where.
@@ -77,6 +89,12 @@ func (box *container) reserve(c inspector.Cursor) (*reservation, error) {
 	hot, err := box.termOf(box.fills[i])
 	if err != nil {
 		return nil, err
+	}
+	if hot.mayFallShort && (!box.Allows("go1.21") || !box.Predeclared(hot.statement.Node().Pos(), "min", "max")) {
+		return nil, errors.New("the loop may stop long before its bound")
+	}
+	if slices.ContainsFunc(within[*ast.BranchStmt](source.TopLevel(c)), isGoto) || box.v == nil && box.sharedIn(hot.statement) {
+		return nil, fmt.Errorf("a goto, or other code that sees %s, comes between its making and its filling", brief(box.target))
 	}
 	if !source.InList(hot.statement) || !box.Predeclared(hot.statement.Node().Pos(), "make", "len") {
 		return nil, errors.New("there is no place to reserve the room")
@@ -107,6 +125,9 @@ func (box *container) reserve(c inspector.Cursor) (*reservation, error) {
 		case t.certain && (steady(t) || t.statement == res.at && len(t.bounds) == 1 && t.bounds[0].isLength && t.bounds[0].unnamed == nil):
 			res.terms = append(res.terms, t)
 		}
+	}
+	if from := box.origin; from.elements > 0 && (!res.isLength() || from.statement.Parent() != res.at.Parent() || !res.knownAtOrigin()) {
+		return nil, fmt.Errorf("the size is not yet known where %s is made", brief(box.target))
 	}
 	if len(res.terms) == 1 && len(hot.bounds) == 0 {
 		return nil, errors.New("it is not filled by a loop in this function")
@@ -152,14 +173,14 @@ func (res *reservation) nameRange(r *source.Rewrite) {
 // size returns the capacity, and the condition under which it is positive.
 func (res *reservation) size() (text, positive string) {
 	var products []string
-	fixed := 0
+	fixed := res.origin.elements
 	for _, t := range res.terms {
 		var factors []string
 		for _, b := range t.bounds {
-			factors = append(factors, b.text)
-			if strings.ContainsAny(b.text, "+-<>|^") && !strings.HasPrefix(b.text, "len(") && t.each > 1 {
-				factors[len(factors)-1] = "(" + b.text + ")"
-			}
+			factors = append(factors, b.factor(res.Package, t.each > 1 || t.mayFallShort || res.origin.elements > 0))
+		}
+		if t.mayFallShort {
+			factors[0] = "min(" + factors[0] + ", 1<<16)"
 		}
 		switch {
 		case len(factors) == 0:
@@ -184,6 +205,12 @@ func (res *reservation) size() (text, positive string) {
 func (res *reservation) write(r *source.Rewrite, keepEmpty bool) {
 	res.nameRange(r)
 	size, positive := res.size()
+	if res.origin.elements > 0 {
+		literal := res.origin.value.(*ast.CompositeLit)
+		r.Replace(literal, res.makeText(size))
+		r.InsertAfter(res.origin.statement.Node(), fmt.Sprintf("%[1]s = append(%[1]s, %[2]s)", res.v.Name(), res.Between(literal.Lbrace+1, literal.Rbrace)))
+		return
+	}
 	if !res.isLength() && positive != "" && !keepEmpty {
 		if keepEmpty = !r.Allows("go1.21") || !r.Predeclared(res.at.Node().Pos(), "max"); !keepEmpty {
 			size = "max(" + size + ", 0)"

@@ -100,7 +100,7 @@ func load(t *testing.T, project *gotool.Project, tree edit.Tree, path string) *s
 	t.Helper()
 	program, err := source.Load(t.Context(), project.Tool, tree, project.Targets[0].ImportPath)
 	if err != nil {
-		t.Fatalf("%v\n%s", err, tree[path])
+		t.Fatal(err)
 	}
 	return program.File(path)
 }
@@ -122,7 +122,7 @@ func firstRewrite(rule *Rule, file *source.File, function string) (content []byt
 	for line := lines.Start; line < lines.End; line++ {
 		for _, m := range rule.match(newSite(file, &hotspot.Spot{File: file.Path, Line: line})) {
 			matched = true
-			candidates, err := (&Finding{File: file.Path, file: file, match: m}).Candidates()
+			candidates, err := (&Finding{File: file.Path, Line: line, file: file, match: m}).Candidates()
 			if len(candidates) > 0 {
 				return candidates[0].Files[file.Path], nil, true
 			}

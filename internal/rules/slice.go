@@ -93,7 +93,7 @@ func planSlice(res *reservation, hot inspector.Cursor) ([]fix, error) {
 		if !res.hot.certain {
 			return nil, fmt.Errorf("other code may append to %s, and share the capacity left over", brief(res.target))
 		}
-		return []fix{{description, func(r *source.Rewrite) { res.write(r, false) }}}, nil
+		return []fix{{description, func(r *source.Rewrite) { res.write(r, res.origin.value == nil) }}}, nil
 	}
 	if err := checkCapacityUnseen(res); err != nil {
 		return nil, err
@@ -163,6 +163,10 @@ func checkCapacityUnseen(res *reservation) error {
 		case callee == "append" && use.ParentEdgeIndex() == 0:
 			if laterAliases++; early || laterAliases > 1 || len(loopsWithin(use, res.v)) > 0 {
 				return fmt.Errorf("the append on line %d would share the spare capacity of %s", line, name)
+			}
+		case !early && !res.hot.certain && kind == edge.CallExpr_Args && !slices.Contains(readingFunctions, callee) && !slices.Contains(nilBlindFunctions, callee):
+			if laterAliases++; laterAliases > 1 || len(loopsWithin(use, res.v)) > 0 {
+				return fmt.Errorf("the call on line %d might append to %s, and would share the spare capacity", line, name)
 			}
 		case !early, source.Assigned(use) && use.Node().Pos() > res.hot.statement.Node().End():
 		case kind == edge.RangeStmt_X && !slices.ContainsFunc(res.fills, func(f fill) bool { return parent.Contains(f.statement) }):

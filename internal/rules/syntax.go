@@ -125,23 +125,6 @@ func exitsOf(loop inspector.Cursor) exits {
 	return e
 }
 
-// pure reports whether evaluating e changes nothing. It may still panic.
-func pure(pkg *source.Package, e ast.Node) bool {
-	for n := range ast.Preorder(e) {
-		switch n := n.(type) {
-		case *ast.CallExpr:
-			if !pkg.IsConversion(n) && !slices.Contains([]string{"len", "cap", "min", "max", "make", "new"}, pkg.Callee(n)) {
-				return false
-			}
-		case *ast.UnaryExpr:
-			if n.Op == token.ARROW {
-				return false
-			}
-		}
-	}
-	return true
-}
-
 // mentions reports whether v appears within n.
 func mentions(pkg *source.Package, n ast.Node, v *types.Var) bool {
 	for inner := range ast.Preorder(n) {
@@ -292,4 +275,38 @@ func coreType(t types.Type) types.Type {
 		}
 	}
 	return t
+}
+
+// onEveryPath reports whether each way through stmt, if nothing leaves it early,
+// passes a statement that is wanted.
+func onEveryPath(stmt ast.Stmt, wanted func(ast.Stmt) bool) bool {
+	anyOf := func(list []ast.Stmt) bool {
+		for _, s := range list {
+			if onEveryPath(s, wanted) {
+				return true
+			}
+			for n := range ast.Preorder(s) {
+				if _, leaves := n.(*ast.BranchStmt); leaves {
+					return false
+				}
+			}
+		}
+		return false
+	}
+	switch n := stmt.(type) {
+	case *ast.BlockStmt:
+		return anyOf(n.List)
+	case *ast.IfStmt:
+		return n.Else != nil && anyOf(n.Body.List) && onEveryPath(n.Else, wanted)
+	case *ast.SwitchStmt:
+		hasDefault := false
+		for _, s := range n.Body.List {
+			clause := s.(*ast.CaseClause)
+			if hasDefault = hasDefault || clause.List == nil; !anyOf(clause.Body) {
+				return false
+			}
+		}
+		return hasDefault
+	}
+	return wanted(stmt)
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"go/ast"
 	"regexp"
 	"strings"
@@ -8,11 +9,11 @@ import (
 	"github.com/hotline/hotline/internal/edit"
 )
 
-var ignoreDirective = regexp.MustCompile(`(?i)^/[/*]\s*hotline:ignore\b`)
+var ignoreDirective = regexp.MustCompile(`(?i)/[/*]\s*hotline:ignore\b`)
 
 // Protected returns the lines that a //hotline:ignore comment covers: the
 // statement or declaration that starts on its line or, if the comment stands
-// alone, on the line after the comment.
+// alone, on the next line of code.
 func (f *File) Protected() []edit.Span {
 	var spans []edit.Span
 	for _, group := range f.Syntax.Comments {
@@ -22,7 +23,8 @@ func (f *File) Protected() []edit.Span {
 			}
 			line := f.Line(comment.Pos())
 			if strings.HasPrefix(LineText(f.Text, line), comment.Text) {
-				line = f.Line(group.End()) + 1
+				code := f.withoutComments()[f.offset(group.End()):]
+				line = f.Line(group.End()) + bytes.Count(code[:len(code)-len(bytes.TrimLeft(code, " \t\n"))], []byte("\n"))
 			}
 			spans = append(spans, f.statementFrom(line))
 		}

@@ -23,6 +23,7 @@ import (
 // A Program is some of the user's packages in one version of their tree.
 type Program struct {
 	Packages []*Package
+	Listed   []*gotool.Package // those, and all that they depend on
 	files    map[string]*File
 }
 
@@ -54,6 +55,7 @@ func Load(ctx context.Context, tool *gotool.Tool, tree edit.Tree, importPaths ..
 	if err != nil {
 		return nil, err
 	}
+	program.Listed = listed
 	l := &loader{tool: tool, tree: tree, fset: token.NewFileSet(), exports: map[string]string{}, imported: map[string]*types.Package{}}
 	for _, p := range listed {
 		l.exports[p.ImportPath] = p.Export

@@ -21,6 +21,7 @@ type Rewrite struct {
 	*File
 	edits   []udiff.Edit
 	imports []newImport
+	dead    []ast.Node
 	named   map[string]bool
 }
 
@@ -70,8 +71,16 @@ func (r *Rewrite) Cut(n ast.Node) (comments string) {
 	return comments
 }
 
-// Delete removes a statement with its lines, but not the comments around it.
-func (r *Rewrite) Delete(n ast.Node) { r.deleteLines(n.Pos(), n.End()) }
+// Delete removes dead code with its lines and the comments within it.
+func (r *Rewrite) Delete(n ast.Node) {
+	r.deleteLines(n.Pos(), n.End())
+	r.dead = append(r.dead, n)
+}
+
+// HasComment reports whether a comment stands above or beside a statement.
+func (f *File) HasComment(n ast.Node) bool {
+	return f.commentAbove(n) != nil || f.commentBeside(n) != nil
+}
 
 func (r *Rewrite) deleteLines(from, to token.Pos) {
 	start, end := wholeLines(r.Text, r.offset(from), r.offset(to))
@@ -133,15 +142,21 @@ func (r *Rewrite) Edited(n ast.Node) string {
 	return text
 }
 
+// Why a file may not be rewritten at all.
+var (
+	ErrGenerated = errors.New("the file is generated")
+	ErrProtected = errors.New("a //hotline:ignore comment protects it")
+)
+
 // Finish returns the new contents of the file, with its imports right, the
 // changed lines formatted, and all else as it was. An error says why the file
 // cannot be rewritten so.
 func (r *Rewrite) Finish() ([]byte, error) {
 	if r.Generated() {
-		return nil, errors.New("the file is generated")
+		return nil, ErrGenerated
 	}
 	if r.touchesProtected() {
-		return nil, errors.New("a //hotline:ignore comment protects it")
+		return nil, ErrProtected
 	}
 	text, err := udiff.ApplyBytes(r.Text, r.edits)
 	if err != nil {
@@ -164,6 +179,9 @@ func (r *Rewrite) Finish() ([]byte, error) {
 }
 
 func (r *Rewrite) overwrites(n ast.Node) bool {
+	if slices.ContainsFunc(r.dead, func(dead ast.Node) bool { return dead.Pos() <= n.Pos() && n.End() <= dead.End() }) {
+		return false
+	}
 	return slices.ContainsFunc(r.edits, func(e udiff.Edit) bool { return e.Start < r.offset(n.End()) && r.offset(n.Pos()) < e.End })
 }
 

@@ -135,6 +135,8 @@ func BenchmarkLoop(b *testing.B) {
 	})
 }
 
+func BenchmarkOneLine(b *testing.B) { d := load(); b.ResetTimer(); for range b.N { work(d) } } // timed
+
 func BenchmarkHelperStarts(b *testing.B) {
 	b.StopTimer()
 	data := load() // untimed

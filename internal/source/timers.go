@@ -44,6 +44,9 @@ func (s *timerScan) block(statements []ast.Stmt, stopped bool) bool {
 	timer := ""
 	for i, stmt := range statements {
 		receiver, method := timerCall(stmt)
+		if method != "" { // on a line that it shares, some of the code is timed
+			defer delete(s.untimed, s.fset.PositionFor(stmt.Pos(), false).Line)
+		}
 		switch method {
 		case "ResetTimer":
 			s.mark(statements[:i]...)

@@ -1,0 +1,114 @@
+package rules
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/hotline/hotline/internal/source"
+)
+
+// Questions about what evaluating some code may do.
+
+var pureBuiltins = []string{"len", "cap", "min", "max", "make", "new"}
+
+// pure reports whether evaluating e changes nothing. It may still panic.
+func pure(pkg *source.Package, e ast.Node) bool {
+	for n := range ast.Preorder(e) {
+		switch n := n.(type) {
+		case *ast.CallExpr:
+			if !pkg.IsConversion(n) && !slices.Contains(pureBuiltins, pkg.Callee(n)) {
+				return false
+			}
+		case *ast.UnaryExpr:
+			if n.Op == token.ARROW {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// settled reports whether no call can change e's value once its turn is past.
+func settled(pkg *source.Package, e ast.Expr) bool {
+	if call, ok := ast.Unparen(e).(*ast.CallExpr); ok && !pkg.IsConversion(call) {
+		return true // calls are made in the order of the source
+	}
+	v := pkg.Var(e)
+	return pkg.Info.Types[e].Value != nil || v != nil && private(pkg, v)
+}
+
+// changesNothing is like pure, but also allows calls to standard functions that
+// can reach none of the user's variables, and to the package's getters.
+func changesNothing(pkg *source.Package, e ast.Node) bool {
+	for n := range ast.Preorder(e) {
+		if receive, ok := n.(*ast.UnaryExpr); ok && receive.Op == token.ARROW {
+			return false
+		}
+		call, ok := n.(*ast.CallExpr)
+		if !ok || pkg.IsConversion(call) || slices.Contains(pureBuiltins, pkg.Callee(call)) || isSelfContained(pkg, call) {
+			continue
+		}
+		decl, ok := pkg.Declaration(call)
+		if !ok {
+			return false
+		}
+		body := decl.Node().(*ast.FuncDecl).Body.List
+		if len(body) != 1 {
+			return false
+		}
+		if _, returns := body[0].(*ast.ReturnStmt); !returns || !pure(pkg, body[0]) {
+			return false
+		}
+	}
+	return true
+}
+
+var selfContained = []string{
+	"strings.", "strconv.", "unicode.", "math.", "path.", "html.", "fmt.Sprint", "(time.Time).", "(time.Duration).",
+	"net/url.QueryEscape", "net/url.PathEscape",
+}
+
+// isSelfContained reports whether a call is to a standard function, and gives it
+// nothing through which it could run the user's code or write to their memory.
+func isSelfContained(pkg *source.Package, call *ast.CallExpr) bool {
+	callee := pkg.Callee(call)
+	return slices.ContainsFunc(selfContained, func(prefix string) bool { return strings.HasPrefix(callee, prefix) }) &&
+		!strings.Contains(callee, ".Append") && !slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+		t := pkg.Info.TypeOf(arg)
+		_, isBasic := t.(*types.Basic)
+		return source.Is[*types.Signature](t) || strings.HasPrefix(callee, "fmt.") && !isBasic
+	})
+}
+
+// mayPanic reports whether code can end in a panic by running out of data: by an
+// index, an explicit panic, or a call that cannot be seen into.
+func mayPanic(pkg *source.Package, code ast.Node, depth int) bool {
+	for n := range ast.Preorder(code) {
+		switch n := n.(type) {
+		case *ast.SliceExpr:
+			return true
+		case *ast.IndexExpr:
+			if t := coreType(pkg.Info.TypeOf(n.X)); !source.Is[*types.Map](t) && !source.Is[*types.Signature](t) && !isRemainder(n.Index) {
+				return true
+			}
+		case *ast.CallExpr:
+			callee := pkg.Callee(n)
+			if pkg.IsConversion(n) || pkg.Info.Types[n.Fun].IsBuiltin() && callee != "panic" || isSelfContained(pkg, n) || strings.Contains(callee, "math/rand") {
+				continue
+			}
+			if decl, ok := pkg.Declaration(n); !ok || depth == 0 || mayPanic(pkg, decl.Node(), depth-1) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// isRemainder recognises an index such as i%len(s), which never runs out.
+func isRemainder(e ast.Expr) bool {
+	operation, ok := ast.Unparen(e).(*ast.BinaryExpr)
+	return ok && operation.Op == token.REM
+}
