@@ -14,9 +14,9 @@ var layers = [][]string{
 	{"cli"},
 	{"optimize"},
 	{"check", "measure", "report"},
-	{"workload", "rules"},
+	{"workload", "rules", "differential"},
 	{"hotspot", "source"},
-	{"gotool", "testmodule"},
+	{"gotool", "revision", "testmodule"},
 	{"result", "edit", "stats", "proc", "progress", "rundir"},
 }
 
@@ -40,10 +40,10 @@ func TestNoPackageImportsFromAbove(t *testing.T) {
 			continue
 		}
 		for _, path := range pkg.Imports {
-			if imported, ok := strings.CutPrefix(path, "github.com/hotline/hotline/internal/"); ok && layerOf(imported) < layerOf(name) {
+			if imported, ok := strings.CutPrefix(path, "github.com/hotline/hotline/internal/"); ok && layerOf(strings.TrimSuffix(imported, "/driver")) < layerOf(name) {
 				t.Errorf("%s imports %s, which is above it", name, imported)
 			}
-			if path == "os/exec" && name != "proc" && name != "gotool" {
+			if path == "os/exec" && name != "proc" && name != "gotool" && name != "revision" {
 				t.Errorf("%s imports os/exec; children are started by proc", name)
 			}
 		}

@@ -2,9 +2,11 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/gotool"
@@ -19,6 +21,9 @@ func (c *Checker) build(ctx context.Context, change *Change) (result.Check, erro
 		return result.Check{}, err
 	}
 	compile := func(tree edit.Tree, packages ...*gotool.Package) error {
+		if len(packages) == 0 {
+			return nil
+		}
 		_, err := c.Project.Compile(ctx, tree, gotool.ImportPaths(packages)...)
 		return err
 	}
@@ -43,7 +48,43 @@ func (c *Checker) build(ctx context.Context, change *Change) (result.Check, erro
 		detail += fmt.Sprintf("; %d more did not build before the change either", broken)
 	}
 	change.affected = sound
-	return passed(detail), nil
+	return passed(detail), c.restoreTests(ctx, change)
+}
+
+// restoreTests works out Tested.
+func (c *Checker) restoreTests(ctx context.Context, change *Change) error {
+	files, err := edit.Changes(change.From, change.To)
+	if err != nil {
+		return err
+	}
+	change.Tested, change.Incompatible = change.To, nil
+	for _, pkg := range change.newTests {
+		old := make(edit.Tree)
+		for _, f := range files {
+			if isTestOf(f.Path, pkg) {
+				old[f.Path] = f.Before
+			}
+		}
+		restored := change.Tested.With(old)
+		builds := func(tree edit.Tree) error {
+			_, err := c.Project.TestBinary(ctx, gotool.Build{Package: pkg.ImportPath, Tree: tree})
+			return err
+		}
+		switch err := builds(restored); {
+		case err != nil && !isComplaint(err):
+			return err
+		case err != nil && !errors.Is(err, gotool.ErrNoTests) && builds(change.From) == nil:
+			change.Incompatible = append(change.Incompatible, pkg.ImportPath)
+		default:
+			change.Tested = restored
+		}
+	}
+	change.Measured = change.Tested
+	return nil
+}
+
+func isTestOf(file string, pkg *gotool.Package) bool {
+	return strings.HasSuffix(file, "_test.go") && filepath.Dir(file) == pkg.Dir || edit.Within(filepath.Join(pkg.Dir, "testdata"), file)
 }
 
 func (c *Checker) findAffected(ctx context.Context, change *Change) error {
@@ -55,11 +96,26 @@ func (c *Checker) findAffected(ctx context.Context, change *Change) error {
 	if err != nil {
 		return err
 	}
-	change.changed, change.affected = nil, nil
+	change.changed, change.affected, change.newTests = nil, nil, nil
+	// A file of no package of the user's may belong to a dependency.
+	everything := slices.ContainsFunc(files, func(f edit.Change) bool {
+		return gotool.IsModuleFile(f.Path) || gotool.IsSource(f.Path) && !gotool.IsTest(f.Path) &&
+			!slices.ContainsFunc(packages, func(pkg *gotool.Package) bool { return belongs(f.Path, pkg) })
+	})
+	change.onlyGo = !everything
 	reaches := make(map[string]bool)
 	for _, pkg := range packages {
-		if slices.ContainsFunc(files, func(f edit.Change) bool { return belongs(f.Path, pkg) }) {
-			change.changed, reaches[pkg.ImportPath] = append(change.changed, pkg), true
+		for _, f := range files {
+			switch {
+			case isTestOf(f.Path, pkg):
+				if !slices.Contains(change.newTests, pkg) {
+					change.newTests = append(change.newTests, pkg)
+				}
+			case belongs(f.Path, pkg):
+				if change.onlyGo = change.onlyGo && filepath.Ext(f.Path) == ".go"; !reaches[pkg.ImportPath] {
+					change.changed, reaches[pkg.ImportPath] = append(change.changed, pkg), true
+				}
+			}
 		}
 	}
 	isReached := func(path string) bool { return reaches[path] }
@@ -69,7 +125,8 @@ func (c *Checker) findAffected(ctx context.Context, change *Change) error {
 	// The changed packages go first: their tests are the likeliest to object.
 	change.affected = slices.Clone(change.changed)
 	for _, pkg := range packages {
-		if !slices.Contains(change.changed, pkg) && slices.ContainsFunc(slices.Concat(pkg.Imports, pkg.TestImports, pkg.XTestImports), isReached) {
+		imports := slices.ContainsFunc(slices.Concat(pkg.Imports, pkg.TestImports, pkg.XTestImports), isReached)
+		if !slices.Contains(change.changed, pkg) && (imports || everything || slices.Contains(change.newTests, pkg)) {
 			change.affected = append(change.affected, pkg)
 		}
 	}
@@ -77,5 +134,5 @@ func (c *Checker) findAffected(ctx context.Context, change *Change) error {
 }
 
 func belongs(file string, pkg *gotool.Package) bool {
-	return filepath.Dir(file) == pkg.Dir && filepath.Ext(file) == ".go" || slices.Contains(pkg.Inputs(), file)
+	return filepath.Dir(file) == pkg.Dir && gotool.IsSource(file) && !gotool.IsModuleFile(file) || slices.Contains(pkg.Inputs(), file)
 }

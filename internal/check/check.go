@@ -30,6 +30,8 @@ type Checker struct {
 	Tests   string // a pattern as for go test -run; empty for all
 	Short   bool
 	Timeout time.Duration // for one package's tests
+	// EdgeCases are strings for the differential check to try.
+	EdgeCases []string
 
 	mu        sync.Mutex
 	baselines map[string]*suite
@@ -39,12 +41,29 @@ type Checker struct {
 type Change struct {
 	// From is the baseline, or a version of it that has passed already.
 	From, To edit.Tree
-	// Benchmarks are those that show the change's gain.
-	Benchmarks []BenchmarkRun
 
-	changed  []*gotool.Package // with files that differ
-	affected []*gotool.Package // those, and the user's that import them
+	// The first step sets the following.
+
+	// Tested is To with From's tests, benchmarks and test data, so that a
+	// change cannot pass, or gain, by editing those. The exceptions are the
+	// packages in Incompatible, where the old ones no longer compile.
+	Tested       edit.Tree
+	Incompatible []string
+	changed      []*gotool.Package // with files that differ
+	affected     []*gotool.Package // those, and the user's that import them
+	newTests     []*gotool.Package // with test files that differ
+	onlyGo       bool              // no other kind of input to the build differs
+
+	// The caller may then set the benchmarks that show the gain, and the
+	// version that they run in, which is Tested at first.
+	Benchmarks []BenchmarkRun
+	Measured   edit.Tree
+
+	probed *probed
 }
+
+// EditsTests reports whether the change touches any test or test data.
+func (c *Change) EditsTests() bool { return len(c.newTests) > 0 }
 
 // A BenchmarkRun is a short run of a benchmark.
 type BenchmarkRun struct {
@@ -58,16 +77,16 @@ type Step struct {
 	Run  func(context.Context, *Change) (result.Check, error)
 }
 
-// Steps returns the checks in the order to run them. The first, which builds
-// the change, prepares it for the others.
-func (c *Checker) Steps() []Step {
-	return []Step{
-		{result.CheckBuild, c.build},
-		{result.CheckVet, c.vet},
-		{result.CheckTests, c.tests},
-		{result.CheckRace, c.race},
-		{result.CheckCoverage, c.coverage},
+// Build returns the first check, which prepares the change for the others.
+func (c *Checker) Build() Step { return Step{result.CheckBuild, c.build} }
+
+// Steps returns the checks that follow Build, in the order to run them.
+func (c *Checker) Steps(change *Change) []Step {
+	steps := []Step{{result.CheckVet, c.vet}, {result.CheckTests, c.tests}}
+	if change.EditsTests() {
+		steps = append(steps, Step{result.CheckNewTests, c.newTests})
 	}
+	return append(steps, Step{result.CheckRace, c.race}, Step{result.CheckDifferential, c.differential}, Step{result.CheckCoverage, c.coverage})
 }
 
 func passed(detail string) result.Check { return result.Check{Status: result.Passed, Detail: detail} }
@@ -122,10 +141,6 @@ func each[R any](ctx context.Context, packages []*gotool.Package, f func(context
 	return results, group.Wait()
 }
 
-func withTests(packages []*gotool.Package) []*gotool.Package {
-	return slices.DeleteFunc(slices.Clone(packages), func(p *gotool.Package) bool { return !p.HasTests() })
-}
-
 // list joins the first few names.
 func list(names []string) string {
 	const shown = 4
@@ -133,4 +148,9 @@ func list(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 	}
 	return strings.Join(names, ", ")
+}
+
+// testable returns the affected packages that have tests in either version.
+func (c *Change) testable() []*gotool.Package {
+	return slices.DeleteFunc(slices.Clone(c.affected), func(p *gotool.Package) bool { return !p.HasTests() && !slices.Contains(c.newTests, p) })
 }

@@ -157,7 +157,7 @@ func TestChecks(t *testing.T) {
 
 func runStep(t *testing.T, checker *Checker, change *Change, name result.CheckName) (outcome result.Check) {
 	t.Helper()
-	for _, step := range checker.Steps() {
+	for _, step := range append([]Step{checker.Build()}, checker.Steps(change)...) {
 		if step.Name == result.CheckBuild || step.Name == name {
 			var err error
 			if outcome, err = step.Run(t.Context(), change); err != nil {

@@ -2,15 +2,18 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/workload"
 )
 
 // A probed is a change built so that its changed statements tell when they run.
@@ -18,11 +21,15 @@ type probed struct {
 	functions []*source.ChangedFunction
 	probes    []source.Probe
 	owners    []*source.ChangedFunction // of each probe
-	tree      edit.Tree
+	files     edit.Tree
 	log       string
+	compared  map[int]bool // the probes that the differential check ran
 }
 
 func (c *Checker) instrument(ctx context.Context, change *Change) (*probed, error) {
+	if change.probed != nil {
+		return change.probed, nil
+	}
 	paths := gotool.ImportPaths(change.changed)
 	after, err := source.Load(ctx, c.Project.Tool, change.To, paths...)
 	if err != nil {
@@ -48,12 +55,12 @@ func (c *Checker) instrument(ctx context.Context, change *Change) (*probed, erro
 		return nil, err
 	}
 	p.log = filepath.Join(dir, "log")
-	files, err := source.Instrument(p.probes, p.log)
-	p.tree = change.To.With(files)
+	p.files, err = source.Instrument(p.probes, p.log)
+	change.probed = p
 	return p, err
 }
 
-// coverage fails unless passing tests run the change: some of it in every
+// coverage fails unless passing tests or the differential check run the change: some of it in every
 // edited function, and all of it that the benchmarks run, where the gain is.
 // It also shows that the overlay did reach the binaries.
 func (c *Checker) coverage(ctx context.Context, change *Change) (result.Check, error) {
@@ -64,11 +71,15 @@ func (c *Checker) coverage(ctx context.Context, change *Change) (result.Check, e
 	if len(p.probes) == 0 {
 		return skipped("no statement of the module's changed"), nil
 	}
-	defer c.Project.Forget(p.tree)
+	defer c.Project.Forget(change.Measured.With(p.files))
 	tested, err := c.probeTests(ctx, change, p)
 	benchmarked := map[int]bool{}
-	if err == nil && len(tested) > 0 && len(tested) < len(p.probes) {
-		benchmarked, err = c.probeBenchmarks(ctx, change, p)
+	for _, b := range change.Benchmarks {
+		if err == nil && len(tested) > 0 && len(tested) < len(p.probes) {
+			var ran map[int]bool
+			ran, err = c.probeBenchmark(ctx, change.Measured, p, b)
+			maps.Copy(benchmarked, ran)
+		}
 	}
 	if isComplaint(err) {
 		return skipped("the code does not build with probes in it: " + firstLine(err.Error())), nil
@@ -78,39 +89,70 @@ func (c *Checker) coverage(ctx context.Context, change *Change) (result.Check, e
 	return c.judgeCoverage(p, tested, benchmarked), nil
 }
 
+// probeTests returns the probes that the differential check or a passing test has run.
 func (c *Checker) probeTests(ctx context.Context, change *Change, p *probed) (map[int]bool, error) {
 	ran := make(map[int]bool)
-	for _, pkg := range withTests(change.affected) {
+	maps.Copy(ran, p.compared)
+	run := func(pkg *gotool.Package, tree edit.Tree, sameTests bool) error {
 		s, err := c.baseline(ctx, pkg)
-		if err != nil {
-			return nil, err
+		if err != nil || sameTests && len(s.passing) == 0 || s.unusable != "" && s.builds() || len(ran) == len(p.probes) {
+			return err
 		}
-		if len(s.passing) == 0 || len(ran) == len(p.probes) {
-			continue
+		if _, err := source.TakeProbeLog(p.log); err != nil {
+			return err
 		}
-		if _, err := c.runTests(ctx, pkg, gotool.Build{Tree: p.tree}, testRequest{skip: s.unreliable(), timeout: s.patience()}); err != nil {
-			return nil, err
+		if _, err := c.runTests(ctx, pkg, gotool.Build{Tree: tree.With(p.files)}, testRequest{skip: s.unreliable()}); err != nil && !errors.Is(err, gotool.ErrNoTests) {
+			return err
 		}
 		logged, err := source.TakeProbeLog(p.log)
-		if err != nil {
+		maps.Copy(ran, logged)
+		return err
+	}
+	for _, pkg := range change.testable() {
+		if err := run(pkg, change.Tested, true); err != nil {
 			return nil, err
 		}
-		maps.Copy(ran, logged)
+	}
+	for _, pkg := range change.newTests {
+		if err := run(pkg, change.To, false); err != nil {
+			return nil, err
+		}
 	}
 	return ran, nil
 }
 
-func (c *Checker) probeBenchmarks(ctx context.Context, change *Change, p *probed) (map[int]bool, error) {
-	for _, b := range change.Benchmarks {
-		binary, err := c.Project.TestBinary(ctx, gotool.Build{Package: b.Package.ImportPath, Tree: p.tree})
-		if err != nil {
-			return nil, err
-		}
-		if _, err := proc.Run(ctx, c.Runner.Command(binary, b.Benchmark, b.Iterations)); err != nil {
-			return nil, err
-		}
+func (c *Checker) probeBenchmark(ctx context.Context, tree edit.Tree, p *probed, b BenchmarkRun) (map[int]bool, error) {
+	cmd, err := c.Runner.Command(ctx, gotool.Build{Tree: tree.With(p.files)}, b.Benchmark, b.Iterations)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := proc.Run(ctx, cmd); err != nil {
+		return nil, err
 	}
 	return source.TakeProbeLog(p.log)
+}
+
+// Reaching returns those of benchmarks that, in tree, may run the change.
+func (c *Checker) Reaching(ctx context.Context, change *Change, tree edit.Tree, benchmarks []*workload.Benchmark) ([]*workload.Benchmark, error) {
+	p, err := c.instrument(ctx, change)
+	if err != nil {
+		return nil, err
+	}
+	var reaching []*workload.Benchmark
+	for _, b := range benchmarks {
+		reaches := len(change.changed) > 0 && slices.ContainsFunc(change.affected, func(pkg *gotool.Package) bool { return pkg.ImportPath == b.Package.ImportPath })
+		if reaches && change.onlyGo && len(p.probes) > 0 {
+			ran, err := c.probeBenchmark(ctx, tree, p, BenchmarkRun{b, b.BriefIterations()})
+			if err != nil && !isComplaint(err) {
+				return nil, err
+			}
+			reaches = err != nil || len(ran) > 0
+		}
+		if reaches || !change.onlyGo {
+			reaching = append(reaching, b)
+		}
+	}
+	return reaching, nil
 }
 
 func (c *Checker) judgeCoverage(p *probed, tested, benchmarked map[int]bool) result.Check {
@@ -134,11 +176,11 @@ func (c *Checker) judgeCoverage(p *probed, tested, benchmarked map[int]bool) res
 	}
 	switch {
 	case len(untested) > 0:
-		return failed("no passing test runs the changed lines of "+list(untested), "")
+		return failed("no check ran the changed lines of "+list(untested), "")
 	case len(missedHot) > 0:
-		return failed("the benchmarks run changed lines that no passing test does: "+list(missedHot)+" of the new code", "")
+		return failed("the benchmarks run changed lines that no check does: "+list(missedHot)+" of the new code", "")
 	case len(missed) > 0:
-		return passed(fmt.Sprintf("the tests ran %d of %d changed statements; not %s of the new code", len(tested), len(p.probes), list(missed)))
+		return passed(fmt.Sprintf("the checks ran %d of %d changed statements; not %s of the new code", len(tested), len(p.probes), list(missed)))
 	}
-	return passed(fmt.Sprintf("the tests ran %d of %s", len(tested), result.Count(len(p.probes), "changed statement")))
+	return passed(fmt.Sprintf("the checks ran %d of %s", len(tested), result.Count(len(p.probes), "changed statement")))
 }

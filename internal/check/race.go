@@ -34,13 +34,13 @@ func (c *Checker) race(ctx context.Context, change *Change) (result.Check, error
 	if c.Project.Env.CGOEnabled != "1" && c.Project.Env.GOOS != "darwin" {
 		return skipped("the race detector needs cgo and a C compiler"), nil
 	}
-	packages := withTests(change.affected)
+	packages := change.testable()
 	if len(packages) == 0 {
 		return skipped("there is no test or benchmark to run"), nil
 	}
 	type outcome struct{ fresh, known []race }
 	outcomes, err := each(ctx, packages, func(ctx context.Context, pkg *gotool.Package) (o outcome, err error) {
-		if o.fresh, err = c.findRaces(ctx, pkg, change.To, change.Benchmarks); err != nil {
+		if o.fresh, err = c.findRaces(ctx, pkg, change.Measured, change.Benchmarks); err != nil {
 			return o, err
 		}
 		// A race shows only on some runs, so the baseline gets several.
@@ -80,12 +80,13 @@ const raceOptions = "GORACE=atexit_sleep_ms=0"
 
 func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.Tree, benchmarks []BenchmarkRun) ([]race, error) {
 	s, err := c.baseline(ctx, pkg)
-	if err != nil || s.unusable == doNotBuild {
+	if err != nil {
 		return nil, err
 	}
 	build := gotool.Build{Package: pkg.ImportPath, Tree: tree, Race: true}
-	binary, err := c.Project.TestBinary(ctx, build)
-	if isComplaint(err) {
+	if _, err := c.Project.TestBinary(ctx, build); isComplaint(err) && !s.builds() {
+		return nil, nil
+	} else if isComplaint(err) {
 		return nil, raceUnavailable("the tests do not build with -race: " + firstLine(err.Error()))
 	} else if err != nil {
 		return nil, err
@@ -101,7 +102,7 @@ func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.
 		}
 		return nil
 	}
-	if s.unusable == "" {
+	if s.unusable == "" || !s.builds() {
 		run, err := c.runTests(ctx, pkg, build, testRequest{skip: s.fatal, env: []string{raceOptions}, watch: reports.read})
 		if err != nil {
 			return nil, err
@@ -118,7 +119,10 @@ func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.
 		const leastProcs = 4
 		parallel := *b.Benchmark
 		parallel.Procs = max(parallel.Procs, leastProcs)
-		cmd := c.Runner.Command(binary, &parallel, b.Iterations)
+		cmd, err := c.Runner.Command(ctx, build, &parallel, b.Iterations)
+		if err != nil {
+			return nil, err
+		}
 		cmd.Env = append(cmd.Env, raceOptions)
 		cmd.Watch = func(line string) bool { reports.read(line); return false }
 		outcome, err := proc.Run(ctx, cmd)

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -20,13 +21,15 @@ type suite struct {
 	duration time.Duration
 }
 
-const doNotBuild = "do not build"
+const doNotBuild, doNotExist = "do not build", "do not exist"
 
 // unreliable returns the tests whose outcome says nothing about a change.
 func (s *suite) unreliable() []string { return slices.Concat(s.failing, s.flaky) }
 
 // patience is how long the same tests may take after a change.
 func (s *suite) patience() time.Duration { return 10*s.duration + 20*time.Second }
+
+func (s *suite) builds() bool { return s.unusable != doNotBuild && s.unusable != doNotExist }
 
 // baseline runs a package's tests at the baseline, the first time it is asked.
 func (c *Checker) baseline(ctx context.Context, pkg *gotool.Package) (*suite, error) {
@@ -55,7 +58,9 @@ func (c *Checker) surveyBaseline(ctx context.Context, pkg *gotool.Package) (*sui
 	for range maxRestarts {
 		run, err := c.runTests(ctx, pkg, gotool.Build{Tree: c.Baseline}, testRequest{skip: s.fatal})
 		if isComplaint(err) {
-			s.unusable = doNotBuild
+			if s.unusable = doNotBuild; errors.Is(err, gotool.ErrNoTests) {
+				s.unusable = doNotExist
+			}
 			return s, nil
 		} else if err != nil {
 			return nil, err
@@ -85,19 +90,20 @@ func (c *Checker) surveyBaseline(ctx context.Context, pkg *gotool.Package) (*sui
 	return s, nil
 }
 
-// regression returns a test that passed at the baseline and did not in run.
-func (s *suite) regression(run *testRun) (name string, found bool) {
+// regression returns a test that went wrong in run and not at the baseline. If
+// the tests are the same ones, each that passed must also run again.
+func (s *suite) regression(run *testRun, sameTests bool) (name string, found bool) {
 	for _, name := range run.faulty() {
 		// A subtest may have a new name; then its parent's record counts.
-		if !slices.Contains(s.unreliable(), name) && (s.passing[name] || s.passing[topLevel(name)] || !run.completed) {
+		if !slices.Contains(s.unreliable(), name) && (s.passing[name] || s.passing[topLevel(name)] || !run.completed || !sameTests) {
 			return name, true
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.passing)) {
 		status, ran := run.status[name]
-		if !slices.Contains(s.flaky, name) && (status == testSkipped || !ran && name == topLevel(name)) {
+		if sameTests && !slices.Contains(s.flaky, name) && (status == testSkipped || !ran && name == topLevel(name)) {
 			return name, true
 		}
 	}
-	return "", !run.OK() && s.exitsOK && len(run.faulty()) == 0
+	return "", !run.OK() && (s.exitsOK || s.unusable != "") && len(run.faulty()) == 0
 }

@@ -46,8 +46,7 @@ type testRequest struct {
 var statusLine = regexp.MustCompile("\x16\\s*(?:(?:=== |--- )([A-Z]+):? *(\\S*)|(PASS|FAIL)$)")
 
 func (c *Checker) runTests(ctx context.Context, pkg *gotool.Package, build gotool.Build, request testRequest) (*testRun, error) {
-	build.Package = pkg.ImportPath
-	binary, err := c.Project.TestBinary(ctx, build)
+	cmd, err := c.Project.TestCommand(ctx, build, pkg)
 	if err != nil {
 		return nil, err
 	}
@@ -57,21 +56,19 @@ func (c *Checker) runTests(ctx context.Context, pkg *gotool.Package, build gotoo
 	}
 	run := &testRun{status: map[string]testStatus{}, output: map[string]string{}}
 	current := ""
-	run.Outcome, err = proc.Run(ctx, proc.Command{
-		Path: binary, Dir: pkg.Dir, Env: append(c.Project.ChildEnv(), request.env...),
-		Args: []string{
-			"-test.v=test2json", "-test.paniconexit0", "-test.short=" + strconv.FormatBool(c.Short),
-			"-test.run=" + cmp.Or(request.only, c.Tests), "-test.skip=" + strings.Join(skip, "|"),
-		},
-		Timeout: cmp.Or(request.timeout, c.Timeout),
-		Watch: func(line string) bool {
-			if request.watch != nil {
-				request.watch(line)
-			}
-			current = run.record(current, line)
-			return false
-		},
-	})
+	cmd.Env, cmd.Timeout = append(cmd.Env, request.env...), cmp.Or(request.timeout, c.Timeout)
+	cmd.Args = []string{
+		"-test.v=test2json", "-test.paniconexit0", "-test.short=" + strconv.FormatBool(c.Short),
+		"-test.run=" + cmp.Or(request.only, c.Tests), "-test.skip=" + strings.Join(skip, "|"),
+	}
+	cmd.Watch = func(line string) bool {
+		if request.watch != nil {
+			request.watch(line)
+		}
+		current = run.record(current, line)
+		return false
+	}
+	run.Outcome, err = proc.Run(ctx, cmd)
 	return run, err
 }
 

@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,8 +25,24 @@ type packageTests struct {
 
 // tests fails if a test that passes reliably at the baseline no longer does.
 func (c *Checker) tests(ctx context.Context, change *Change) (result.Check, error) {
-	outcomes, err := each(ctx, withTests(change.affected), func(ctx context.Context, pkg *gotool.Package) (packageTests, error) {
-		return c.testPackage(ctx, pkg, change.To)
+	packages := slices.DeleteFunc(change.testable(), func(pkg *gotool.Package) bool { return slices.Contains(change.Incompatible, pkg.ImportPath) })
+	check, err := c.testAll(ctx, packages, change.Tested, true)
+	if len(change.Incompatible) > 0 && check.Status != result.Failed {
+		check = skipped(fmt.Sprintf("the baseline's tests of %s no longer compile; of the rest, %s", list(change.Incompatible), check.Detail))
+	} else if change.EditsTests() {
+		check.Detail = "with the baseline's tests: " + check.Detail
+	}
+	return check, err
+}
+
+// newTests runs the tests as the change leaves them.
+func (c *Checker) newTests(ctx context.Context, change *Change) (result.Check, error) {
+	return c.testAll(ctx, change.newTests, change.To, false)
+}
+
+func (c *Checker) testAll(ctx context.Context, all []*gotool.Package, tree edit.Tree, sameTests bool) (result.Check, error) {
+	outcomes, err := each(ctx, all, func(ctx context.Context, pkg *gotool.Package) (packageTests, error) {
+		return c.testPackage(ctx, pkg, tree, sameTests)
 	})
 	if err != nil {
 		return result.Check{}, err
@@ -36,7 +53,7 @@ func (c *Checker) tests(ctx context.Context, change *Change) (result.Check, erro
 		if o.failure != nil {
 			return *o.failure, nil
 		}
-		if o.suite.unusable != "" {
+		if o.suite.unusable != "" && o.suite.unusable != doNotExist {
 			notes = append(notes, fmt.Sprintf("the tests of %s %s without the change", o.pkg.ImportPath, o.suite.unusable))
 		}
 		if tests += o.passed; o.passed > 0 {
@@ -57,10 +74,10 @@ func (c *Checker) tests(ctx context.Context, change *Change) (result.Check, erro
 	return passed(strings.Join(slices.Insert(notes, 0, summary), "; ")), nil
 }
 
-func (c *Checker) testPackage(ctx context.Context, pkg *gotool.Package, tree edit.Tree) (packageTests, error) {
+func (c *Checker) testPackage(ctx context.Context, pkg *gotool.Package, tree edit.Tree, sameTests bool) (packageTests, error) {
 	s, err := c.baseline(ctx, pkg)
 	outcome := packageTests{pkg: pkg, suite: s}
-	if err != nil || s.unusable != "" {
+	if err != nil || s.unusable != "" && (sameTests || s.builds()) {
 		return outcome, err
 	}
 	fail := func(detail, output string) (packageTests, error) {
@@ -68,13 +85,19 @@ func (c *Checker) testPackage(ctx context.Context, pkg *gotool.Package, tree edi
 		return outcome, nil
 	}
 	for {
-		run, err := c.runTests(ctx, pkg, gotool.Build{Tree: tree}, testRequest{skip: s.fatal, timeout: s.patience()})
-		if isComplaint(err) {
+		request := testRequest{skip: s.fatal}
+		if sameTests {
+			request.timeout = s.patience()
+		}
+		run, err := c.runTests(ctx, pkg, gotool.Build{Tree: tree}, request)
+		if errors.Is(err, gotool.ErrNoTests) {
+			return outcome, nil
+		} else if isComplaint(err) {
 			return fail(fmt.Sprintf("the tests of %s no longer build", pkg.ImportPath), err.Error())
 		} else if err != nil {
 			return outcome, err
 		}
-		name, regressed := s.regression(run)
+		name, regressed := s.regression(run, sameTests)
 		if !regressed {
 			for name, status := range run.status {
 				if status == testPassed && name == topLevel(name) {
@@ -84,7 +107,7 @@ func (c *Checker) testPackage(ctx context.Context, pkg *gotool.Package, tree edi
 			return outcome, nil
 		}
 		flaky := false
-		if name != "" && !run.TimedOut {
+		if s.passing[topLevel(name)] && !run.TimedOut {
 			if flaky, err = c.isFlaky(ctx, pkg, s, tree, name); err != nil {
 				return outcome, err
 			}

@@ -21,7 +21,9 @@ type exitStatus int
 
 const (
 	exitYes         exitStatus = 0
+	exitNo          exitStatus = 1
 	exitCouldNotRun exitStatus = 2
+	exitCannotTell  exitStatus = 3
 )
 
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
@@ -68,7 +70,7 @@ Exit status: 0 done, or yes; 1 no; 2 could not run; 3 ran, but cannot tell.`,
 		}
 		return fmt.Errorf("%w\nsee %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newDiagnose(), newFix(), newExplain())
+	root.AddCommand(newDiagnose(), newFix(), newVerify(), newCompare(), newExplain())
 	return root
 }
 

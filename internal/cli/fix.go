@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -37,6 +38,9 @@ A //hotline:ignore comment protects a statement or a function.`,
 			if err := checkPatchFile(patchFile); err != nil {
 				return err
 			}
+			if fix.WithTries < 1 || fix.WithFindings < 1 {
+				return errors.New("--with-tries and --with-findings take numbers from 1 up")
+			}
 			options.Progress = newMeter()
 			fixed, err := optimize.Fix(cmd.Context(), options, fix)
 			options.Progress.Close()
@@ -51,6 +55,11 @@ A //hotline:ignore comment protects a statement or a function.`,
 	}
 	cmd.Flags().BoolVarP(&fix.Write, "write", "w", false, "apply the patch")
 	cmd.Flags().StringVarP(&patchFile, "output", "o", "", "save the patch in `file`")
+	fix.WithTimeout = 15 * time.Minute
+	cmd.Flags().StringVar(&fix.With, "with", "", "ask this shell `command` for edits where no rule has any")
+	cmd.Flags().IntVar(&fix.WithTries, "with-tries", 3, "how often to ask it about one finding")
+	cmd.Flags().IntVar(&fix.WithFindings, "with-findings", 5, "how many findings to ask it about")
+	cmd.Flags().Var((*durationValue)(&fix.WithTimeout), "with-timeout", "how long it may take each time")
 	work.add(cmd)
 	work.addProfiling(cmd)
 	addCauseFlags(cmd, &fix.Causes)

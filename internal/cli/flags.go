@@ -23,6 +23,7 @@ func (f *workloadFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	f.Benchmarks.Bench, _ = workload.ParsePattern(".")
+	f.Time = time.Minute
 	flags.Var((*patternValue)(&f.Benchmarks.Bench), "bench", "run the benchmarks that match, as go test does")
 	flags.Var((*patternValue)(&f.Benchmarks.Skip), "skip-bench", "leave out the benchmarks that match")
 	flags.IntSliceVar(&f.Benchmarks.CPUs, "cpu", nil, "run each benchmark with these values of GOMAXPROCS")
@@ -33,7 +34,6 @@ func (f *workloadFlags) add(cmd *cobra.Command) {
 }
 
 func (f *workloadFlags) addProfiling(cmd *cobra.Command) {
-	f.Time = time.Minute
 	cmd.Flags().Var((*durationValue)(&f.Time), "time", "the budget for profiling")
 	cmd.Flags().Var((*durationValue)(&f.BenchTime), "benchtime", "profile each benchmark for this long (default: 0.5s to 2s)")
 }
@@ -89,6 +89,15 @@ func addJudgeFlags(cmd *cobra.Command, options *optimize.JudgeOptions) {
 	addMarginFlag(cmd, &options.Margin)
 	cmd.Flags().Var((*patternValue)(&options.Tests), "tests", "check with the tests that match, as go test -run does")
 	cmd.Flags().Var((*durationValue)(&options.TestTimeout), "test-timeout", "give up on a package's tests after this long")
+}
+
+func addBaseFlag(cmd *cobra.Command, base *string) {
+	cmd.Flags().StringVar(base, "base", "HEAD", "the git `revision` to hold the working tree against")
+}
+
+func addBudgetFlag(cmd *cobra.Command, budget *time.Duration, initial time.Duration) {
+	*budget = initial
+	cmd.Flags().Var((*durationValue)(budget), "time", "the most to spend on measuring one benchmark")
 }
 
 func addMarginFlag(cmd *cobra.Command, margin *float64) {

@@ -2,7 +2,12 @@ package edit
 
 import (
 	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
 	"slices"
+	"unicode/utf16"
 )
 
 var (
@@ -14,6 +19,47 @@ var (
 // Normalize returns text without a byte order mark and with LF line endings.
 func Normalize(text []byte) []byte {
 	return bytes.ReplaceAll(bytes.TrimPrefix(text, byteOrderMark), crlf, lf)
+}
+
+// Decode returns text as UTF-8 with LF line endings and no byte order mark.
+// PowerShell redirects output as UTF-16.
+func Decode(text []byte) []byte {
+	var order binary.ByteOrder
+	switch {
+	case bytes.HasPrefix(text, []byte{0xFF, 0xFE}), len(text) > 3 && text[0] != 0 && text[1] == 0 && text[3] == 0:
+		order = binary.LittleEndian
+	case bytes.HasPrefix(text, []byte{0xFE, 0xFF}), len(text) > 3 && text[0] == 0 && text[1] != 0 && text[2] == 0:
+		order = binary.BigEndian
+	default:
+		return Normalize(text)
+	}
+	units := make([]uint16, len(text)/2)
+	for i := range units {
+		units[i] = order.Uint16(text[2*i:])
+	}
+	return Normalize([]byte(string(utf16.Decode(units))))
+}
+
+// ReadText reads and decodes a file, or standard input for "-". It refuses one
+// of more than limit bytes.
+func ReadText(path string, limit int64) ([]byte, error) {
+	in := os.Stdin
+	if path != "-" {
+		var err error
+		if in, err = os.Open(path); err != nil {
+			return nil, err
+		}
+		defer in.Close()
+	}
+	tooLarge := fmt.Errorf("%s is larger than the limit of %d MB", path, limit>>20)
+	if info, err := in.Stat(); err == nil && info.Size() > limit {
+		return nil, tooLarge
+	}
+	text, err := io.ReadAll(io.LimitReader(in, limit+1))
+	if int64(len(text)) > limit {
+		return nil, tooLarge
+	}
+	return Decode(text), err
 }
 
 // Restore gives edited, a changed copy of Normalize(original), the byte order

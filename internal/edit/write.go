@@ -100,6 +100,9 @@ func writeBeside(target string, content []byte) (string, error) {
 	if content == nil {
 		return "", nil
 	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
+		return "", err
+	}
 	// The go command ignores names that start with a dot.
 	f, err := os.CreateTemp(filepath.Dir(target), ".hotline-*")
 	if err != nil {

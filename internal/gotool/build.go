@@ -28,6 +28,9 @@ type binaryKey struct {
 	layout    int
 }
 
+// ErrNoTests is the complaint about a package that has no test files.
+var ErrNoTests = &Error{"the package has no tests"}
+
 // TestBinary builds a package's tests, once, and returns the binary's path.
 // If the code does not compile, the error is an *Error.
 func (t *Tool) TestBinary(ctx context.Context, b Build) (string, error) {
@@ -48,8 +51,13 @@ func (t *Tool) TestBinary(ctx context.Context, b Build) (string, error) {
 		if b.Race {
 			args = append(args, "-race")
 		}
-		_, err = t.run(ctx, append(args, b.Package)...)
-		return binary, err
+		if _, err = t.run(ctx, append(args, b.Package)...); err != nil {
+			return "", err
+		}
+		if _, err := os.Stat(binary); err != nil {
+			return "", ErrNoTests
+		}
+		return binary, nil
 	})
 }
 

@@ -19,7 +19,9 @@ type Project struct {
 	// Packages holds the targets and all that their tests depend on.
 	Packages []*Package
 
-	byDir map[string]*Package
+	byDir    map[string]*Package
+	mirrors  cache[string, string]
+	patterns []string
 }
 
 // OpenProject loads the packages that targets name: import paths, patterns,
@@ -48,6 +50,7 @@ func (p *Project) load(ctx context.Context, patterns []string, typed string) (er
 	if err := p.requireModule(patterns); err != nil {
 		return err
 	}
+	p.patterns = patterns
 	if p.Targets, err = p.List(ctx, nil, patterns...); err != nil {
 		return err
 	}
@@ -66,7 +69,7 @@ func (p *Project) load(ctx context.Context, patterns []string, typed string) (er
 
 // AddTargets adds packages to the targets, and loads all that those depend on.
 func (p *Project) AddTargets(ctx context.Context, more ...*Package) (err error) {
-	p.Targets = append(p.Targets, more...)
+	p.Targets, p.patterns = append(p.Targets, more...), append(p.patterns, ImportPaths(more)...)
 	if p.Packages, err = p.ListForTests(ctx, nil, ImportPaths(p.Targets)...); err != nil {
 		return err
 	}
@@ -172,4 +175,20 @@ func (p *Project) Neighbours(ctx context.Context) ([]*Package, error) {
 			return edit.Within(target.Dir, pkg.Dir) || slices.Contains(imports, target.ImportPath)
 		})
 	}), err
+}
+
+// TargetsIn returns the targets as they are in tree, which may have other files
+// and other packages than the disk.
+func (p *Project) TargetsIn(ctx context.Context, tree edit.Tree) ([]*Package, error) {
+	if len(tree) == 0 {
+		return p.Targets, nil
+	}
+	packages, err := p.List(ctx, tree, p.patterns...)
+	packages = slices.DeleteFunc(packages, func(pkg *Package) bool { return len(pkg.Inputs()) == 0 })
+	for _, pkg := range packages {
+		if p.byDir[pkg.Dir] == nil {
+			p.byDir[pkg.Dir] = pkg
+		}
+	}
+	return packages, err
 }

@@ -49,7 +49,7 @@ type Options struct {
 
 // looks are the numbers of layouts at which a comparison may stop because of
 // what it sees. Each look is a chance of a false alarm, so there are few.
-var looks = []int{4, 8, 14, 22, 32}
+var looks = []int{4, 8, 16, 32, 64}
 
 // falseAlarmRate bounds the chance that any interval of a comparison misses
 // the truth, over all its rows and looks.

@@ -37,6 +37,9 @@ func blame(side Side, err error) error {
 }
 
 func (t Trees) build(side Side, layout int, b *workload.Benchmark) gotool.Build {
+	if side == New && t.Old.ID() == t.New.ID() {
+		layout += 1000 // or the sides would be one binary, and the comparison too easy
+	}
 	return gotool.Build{Package: b.Package.ImportPath, Tree: [2]edit.Tree{t.Old, t.New}[side], Layout: layout}
 }
 

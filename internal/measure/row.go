@@ -15,32 +15,55 @@ type sample struct{ old, new float64 }
 
 // pairedRow estimates a ratio from pairs of runs, grouped by layout.
 func pairedRow(layouts [][]sample, unit string, alpha, margin float64) result.Row {
-	// Times vary by a factor, so their logarithms are compared. Zero has none.
-	positive := !slices.ContainsFunc(slices.Concat(layouts...), func(s sample) bool { return s.old <= 0 || s.new <= 0 })
-	scale, unscale := math.Log, math.Exp
-	if !positive {
-		scale = func(x float64) float64 { return x }
-		unscale = scale
-	}
+	all := slices.Concat(layouts...)
+	scale := scale{logarithmic: !slices.ContainsFunc(all, func(s sample) bool { return s.old <= 0 || s.new <= 0 })}
 	var differences []float64
 	var old, new float64
 	for _, pairs := range layouts {
-		middle := typical(pairs, scale)
+		middle := typical(pairs, scale.of)
 		var before, after float64
 		for _, s := range middle {
-			before += scale(s.old) / float64(len(middle))
-			after += scale(s.new) / float64(len(middle))
+			before += scale.of(s.old) / float64(len(middle))
+			after += scale.of(s.new) / float64(len(middle))
 		}
 		differences = append(differences, after-before)
 		old, new = old+before/float64(len(layouts)), new+after/float64(len(layouts))
 	}
-	row := result.Row{Unit: unit, Old: tidy(unscale(old)), New: tidy(unscale(new)), Samples: len(layouts)}
-	difference := stats.Mean(differences, alpha)
-	ratio := difference.Exp()
-	if !positive {
-		ratio = relativeTo(row.Old, difference)
+	return scale.finish(result.Row{Unit: unit, Samples: len(layouts)}, old, new, stats.Mean(differences, alpha), margin)
+}
+
+// unpairedRow estimates a ratio from runs that have no order in common.
+func unpairedRow(row result.Row, old, new []float64, alpha, margin float64) result.Row {
+	scale := scale{logarithmic: min(slices.Min(old), slices.Min(new)) > 0}
+	var scaled [2][]float64
+	for side, values := range [2][]float64{old, new} {
+		for _, v := range values {
+			scaled[side] = append(scaled[side], scale.of(v))
+		}
 	}
-	return finishRow(row, ratio, margin)
+	row.Samples = min(len(old), len(new))
+	return scale.finish(row, stats.Mean(scaled[Old], 1).Center, stats.Mean(scaled[New], 1).Center, stats.Difference(scaled[Old], scaled[New], alpha), margin)
+}
+
+// A scale is what values are averaged on. Times vary by a factor, so it is
+// logarithmic unless a value is zero or less.
+type scale struct{ logarithmic bool }
+
+func (s scale) of(x float64) float64 {
+	if s.logarithmic {
+		return math.Log(x)
+	}
+	return x
+}
+
+// finish completes a row from the two means and their difference, on the scale.
+func (s scale) finish(row result.Row, old, new float64, difference stats.Interval, margin float64) result.Row {
+	if !s.logarithmic {
+		row.Old, row.New = tidy(old), tidy(new)
+		return finishRow(row, relativeTo(old, difference), margin)
+	}
+	row.Old, row.New = tidy(math.Exp(old)), tidy(math.Exp(new))
+	return finishRow(row, difference.Exp(), margin)
 }
 
 // typical returns the pairs that count. Noise mostly adds, so the costliest
@@ -78,7 +101,7 @@ func finishRow(row result.Row, ratio stats.Interval, margin float64) result.Row 
 	}
 	row.Ratio, row.Low, row.High = min(ratio.Center, result.Unbounded), min(ratio.Low, result.Unbounded), min(ratio.High, result.Unbounded)
 	fell, rose := row.High < 1 && row.Ratio < 1-margin, row.Low > 1 && row.Ratio > 1+margin
-	if HigherIsBetter(row.Unit) {
+	if row.HigherIsBetter = row.HigherIsBetter || isRate(row.Unit); row.HigherIsBetter {
 		fell, rose = rose, fell
 	}
 	switch {
@@ -110,8 +133,8 @@ func doubtRoundedCounts(rows []result.Row, margin float64) {
 	}
 }
 
-// HigherIsBetter reports whether a unit is a rate, such as MB/s.
-func HigherIsBetter(unit string) bool {
+// isRate reports whether a unit is one such as MB/s.
+func isRate(unit string) bool {
 	return strings.HasSuffix(unit, "/s") || strings.HasSuffix(unit, "/sec")
 }
 

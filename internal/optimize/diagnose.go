@@ -23,14 +23,14 @@ func Diagnose(ctx context.Context, options Options, causes Causes) (*result.Diag
 }
 
 func (s *session) diagnose(ctx context.Context, causes Causes) (*result.Diagnosis, []*profiled, error) {
-	found, spent, err := s.discover(ctx, nil, s.Time/3)
+	found, err := s.discover(ctx, nil, s.Time/3)
 	if err != nil {
 		return nil, nil, err
 	}
 	if err := s.startRunFolder(); err != nil {
 		return nil, nil, err
 	}
-	profiles, leftOut, err := s.profileAll(ctx, found, s.Time-spent)
+	profiles, leftOut, err := s.profileAll(ctx, found, s.Time-found.Spent)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -41,7 +41,7 @@ func (s *session) diagnose(ctx context.Context, causes Causes) (*result.Diagnosi
 	}
 	diagnosis := &result.Diagnosis{LeftOut: leftOut}
 	for _, f := range hot {
-		diagnosis.Findings = append(diagnosis.Findings, s.describe(f, profiles))
+		diagnosis.Findings = append(diagnosis.Findings, s.describe(nil, f, profiles))
 	}
 	for _, p := range profiles {
 		diagnosis.Benchmarks = append(diagnosis.Benchmarks, result.Benchmark{

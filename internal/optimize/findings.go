@@ -108,9 +108,9 @@ func (s *session) candidates(f *hotFinding) ([]rules.Candidate, error) {
 	return candidates, err
 }
 
-// describe returns a finding in the original code as users see it.
-func (s *session) describe(f *hotFinding, profiles []*profiled) result.Finding {
-	text, _ := s.original.Read(f.File) // a //line directive may name a file that is not there
+// describe returns a finding in a version of the code as users see it.
+func (s *session) describe(tree edit.Tree, f *hotFinding, profiles []*profiled) result.Finding {
+	text, _ := tree.Read(f.File) // a //line directive may name a file that is not there
 	best, share := profiles[f.hotIn[0]], f.shares[f.hotIn[0]]
 	at := func(line int) result.Position { return result.Position{File: s.project.Relative(f.File), Line: line} }
 	described := result.Finding{

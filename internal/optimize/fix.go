@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hotline/hotline/internal/edit"
@@ -21,6 +20,10 @@ type FixOptions struct {
 	JudgeOptions
 	Causes Causes
 	Write  bool
+	// With is a shell command that proposes edits for findings with no rewrite.
+	With                    string
+	WithTries, WithFindings int
+	WithTimeout             time.Duration
 }
 
 // Fix diagnoses the targets, and keeps each rewrite that is verified. If the
@@ -38,7 +41,7 @@ func Fix(ctx context.Context, options Options, fix FixOptions) (*result.Fix, err
 	j := s.newJudge(nil, fix.JudgeOptions)
 	j.budget, j.measureFirst = 8*time.Second, true
 	r := &result.Fix{Diagnosis: *diagnosis}
-	tree, err := improveAndConfirm(ctx, j, fix.Causes, profiles, r)
+	tree, err := improveAndConfirm(ctx, j, fix, profiles, r)
 	if err != nil {
 		return nil, err
 	}
@@ -55,10 +58,10 @@ func Fix(ctx context.Context, options Options, fix FixOptions) (*result.Fix, err
 // improveAndConfirm returns the improved tree once fresh runs of the whole
 // patch have confirmed it: a change that was picked for winning may have won
 // by luck, and was measured on only some of the benchmarks.
-func improveAndConfirm(ctx context.Context, j *judge, causes Causes, profiles []*profiled, r *result.Fix) (edit.Tree, error) {
+func improveAndConfirm(ctx context.Context, j *judge, options FixOptions, profiles []*profiled, r *result.Fix) (edit.Tree, error) {
 	var guards []*workload.Benchmark
 	for {
-		im := &improver{judge: j, causes: causes, profiles: slices.Clone(profiles), guards: guards}
+		im := &improver{judge: j, FixOptions: options, delegated: map[string]bool{}, profiles: slices.Clone(profiles), guards: guards}
 		if err := im.improve(ctx); err != nil {
 			return nil, err
 		}
@@ -69,7 +72,7 @@ func improveAndConfirm(ctx context.Context, j *judge, causes Causes, profiles []
 		if err != nil {
 			return nil, err
 		}
-		verdict, reason := decideOnRows(total.Rows)
+		verdict, reason := decideOnRows(total.Rows, j.margin)
 		if verdict == result.Verified {
 			r.Rows = total.Rows
 			return im.tree, nil
@@ -129,13 +132,12 @@ func (s *session) setPatch(r *result.Fix, changes []edit.Change) {
 
 // finish applies the patch, if the user asked and the measurements still hold.
 func (s *session) finish(ctx context.Context, r *result.Fix, changes []edit.Change, write bool) error {
-	edited, err := s.editedMeanwhile()
-	if err == nil && len(edited) > 0 {
-		err = fmt.Errorf("%s changed while hotline ran, so the results may not hold", strings.Join(edited, ", "))
-		s.warn(err.Error() + ".")
+	if err := s.warnOfEdits(); err != nil || !write || len(changes) == 0 {
+		return err
 	}
-	if !write || len(changes) == 0 {
-		return nil
+	edited, err := s.editedMeanwhile()
+	if edited != "" {
+		err = errors.New(edited)
 	}
 	if err = cmp.Or(err, context.Cause(ctx)); err == nil {
 		err = edit.Write(changes)

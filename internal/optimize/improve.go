@@ -7,18 +7,21 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hotline/hotline/internal/check"
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
+	"github.com/hotline/hotline/internal/source"
 	"github.com/hotline/hotline/internal/workload"
 )
 
 // An improver tries the rewrites of hot findings, one on top of the other.
 type improver struct {
 	*judge
-	causes   Causes
-	profiles []*profiled           // of tree; but see stale
-	guards   []*workload.Benchmark // measured for every change
+	FixOptions
+	delegated map[string]bool       // the functions that were handed to the user's program
+	profiles  []*profiled           // of tree; but see stale
+	guards    []*workload.Benchmark // measured for every change
 
 	tree     edit.Tree
 	attempts []*attempt
@@ -60,13 +63,13 @@ func (im *improver) improve(ctx context.Context) error {
 
 // keepNext tries findings, hottest first, until a change is kept.
 func (im *improver) keepNext(ctx context.Context, round int) (bool, error) {
-	hot, err := im.findHot(ctx, im.tree, im.profiles, im.causes)
+	hot, err := im.findHot(ctx, im.tree, im.profiles, im.Causes)
 	if err != nil {
 		return false, err
 	}
 	for _, f := range hot {
 		candidates, _ := im.candidates(f)
-		if len(candidates) == 0 {
+		if len(candidates) == 0 && !im.canDelegate(f) {
 			continue
 		}
 		a, err := im.newAttempt(f, round)
@@ -78,6 +81,12 @@ func (im *improver) keepNext(ctx context.Context, round int) (bool, error) {
 				continue
 			}
 			im.attempts = slices.Delete(im.attempts, i, i+1)
+		}
+		if len(candidates) == 0 {
+			if kept, err := im.delegate(ctx, a, f); kept || err != nil {
+				return kept, err
+			}
+			continue
 		}
 		im.attempts = append(im.attempts, a)
 		for _, candidate := range candidates {
@@ -113,12 +122,19 @@ func (im *improver) try(ctx context.Context, a *attempt, f *hotFinding, candidat
 	if err != nil {
 		return err
 	}
-	affected := im.affectedBy(f)
-	h, err := im.hear(ctx, fmt.Sprintf("%s:%d %s", a.File, a.Line, a.Cause), im.tree, next, im.toMeasure(affected))
+	affected := im.affectedBy(f, changes)
+	h, err := im.hear(ctx, fmt.Sprintf("%s:%d %s", a.File, a.Line, a.Cause), im.tree, next, func(context.Context, *check.Change) (plan, error) {
+		return plan{im.tree, next, im.toMeasure(affected)}, nil
+	})
 	if err != nil {
 		return err
 	}
 	a.Description, a.Judgement, a.Diff = candidate.Description, h.judgement(), edit.Patch(im.project.Root, changes)
+	if a.Verdict == result.Verified && a.Try > 0 {
+		if err := h.warnOfSkippedWork(ctx, &a.Judgement); err != nil {
+			return err
+		}
+	}
 	a.Kept, a.inconclusive = a.Verdict == result.Verified, h.moot == notWorthChecking && a.Verdict != result.Slower
 	im.Progress.Step(fmt.Sprintf("%s: %s", h.title, a.Verdict))
 	if !a.Kept {
@@ -146,13 +162,17 @@ func (im *improver) try(ctx context.Context, a *attempt, f *hotFinding, candidat
 	return nil
 }
 
-// affectedBy returns the profiles that show the finding's function running,
-// those in which the finding is hot first.
-func (im *improver) affectedBy(f *hotFinding) []int {
+// affectedBy returns the profiles that show a changed function running, those in
+// which the finding is hot first.
+func (im *improver) affectedBy(f *hotFinding, changes []edit.Change) []int {
 	affected := slices.Clone(f.hotIn)
-	for i, p := range im.profiles {
-		if !slices.Contains(affected, i) && p.runs(f.File, f.FunctionLines()) {
-			affected = append(affected, i)
+	for _, c := range changes {
+		for _, lines := range source.ChangedDeclarations(c.Before, c.After) {
+			for i, p := range im.profiles {
+				if !slices.Contains(affected, i) && p.runs(c.Path, lines) {
+					affected = append(affected, i)
+				}
+			}
 		}
 	}
 	return affected

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/measure"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/workload"
 )
 
@@ -36,16 +38,16 @@ type judge struct {
 func (s *session) newJudge(baseline edit.Tree, options JudgeOptions) *judge {
 	return &judge{session: s, margin: options.Margin, checker: &check.Checker{
 		Project: s.project, Runner: s.runner, Baseline: baseline,
-		Tests: options.Tests.Text, Short: s.Short, Timeout: options.TestTimeout,
+		Tests: options.Tests.Text, Short: s.Short, Timeout: options.TestTimeout, EdgeCases: rules.EdgeCases(),
 	}}
 }
 
 // A hearing is the judging of one change.
 type hearing struct {
 	*judge
-	title      string
-	change     check.Change
-	benchmarks []*workload.Benchmark
+	title  string
+	change check.Change
+	plan   plan
 
 	checks     []result.Check
 	comparison *measure.Comparison
@@ -53,24 +55,42 @@ type hearing struct {
 	moot string
 }
 
+// A plan says what to measure.
+type plan struct {
+	old, new   edit.Tree // with the same benchmarks in both, as far as can be
+	benchmarks []*workload.Benchmark
+}
+
+// A planner chooses the benchmarks for a change that is known to build.
+type planner func(context.Context, *check.Change) (plan, error)
+
 // hear checks and measures the change from one version to another.
-func (j *judge) hear(ctx context.Context, title string, from, to edit.Tree, benchmarks []*workload.Benchmark) (*hearing, error) {
-	h := &hearing{judge: j, title: title, change: check.Change{From: from, To: to}, benchmarks: benchmarks}
-	for _, b := range benchmarks {
+func (j *judge) hear(ctx context.Context, title string, from, to edit.Tree, choose planner) (*hearing, error) {
+	h := &hearing{judge: j, title: title, change: check.Change{From: from, To: to}}
+	err := h.check(ctx, []check.Step{j.checker.Build()})
+	if err == nil && h.moot == "" {
+		h.plan, err = choose(ctx, &h.change)
+		h.change.Measured = h.plan.new
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range h.plan.benchmarks {
 		h.change.Benchmarks = append(h.change.Benchmarks, check.BenchmarkRun{Benchmark: b, Iterations: b.BriefIterations()})
 	}
-	steps := j.checker.Steps()
-	early := len(steps)
+	phases := []func(context.Context) error{
+		func(ctx context.Context) error { return h.check(ctx, j.checker.Steps(&h.change)) },
+		h.measure,
+	}
 	if j.measureFirst {
-		early = 1
+		slices.Reverse(phases)
 	}
-	if err := h.check(ctx, steps[:early]); err != nil {
-		return nil, err
+	for _, phase := range phases {
+		if err := phase(ctx); err != nil {
+			return nil, err
+		}
 	}
-	if err := h.measure(ctx); err != nil {
-		return nil, err
-	}
-	return h, h.check(ctx, steps[early:])
+	return h, nil
 }
 
 func (h *hearing) check(ctx context.Context, steps []check.Step) error {
@@ -91,16 +111,18 @@ func (h *hearing) check(ctx context.Context, steps []check.Step) error {
 
 func (h *hearing) record(outcome result.Check) {
 	h.checks = append(h.checks, outcome)
-	if outcome.Status == result.Failed && outcome.Name != result.CheckCoverage {
+	// A counterexample says more than a failed test does, so verify goes on.
+	decisive := outcome.Name == result.CheckBuild || h.measureFirst && outcome.Name != result.CheckCoverage
+	if outcome.Status == result.Failed && decisive {
 		h.moot = fmt.Sprintf("not run, as the %s check failed", outcome.Name)
 	}
 }
 
 func (h *hearing) measure(ctx context.Context) (err error) {
-	if h.moot != "" || len(h.benchmarks) == 0 {
+	if verdict, _ := decide(h.checks, nil, h.margin); h.moot != "" || len(h.plan.benchmarks) == 0 || verdict != result.Unverified {
 		return nil
 	}
-	h.comparison, err = h.compare(ctx, h.title, h.change.From, h.change.To, h.benchmarks, verdictSettled(h.margin))
+	h.comparison, err = h.compare(ctx, h.title, h.plan.old, h.plan.new, h.plan.benchmarks, verdictSettled(h.margin))
 	if side, ok := errors.AsType[*measure.SideError](err); ok && side.Side == measure.New {
 		outcome := result.Check{Name: result.CheckBenchmarks, Status: result.Failed}
 		if outcome.Detail, outcome.Output, _ = strings.Cut(err.Error(), "\n"); errors.As(err, new(*gotool.Error)) {
@@ -111,7 +133,7 @@ func (h *hearing) measure(ctx context.Context) (err error) {
 	} else if err != nil {
 		return explain(err)
 	}
-	if verdict, _ := decideOnRows(h.comparison.Rows); verdict != result.Verified && h.measureFirst {
+	if verdict, _ := decideOnRows(h.comparison.Rows, h.margin); verdict != result.Verified && h.measureFirst {
 		h.moot = notWorthChecking
 	}
 	return nil
@@ -133,9 +155,9 @@ func (h *hearing) judgement() result.Judgement {
 		j.Rows = h.comparison.Rows
 	}
 	if h.moot == notWorthChecking {
-		j.Verdict, j.Reason = decideOnRows(j.Rows)
+		j.Verdict, j.Reason = decideOnRows(j.Rows, h.margin)
 	} else {
-		j.Verdict, j.Reason = decide(j.Checks, j.Rows)
+		j.Verdict, j.Reason = decide(j.Checks, j.Rows, h.margin)
 	}
 	return j
 }

@@ -74,7 +74,7 @@ func (s *session) profileAll(ctx context.Context, found workload.Discovery, budg
 			continue
 		}
 		profiles = append(profiles, p)
-		if err := s.saveProfiles(len(profiles), b, rec); err != nil {
+		if err := s.saveProfiles(len(profiles), "", b, rec); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -105,10 +105,10 @@ func (s *session) profile(ctx context.Context, tree edit.Tree, code hotspot.Code
 
 var unsafeInFileName = regexp.MustCompile(`[^A-Za-z0-9_.=-]+`)
 
-func (s *session) saveProfiles(number int, b *workload.Benchmark, rec *hotspot.Recording) error {
+func (s *session) saveProfiles(number int, side string, b *workload.Benchmark, rec *hotspot.Recording) error {
 	const longestName = 80
 	name := unsafeInFileName.ReplaceAllString(b.Label, "_")
-	name = fmt.Sprintf("%03d-%s", number, name[:min(len(name), longestName)])
+	name = fmt.Sprintf("%03d-%s%s", number, side, name[:min(len(name), longestName)])
 	kinds := []string{"cpu", "allocs", "block", "mutex"}
 	for i, p := range []*profile.Profile{rec.CPU.Run, rec.Heap.Run, rec.Block, rec.Mutex} {
 		var content bytes.Buffer

@@ -132,56 +132,66 @@ func (s *session) warn(text string) {
 	}
 }
 
-// editedMeanwhile returns the files that are no longer as they were at the start.
-func (s *session) editedMeanwhile() ([]string, error) {
+// editedMeanwhile describes the files that are no longer as they were at the
+// start, or returns "".
+func (s *session) editedMeanwhile() (string, error) {
 	changes, err := edit.Changes(s.original, nil)
 	var names []string
 	for _, c := range changes {
 		names = append(names, s.project.Relative(c.Path))
 	}
-	return names, err
+	if len(names) == 0 {
+		return "", err
+	}
+	return strings.Join(names, ", ") + " changed while hotline ran, so the results may not hold", err
 }
 
-// discover builds and finds the selected benchmarks of tree.
-func (s *session) discover(ctx context.Context, tree edit.Tree, budget time.Duration) (workload.Discovery, time.Duration, error) {
-	families, others, err := workload.Families(tree, s.project.Targets, s.Benchmarks)
-	if err == nil && len(families) == 0 {
-		if _, err = s.project.Compile(ctx, tree, gotool.ImportPaths(s.project.Targets)...); err == nil {
-			return workload.Discovery{}, 0, s.noBenchmarks(others)
-		}
+func (s *session) warnOfEdits() error {
+	edited, err := s.editedMeanwhile()
+	if edited != "" {
+		s.warn(edited + ".")
 	}
-	if err == nil {
-		s.Progress.Step("building")
+	return err
+}
+
+// errNoBenchmarks is the cause of the error when a version has none to run.
+var errNoBenchmarks = errors.New("no benchmark")
+
+// discover builds and finds the selected benchmarks of tree.
+func (s *session) discover(ctx context.Context, tree edit.Tree, budget time.Duration) (workload.Discovery, error) {
+	targets, err := s.project.TargetsIn(ctx, tree)
+	if err != nil {
+		return workload.Discovery{}, explain(err)
+	}
+	families, others, err := workload.Families(tree, targets, s.Benchmarks)
+	if err == nil && len(families) == 0 && len(targets) > 0 {
+		_, err = s.project.Compile(ctx, tree, gotool.ImportPaths(targets)...)
+	}
+	if err == nil && len(families) > 0 {
+		s.Progress.Step("building, and running each benchmark once")
 		err = s.runner.Build(ctx, tree, families)
 	}
 	if err != nil {
-		return workload.Discovery{}, 0, explain(err)
+		return workload.Discovery{}, explain(err)
 	}
-	s.Progress.Step("running each benchmark once")
-	start := time.Now()
 	found, err := s.runner.Discover(ctx, tree, families, s.Benchmarks, budget)
+	targetsTyped := strings.Join(s.Targets, " ")
 	switch {
 	case err != nil:
-		return found, 0, explain(err)
+		return found, explain(err)
 	case len(found.Benchmarks) > 0:
 		for _, failure := range found.Failures {
 			s.warn(failure.Error())
 		}
-		return found, time.Since(start), nil
+		return found, nil
 	case len(found.Failures) > 0:
-		return found, 0, explain(found.Failures[0])
+		return found, explain(found.Failures[0])
 	case len(found.LeftOut) > 0:
-		return found, 0, fmt.Errorf("no benchmark ran: %s: %s\nchoose others with --bench", found.LeftOut[0].Name, found.LeftOut[0].Reason)
+		return found, fmt.Errorf("%w ran: %s: %s\nchoose others with --bench", errNoBenchmarks, found.LeftOut[0].Name, found.LeftOut[0].Reason)
+	case len(families)+others > 0:
+		return found, fmt.Errorf("%w in %s matches --bench %s\nlist them with: go test -list Benchmark %[2]s", errNoBenchmarks, targetsTyped, s.Benchmarks.Bench.Text)
 	}
-	return found, 0, s.noBenchmarks(len(families) + others)
-}
-
-func (s *session) noBenchmarks(unselected int) error {
-	targets := strings.Join(s.Targets, " ")
-	if unselected > 0 {
-		return fmt.Errorf("no benchmark in %s matches --bench %s\nlist them with: go test -list Benchmark %s", targets, s.Benchmarks.Bench.Text, targets)
-	}
-	return fmt.Errorf("there are no benchmarks in %s\nwrite a func BenchmarkX(b *testing.B) that runs the slow code", targets)
+	return found, fmt.Errorf("there are %ws in %s\nwrite a func BenchmarkX(b *testing.B) that runs the slow code", errNoBenchmarks, targetsTyped)
 }
 
 // explain adds the next step to an error that the user's code caused.

@@ -9,7 +9,7 @@ import (
 )
 
 // decide returns the first verdict that applies, and why.
-func decide(checks []result.Check, rows []result.Row) (result.Verdict, string) {
+func decide(checks []result.Check, rows []result.Row, margin float64) (result.Verdict, string) {
 	var notes []string
 	unchecked := ""
 	for _, c := range checks {
@@ -19,13 +19,13 @@ func decide(checks []result.Check, rows []result.Row) (result.Verdict, string) {
 			unchecked = c.Detail
 		case c.Status == result.Skipped:
 			notes = append(notes, "the "+string(c.Name)+" check was skipped")
-		case c.Name == result.CheckBuild || c.Name == result.CheckVet:
+		case c.Name == result.CheckBuild || c.Name == result.CheckVet && !slices.ContainsFunc(checks, showsDifference):
 			return result.Broken, c.Detail
-		default:
+		case c.Name != result.CheckVet:
 			return result.Differs, c.Detail
 		}
 	}
-	verdict, reason := decideOnRows(rows)
+	verdict, reason := decideOnRows(rows, margin)
 	switch {
 	case verdict == result.Slower:
 	case unchecked != "":
@@ -36,8 +36,12 @@ func decide(checks []result.Check, rows []result.Row) (result.Verdict, string) {
 	return verdict, reason
 }
 
+func showsDifference(c result.Check) bool {
+	return c.Status == result.Failed && !slices.Contains([]result.CheckName{result.CheckBuild, result.CheckVet, result.CheckCoverage}, c.Name)
+}
+
 // decideOnRows returns the verdict for a change that passes all checks.
-func decideOnRows(rows []result.Row) (result.Verdict, string) {
+func decideOnRows(rows []result.Row, margin float64) (result.Verdict, string) {
 	slower, faster := find(rows, isTime, result.Worse), find(rows, isTime, result.Better)
 	fatter, leaner := find(rows, isMemory, result.Worse), find(rows, isMemory, result.Better)
 	switch {
@@ -54,11 +58,14 @@ func decideOnRows(rows []result.Row) (result.Verdict, string) {
 	case leaner != nil:
 		return result.Verified, leaner.Sentence()
 	}
-	if open := find(rows, isTime, result.Unsure); open != nil {
+	if open := find(rows, func(r result.Row) bool { return mayGain(r, margin) }, result.Unsure); open != nil {
 		return result.Unverified, fmt.Sprintf("the timing cannot tell, and nothing else improves: %s", open.Sentence())
 	}
 	return result.NoGain, "nothing improves by more than the margin"
 }
+
+// mayGain reports whether a row leaves room for a gain in time.
+func mayGain(r result.Row, margin float64) bool { return isTime(r) && r.Low < 1-margin }
 
 func isTime(r result.Row) bool { return r.Unit == result.UnitTime }
 
@@ -85,8 +92,14 @@ func verdictSettled(margin float64) func(own, all []result.Row) bool {
 		if i < 0 || own[i].Verdict != result.Unsure || find(all, isTime, result.Worse) != nil {
 			return true
 		}
-		// With a win elsewhere, all that matters here is that there is no loss.
-		verdict, _ := decideOnRows(all)
-		return verdict == result.Verified && (own[i].High < 1+margin || own[i].Samples >= enoughToTrustTheCentre && own[i].Ratio < 1+margin)
+		switch verdict, _ := decideOnRows(all, margin); {
+		case verdict == result.Verified: // all that matters here is that there is no loss
+			return own[i].High < 1+margin || own[i].Samples >= enoughToTrustTheCentre && own[i].Ratio < 1+margin
+		case own[i].Samples < enoughToTrustTheCentre:
+			return false
+		case verdict == result.Slower: // on memory; only a gain in time could make up for it
+			return !mayGain(own[i], margin) || own[i].Ratio > 1-margin
+		}
+		return !mayGain(own[i], margin) && own[i].Samples > enoughToTrustTheCentre
 	}
 }

@@ -35,7 +35,7 @@ func TestDecide(t *testing.T) {
 			{Unit: result.UnitTime, Ratio: 1, Verdict: c.time},
 			{Unit: result.UnitCPU, Ratio: 1, Verdict: better}, // which alone decides nothing
 			{Unit: result.UnitBytes, Ratio: 1, Verdict: c.bytes},
-		})
+		}, 0.02)
 		if got != c.want || !strings.Contains(reason, c.reason) {
 			t.Errorf("%s: got %s (%s), want %s (%s)", name, got, reason, c.want, c.reason)
 		}

@@ -29,7 +29,7 @@ func Fix(w io.Writer, f *result.Fix, savedAs string, options Options) error {
 	switch {
 	case kept > 0:
 		p.line(p.paint(bold, fmt.Sprintf("The patch (%s), against the original, on fresh runs:", result.Count(kept, "change"))))
-		p.rows("  ", f.Rows)
+		p.rows("  ", slices.DeleteFunc(slices.Clone(f.Rows), func(r result.Row) bool { return r.Unit == result.UnitCPU && r.Verdict != result.Worse }))
 	case len(f.Changes) > 0:
 		p.line("No change was kept, so there is no patch.")
 	default:
@@ -64,7 +64,7 @@ func (p *page) change(c result.Change) {
 	p.line(p.paint(verdictStyles[c.Verdict], outcome), "  ", p.paint(bold, position(c.Position)), "  ", p.paint(plain, c.Cause))
 	p.wrap("  ", plain, strings.ToUpper(c.Description[:1])+c.Description[1:]+".")
 	p.wrap(fmt.Sprintf("  %s: ", c.Verdict), plain, c.Reason)
-	p.checks("  ", slices.DeleteFunc(slices.Clone(c.Checks), func(check result.Check) bool { return !c.Kept && check.Output == "" }))
+	p.checks("  ", slices.DeleteFunc(slices.Clone(c.Checks), func(check result.Check) bool { return !c.Kept && check.Output == "" && check.Counterexample == nil }))
 }
 
 // patch writes a diff byte for byte, unless it is for a terminal.

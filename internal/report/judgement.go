@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hotline/hotline/internal/result"
 )
@@ -24,6 +25,14 @@ func (p *page) checks(indent string, checks []result.Check) {
 	for _, c := range checks {
 		p.wrap(fmt.Sprintf("%s%-*s  %-7s  ", indent, names, c.Name, c.Status), statusStyles[c.Status], c.Detail)
 		p.block(indent+"  | ", plain, c.Output)
+		if found := c.Counterexample; found != nil {
+			const longest = 300
+			for line := range strings.Lines(found.Input) {
+				p.block(indent+"  | ", cyan, shorten(line, longest))
+			}
+			p.line(indent, "  | ", p.paint(faint, "old: "), p.paint(plain, shorten(found.Old, longest)))
+			p.line(indent, "  | ", p.paint(faint, "new: "), p.paint(plain, shorten(found.New, longest)))
+		}
 	}
 }
 

@@ -22,8 +22,20 @@ type Change struct {
 	Function    string `json:"function"`
 	Cause       string `json:"cause"`
 	Description string `json:"description"`
-	Kept        bool   `json:"kept"`
+	// Try counts from 1 the proposals of the user's program for this finding.
+	Try  int  `json:"try,omitempty"`
+	Kept bool `json:"kept"`
 	Judgement
 	// Diff is against the code with the earlier kept changes in it.
 	Diff string `json:"diff"`
+}
+
+// A Task is what "hotline fix --with" gives the user's program on standard input.
+type Task struct {
+	Schema int `json:"schema"`
+	Finding
+	Try   int `json:"try"` // from 1
+	Tries int `json:"tries"`
+	// Rejected holds the program's earlier proposals for this finding, with why.
+	Rejected List[Change] `json:"rejected"`
 }

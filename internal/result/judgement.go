@@ -29,6 +29,19 @@ type Check struct {
 	Status Status    `json:"status"`
 	Detail string    `json:"detail"`
 	Output string    `json:"output,omitempty"` // of the tool that objected
+
+	Counterexample *Counterexample `json:"counterexample,omitempty"`
+}
+
+// A Counterexample is an input on which the old and the new code differ.
+type Counterexample struct {
+	Package  string `json:"package"`
+	Function string `json:"function"`
+	Input    string `json:"input"` // Go statements
+	What     string `json:"what"`  // which of their effects differs
+	Old      string `json:"old"`
+	New      string `json:"new"`
+	Test     string `json:"test"` // a test file that passes only on the old code
 }
 
 // A CheckName says what a check looked at.
@@ -36,11 +49,14 @@ type CheckName string
 
 // The checks.
 const (
-	CheckBuild    CheckName = "build"
-	CheckVet      CheckName = "vet"
-	CheckTests    CheckName = "tests"
-	CheckRace     CheckName = "race"
-	CheckCoverage CheckName = "coverage"
+	CheckBuild CheckName = "build"
+	CheckVet   CheckName = "vet"
+	CheckTests CheckName = "tests"
+	// CheckNewTests is listed only when the change edits tests.
+	CheckNewTests     CheckName = "new-tests"
+	CheckDifferential CheckName = "differential"
+	CheckRace         CheckName = "race"
+	CheckCoverage     CheckName = "coverage"
 	// CheckBenchmarks is listed only when the change makes a benchmark fail.
 	CheckBenchmarks CheckName = "benchmarks"
 )
@@ -78,7 +94,9 @@ type Row struct {
 	Low       float64    `json:"low"`
 	High      float64    `json:"high"`
 	Verdict   RowVerdict `json:"verdict"`
-	Samples   int        `json:"samples"` // independent ones: link layouts
+	Samples   int        `json:"samples"` // independent ones: link layouts, or runs in a file
+
+	HigherIsBetter bool `json:"higher_is_better,omitempty"`
 }
 
 // A RowVerdict says which way a row moved.

@@ -147,18 +147,6 @@ func (f *Finding) Anchor() string {
 	return text
 }
 
-// FunctionLines returns the lines of the declaration that holds the finding.
-func (f *Finding) FunctionLines() edit.Span {
-	if f.file != nil {
-		for _, decl := range f.file.Syntax.Decls {
-			if lines := f.file.Lines(decl); lines.Contains(f.Line) {
-				return lines
-			}
-		}
-	}
-	return edit.Span{Start: f.Line, End: f.Line + 1}
-}
-
 // Untouchable says why the finding's lines may not be rewritten, if so. The
 // edit itself may be on another line than the comment that protects them.
 func (f *Finding) Untouchable() error {

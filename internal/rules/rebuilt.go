@@ -28,7 +28,8 @@ var rebuiltPerCall = &Rule{
 		"Another package-level initialiser calls the function before the new variable has its value.",
 		"A pool of compiled patterns gains nothing: a Regexp is safe for concurrent use.",
 	},
-	Rewrite: "Moves the value to a package-level variable. A time zone is loaded on first use, so that its error is kept.",
+	Rewrite:   "Moves the value to a package-level variable. A time zone is loaded on first use, so that its error is kept.",
+	EdgeCases: []string{"ok\n", "\nok", "!ok", "ok!", "ök", "$0", "{{.}}"},
 	match: func(s site) []match {
 		var matches []match
 		for _, c := range s.nodes {

@@ -22,6 +22,8 @@ type Rule struct {
 	After   string
 	Traps   []string // how the mend goes wrong
 	Rewrite string   // what "hotline fix" does about it; empty if nothing
+	// EdgeCases are inputs on which a careless mend of this cause goes wrong.
+	EdgeCases []string
 
 	match func(site) []match
 }
@@ -37,6 +39,15 @@ func Lookup(cause string) *Rule {
 		return All()[i]
 	}
 	return nil
+}
+
+// EdgeCases returns those of all rules.
+func EdgeCases() []string {
+	var cases []string
+	for _, rule := range All() {
+		cases = append(cases, rule.EdgeCases...)
+	}
+	return cases
 }
 
 // A site is a line that has a cost, with its syntax.

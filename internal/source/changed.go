@@ -203,3 +203,20 @@ func (u unit) statementsOn(line int) []inspector.Cursor {
 	}
 	return nil
 }
+
+// ChangedDeclarations returns the lines of each declaration in before that is
+// not the same in after.
+func ChangedDeclarations(before, after []byte) []edit.Span {
+	file, err := Parse("", before)
+	if err != nil {
+		return nil
+	}
+	hunks := edit.Compare(before, after)
+	var spans []edit.Span
+	for _, decl := range file.Syntax.Decls {
+		if lines := file.Lines(decl); slices.ContainsFunc(hunks, func(h edit.Hunk) bool { return h.Old.Start < lines.End && lines.Start < h.Old.End }) {
+			spans = append(spans, lines)
+		}
+	}
+	return spans
+}

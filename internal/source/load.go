@@ -176,3 +176,14 @@ func (l *loader) importFor(importer *gotool.Package, path string) (*types.Packag
 	}
 	return gcexportdata.Read(data, l.fset, l.imported, path)
 }
+
+// Parse returns a file by itself, with no types.
+func Parse(path string, raw []byte) (*File, error) {
+	f := &File{Path: path, Package: &Package{Fset: token.NewFileSet()}, Raw: raw, Text: append([]byte{}, edit.Normalize(raw)...)}
+	var err error
+	if f.Syntax, err = parser.ParseFile(f.Package.Fset, path, f.Text, parser.ParseComments|parser.SkipObjectResolution); err != nil {
+		return nil, err
+	}
+	f.Cursor, _ = inspector.New([]*ast.File{f.Syntax}).Root().FirstChild()
+	return f, nil
+}

@@ -21,6 +21,7 @@ type siblings struct {
 	declared map[string]bool // at the top level
 	imported map[string]bool
 	named    map[string]bool // anywhere outside tests
+	tested   map[string]bool // anywhere in tests
 	modified map[string]bool // names that are assigned or have their address taken
 }
 
@@ -28,7 +29,7 @@ func (p *Package) otherFiles() *siblings {
 	if p.siblings != nil {
 		return p.siblings
 	}
-	p.siblings = &siblings{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
+	p.siblings = &siblings{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
 	entries, _ := os.ReadDir(p.Listed.Dir)
 	for _, entry := range entries {
 		path := filepath.Join(p.Listed.Dir, entry.Name())
@@ -60,7 +61,7 @@ func (s *siblings) add(file *ast.File, isTest bool) {
 	for n := range ast.Preorder(file) {
 		switch n := n.(type) {
 		case *ast.Ident:
-			s.named[n.Name] = s.named[n.Name] || !isTest
+			s.named[n.Name], s.tested[n.Name] = s.named[n.Name] || !isTest, s.tested[n.Name] || isTest
 		case *ast.AssignStmt:
 			for _, lhs := range n.Lhs {
 				if n.Tok != token.DEFINE {
@@ -110,6 +111,9 @@ func (p *Package) NeverModified(v *types.Var) bool {
 // NamedElsewhere reports whether files for other systems or build tags may use
 // a package-level object, in ways that Uses does not show.
 func (p *Package) NamedElsewhere(obj types.Object) bool { return p.otherFiles().named[obj.Name()] }
+
+// NamedInTests reports whether the package's own tests use a name.
+func (p *Package) NamedInTests(name string) bool { return p.otherFiles().tested[name] }
 
 // takenInPackage reports whether a new package-level name would clash.
 func (p *Package) takenInPackage(name string) bool {

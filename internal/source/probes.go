@@ -2,6 +2,7 @@ package source
 
 import (
 	"fmt"
+	"go/token"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -45,14 +46,31 @@ func hotlineProbe(id int) {
 // Instrument returns files in which each probe, when it first runs in a
 // process, appends its index to the file log. No line changes its number.
 func Instrument(probes []Probe, log string) (edit.Tree, error) {
-	files := make(edit.Tree)
-	edits := make(map[*File][]udiff.Edit)
+	runtimes := make(edit.Tree)
+	var insertions []Insertion
 	for id, p := range probes {
-		at := p.File.offset(p.Statement.Node().Pos())
-		edits[p.File] = append(edits[p.File], udiff.Edit{Start: at, End: at, New: "hotlineProbe(" + strconv.Itoa(id) + "); "})
+		insertions = append(insertions, Insertion{p.File, p.Statement.Node().Pos(), "hotlineProbe(" + strconv.Itoa(id) + "); "})
 		listed := p.File.Package.Listed
-		files[filepath.Join(listed.Dir, "hotline_probes.go")] = fmt.Appendf(nil, probeRuntime, listed.Name, len(probes), log)
+		runtimes[filepath.Join(listed.Dir, "hotline_probes.go")] = fmt.Appendf(nil, probeRuntime, listed.Name, len(probes), log)
 	}
+	files, err := Insert(insertions)
+	return files.With(runtimes), err
+}
+
+// An Insertion is text to put into a file, for a build that no one reads.
+type Insertion struct {
+	File *File
+	At   token.Pos
+	Text string
+}
+
+// Insert returns the files that insertions change.
+func Insert(insertions []Insertion) (edit.Tree, error) {
+	edits := make(map[*File][]udiff.Edit)
+	for _, i := range insertions {
+		edits[i.File] = append(edits[i.File], udiff.Edit{Start: i.File.offset(i.At), End: i.File.offset(i.At), New: i.Text})
+	}
+	files := make(edit.Tree)
 	for file, inserts := range edits {
 		var err error
 		if files[file.Path], err = udiff.ApplyBytes(file.Text, inserts); err != nil {

@@ -19,6 +19,9 @@ func Mean(samples []float64, alpha float64) Interval {
 	if len(samples) < 2 {
 		return Interval{center, math.Inf(-1), math.Inf(1)}
 	}
+	if alpha >= 1 || slices.Min(samples) == slices.Max(samples) {
+		return Interval{center, center, center}
+	}
 	n := float64(len(samples))
 	t := stats.InvCDF(stats.TDist{V: n - 1})(1 - alpha/2)
 	radius := t * stats.StdDev(samples) / math.Sqrt(n)
@@ -37,4 +40,21 @@ func MiddleHalf[T any](items []T, key func(T) float64) []T {
 	sorted := slices.SortedFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(key(a), key(b)) })
 	cut := (len(sorted) + 1) / 4
 	return sorted[cut : len(sorted)-cut]
+}
+
+// Difference returns the mean of after less that of before, for independent
+// samples, with Welch's interval. Fewer than two on a side have no bounds.
+func Difference(before, after []float64, alpha float64) Interval {
+	center := stats.Mean(after) - stats.Mean(before)
+	if len(before) < 2 || len(after) < 2 {
+		return Interval{center, math.Inf(-1), math.Inf(1)}
+	}
+	n, m := float64(len(before)), float64(len(after))
+	a, b := stats.Variance(before)/n, stats.Variance(after)/m
+	if a+b == 0 {
+		return Interval{center, center, center}
+	}
+	freedom := (a + b) * (a + b) / (a*a/(n-1) + b*b/(m-1))
+	radius := stats.InvCDF(stats.TDist{V: freedom})(1-alpha/2) * math.Sqrt(a+b)
+	return Interval{center, center - radius, center + radius}
 }

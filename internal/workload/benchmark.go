@@ -54,13 +54,11 @@ func (r *Runner) Run(ctx context.Context, build gotool.Build, b *Benchmark, n in
 }
 
 func (r *Runner) run(ctx context.Context, build gotool.Build, b *Benchmark, n int, expected time.Duration, flags, env []string) (Reading, error) {
-	build.Package = b.Package.ImportPath
-	binary, err := r.Project.TestBinary(ctx, build)
+	cmd, err := r.Command(ctx, build, b, n)
 	if err != nil {
 		return Reading{}, err
 	}
 	var reading Reading
-	cmd := r.command(binary, b.Package, ExactPattern(b.Name), b.Procs, n)
 	cmd.Args = append(cmd.Args, flags...)
 	cmd.Env = append(cmd.Env, env...)
 	cmd.Timeout += 4 * expected
@@ -81,26 +79,23 @@ func (r *Runner) run(ctx context.Context, build gotool.Build, b *Benchmark, n in
 	return reading, nil
 }
 
-// Command returns the process that runs b for n iterations from binary.
-func (r *Runner) Command(binary string, b *Benchmark, n int) proc.Command {
-	return r.command(binary, b.Package, ExactPattern(b.Name), b.Procs, n)
+// Command builds b, and returns the process that runs it for n iterations.
+func (r *Runner) Command(ctx context.Context, build gotool.Build, b *Benchmark, n int) (proc.Command, error) {
+	return r.command(ctx, build, b.Package, ExactPattern(b.Name), b.Procs, n)
 }
 
-func (r *Runner) command(binary string, pkg *gotool.Package, pattern string, procs, n int) proc.Command {
-	return proc.Command{
-		Path: binary,
-		Dir:  pkg.Dir,
-		Env:  r.Project.ChildEnv(),
-		Args: []string{
-			// With -test.v, what a benchmark prints cannot split its result line.
-			"-test.v", "-test.run=^$", "-test.benchmem",
-			"-test.bench=" + pattern,
-			"-test.cpu=" + strconv.Itoa(procs),
-			"-test.short=" + strconv.FormatBool(r.Short),
-			fmt.Sprintf("-test.benchtime=%dx", n),
-		},
-		Timeout: r.Patience,
+func (r *Runner) command(ctx context.Context, build gotool.Build, pkg *gotool.Package, pattern string, procs, n int) (proc.Command, error) {
+	cmd, err := r.Project.TestCommand(ctx, build, pkg)
+	cmd.Timeout = r.Patience
+	cmd.Args = []string{
+		// With -test.v, what a benchmark prints cannot split its result line.
+		"-test.v", "-test.run=^$", "-test.benchmem",
+		"-test.bench=" + pattern,
+		"-test.cpu=" + strconv.Itoa(procs),
+		"-test.short=" + strconv.FormatBool(r.Short),
+		fmt.Sprintf("-test.benchtime=%dx", n),
 	}
+	return cmd, err
 }
 
 // ExactPattern returns the pattern that selects one test or benchmark.

@@ -94,6 +94,7 @@ func (r *Runner) Build(ctx context.Context, tree edit.Tree, families []Family) e
 type Discovery struct {
 	Benchmarks []*Benchmark
 	LeftOut    []result.LeftOut
+	Spent      time.Duration
 	Failures   []*Failure // of the kind Failed; these are also left out
 }
 
@@ -118,6 +119,7 @@ func (r *Runner) Discover(ctx context.Context, tree edit.Tree, families []Family
 			return Discovery{}, err
 		}
 	}
+	d.Spent = budget - time.Until(deadline)
 	return d, nil
 }
 
@@ -128,10 +130,6 @@ func (d *Discovery) leaveOut(pkg *gotool.Package, name, reason string) {
 var errShareSpent = errors.New("the family's share of the budget is spent")
 
 func (r *Runner) discover(ctx context.Context, tree edit.Tree, family Family, sel Selection, share time.Duration, d *Discovery) error {
-	binary, err := r.Project.TestBinary(ctx, r.profilingBuild(tree, family.Package))
-	if err != nil {
-		return err
-	}
 	cpus := sel.CPUs
 	if len(cpus) == 0 {
 		cpus = []int{runtime.GOMAXPROCS(0)}
@@ -139,9 +137,12 @@ func (r *Runner) discover(ctx context.Context, tree edit.Tree, family Family, se
 	runCtx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 
+	cmd, err := r.command(ctx, r.profilingBuild(tree, family.Package), family.Package, sel.Bench.narrow(family.Name), cpus[0], 1)
+	if err != nil {
+		return err
+	}
 	start, found, running := time.Now(), 0, family.Name
 	previous := start
-	cmd := r.command(binary, family.Package, sel.Bench.narrow(family.Name), cpus[0], 1)
 	cmd.Args = append(cmd.Args, "-test.skip="+sel.Skip.Text)
 	cmd.Watch = func(line string) bool {
 		name, reading, ok := parseResult(line, cpus[0])

@@ -1,0 +1,78 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hotline/hotline/internal/differential"
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/result"
+)
+
+// differential fails if old and new differ on a generated input.
+func (c *Checker) differential(ctx context.Context, change *Change) (result.Check, error) {
+	p, err := c.instrument(ctx, change)
+	if err != nil {
+		return result.Check{}, err
+	}
+	if len(p.functions) == 0 {
+		return skipped("no function of the module's changed"), nil
+	}
+	report, err := differential.Compare(ctx, differential.Request{
+		Project: c.Project, From: change.From, To: change.To, Changed: change.changed, Affected: change.affected,
+		Probed: change.To.With(p.files), ProbeLog: p.log, EdgeCases: c.EdgeCases,
+		RunTests: func(ctx context.Context, tree edit.Tree, importPath, env string) error {
+			return c.runForSeeds(ctx, change, tree, importPath, env)
+		},
+	})
+	if err != nil {
+		return result.Check{}, err
+	}
+	p.compared = report.Probes
+	if found := report.Counterexample; found != nil {
+		check := failed(fmt.Sprintf("%s differs in %s", found.Function, found.What), "")
+		check.Counterexample = found
+		return check, nil
+	}
+	if len(report.Compared) == 0 {
+		return skipped(sentences(report.Skipped)), nil
+	}
+	parts := []string{fmt.Sprintf("no difference in %s to %s", result.Count(report.Inputs, "input"), list(report.Compared))}
+	if len(report.Skipped) > 0 {
+		parts = append(parts, "skipped "+sentences(report.Skipped))
+	}
+	return passed(strings.Join(append(parts, report.Notes...), "; ")), nil
+}
+
+func sentences(all []string) string {
+	const shown = 3
+	if len(all) > shown {
+		return fmt.Sprintf("%s; and %d more", strings.Join(all[:shown], "; "), len(all)-shown)
+	}
+	return strings.Join(all, "; ")
+}
+
+// runForSeeds runs a package's passing tests or, if it has none, those of the
+// first package that imports it.
+func (c *Checker) runForSeeds(ctx context.Context, change *Change, tree edit.Tree, importPath, env string) error {
+	packages := change.testable()
+	if i := slices.IndexFunc(packages, func(pkg *gotool.Package) bool { return pkg.ImportPath == importPath }); i > 0 {
+		packages[0], packages[i] = packages[i], packages[0]
+	}
+	for _, pkg := range packages {
+		s, err := c.baseline(ctx, pkg)
+		if err != nil {
+			return err
+		}
+		if len(s.passing) > 0 {
+			_, err := c.runTests(ctx, pkg, gotool.Build{Tree: tree}, testRequest{skip: s.unreliable(), timeout: s.patience(), env: []string{env}})
+			if !isComplaint(err) {
+				return err
+			}
+		}
+	}
+	return nil
+}

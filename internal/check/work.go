@@ -1,0 +1,207 @@
+package check
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/gob"
+	"fmt"
+	"go/ast"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/tools/go/ast/edge"
+
+	"github.com/hotline/hotline/internal/differential"
+	"github.com/hotline/hotline/internal/differential/driver"
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/workload"
+)
+
+// A place is a function or a loop that a change does not touch.
+type place struct {
+	what, at string
+}
+
+// SkippedWork describes untouched code that a benchmark runs far less often
+// after the change, in change.Measured, than before it, in old. That is what a
+// cache does, and also what a bug does that makes the code faster.
+func (c *Checker) SkippedWork(ctx context.Context, change *Change, old edit.Tree) ([]string, error) {
+	const mostBenchmarks, mostPlaces, farLess = 4, 3, 0.35
+	if len(change.changed) == 0 || len(change.Benchmarks) == 0 {
+		return nil, nil
+	}
+	benchmarks := change.Benchmarks[:min(len(change.Benchmarks), mostBenchmarks)]
+	places, trees, err := c.addCounters([2]edit.Tree{old, change.Measured}, change.changed[0].Module, benchmarks)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Project.Forget(trees[0])
+	defer c.Project.Forget(trees[1])
+	var notes []string
+	named := make(map[int]bool)
+	for _, b := range benchmarks {
+		var counts [2]map[int]float64
+		for side, tree := range trees {
+			if counts[side], err = c.countPerOp(ctx, tree, b); isComplaint(err) {
+				return []string{"Whether the change skips work is not known, as counters could not be added: " + firstLine(err.Error())}, nil
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		var fallen []int
+		for id, before := range counts[0] {
+			if before >= 0.5 && counts[1][id] <= farLess*before && !named[id] {
+				fallen = append(fallen, id)
+			}
+		}
+		slices.SortFunc(fallen, func(a, b int) int { return cmp.Or(cmp.Compare(counts[0][b], counts[0][a]), cmp.Compare(a, b)) })
+		var parts []string
+		for _, id := range fallen[:min(len(fallen), mostPlaces)] {
+			parts = append(parts, fmt.Sprintf("%s (%s) from %s to %s", places[id].what, places[id].at, result.Quantity(counts[0][id], ""), result.Quantity(max(0, counts[1][id]), "")))
+		}
+		for _, id := range fallen {
+			named[id] = true
+		}
+		if len(parts) > 0 {
+			notes = append(notes, fmt.Sprintf("Untouched code runs far less often than before; make sure that the change does not skip work that is needed. Runs in an operation of %s: %s.",
+				b.Label, strings.Join(parts, "; ")))
+		}
+	}
+	return notes, nil
+}
+
+const (
+	counterRuntime = "package %s\n\nimport hotlineDriver %q\n\nfunc hotlineCount(place int) { hotlineDriver.Count(place) }\n"
+	// Benchmarks run in the order of their files, those of the external test last.
+	counterHookFile = "zzz_hotline_test.go"
+	counterHookName = "BenchmarkHotlineSaveCounts"
+	counterHook     = `package %s_test
+
+import (
+	hotlineDriver %q
+	hotlineTesting "testing"
+)
+
+func %s(b *hotlineTesting.B) { b.Skip(hotlineDriver.SaveCounts()) }
+`
+)
+
+// addCounters returns both versions with a counter at each place.
+func (c *Checker) addCounters(versions [2]edit.Tree, module *gotool.Module, benchmarks []BenchmarkRun) (places []place, trees [2]edit.Tree, err error) {
+	shared, driverPath := differential.Driver(module, false)
+	for _, b := range benchmarks {
+		shared[filepath.Join(b.Package.Dir, counterHookFile)] = fmt.Appendf(nil, counterHook, b.Package.Name, driverPath, counterHookName)
+	}
+	var insertions [2][]source.Insertion
+	for _, pkg := range c.Project.Packages {
+		if c.Project.ReadOnly(pkg) != "" {
+			continue
+		}
+		for _, path := range pkg.Sources() {
+			var files [2]*source.File
+			for side, tree := range versions {
+				if content, _ := tree.Read(path); content != nil {
+					files[side], _ = source.Parse(path, content)
+				}
+			}
+			if files[0] == nil || files[1] == nil {
+				continue
+			}
+			for blocks, what := range untouchedBlocks(files) {
+				if len(places) == driver.MostCounters {
+					break
+				}
+				for side, block := range blocks {
+					insertions[side] = append(insertions[side], source.Insertion{File: files[side], At: block.Lbrace + 1, Text: fmt.Sprintf("hotlineCount(%d); ", len(places))})
+				}
+				places = append(places, place{what, fmt.Sprintf("%s:%d", c.Project.Relative(path), files[1].Line(blocks[1].Lbrace))})
+				shared[filepath.Join(pkg.Dir, "hotline_counters.go")] = fmt.Appendf(nil, counterRuntime, pkg.Name, driverPath)
+			}
+		}
+	}
+	for side, tree := range versions {
+		counted, err := source.Insert(insertions[side])
+		if err != nil {
+			return nil, trees, err
+		}
+		trees[side] = tree.With(shared).With(counted)
+	}
+	return places, trees, nil
+}
+
+// untouchedBlocks yields the bodies of functions and loops that two versions of
+// a file have in common, each with a description.
+func untouchedBlocks(files [2]*source.File) iter.Seq2[[2]*ast.BlockStmt, string] {
+	bodies := func(f *source.File) (blocks []*ast.BlockStmt, isLoop map[*ast.BlockStmt]bool) {
+		isLoop = make(map[*ast.BlockStmt]bool)
+		for c := range f.Cursor.Preorder((*ast.BlockStmt)(nil)) {
+			block, kind := c.Node().(*ast.BlockStmt), c.ParentEdgeKind()
+			if isLoop[block] = kind == edge.ForStmt_Body || kind == edge.RangeStmt_Body; isLoop[block] || kind == edge.FuncDecl_Body {
+				blocks = append(blocks, block)
+			}
+		}
+		return blocks, isLoop
+	}
+	return func(yield func([2]*ast.BlockStmt, string) bool) {
+		hunks := edit.Compare(files[0].Text, files[1].Text)
+		before, isLoop := bodies(files[0])
+		after, _ := bodies(files[1])
+		for _, block := range before {
+			line, _ := hunks.Follow(files[0].Line(block.Lbrace))
+			i := slices.IndexFunc(after, func(other *ast.BlockStmt) bool {
+				return files[1].Line(other.Lbrace) == line && slices.Equal(strings.Fields(files[1].Source(other)), strings.Fields(files[0].Source(block)))
+			})
+			if i < 0 {
+				continue
+			}
+			what := files[1].FunctionAt(line)
+			if isLoop[block] {
+				what = "a loop in " + what
+			}
+			if !yield([2]*ast.BlockStmt{block, after[i]}, what) {
+				return
+			}
+		}
+	}
+}
+
+// countPerOp returns how often each place runs in an iteration. Two runs of
+// different lengths cancel the set-up.
+func (c *Checker) countPerOp(ctx context.Context, tree edit.Tree, b BenchmarkRun) (map[int]float64, error) {
+	dir, err := c.Project.TempDir("counts")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	perOp := make(map[int]float64)
+	for n, sign := range map[int]float64{workload.IdleIterations: -1, workload.IdleIterations + b.Iterations: 1} {
+		cmd, err := c.Runner.Command(ctx, gotool.Build{Tree: tree}, b.Benchmark, n)
+		if err != nil {
+			return nil, err
+		}
+		file := filepath.Join(dir, strconv.Itoa(n))
+		cmd.Env = append(cmd.Env, driver.CountsVariable+"="+file)
+		cmd.Args = append(cmd.Args, "-test.bench="+workload.ExactPattern(b.Name)+"|"+counterHookName)
+		outcome, err := proc.Run(ctx, cmd)
+		if err != nil {
+			return nil, err
+		}
+		var counts map[int]int64
+		if content, _ := os.ReadFile(file); gob.NewDecoder(bytes.NewReader(content)).Decode(&counts) != nil {
+			return nil, &gotool.Error{Output: b.Label + " ended with " + outcome.Status}
+		}
+		for id, count := range counts {
+			perOp[id] += sign * float64(count) / float64(b.Iterations)
+		}
+	}
+	return perOp, nil
+}

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hotline/hotline/internal/optimize"
+	"github.com/hotline/hotline/internal/report"
+	"github.com/hotline/hotline/internal/result"
+)
+
+func newCompare() *cobra.Command {
+	var (
+		work     workloadFlags
+		compare  optimize.CompareOptions
+		failOver float64
+		output   outputFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "compare [PACKAGES | OLD NEW]",
+		Short: "Compare the speed of two revisions, or of two files of results",
+		Long: `Compare measures the working tree against a revision, in short paired runs
+over several link layouts, and stops when it knows. Given two files of
+"go test -bench" output, it compares those instead.
+
+Exit status with --fail-over: 1 if a row is worse by more than that; 3 if noise
+leaves such a loss possible.`,
+		Example: "  hotline compare ./... --base main\n  hotline compare ./parser --base origin/main --fail-over 5%\n  hotline compare old.txt new.txt",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("fail-over") {
+				compare.FailOver = &failOver
+			}
+			c, err := runCompare(cmd, args, &work, compare)
+			if err != nil {
+				return err
+			}
+			if err := output.print(cmd, args, c, func(o report.Options) error { return report.Comparison(os.Stdout, c, o) }); err != nil || c.Gate == nil {
+				return err
+			}
+			return map[result.GateStatus]exitStatus{result.GatePassed: exitYes, result.GateFailed: exitNo, result.GateUnsure: exitCannotTell}[c.Gate.Status]
+		},
+	}
+	addBaseFlag(cmd, &compare.Base)
+	cmd.Flags().Var((*percentValue)(&failOver), "fail-over", "exit with status 1 on a loss of more than this")
+	cmd.Flags().Lookup("fail-over").DefValue = ""
+	work.add(cmd)
+	addBudgetFlag(cmd, &compare.Budget, 11*time.Second)
+	addMarginFlag(cmd, &compare.Margin)
+	output.add(cmd)
+	return cmd
+}
+
+func runCompare(cmd *cobra.Command, args []string, work *workloadFlags, compare optimize.CompareOptions) (*result.Comparison, error) {
+	if !slices.ContainsFunc(args, namesResults) {
+		options, err := work.options(cmd, args)
+		if err != nil {
+			return nil, err
+		}
+		options.Progress = newMeter()
+		defer options.Progress.Close()
+		return optimize.Compare(cmd.Context(), options, compare)
+	}
+	if len(args) != 2 {
+		return nil, errors.New("saved results are compared two files at a time\nuse: hotline compare OLD NEW")
+	}
+	for _, name := range []string{"base", "bench", "skip-bench", "cpu", "short", "tags", "ldflags", "time"} {
+		if cmd.Flags().Changed(name) {
+			return nil, fmt.Errorf("--%s has no meaning for saved results\nleave it out, or name packages instead of files", name)
+		}
+	}
+	return optimize.CompareFiles(args[0], args[1], work.Out, compare)
+}
+
+// namesResults tells a file of results, even a missing one, from a package.
+func namesResults(arg string) bool {
+	if info, err := os.Stat(arg); err == nil {
+		return !info.IsDir() && filepath.Ext(arg) != ".go"
+	}
+	return arg == "-" || slices.Contains([]string{".txt", ".json", ".out", ".log", ".bench"}, filepath.Ext(arg))
+}

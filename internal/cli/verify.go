@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hotline/hotline/internal/optimize"
+	"github.com/hotline/hotline/internal/report"
+	"github.com/hotline/hotline/internal/result"
+)
+
+func newVerify() *cobra.Command {
+	var (
+		work   workloadFlags
+		verify optimize.VerifyOptions
+		output outputFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "verify [PACKAGES]",
+		Short: "Judge a change: does it behave the same, and is it faster?",
+		Long: `Verify judges a patch, or the working tree against a revision. It runs the
+baseline's tests, the race detector, and the old and new code on the same
+generated inputs. Then it measures the packages' benchmarks in paired runs.
+
+Exit status: 0 verified; 1 broken, differs, slower or no-gain; 3 unverified.`,
+		Example: "  hotline verify ./...\n  hotline verify ./parser --base main\n  git diff main feature | hotline verify ./... --patch -",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options, err := work.options(cmd, args)
+			switch flags := cmd.Flags(); {
+			case err != nil:
+				return err
+			case flags.Changed("patch") && flags.Changed("base"):
+				return errors.New("--patch and --base each name a change\npass only one of them")
+			case flags.Changed("patch") && verify.Patch == "":
+				return errors.New("--patch is empty\nname a file, or - for standard input")
+			}
+			options.Progress = newMeter()
+			v, err := optimize.Verify(cmd.Context(), options, verify)
+			options.Progress.Close()
+			if err != nil {
+				return err
+			}
+			if err := output.print(cmd, args, v, func(o report.Options) error { return report.Verification(os.Stdout, v, o) }); err != nil {
+				return err
+			}
+			switch v.Verdict {
+			case result.Verified:
+				return exitYes
+			case result.Unverified:
+				return exitCannotTell
+			}
+			return exitNo
+		},
+	}
+	cmd.Flags().StringVar(&verify.Patch, "patch", "", "judge the unified diff in `file`; - is standard input")
+	addBaseFlag(cmd, &verify.Base)
+	work.add(cmd)
+	addBudgetFlag(cmd, &verify.Budget, 30*time.Second)
+	addJudgeFlags(cmd, &verify.JudgeOptions)
+	output.add(cmd)
+	return cmd
+}

@@ -1,0 +1,113 @@
+package optimize
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/workload"
+)
+
+// movedLines profiles both sides of the benchmarks that moved most, and returns
+// the lines that account for it.
+func (s *session) movedLines(ctx context.Context, old edit.Tree, benchmarks []*workload.Benchmark, rows []result.Row) ([]result.MovedLine, error) {
+	const mostBenchmarks, length = 3, 800 * time.Millisecond
+	rows = slices.DeleteFunc(slices.Clone(rows), func(r result.Row) bool {
+		return r.Verdict != result.Better && r.Verdict != result.Worse || !isTime(r) && !isMemory(r)
+	})
+	distance := func(r result.Row) float64 { return math.Abs(math.Log(max(r.Ratio, 1e-3))) }
+	// Time explains more than memory does, and a loss needs explaining more than a gain.
+	rank := func(r result.Row) float64 {
+		return min(distance(r), 5) + map[bool]float64{true: 10}[isTime(r)] + map[bool]float64{true: 20}[r.Verdict == result.Worse]
+	}
+	slices.SortStableFunc(rows, func(a, b result.Row) int { return cmp.Compare(rank(b), rank(a)) })
+	var moved []result.MovedLine
+	var done []*workload.Benchmark
+	for _, row := range rows {
+		b := benchmarks[slices.IndexFunc(benchmarks, func(b *workload.Benchmark) bool {
+			return b.Label == row.Benchmark && b.Package.ImportPath == row.Package
+		})]
+		if slices.Contains(done, b) || len(done) == mostBenchmarks {
+			continue
+		}
+		done = append(done, b)
+		s.Progress.Step("profiling both sides of " + b.Label)
+		var sides [2]*profiled
+		for side, tree := range []edit.Tree{old, nil} {
+			p, rec, err := s.profile(ctx, tree, newProjectCode(s.project, tree), b, 0, length)
+			if err != nil {
+				return nil, explain(err)
+			}
+			if err := s.saveProfiles(2*len(done)-1+side, []string{"old-", "new-"}[side], b, rec); err != nil {
+				return nil, err
+			}
+			sides[side] = p
+		}
+		moved = append(moved, s.compareProfiles(old, sides, row)...)
+	}
+	return moved, nil
+}
+
+// compareProfiles splits a row's values among lines, by their shares.
+func (s *session) compareProfiles(old edit.Tree, sides [2]*profiled, row result.Row) []result.MovedLine {
+	const mostLines, leastPart = 4, 0.15
+	type key struct {
+		file string
+		line int // in the new version; negative for the start of lines that were removed
+	}
+	lines := make(map[key]*result.MovedLine)
+	peak := make(map[key]float64)
+	for side, p := range sides {
+		for _, spot := range p.Spots {
+			var share result.Share
+			for _, sample := range spot.Samples {
+				share = share.Plus(sample.Share)
+			}
+			cost := map[string]float64{result.UnitTime: share.CPU, result.UnitBytes: share.Bytes, result.UnitAllocs: share.Allocs}[row.Unit] * [2]float64{row.Old, row.New}[side]
+			before, _ := old.Read(spot.File)
+			after, _ := edit.Tree(nil).Read(spot.File)
+			hunks, text := edit.Compare(before, after), [2][]byte{before, after}[side]
+			k, shown := key{spot.File, spot.Line}, spot.Line
+			i := slices.IndexFunc(hunks, func(h edit.Hunk) bool { return [2]edit.Span{h.Old, h.New}[side].Contains(spot.Line) })
+			if i >= 0 {
+				k.line = -hunks[i].New.Start
+			} else if side == 0 {
+				k.line, _ = hunks.Follow(spot.Line)
+				shown, text = k.line, after
+			}
+			m := lines[k]
+			if m == nil {
+				m = &result.MovedLine{BenchmarkName: result.BenchmarkName{Package: row.Package, Benchmark: row.Benchmark}, Unit: row.Unit, Edited: i >= 0}
+				lines[k] = m
+			}
+			*[2]*float64{&m.Old, &m.New}[side] += cost
+			// A group is shown by its costliest line, on the new side if it has any cost there.
+			if removed := i >= 0 && side == 0; m.File == "" || cost > peak[k] || m.Removed && !removed && cost > 0 {
+				peak[k], m.Removed, m.Source = cost, removed, source.LineText(text, shown)
+				m.Position, m.Function = result.Position{File: s.project.Relative(spot.File), Line: shown}, spot.Function
+				if file, err := source.Parse(spot.File, text); err == nil {
+					m.Function = cmp.Or(file.FunctionAt(shown), m.Function)
+				}
+			}
+		}
+	}
+	total := row.New - row.Old
+	var moved []result.MovedLine
+	for _, m := range lines {
+		// A sampled share has an error that grows with its size.
+		noise := 0.0
+		if isTime(row) {
+			noise = 2.5 * math.Sqrt(m.Old*row.Old/float64(max(sides[0].CPUSamples, 1))+m.New*row.New/float64(max(sides[1].CPUSamples, 1)))
+		}
+		if delta := m.New - m.Old; delta/total >= leastPart && (math.Abs(delta) > noise || m.Edited) {
+			moved = append(moved, *m)
+		}
+	}
+	slices.SortFunc(moved, func(a, b result.MovedLine) int { return cmp.Compare(math.Abs(b.New-b.Old), math.Abs(a.New-a.Old)) })
+	return moved[:min(len(moved), mostLines)]
+}

@@ -1,0 +1,164 @@
+package optimize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hotline/hotline/internal/check"
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/revision"
+	"github.com/hotline/hotline/internal/workload"
+)
+
+// VerifyOptions are the choices that only "hotline verify" has.
+type VerifyOptions struct {
+	JudgeOptions
+	// The change is Patch against the working tree or, if that is empty, the
+	// working tree against Base.
+	Patch, Base string
+	Budget      time.Duration // for measuring one benchmark
+}
+
+// Verify judges a change that anyone has made.
+func Verify(ctx context.Context, options Options, verify VerifyOptions) (*result.Verification, error) {
+	s, err := open(ctx, "verify", options)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	r := new(result.Verification)
+	from, to, err := s.versions(ctx, verify, r)
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.discover(ctx, from, s.Time)
+	if err != nil && !errors.Is(err, errNoBenchmarks) {
+		return nil, fmt.Errorf("without the change, %w", err)
+	}
+	noBenchmarks := err
+	if err := s.startRunFolder(); err != nil {
+		return nil, err
+	}
+	j := s.newJudge(from, verify.JudgeOptions)
+	j.budget = verify.Budget
+	h, err := j.hear(ctx, "the change", from, to, func(ctx context.Context, change *check.Change) (plan, error) {
+		return j.planVerification(ctx, change, found.Benchmarks, noBenchmarks)
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.Judgement = h.judgement()
+	if h.comparison != nil {
+		if err := errors.Join(s.saveRuns(h.comparison), h.warnOfSkippedWork(ctx, &r.Judgement)); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.warnOfEdits(); err != nil {
+		return nil, err
+	}
+	r.Header = s.header
+	return r, s.saveResult(r)
+}
+
+func (s *session) versions(ctx context.Context, verify VerifyOptions, r *result.Verification) (from, to edit.Tree, err error) {
+	nothing := errors.New("the patch changes nothing")
+	if verify.Patch != "" {
+		to, err = s.applyPatch(verify.Patch)
+	} else {
+		nothing = fmt.Errorf("the Go code in the working tree is the same as in %s, so there is nothing to verify\nto judge the last commit, pass --base HEAD~", verify.Base)
+		var base *revision.Base
+		if base, err = s.checkout(ctx, verify.Base); err == nil {
+			from, r.Base = base.Tree, base.Commit
+		}
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	changes, err := edit.Changes(from, to)
+	for _, c := range changes {
+		r.Files = append(r.Files, s.project.Relative(c.Path))
+	}
+	if err == nil && len(changes) == 0 {
+		err = nothing
+	}
+	return from, to, err
+}
+
+// planVerification chooses the baseline's benchmarks that run the change. Only
+// if there are none does it turn to those that the change brings.
+func (j *judge) planVerification(ctx context.Context, change *check.Change, baseline []*workload.Benchmark, noBenchmarks error) (plan, error) {
+	p := plan{old: change.From, new: change.Tested}
+	compatible := slices.DeleteFunc(slices.Clone(baseline), func(b *workload.Benchmark) bool { return slices.Contains(change.Incompatible, b.Package.ImportPath) })
+	var err error
+	if p.benchmarks, err = j.checker.Reaching(ctx, change, p.new, compatible); err != nil {
+		return p, err
+	}
+	if len(compatible) < len(baseline) {
+		j.warn(fmt.Sprintf("The baseline's tests and benchmarks of %s no longer compile.", strings.Join(change.Incompatible, ", ")))
+	}
+	if len(p.benchmarks) > 0 {
+		return p, j.warnOfEditedBenchmarks(ctx, change.From, change.To, p.benchmarks, "The change edits %s. The baseline's version was measured on both sides.")
+	}
+	if change.EditsTests() {
+		if p, err = j.planWithNewBenchmarks(ctx, change, baseline); err != nil || len(p.benchmarks) > 0 {
+			return p, err
+		}
+	}
+	switch {
+	case noBenchmarks != nil && j.Benchmarks.Bench.Text != ".":
+		return p, noBenchmarks
+	case noBenchmarks != nil:
+		j.warn("Speed was not measured: " + noBenchmarks.Error())
+	default:
+		j.warn("No benchmark runs the changed lines, so speed was not measured.")
+	}
+	return plan{old: change.From, new: change.Tested}, nil
+}
+
+func (j *judge) planWithNewBenchmarks(ctx context.Context, change *check.Change, baseline []*workload.Benchmark) (plan, error) {
+	files, err := edit.Changes(change.From, change.To)
+	if err != nil {
+		return plan{}, err
+	}
+	tests := make(edit.Tree)
+	for _, f := range files {
+		if gotool.IsTest(f.Path) {
+			tests[f.Path] = f.After
+		}
+	}
+	p := plan{old: change.From.With(tests), new: change.To}
+	found, err := j.discover(ctx, p.old, j.Time)
+	warning := "The benchmarks are those that come with the change, run on both sides."
+	if err != nil {
+		// They need the new code, so each side can only run its own.
+		p.old, warning = change.From, "Neither side's benchmarks compile with the other's code, so each side ran its own. They may not do the same work."
+		found, _ = j.discover(ctx, change.To, j.Time) // the checks report what is wrong with it
+		found.Benchmarks = inBoth(baseline, found.Benchmarks)
+	}
+	if p.benchmarks, err = j.checker.Reaching(ctx, change, p.new, found.Benchmarks); len(p.benchmarks) > 0 {
+		j.warn(warning)
+	}
+	return p, err
+}
+
+// warnOfSkippedWork qualifies a verdict that a gain has earned.
+func (h *hearing) warnOfSkippedWork(ctx context.Context, j *result.Judgement) error {
+	if gain, _ := decideOnRows(j.Rows, h.margin); gain != result.Verified {
+		return nil
+	}
+	h.Progress.Step(h.title + ": looking for skipped work")
+	notes, err := h.checker.SkippedWork(ctx, &h.change, h.plan.old)
+	for _, note := range notes {
+		h.warn(note)
+	}
+	if len(notes) > 0 {
+		j.Reason += "; see the note on untouched code"
+	}
+	return err
+}
