@@ -40,7 +40,7 @@ func TestNoPackageImportsFromAbove(t *testing.T) {
 			continue
 		}
 		for _, path := range pkg.Imports {
-			if imported, ok := strings.CutPrefix(path, "github.com/hotline/hotline/internal/"); ok && layerOf(strings.TrimSuffix(imported, "/driver")) < layerOf(name) {
+			if imported, ok := strings.CutPrefix(path, "github.com/hotline/hotline/internal/"); ok && layerOf(strings.Split(imported, "/")[0]) < layerOf(name) {
 				t.Errorf("%s imports %s, which is above it", name, imported)
 			}
 			if path == "os/exec" && name != "proc" && name != "gotool" && name != "revision" {

@@ -50,7 +50,7 @@ leaves such a loss possible.`,
 	cmd.Flags().Var((*percentValue)(&failOver), "fail-over", "exit with status 1 on a loss of more than this")
 	cmd.Flags().Lookup("fail-over").DefValue = ""
 	work.add(cmd)
-	addBudgetFlag(cmd, &compare.Budget, 11*time.Second)
+	addBudgetFlag(cmd, &compare.Budget, 12*time.Second)
 	addMarginFlag(cmd, &compare.Margin)
 	output.add(cmd)
 	return cmd

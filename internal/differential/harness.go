@@ -28,15 +28,9 @@ var driverSource embed.FS
 
 // Driver returns the files that add the driver to a module, and its import path.
 func Driver(module *gotool.Module, withHTTP bool) (edit.Tree, string) {
-	const dir = "hotline_driver"
-	files := make(edit.Tree)
-	entries, _ := driverSource.ReadDir("driver")
-	for _, entry := range entries {
-		if name := entry.Name(); !strings.HasSuffix(name, "_test.go") && (withHTTP || name != "http.go") {
-			files[filepath.Join(module.Dir, dir, name)], _ = driverSource.ReadFile("driver/" + name)
-		}
-	}
-	return files, module.Path + "/" + dir
+	files, importPath := gotool.Inject(module, driverSource, "driver")
+	maps.DeleteFunc(files, func(path string, _ []byte) bool { return !withHTTP && filepath.Base(path) == "http.go" })
+	return files, importPath
 }
 
 func usesHTTP(pkg *gotool.Package) bool { return slices.Contains(pkg.Deps, "net/http") }

@@ -7,6 +7,7 @@ import (
 	"hash/fnv"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hotline/hotline/internal/edit"
@@ -36,22 +37,21 @@ var ErrNoTests = &Error{"the package has no tests"}
 func (t *Tool) TestBinary(ctx context.Context, b Build) (string, error) {
 	key := binaryKey{b.Package, b.Tree.ID(), b.Race, b.Layout}
 	return t.binaries.get(key, func() (string, error) {
-		args, err := t.buildArgs("test", b.Tree)
-		if err != nil {
-			return "", err
-		}
 		dir, err := t.TempDir("bin")
 		if err != nil {
 			return "", err
 		}
 		// Some tests look for ".test" in the program's name.
 		binary := filepath.Join(dir, filepath.Base(b.Package)+".test"+t.Env.GOEXE)
-		// Vet is a check of its own: old code often fails it and still works.
-		args = append(args, "-c", "-vet=off", "-o", binary, "-ldflags="+t.linkerFlags(key))
-		if b.Race {
-			args = append(args, "-race")
+		// Whatever goes wrong with the short way, the go command does or explains.
+		if b.Layout > 0 && t.relink(ctx, b, key, binary) == nil {
+			return binary, nil
 		}
-		if _, err = t.run(ctx, append(args, b.Package)...); err != nil {
+		args, err := t.testArgs(b, key, binary)
+		if err != nil {
+			return "", err
+		}
+		if _, err = t.run(ctx, args...); err != nil {
 			return "", err
 		}
 		if _, err := os.Stat(binary); err != nil {
@@ -61,6 +61,22 @@ func (t *Tool) TestBinary(ctx context.Context, b Build) (string, error) {
 	})
 }
 
+func (t *Tool) testArgs(b Build, key binaryKey, binary string, flags ...string) ([]string, error) {
+	args, err := t.buildArgs("test", b.Tree)
+	// Vet is a check of its own: old code often fails it and still works.
+	args = append(args, "-c", "-vet=off", "-o", binary, "-ldflags="+t.linkerFlags(key))
+	if b.Race {
+		args = append(args, "-race")
+	}
+	return slices.Concat(args, flags, []string{b.Package}), err
+}
+
+func layoutFlag(key binaryKey) string {
+	seed := fnv.New32a()
+	fmt.Fprint(seed, key.tree, key.layout)
+	return fmt.Sprintf("-randlayout=%d", uint64(seed.Sum32())+1)
+}
+
 func (t *Tool) linkerFlags(key binaryKey) string {
 	flags := cmp.Or(t.flags.LDFlags, t.goFlag("ldflags"))
 	if pattern, rest, ok := strings.Cut(flags, "="); ok && !strings.HasPrefix(pattern, "-") {
@@ -68,9 +84,7 @@ func (t *Tool) linkerFlags(key binaryKey) string {
 	}
 	flags += " -w" // debug information takes half of the link's time
 	if key.layout > 0 {
-		seed := fnv.New32a()
-		fmt.Fprint(seed, key.tree, key.layout)
-		flags += fmt.Sprintf(" -randlayout=%d", uint64(seed.Sum32())+1)
+		flags += " -s " + layoutFlag(key)
 	}
 	return strings.TrimSpace(flags)
 }

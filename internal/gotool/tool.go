@@ -42,6 +42,7 @@ type Tool struct {
 
 	overlays cache[string, string]
 	binaries cache[binaryKey, string]
+	links    cache[binaryKey, linkCommand]
 }
 
 // Open finds the go command and asks it about dir. Close removes all that the

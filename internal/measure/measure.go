@@ -1,7 +1,7 @@
 // Package measure compares the cost of two versions of the user's code.
 //
 // Two things make short benchmarks lie. The machine's speed drifts, so the
-// versions run in close pairs, in random order. And a binary's speed depends
+// versions take turns of a few milliseconds, on one core, in random order. And a binary's speed depends
 // on where the linker put its functions, so each version is linked several
 // ways, and each such layout counts as a single sample.
 package measure
@@ -31,7 +31,14 @@ type Rig interface {
 	// Link makes ready a layout, counted from 1, of both sides.
 	Link(ctx context.Context, layout int, benchmarks []*workload.Benchmark) error
 	Pace(ctx context.Context, side Side, b *workload.Benchmark) (workload.Pace, error)
-	Run(ctx context.Context, side Side, layout int, b *workload.Benchmark, n int, expected time.Duration) (workload.Reading, error)
+	// Start prepares count runs of n iterations. A pair of runs takes about as long as expected.
+	Start(ctx context.Context, side Side, layout int, b *workload.Benchmark, n, count int, expected time.Duration) (Series, error)
+}
+
+// A Series makes runs of one benchmark on request.
+type Series interface {
+	Next(core byte) (workload.Reading, error)
+	Close()
 }
 
 // Options tune a comparison.
@@ -48,12 +55,15 @@ type Options struct {
 }
 
 // looks are the numbers of layouts at which a comparison may stop because of
-// what it sees. Each look is a chance of a false alarm, so there are few.
+// what it sees. Otherwise it stops when its time is spent, or at mostLayouts.
 var looks = []int{4, 8, 16, 32, 64}
 
-// falseAlarmRate bounds the chance that any interval of a comparison misses
-// the truth, over all its rows and looks.
-const falseAlarmRate = 0.02
+const mostLayouts = 100
+
+// falseAlarmRate bounds the chance that any interval of a comparison misses the
+// truth, over all its rows and looks. The looks get a third of it between them,
+// since what shows early is large; the end gets the rest.
+const falseAlarmRate = 0.035
 
 // A Comparison is the result of Compare.
 type Comparison struct {
@@ -69,18 +79,21 @@ func Compare(ctx context.Context, rig Rig, benchmarks []*workload.Benchmark, opt
 		c.trials = append(c.trials, &trial{benchmark: b, order: order})
 	}
 	open := slices.Clone(c.trials)
-	for layout := 1; len(open) > 0 && layout <= looks[len(looks)-1]; layout++ {
+	for layout := 1; len(open) > 0 && layout <= mostLayouts; layout++ {
 		if err := runLayout(ctx, rig, layout, open); err != nil {
 			return nil, err
 		}
 		if layout < looks[0] {
 			continue
 		}
-		c.summarize(options.Margin)
-		open = slices.DeleteFunc(open, func(t *trial) bool {
-			outOfTime := t.spent+t.spent/time.Duration(layout) > options.Budget
-			return outOfTime || slices.Contains(looks, layout) && options.Settled(t.rows, c.Rows)
-		})
+		for _, t := range open {
+			t.atEnd = layout == mostLayouts || t.spent+t.spent/time.Duration(layout) > options.Budget
+		}
+		look := slices.Contains(looks, layout)
+		if look || slices.ContainsFunc(open, func(t *trial) bool { return t.atEnd }) {
+			c.summarize(options.Margin)
+		}
+		open = slices.DeleteFunc(open, func(t *trial) bool { return t.atEnd || look && options.Settled(t.rows, c.Rows) })
 	}
 	return c, nil
 }
@@ -108,12 +121,20 @@ func runLayout(ctx context.Context, rig Rig, layout int, trials []*trial) error 
 func (c *Comparison) summarize(margin float64) {
 	rows := 0
 	for _, t := range c.trials {
-		rows += len(t.units())
+		for _, unit := range t.units() {
+			// A row whose sides always agree cannot raise an alarm.
+			if slices.ContainsFunc(slices.Concat(t.values(unit)...), func(s sample) bool { return s.old != s.new }) {
+				rows++
+			}
+		}
 	}
-	alpha := falseAlarmRate / float64(rows*len(looks))
 	c.Rows = nil
 	for _, t := range c.trials {
 		t.rows = nil
+		alpha := falseAlarmRate / float64(max(rows, 1)) / 3 / float64(len(looks))
+		if t.atEnd {
+			alpha = falseAlarmRate / float64(max(rows, 1)) * 2 / 3
+		}
 		for _, unit := range t.units() {
 			row := pairedRow(t.values(unit), unit, alpha, margin)
 			row.Package, row.Benchmark = t.benchmark.Package.ImportPath, t.benchmark.Label

@@ -31,8 +31,20 @@ func (s *simulation) Pace(context.Context, Side, *workload.Benchmark) (workload.
 	return workload.Pace{Setup: time.Millisecond, NsPerOp: 1000}, nil
 }
 
-func (s *simulation) Run(_ context.Context, side Side, _ int, _ *workload.Benchmark, n int, _ time.Duration) (workload.Reading, error) {
-	s.drift += 0.02 * s.random.NormFloat64()
+func (s *simulation) Start(_ context.Context, side Side, _ int, _ *workload.Benchmark, _, _ int, _ time.Duration) (Series, error) {
+	return simulatedSeries{s, side}, nil
+}
+
+type simulatedSeries struct {
+	*simulation
+	side Side
+}
+
+func (simulatedSeries) Close() {}
+
+func (s simulatedSeries) Next(byte) (workload.Reading, error) {
+	side := s.side
+	s.drift += 0.02*s.random.NormFloat64() - s.drift/100
 	ns := 1000 * math.Exp(s.drift+s.layouts[side]+0.03*s.random.NormFloat64())
 	if s.random.IntN(10) == 0 {
 		ns *= 3
@@ -40,7 +52,7 @@ func (s *simulation) Run(_ context.Context, side Side, _ int, _ *workload.Benchm
 	if side == New {
 		ns *= s.ratio
 	}
-	return workload.Reading{Iterations: n, PerOp: map[string]float64{result.UnitTime: ns, result.UnitBytes: 64, result.UnitAllocs: 2}, CPU: time.Duration(ns * float64(n))}, nil
+	return workload.Reading{Iterations: 1, PerOp: map[string]float64{result.UnitTime: ns, result.UnitBytes: 64, result.UnitAllocs: 2}, CPU: 1, Wall: 1}, nil
 }
 
 func simulate(t *testing.T, ratio float64, comparisons int) map[result.RowVerdict]int {

@@ -15,8 +15,20 @@ import (
 
 // Trees is the Rig that compares two versions of a project.
 type Trees struct {
-	Runner   *workload.Runner
-	Old, New edit.Tree
+	runner *workload.Runner
+	trees  [2]edit.Tree
+}
+
+// NewTrees returns the rig for two versions.
+func NewTrees(ctx context.Context, runner *workload.Runner, old, new edit.Tree) (*Trees, error) {
+	t := &Trees{runner: runner}
+	for side, tree := range []edit.Tree{old, new} {
+		var err error
+		if t.trees[side], err = runner.Gated(ctx, tree); err != nil {
+			return nil, blame(Side(side), err)
+		}
+	}
+	return t, nil
 }
 
 // A SideError is an error that one side caused.
@@ -36,16 +48,16 @@ func blame(side Side, err error) error {
 	return err
 }
 
-func (t Trees) build(side Side, layout int, b *workload.Benchmark) gotool.Build {
-	if side == New && t.Old.ID() == t.New.ID() {
+func (t *Trees) build(side Side, layout int, b *workload.Benchmark) gotool.Build {
+	if side == New && t.trees[Old].ID() == t.trees[New].ID() {
 		layout += 1000 // or the sides would be one binary, and the comparison too easy
 	}
-	return gotool.Build{Package: b.Package.ImportPath, Tree: [2]edit.Tree{t.Old, t.New}[side], Layout: layout}
+	return gotool.Build{Package: b.Package.ImportPath, Tree: t.trees[side], Layout: layout}
 }
 
 // Link implements Rig. It returns only when all are linked, so that no build
 // disturbs a run.
-func (t Trees) Link(ctx context.Context, layout int, benchmarks []*workload.Benchmark) error {
+func (t *Trees) Link(ctx context.Context, layout int, benchmarks []*workload.Benchmark) error {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	linked := make(map[string]bool)
@@ -56,7 +68,7 @@ func (t Trees) Link(ctx context.Context, layout int, benchmarks []*workload.Benc
 		linked[b.Package.ImportPath] = true
 		for _, side := range []Side{Old, New} {
 			group.Go(func() error {
-				_, err := t.Runner.Project.TestBinary(ctx, t.build(side, layout, b))
+				_, err := t.runner.Project.TestBinary(ctx, t.build(side, layout, b))
 				return blame(side, err)
 			})
 		}
@@ -65,13 +77,16 @@ func (t Trees) Link(ctx context.Context, layout int, benchmarks []*workload.Benc
 }
 
 // Pace implements Rig.
-func (t Trees) Pace(ctx context.Context, side Side, b *workload.Benchmark) (workload.Pace, error) {
-	pace, err := t.Runner.Calibrate(ctx, t.build(side, 1, b), b)
+func (t *Trees) Pace(ctx context.Context, side Side, b *workload.Benchmark) (workload.Pace, error) {
+	pace, err := t.runner.Calibrate(ctx, t.build(side, 1, b), b)
+	if err == nil && pace.TimedSetup > 0 {
+		pace.TimedSetup, err = t.runner.WarmSetup(ctx, t.build(side, 1, b), b, pace)
+	}
 	return pace, blame(side, err)
 }
 
-// Run implements Rig.
-func (t Trees) Run(ctx context.Context, side Side, layout int, b *workload.Benchmark, n int, expected time.Duration) (workload.Reading, error) {
-	reading, err := t.Runner.Run(ctx, t.build(side, layout, b), b, n, expected)
-	return reading, blame(side, err)
+// Start implements Rig.
+func (t *Trees) Start(ctx context.Context, side Side, layout int, b *workload.Benchmark, n, count int, expected time.Duration) (Series, error) {
+	series, err := t.runner.Start(ctx, t.build(side, layout, b), b, n, count, expected)
+	return series, blame(side, err)
 }

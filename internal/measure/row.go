@@ -20,7 +20,8 @@ func pairedRow(layouts [][]sample, unit string, alpha, margin float64) result.Ro
 	var differences []float64
 	var old, new float64
 	for _, pairs := range layouts {
-		middle := typical(pairs, scale.of)
+		// An interrupted run spoils its pair, so only the middle half count.
+		middle := stats.MiddleHalf(pairs, func(s sample) float64 { return scale.of(s.new) - scale.of(s.old) })
 		var before, after float64
 		for _, s := range middle {
 			before += scale.of(s.old) / float64(len(middle))
@@ -64,15 +65,6 @@ func (s scale) finish(row result.Row, old, new float64, difference stats.Interva
 	}
 	row.Old, row.New = tidy(math.Exp(old)), tidy(math.Exp(new))
 	return finishRow(row, difference.Exp(), margin)
-}
-
-// typical returns the pairs that count. Noise mostly adds, so the costliest
-// third go, by a measure that favours neither side; then the extreme ratios.
-func typical(pairs []sample, scale func(float64) float64) []sample {
-	quiet := slices.SortedFunc(slices.Values(pairs), func(a, b sample) int {
-		return cmp.Compare(scale(a.old)+scale(a.new), scale(b.old)+scale(b.new))
-	})
-	return stats.MiddleHalf(quiet[:len(quiet)-len(quiet)/3], func(s sample) float64 { return scale(s.new) - scale(s.old) })
 }
 
 // tidy removes the rounding error of logarithms from what was a whole number.

@@ -13,14 +13,16 @@ import (
 
 // A trial is the measuring of one benchmark.
 type trial struct {
-	benchmark  *workload.Benchmark
-	order      *rand.Rand
+	benchmark *workload.Benchmark
+	order     *rand.Rand
+
 	paces      [2]workload.Pace
-	iterations int // the same on both sides, since some costs depend on it
-	pairs      int // for each layout
+	iterations int           // the same on both sides, since some costs depend on it
+	pairTime   time.Duration // as last seen
 
 	layouts [][]pair
 	spent   time.Duration
+	atEnd   bool
 	rows    []result.Row
 }
 
@@ -28,10 +30,17 @@ type trial struct {
 type pair [2]workload.Reading
 
 const (
-	runTime       = 15 * time.Millisecond // long enough for several garbage collections
+	// Shorter runs see more nearly the same machine. But each run starts with a
+	// fresh heap, so where the sides make different garbage, it must last for
+	// some collections, or their cost would be missed.
+	shortRun      = 2 * time.Millisecond
+	collectingRun = 20 * time.Millisecond
+	firstHeapGoal = 4 << 20
 	longestRun    = 60 * time.Millisecond // of the slower side, where they differ much
-	timePerLayout = 400 * time.Millisecond
-	mostPairs     = 10
+
+	timePerLayout = 300 * time.Millisecond
+	// A process has a speed of its own too, from its hash seeds and addresses.
+	pairsPerProcess = 20
 )
 
 func (t *trial) plan(ctx context.Context, rig Rig) (err error) {
@@ -43,11 +52,17 @@ func (t *trial) plan(ctx context.Context, rig Rig) (err error) {
 	before, after := t.paces[Old], t.paces[New]
 	mean := workload.Pace{NsPerOp: math.Sqrt(before.NsPerOp * after.NsPerOp)}
 	slower := workload.Pace{NsPerOp: max(before.NsPerOp, after.NsPerOp)}
-	// Where set-up is dear, longer runs cost little more; and where the timer
-	// counts it, only longer runs make it negligible.
-	outweighSetup := max(max(before.Setup, after.Setup)/2, min(20*max(before.TimedSetup, after.TimedSetup), time.Second))
-	t.iterations = max(min(mean.Iterations(runTime), slower.Iterations(longestRun)), slower.Iterations(outweighSetup))
-	t.pairs = int(max(1, min(timePerLayout/(before.Duration(t.iterations)+after.Duration(t.iterations)), mostPairs)))
+	t.iterations = min(mean.Iterations(shortRun), slower.Iterations(longestRun))
+	alike := func(a, b float64) bool { return max(a, b) <= 1.1*min(a, b) }
+	sameGarbage := alike(before.BytesPerOp, after.BytesPerOp) && alike(before.AllocsPerOp, after.AllocsPerOp)
+	for _, pace := range t.paces {
+		if n := pace.Iterations(collectingRun); !sameGarbage && float64(n)*pace.BytesPerOp > firstHeapGoal {
+			t.iterations = max(t.iterations, min(n, int(3*firstHeapGoal/pace.BytesPerOp), slower.Iterations(longestRun)))
+		}
+	}
+	// Where the timer counts set-up, only longer runs make it negligible.
+	t.iterations = max(t.iterations, slower.Iterations(min(20*max(before.TimedSetup, after.TimedSetup), time.Second)))
+	t.pairTime = before.Duration(t.iterations) + after.Duration(t.iterations)
 	return nil
 }
 
@@ -57,63 +72,63 @@ func (t *trial) run(ctx context.Context, rig Rig, layout int) error {
 			return err
 		}
 	}
-	first := Side(t.order.IntN(2))
-	runPair := func(n int) (p pair, err error) {
-		first = New - first // each side goes first equally often
-		for _, side := range []Side{first, New - first} {
-			if p[side], err = rig.Run(ctx, side, layout, t.benchmark, n, t.paces[side].Duration(n)); err != nil {
-				return p, err
-			}
-		}
-		return p, nil
-	}
-	var idle pair
-	if t.iterations > 4*workload.IdleIterations {
-		var err error
-		if idle, err = runPair(workload.IdleIterations); err != nil {
+	var pairs []pair
+	wanted, start := int(max(1, timePerLayout/t.pairTime)), time.Now()
+	processes := (wanted + pairsPerProcess - 1) / pairsPerProcess
+	for range processes {
+		more, err := t.runProcesses(ctx, rig, layout, wanted/processes)
+		if err != nil {
 			return err
 		}
+		pairs = append(pairs, more...)
 	}
-	// Where the sides start up alike, one figure for both keeps its noise out of the ratio.
-	if low, high := min(idle[Old].CPU, idle[New].CPU), max(idle[Old].CPU, idle[New].CPU); high < low*3/2+3*time.Millisecond {
-		idle[Old].CPU, idle[New].CPU = low, low
-	}
-	pairs := make([]pair, t.pairs)
-	for i := range pairs {
-		if i%2 == 0 {
-			first = Side(t.order.IntN(2))
-		}
-		var err error
-		if pairs[i], err = runPair(t.iterations); err != nil {
-			return err
-		}
-		for side, reading := range pairs[i] {
-			reading.PerOp[result.UnitCPU] = cpuPerOp(reading, idle[side])
-		}
-	}
+	t.pairTime = max(time.Since(start)/time.Duration(len(pairs)), shortRun)
 	t.layouts = append(t.layouts, pairs)
 	return nil
 }
 
-// cpuPerOp takes start-up and set-up out of a process's CPU time: by an idle
-// run or, for a few long iterations, by the timed share of the wall time.
-func cpuPerOp(run, idle workload.Reading) float64 {
-	if idle.Iterations > 0 {
-		return max(0, float64(run.CPU-idle.CPU)) / float64(run.Iterations-idle.Iterations)
+// runProcesses starts a process for each side, and has them take turns.
+func (t *trial) runProcesses(ctx context.Context, rig Rig, layout, count int) ([]pair, error) {
+	// The length varies, so that no one count of collections in a run decides.
+	n := max(1, int(float64(t.iterations)*(0.8+0.5*t.order.Float64())))
+	var series [2]Series
+	first := Side(t.order.IntN(2))
+	for _, side := range []Side{first, New - first} {
+		var err error
+		if series[side], err = rig.Start(ctx, side, layout, t.benchmark, n, count, t.pairTime); err != nil {
+			return nil, err
+		}
+		defer series[side].Close()
 	}
-	return float64(run.CPU) * run.PerOp[result.UnitTime] / float64(max(run.Wall, 1))
+	pairs := make([]pair, count)
+	core := byte(t.order.Uint32())
+	for i := range pairs {
+		// Each side goes first once in every two pairs.
+		if first = New - first; i%2 == 0 {
+			first = Side(t.order.IntN(2))
+		}
+		for _, side := range []Side{first, New - first} {
+			reading, err := series[side].Next(core)
+			if err != nil {
+				return nil, blame(side, err)
+			}
+			if cpu := reading.CPUPerOp(); cpu > 0 {
+				reading.PerOp[result.UnitCPU] = cpu
+			}
+			pairs[i][side] = reading
+		}
+	}
+	return pairs, nil
 }
 
-// units returns those that every run has reported.
+// units returns those that both sides have reported in every layout.
 func (t *trial) units() []string {
 	var units []string
-	for unit := range t.layouts[0][0][Old].PerOp {
-		if !slices.ContainsFunc(slices.Concat(t.layouts...), func(p pair) bool {
-			_, before := p[Old].PerOp[unit]
-			_, after := p[New].PerOp[unit]
-			return !before || !after
-		}) {
-			units = append(units, unit)
+	for _, p := range t.layouts[0] {
+		for unit := range p[Old].PerOp {
+			if !slices.Contains(units, unit) && !slices.ContainsFunc(t.values(unit), func(pairs []sample) bool { return len(pairs) == 0 }) {
+				units = append(units, unit)
+			}
 		}
 	}
 	slices.SortFunc(units, compareUnits)
@@ -124,7 +139,10 @@ func (t *trial) values(unit string) [][]sample {
 	layouts := make([][]sample, len(t.layouts))
 	for i, pairs := range t.layouts {
 		for _, p := range pairs {
-			layouts[i] = append(layouts[i], sample{p[Old].PerOp[unit], p[New].PerOp[unit]})
+			before, hadIt := p[Old].PerOp[unit]
+			if after, hasIt := p[New].PerOp[unit]; hadIt && hasIt {
+				layouts[i] = append(layouts[i], sample{before, after})
+			}
 		}
 	}
 	return layouts

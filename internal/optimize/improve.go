@@ -138,11 +138,12 @@ func (im *improver) try(ctx context.Context, a *attempt, f *hotFinding, candidat
 	a.Kept, a.inconclusive = a.Verdict == result.Verified, h.moot == notWorthChecking && a.Verdict != result.Slower
 	im.Progress.Step(fmt.Sprintf("%s: %s", h.title, a.Verdict))
 	if !a.Kept {
-		im.project.Forget(next)
-		return nil
+		return im.runner.Forget(ctx, next)
 	}
 	if len(im.tree) > 0 { // the original's binaries serve again for the total
-		im.project.Forget(im.tree)
+		if err := im.runner.Forget(ctx, im.tree); err != nil {
+			return err
+		}
 	}
 	im.tree = next
 	for _, c := range changes {

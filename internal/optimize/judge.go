@@ -143,9 +143,11 @@ const notWorthChecking = "not run, as no gain was shown"
 
 func (j *judge) compare(ctx context.Context, title string, from, to edit.Tree, benchmarks []*workload.Benchmark, settled func(own, all []result.Row) bool) (*measure.Comparison, error) {
 	j.Progress.Step(fmt.Sprintf("%s: measuring %s", title, result.Count(len(benchmarks), "benchmark")))
-	return measure.Compare(ctx, measure.Trees{Runner: j.runner, Old: from, New: to}, benchmarks, measure.Options{
-		Margin: j.margin, Budget: j.budget, Settled: settled,
-	})
+	rig, err := measure.NewTrees(ctx, j.runner, from, to)
+	if err != nil {
+		return nil, err
+	}
+	return measure.Compare(ctx, rig, benchmarks, measure.Options{Margin: j.margin, Budget: j.budget, Settled: settled})
 }
 
 // judgement returns the verdict with its evidence.

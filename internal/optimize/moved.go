@@ -16,7 +16,7 @@ import (
 // movedLines profiles both sides of the benchmarks that moved most, and returns
 // the lines that account for it.
 func (s *session) movedLines(ctx context.Context, old edit.Tree, benchmarks []*workload.Benchmark, rows []result.Row) ([]result.MovedLine, error) {
-	const mostBenchmarks, length = 3, 800 * time.Millisecond
+	const mostBenchmarks, length = 3, 600 * time.Millisecond
 	rows = slices.DeleteFunc(slices.Clone(rows), func(r result.Row) bool {
 		return r.Verdict != result.Better && r.Verdict != result.Worse || !isTime(r) && !isMemory(r)
 	})

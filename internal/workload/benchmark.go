@@ -24,14 +24,15 @@ type Benchmark struct {
 	// Label is Name, with Procs if the user asked for several.
 	Label string
 
-	first Reading // of a single iteration
+	first   Reading // of a single iteration
+	ungated bool    // see Series
 }
 
-// A Reading is the outcome of one process that ran one benchmark.
+// A Reading is the outcome of one run of one benchmark.
 type Reading struct {
 	Iterations int
 	PerOp      map[string]float64 // by unit, as the benchmark printed it
-	Wall, CPU  time.Duration      // of the whole process
+	Wall, CPU  time.Duration      // set-up included
 }
 
 // Timed returns how long the benchmark's timer ran.

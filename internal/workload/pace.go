@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/result"
 )
 
 // A Pace tells how long a benchmark's process runs.
@@ -12,8 +13,9 @@ type Pace struct {
 	Setup time.Duration // whatever the number of iterations
 	// TimedSetup is the part of Setup that the benchmark's timer includes,
 	// for want of b.ResetTimer. Short runs overstate it.
-	TimedSetup time.Duration
-	NsPerOp    float64 // of wall time, including any time with the timer stopped
+	TimedSetup              time.Duration
+	NsPerOp                 float64 // of wall time, including any time with the timer stopped
+	BytesPerOp, AllocsPerOp float64
 }
 
 // maxIterations is the testing package's own limit.
@@ -70,7 +72,7 @@ func (r *Runner) Calibrate(ctx context.Context, build gotool.Build, b *Benchmark
 			continue
 		}
 		extra := float64(n - IdleIterations)
-		pace := Pace{NsPerOp: max(float64(timed)/extra, 0.1)}
+		pace := Pace{NsPerOp: max(float64(timed)/extra, 0.1), BytesPerOp: long.PerOp[result.UnitBytes], AllocsPerOp: long.PerOp[result.UnitAllocs]}
 		pace.TimedSetup = max(0, idle.Timed()-pace.Duration(IdleIterations))
 		if wall > 2*timed+idle.Wall/2 {
 			pace.NsPerOp = float64(wall) / extra

@@ -1,0 +1,85 @@
+package gotool
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hotline/hotline/internal/proc"
+)
+
+// A linkCommand is the linker's part of building a test binary. Running it again
+// takes half the time that the go command takes for another layout, which
+// doubles the layouts that a comparison can afford.
+type linkCommand struct {
+	path string
+	args []string
+}
+
+var errNoLinkCommand = errors.New("the go command showed no link command")
+
+// relink links a build with another layout.
+func (t *Tool) relink(ctx context.Context, b Build, key binaryKey, binary string) error {
+	link, err := t.links.get(binaryKey{pkg: key.pkg, tree: key.tree, race: key.race}, func() (linkCommand, error) {
+		return t.recordLink(ctx, b, key, binary)
+	})
+	if err != nil {
+		return err
+	}
+	args := slices.Clone(link.args)
+	for i, arg := range args {
+		if strings.HasPrefix(arg, "-randlayout=") {
+			args[i] = layoutFlag(key)
+		} else if i > 0 && args[i-1] == "-o" {
+			args[i] = binary
+		}
+	}
+	outcome, err := proc.Run(ctx, proc.Command{Path: link.path, Args: args, Dir: t.dir, Env: append(t.ChildEnv(), "GOROOT="+t.Env.GOROOT)})
+	if err == nil && !outcome.OK() {
+		err = t.complaint(outcome)
+	}
+	return err
+}
+
+// printedWord is a word of a command as "go build -x" prints it.
+var printedWord = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|(?:'[^']*'|\S)+`)
+
+// recordLink builds with the go command, keeping its work directory.
+func (t *Tool) recordLink(ctx context.Context, b Build, key binaryKey, binary string) (linkCommand, error) {
+	args, err := t.testArgs(b, key, binary, "-x", "-work")
+	if err != nil {
+		return linkCommand{}, err
+	}
+	var work string
+	var words []string
+	outcome, err := proc.Run(ctx, proc.Command{
+		Path: t.path, Args: args, Dir: t.dir, Env: append(t.ChildEnv(), "GOTMPDIR="+t.childTemp()),
+		Watch: func(line string) bool {
+			if dir, ok := strings.CutPrefix(line, "WORK="); ok {
+				work = dir
+			} else if strings.Contains(line, " -importcfg ") && strings.Contains(line, layoutFlag(key)) {
+				words = printedWord.FindAllString(line, -1)
+			}
+			return false
+		},
+	})
+	if err != nil {
+		return linkCommand{}, err
+	}
+	for i, word := range words {
+		if unquoted, err := strconv.Unquote(word); err == nil {
+			word = unquoted
+		}
+		words[i] = strings.ReplaceAll(word, "$WORK", work)
+	}
+	// Settings of the environment come first.
+	start := slices.IndexFunc(words, func(word string) bool { return filepath.IsAbs(word) && filepath.Base(word) == "link"+t.Env.GOEXE })
+	if !outcome.OK() || start < 0 || start+1 == len(words) || words[start+1] != "-o" {
+		return linkCommand{}, errNoLinkCommand
+	}
+	return linkCommand{words[start], words[start+1:]}, nil
+}

@@ -1,0 +1,225 @@
+package workload
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"go/ast"
+	"go/types"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/workload/gate"
+)
+
+//go:embed gate/*.go
+var gateSource embed.FS
+
+// Gated returns tree with a gate in each benchmark function of the targets.
+func (r *Runner) Gated(ctx context.Context, tree edit.Tree) (edit.Tree, error) {
+	targets, err := r.Project.TargetsIn(ctx, tree)
+	if err != nil {
+		return nil, err
+	}
+	gated := tree
+	for _, pkg := range targets {
+		if r.Project.ReadOnly(pkg) != "" {
+			continue
+		}
+		files, gatePath := gotool.Inject(pkg.Module, gateSource, "gate")
+		var insertions []source.Insertion
+		for _, path := range pkg.TestSources() {
+			content, _ := tree.Read(path)
+			if file, err := source.Parse(path, content); err == nil { // or the build reports it
+				insertions = append(insertions, gatesOf(file, gatePath)...)
+			}
+		}
+		tests, err := source.Insert(insertions)
+		if err != nil {
+			return nil, err
+		}
+		if len(tests) > 0 {
+			gated = gated.With(files).With(tests)
+		}
+	}
+	return gated, nil
+}
+
+// Forget removes the binaries of a version, with and without gates.
+func (r *Runner) Forget(ctx context.Context, tree edit.Tree) error {
+	r.Project.Forget(tree)
+	if gated, err := r.Gated(ctx, tree); err == nil { // or nothing was built
+		r.Project.Forget(gated)
+	}
+	return context.Cause(ctx)
+}
+
+// gatesOf puts a gate into every func(b *testing.B) of a file.
+func gatesOf(file *source.File, gatePath string) []source.Insertion {
+	var insertions []source.Insertion
+	for n := range ast.Preorder(file.Syntax) {
+		var signature *ast.FuncType
+		var body *ast.BlockStmt
+		switch fn := n.(type) {
+		case *ast.FuncDecl:
+			signature, body = fn.Type, fn.Body
+		case *ast.FuncLit:
+			signature, body = fn.Type, fn.Body
+		}
+		if body == nil || signature.Params.NumFields() != 1 || signature.Results.NumFields() > 0 {
+			continue
+		}
+		if param := signature.Params.List[0]; types.ExprString(param.Type) == "*testing.B" && len(param.Names) == 1 && param.Names[0].Name != "_" {
+			insertions = append(insertions, source.Insertion{File: file, At: body.Lbrace + 1, Text: "hotlineGate.Enter(" + param.Names[0].Name + "); "})
+		}
+	}
+	if len(insertions) == 0 {
+		return nil
+	}
+	return append(insertions, source.Insertion{File: file, At: file.Syntax.Name.End(), Text: "; import hotlineGate " + strconv.Quote(gatePath)})
+}
+
+// A Series is a fixed number of runs of one benchmark, each made on request.
+type Series struct {
+	// alone makes a run in a process of its own, for a benchmark with no gate.
+	alone func() (Reading, error)
+
+	release *os.File
+	events  chan seriesEvent
+	stop    context.CancelFunc
+	err     error // set before events is closed
+}
+
+// A seriesEvent is a result, or else tells that the benchmark waits.
+type seriesEvent struct{ reading Reading }
+
+// Start starts a process that makes count runs of n iterations, from a tree
+// that Gated has returned. A run, with its partner's, takes about as long as
+// expected. The caller must Close the series.
+func (r *Runner) Start(ctx context.Context, build gotool.Build, b *Benchmark, n, count int, expected time.Duration) (*Series, error) {
+	alone := &Series{alone: func() (Reading, error) { return r.Run(ctx, build, b, n, expected) }}
+	if b.ungated {
+		return alone, nil
+	}
+	cmd, err := r.Command(ctx, build, b, n)
+	if err != nil {
+		return nil, err
+	}
+	stdin, release, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	processCtx, stop := context.WithCancel(ctx)
+	s := &Series{release: release, events: make(chan seriesEvent), stop: stop}
+	cmd.Args = append(cmd.Args, "-test.count="+strconv.Itoa(count))
+	cmd.Env, cmd.Stdin = append(cmd.Env, gate.Variable+"="+b.Name), stdin
+	// Between runs the runtime returns memory, and faulting it in again would
+	// be much of a short run. The user's own setting, if any, comes later and wins.
+	cmd.Env = append(cmd.Env, strings.TrimSuffix("GODEBUG=madvdontneed=0,"+os.Getenv("GODEBUG"), ","))
+	cmd.Timeout += 4 * expected
+	cmd.Watch = s.watch(processCtx, b)
+	go func() {
+		defer close(s.events)
+		defer stdin.Close()
+		outcome, err := proc.Run(processCtx, cmd)
+		if s.err = err; err == nil {
+			s.err = r.failure(b.Package, b.Label, outcome, cmd.Timeout)
+		}
+	}()
+	switch event, alive := <-s.events; {
+	case !alive:
+		s.Close()
+		return nil, s.err
+	case event.reading.Iterations > 0: // its function is not in a test file
+		s.stop()
+		s.Close()
+		b.ungated = true
+		return alone, nil
+	}
+	return s, nil
+}
+
+func (s *Series) watch(ctx context.Context, b *Benchmark) func(string) bool {
+	var cpu, wall time.Duration
+	return func(line string) bool {
+		if used, ok := strings.CutPrefix(line, gate.Used); ok {
+			_, err := fmt.Sscan(used, &cpu, &wall)
+			return err == nil
+		}
+		name, reading, ok := parseResult(line, b.Procs)
+		if line != gate.Waiting && (!ok || name != b.Name) {
+			return false
+		}
+		reading.CPU, reading.Wall = cpu, wall
+		select {
+		case s.events <- seriesEvent{reading}:
+		case <-ctx.Done():
+		}
+		return true
+	}
+}
+
+// Next makes a run, starting on the given core. When it returns, the process is
+// waiting again, or gone.
+func (s *Series) Next(core byte) (Reading, error) {
+	if s.alone != nil {
+		return s.alone()
+	}
+	var reading Reading
+	// Before a run proper, the testing package may make one of a single iteration.
+	for reading.Iterations == 0 {
+		_, _ = s.release.Write([]byte{core}) // if the process has died, events says how
+		event, alive := <-s.events
+		if !alive {
+			return Reading{}, s.err
+		}
+		reading = event.reading
+	}
+	<-s.events
+	return reading, nil
+}
+
+// Close ends the process, if its runs are not all made.
+func (s *Series) Close() {
+	if s.alone == nil {
+		s.stop()
+		for range s.events {
+		}
+		s.release.Close()
+	}
+}
+
+// CPUPerOp returns the timed share of the CPU time, or 0 if that is not known.
+func (r Reading) CPUPerOp() float64 {
+	return r.PerOp[result.UnitTime] * float64(r.CPU) / float64(max(r.Wall, 1))
+}
+
+// WarmSetup returns the set-up that the timer counts in a process that has run
+// before. In a new one, cold caches and first calls look like set-up too.
+func (r *Runner) WarmSetup(ctx context.Context, build gotool.Build, b *Benchmark, pace Pace) (time.Duration, error) {
+	const runs, slow = 6, 20 * time.Millisecond
+	if pace.Duration(IdleIterations) > slow {
+		return pace.TimedSetup, nil
+	}
+	s, err := r.Start(ctx, build, b, IdleIterations, runs, slow)
+	if err != nil {
+		return 0, err
+	}
+	defer s.Close()
+	least := pace.TimedSetup
+	for range runs {
+		reading, err := s.Next(0)
+		if err != nil {
+			return 0, err
+		}
+		least = min(least, max(0, reading.Timed()-time.Duration(IdleIterations*pace.NsPerOp)))
+	}
+	return least, nil
+}
