@@ -57,12 +57,12 @@ func (c *Checker) restoreTests(ctx context.Context, change *Change) error {
 	if err != nil {
 		return err
 	}
-	change.Tested, change.Incompatible = change.To, nil
+	change.Tested, change.Incompatible, change.OldWithNewTests = change.To, nil, change.From
 	for _, pkg := range change.newTests {
 		old := make(edit.Tree)
 		for _, f := range files {
 			if isTestOf(f.Path, pkg) {
-				old[f.Path] = f.Before
+				old[f.Path], change.OldWithNewTests = f.Before, change.OldWithNewTests.With(edit.Tree{f.Path: f.After})
 			}
 		}
 		restored := change.Tested.With(old)

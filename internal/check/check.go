@@ -47,12 +47,13 @@ type Change struct {
 	// Tested is To with From's tests, benchmarks and test data, so that a
 	// change cannot pass, or gain, by editing those. The exceptions are the
 	// packages in Incompatible, where the old ones no longer compile.
-	Tested       edit.Tree
-	Incompatible []string
-	changed      []*gotool.Package // with files that differ
-	affected     []*gotool.Package // those, and the user's that import them
-	newTests     []*gotool.Package // with test files that differ
-	onlyGo       bool              // no other kind of input to the build differs
+	Tested          edit.Tree
+	Incompatible    []string
+	OldWithNewTests edit.Tree
+	changed         []*gotool.Package // with files that differ
+	affected        []*gotool.Package // those, and the user's that import them
+	newTests        []*gotool.Package // with test files that differ
+	onlyGo          bool              // no other kind of input to the build differs
 
 	// The caller may then set the benchmarks that show the gain, and the
 	// version that they run in, which is Tested at first.

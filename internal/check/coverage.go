@@ -2,7 +2,6 @@ package check
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -23,6 +22,7 @@ type probed struct {
 	owners    []*source.ChangedFunction // of each probe
 	files     edit.Tree
 	log       string
+	differs   bool         // the differential check failed
 	compared  map[int]bool // the probes that the differential check ran
 }
 
@@ -71,6 +71,9 @@ func (c *Checker) coverage(ctx context.Context, change *Change) (result.Check, e
 	if len(p.probes) == 0 {
 		return skipped("no statement of the module's changed"), nil
 	}
+	if p.differs {
+		return skipped("not run, as the differential check failed"), nil
+	}
 	defer c.Project.Forget(change.Measured.With(p.files))
 	tested, err := c.probeTests(ctx, change, p)
 	benchmarked := map[int]bool{}
@@ -93,15 +96,11 @@ func (c *Checker) coverage(ctx context.Context, change *Change) (result.Check, e
 func (c *Checker) probeTests(ctx context.Context, change *Change, p *probed) (map[int]bool, error) {
 	ran := make(map[int]bool)
 	maps.Copy(ran, p.compared)
-	run := func(pkg *gotool.Package, tree edit.Tree, sameTests bool) error {
-		s, err := c.baseline(ctx, pkg)
-		if err != nil || sameTests && len(s.passing) == 0 || s.unusable != "" && s.builds() || len(ran) == len(p.probes) {
+	run := func(pkg *gotool.Package, tree edit.Tree, skip []string) error {
+		if _, err := source.TakeProbeLog(p.log); err != nil || len(ran) == len(p.probes) {
 			return err
 		}
-		if _, err := source.TakeProbeLog(p.log); err != nil {
-			return err
-		}
-		if _, err := c.runTests(ctx, pkg, gotool.Build{Tree: tree.With(p.files)}, testRequest{skip: s.unreliable()}); err != nil && !errors.Is(err, gotool.ErrNoTests) {
+		if _, err := c.runTests(ctx, pkg, gotool.Build{Tree: tree.With(p.files)}, testRequest{skip: skip}); err != nil {
 			return err
 		}
 		logged, err := source.TakeProbeLog(p.log)
@@ -109,12 +108,21 @@ func (c *Checker) probeTests(ctx context.Context, change *Change, p *probed) (ma
 		return err
 	}
 	for _, pkg := range change.testable() {
-		if err := run(pkg, change.Tested, true); err != nil {
+		s, err := c.baseline(ctx, pkg)
+		if err == nil && len(s.passing) > 0 && !slices.Contains(change.Incompatible, pkg.ImportPath) {
+			err = run(pkg, change.Tested, s.unreliable())
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
+	// A test that comes with the change shows the same behaviour only if the old code passes it too.
 	for _, pkg := range change.newTests {
-		if err := run(pkg, change.To, false); err != nil {
+		onOld, err := c.runTests(ctx, pkg, gotool.Build{Tree: change.OldWithNewTests}, testRequest{})
+		if err == nil && onOld.completed && slices.Contains(slices.Collect(maps.Values(onOld.status)), testPassed) {
+			err = run(pkg, change.To, onOld.faulty())
+		}
+		if err != nil && !isComplaint(err) {
 			return nil, err
 		}
 	}

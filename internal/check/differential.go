@@ -31,11 +31,14 @@ func (c *Checker) differential(ctx context.Context, change *Change) (result.Chec
 	if err != nil {
 		return result.Check{}, err
 	}
-	p.compared = report.Probes
+	p.compared, p.differs = report.Probes, report.Counterexample != nil
 	if found := report.Counterexample; found != nil {
 		check := failed(fmt.Sprintf("%s differs in %s", found.Function, found.What), "")
 		check.Counterexample = found
 		return check, nil
+	}
+	if race := report.Race; race != nil {
+		return failed(fmt.Sprintf("%s now races with %s when both are called at once", race.Function, race.Partner), race.Report), nil
 	}
 	if len(report.Compared) == 0 {
 		return skipped(sentences(report.Skipped)), nil

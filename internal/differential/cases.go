@@ -55,27 +55,61 @@ func (g *generator) cases(c *callable) []driver.Case {
 	seed.Write([]byte(keyOf(c.fn)))
 	g.random = rand.New(rand.NewPCG(seed.Sum64(), 0))
 	count := casesEach
-	if len(c.params) == 0 && !g.returnsCode(c.results) {
+	if len(c.params) == 0 && !g.returnsCode(c.results) && (c.results.Len() == 0 || namedOf(c.results.At(0).Type()) == nil) {
 		count = 20
 	}
+	subjects := g.subjectsOf(c)
 	cases := make([]driver.Case, count)
 	for i := range cases {
-		g.size, g.budget = small, 300
-		if i >= count*99/100 {
-			g.size, g.budget = huge, 2000
-		} else if i >= count*3/4 {
-			g.size, g.budget = medium, 1000
+		switch {
+		case i >= count*99/100:
+			g.reset(huge)
+		case i >= count*3/4:
+			g.reset(medium)
+		default:
+			g.reset(small)
 		}
-		g.used, g.steps, g.names, g.hasLongText = nil, nil, 0, false
-		g.mutation = pick(g.random, []float64{0, 0.2, 0.6})
 		receiver := g.call(c, nil, "")
 		// A second call shows state that the first left behind, and results that it overwrites.
 		if i%2 == 1 {
 			g.call(c, receiver, secondCall)
 		}
+		for _, s := range subjects {
+			g.followUp(s)
+		}
 		cases[i] = driver.Case{Steps: g.steps}
 	}
 	return cases
+}
+
+// A subject is a variable whose private state a call may have changed.
+type subject struct {
+	variable string
+	methods  []*callable
+}
+
+func (g *generator) subjectsOf(c *callable) []subject {
+	if c.receiver != nil {
+		return []subject{{"recv", g.methodsOf(namedOf(c.receiver))}}
+	}
+	if c.results.Len() > 0 && !g.returnsCode(c.results) {
+		return []subject{{"got", g.methodsOf(namedOf(c.results.At(0).Type()))}}
+	}
+	return nil
+}
+
+// followUp calls a few of a value's methods, which show its private state.
+func (g *generator) followUp(s subject) {
+	for _, i := range g.random.Perm(len(s.methods))[:min(len(s.methods), g.random.IntN(4))] {
+		g.call(s.methods[i], &driver.Argument{Name: s.variable}, "Of"+titled(s.methods[i].fn.Name()))
+	}
+}
+
+// reset starts a new case.
+func (g *generator) reset(s size) {
+	g.size, g.budget = s, map[size]int{small: 300, medium: 1000, huge: 2000}[s]
+	g.used, g.steps, g.names, g.hasLongText = nil, nil, 0, false
+	g.mutation = pick(g.random, []float64{0, 0.2, 0.6})
 }
 
 // call adds the steps that call c and then whatever function or handler it
@@ -90,7 +124,7 @@ func (g *generator) call(c *callable, receiver *driver.Argument, suffix string) 
 			// A nil receiver is a caller's bug, on which versions may differ.
 			value := g.pointerTo(c.receiver.(*types.Pointer).Elem(), receiverSeed(c, item(seeds, 0)), 0)
 			value.Type = types.TypeString(c.receiver, g.harness.readable)
-			receiver = &driver.Argument{Name: "recv", Value: value}
+			receiver = &driver.Argument{Name: "recv" + suffix, Value: value}
 		}
 		step.Args = append(step.Args, *receiver)
 	}

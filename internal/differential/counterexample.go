@@ -17,6 +17,7 @@ type counterexample struct {
 	cases    []driver.Case
 	at       mismatch
 	old, new driver.Outcome
+	varies   bool // the old answer does, from run to run
 }
 
 // explain shrinks a confirmed difference and gets both answers in full.
@@ -54,6 +55,7 @@ func (t *trial) explain(ctx context.Context, cases []driver.Case, at mismatch) (
 			break
 		}
 	}
+	found.varies = t.blurs[found.at.path] > driver.Exact
 	return found, nil
 }
 
@@ -93,7 +95,7 @@ func (c *counterexample) describe(h *harness, function string) *result.Counterex
 	}
 	expression, old, new := c.leaves()
 	old, _, _ = strings.Cut(old, " // ")
-	assertion := &assertion{expression: expression, want: old}
+	assertion := &assertion{expression: expression, want: old, varies: c.varies}
 	described := &result.Counterexample{Function: function, Package: h.pkg.Listed.ImportPath, What: expression, Old: old, New: new}
 
 	switch before, after := c.at.in(c.old), c.at.in(c.new); {
@@ -109,6 +111,9 @@ func (c *counterexample) describe(h *harness, function string) *result.Counterex
 		described.What, described.Old, described.New = variableOf(c.at.path), before.Whole, after.Whole
 	case strings.Contains(c.at.path, " "):
 		described.What = c.at.path
+	}
+	if described.What == "got" {
+		described.What = "its result"
 	}
 	if step == len(last.Steps) {
 		described.What += ", once the caller has reused its bytes"

@@ -42,6 +42,7 @@ type Request struct {
 // A Report is what a comparison found.
 type Report struct {
 	Counterexample *result.Counterexample
+	Race           *Race
 	Compared       []string // the functions
 	Inputs         int
 	Skipped        []string // a function and why, for each that nothing stands for
@@ -78,7 +79,7 @@ func Compare(ctx context.Context, request Request) (*Report, error) {
 	}
 	for done := make(map[*cookbook]bool); ; {
 		i := slices.IndexFunc(c.targets, func(t *target) bool { return !done[t.book] })
-		if i < 0 || c.Counterexample != nil {
+		if i < 0 || c.Counterexample != nil || c.Race != nil {
 			break
 		}
 		done[c.targets[i].book] = true
@@ -155,7 +156,13 @@ func (c *comparison) comparePackage(ctx context.Context, book *cookbook) error {
 			c.Notes = append(c.Notes, "the private "+t.name+" answers differently, but its callers, which were all edited, do not")
 		}
 	}
-	return nil
+	// A private function may count on its callers' lock, which those show.
+	public := slices.DeleteFunc(targets, func(t *target) bool { return t.outcome != nil || len(t.vouchers) > 0 })
+	if c.Counterexample != nil || len(public) == 0 {
+		return nil
+	}
+	c.Race, err = c.findRace(ctx, public, old, new)
+	return err
 }
 
 func (c *comparison) writeCases(ctx context.Context, book *cookbook, targets []*target) error {
@@ -191,6 +198,7 @@ func (c *comparison) writeCases(ctx context.Context, book *cookbook, targets []*
 		}
 		g := &generator{cookbook: book, dictionary: words, captures: captures, called: map[*types.Func]bool{}}
 		t.cases = g.cases(t.callable)
+		t.duets = c.duets(g, t)
 		// What one function makes, another may call: each alone can be harmless.
 		for _, s := range book.survey(slices.Collect(maps.Keys(g.called))...) {
 			for _, named := range g.dynamicTypes {

@@ -64,6 +64,9 @@ func TestCompare(t *testing.T) {
 			}
 			got := summary(report)
 			want, _, _ := strings.Cut(strings.TrimPrefix(text, "// "), "\n")
+			if strings.HasPrefix(want, "^races") && project.Env.CGOEnabled != "1" {
+				t.Skip("the race detector needs cgo")
+			}
 			if t.Log(got); !regexp.MustCompile(want).MatchString(got) {
 				t.Fatalf("the report does not match %s", want)
 			}
@@ -95,6 +98,9 @@ func sideOf(text []byte, own, other byte) string {
 func summary(r *Report) string {
 	if c := r.Counterexample; c != nil {
 		return fmt.Sprintf("differs: %s => %s: %s | %s", strings.ReplaceAll(c.Input, "\n", "; "), c.What, c.Old, c.New)
+	}
+	if r.Race != nil {
+		return fmt.Sprintf("races: %s with %s: %q", r.Race.Function, r.Race.Partner, r.Race.Report)
 	}
 	return fmt.Sprintf("same: %s; skipped: %s; notes: %s", strings.Join(r.Compared, " "), strings.Join(r.Skipped, "; "), strings.Join(r.Notes, "; "))
 }

@@ -304,7 +304,7 @@ func (g *generator) structure(r *recipe, t types.Type, u *types.Struct, seed *dr
 	for n := g.random.IntN(3 + 6*int(g.size)); n > 0 && len(r.mutators) > 0 && depth < 2 && g.budget > 0; n-- {
 		receiver := driver.Argument{Name: v.Name, Value: v}
 		if v.Kind != driver.Variable {
-			v.Type = types.TypeString(t, g.harness.readable)
+			v.Type, v.Shape = types.TypeString(t, g.harness.readable), driver.CompositeShape
 			receiver = driver.Argument{Name: g.temporary(), Value: driver.Value{Kind: driver.Pointer, Type: "*" + v.Type, Items: []driver.Value{v}}}
 		}
 		g.setUp(pick(g.random, r.mutators), &receiver, "_", depth+2)

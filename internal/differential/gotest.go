@@ -16,6 +16,7 @@ import (
 // An assertion is what the old code does at the end of a counterexample.
 type assertion struct {
 	expression, want string
+	varies           bool // so the test can only show the answer
 	panics           bool // want is how the last step panics
 }
 
@@ -45,6 +46,9 @@ func (w *testWriter) write(function string, cases []driver.Case, lastStep int, a
 		expression := strings.NewReplacer(".("+w.harness.pkg.Listed.Name+".", ".(", ".(*"+w.harness.pkg.Listed.Name+".", ".(*", "["+w.harness.pkg.Listed.Name+".", "[").Replace(a.expression)
 		check = fmt.Sprintf("if have, want := fmt.Sprintf(\"%%#v\", %s), %s; have != want {\nt.Errorf(\"%%s is %%s, and was %%s\", %s, have, want)\n}",
 			expression, quote(a.want), quote(expression))
+		if a.varies {
+			check = fmt.Sprintf("// A part of the answer varies from run to run, so compare by eye.\nt.Logf(\"now %%#v, and before %%s\", %s, %s)", expression, quote(a.want))
+		}
 	}
 	w.steps(steps[:min(lastStep+1, len(steps))], check)
 	if lastStep == len(steps) {

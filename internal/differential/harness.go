@@ -149,46 +149,52 @@ const crashed = "crashes the process"
 // run runs cases in one process for at most about budget. It returns an outcome
 // for each case that was started, so fewer if one of them ended the process.
 func (s side) run(ctx context.Context, cases []driver.Case, budget time.Duration, detailed bool) ([]driver.Outcome, error) {
+	outcomes, _, err := s.execute(ctx, cases, budget, detailed)
+	return outcomes, err
+}
+
+// execute is run, and also returns what the process printed.
+func (s side) execute(ctx context.Context, cases []driver.Case, budget time.Duration, detailed bool) ([]driver.Outcome, string, error) {
 	dir, err := s.project.TempDir("cases")
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	defer os.RemoveAll(dir)
 	batchFile, outcomesFile := filepath.Join(dir, "batch"), filepath.Join(dir, "outcomes")
 	in, err := os.Create(batchFile)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	batch := driver.Batch{
 		Cases: cases, Hidden: s.hidden, Detailed: detailed,
 		CaseMillis: int(s.limits.time.Milliseconds()), BatchMillis: int(budget.Milliseconds()), MemoryBytes: s.limits.memory,
 	}
 	if err := errors.Join(gob.NewEncoder(in).Encode(batch), in.Close()); err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	// The package's directory is where its initialisers expect to run.
 	workDir, err := s.project.WorkDir(s.base, s.pkg.Listed.Dir)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	ended, err := proc.Run(ctx, proc.Command{
 		Path: s.binary, Dir: workDir, Args: []string{"-test.run=^" + entryPoint + "$", "-test.paniconexit0"},
-		Env:     append(s.project.ChildEnv(), driver.BatchVariable+"="+batchFile, driver.OutcomesVariable+"="+outcomesFile),
+		Env:     append(s.project.ChildEnv(), driver.BatchVariable+"="+batchFile, driver.OutcomesVariable+"="+outcomesFile, "GORACE=atexit_sleep_ms=0 halt_on_error=1"),
 		Timeout: budget + s.limits.time + time.Minute,
 	})
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	out, err := os.Open(outcomesFile)
 	if err != nil {
-		return nil, cannotCompare("the package does not start: " + firstLine(ended.Output))
+		return nil, "", cannotCompare("the package does not start: " + firstLine(ended.Output))
 	}
 	defer out.Close()
 	outcomes := decodeAll[driver.Outcome](out)
 	if !ended.OK() && ended.ExitCode != driver.OverrunStatus && len(outcomes) < len(cases) {
 		outcomes = append(outcomes, driver.Outcome{Cut: crashed})
 	}
-	return outcomes[:min(len(outcomes), len(cases))], nil
+	return outcomes[:min(len(outcomes), len(cases))], ended.Output, nil
 }
 
 // decodeAll reads records up to the end, or to one that a crash cut short.

@@ -127,18 +127,17 @@ func (p *pairing) editorsOf(owner *types.Named) (editors []inspector.Cursor, fro
 			if !slices.Contains(editors, decl) {
 				editors = append(editors, decl)
 			}
-			fn, _ := decl.Node().(*ast.FuncDecl)
-			isMethod := fn != nil && fn.Recv != nil && keyOf(namedOf(pkg.Info.TypeOf(fn.Recv.List[0].Type)).Obj()) == keyOf(owner.Obj())
 			sets := use.ParentEdgeKind() == edge.KeyValueExpr_Key || use.ParentEdgeKind() == edge.SelectorExpr_Sel && pkg.Modified(use.Parent())
-			fromOutside = fromOutside || sets && !isMethod
+			fromOutside = fromOutside || sets && !isMethodOf(pkg, decl, owner)
 		}
 	}
 	return editors, fromOutside
 }
 
 // hiddenFields returns the fields that are not compared: those that only one
-// version has, and private containers that no untouched code or test reads,
-// such as a scratch buffer. What those do to later calls is still seen.
+// version has, and private ones that the change manages and only the type's own
+// methods use. They may be a new form of the same state, or a scratch buffer.
+// What they do to later calls of those methods is seen.
 func (p *pairing) hiddenFields() map[string]bool {
 	hidden := make(map[string]bool)
 	for path := range p.changed {
@@ -176,7 +175,13 @@ func (p *pairing) comparable(typeName *types.TypeName, fieldName string) bool {
 		return false
 	}
 	_, uses := p.fieldUses(owner, fieldName)
-	uses = slices.DeleteFunc(slices.Clone(uses), func(use inspector.Cursor) bool { return use.ParentEdgeKind() == edge.KeyValueExpr_Key })
-	return field.Exported() || source.Is[*types.Basic](field.Type()) || len(uses) == 0 || pkg.NamedInTests(fieldName) ||
-		slices.ContainsFunc(uses, func(use inspector.Cursor) bool { return !p.isEdited(pkg, use) })
+	edited := func(use inspector.Cursor) bool { return p.isEdited(pkg, use) }
+	return field.Exported() || pkg.NamedInTests(fieldName) || !slices.ContainsFunc(uses, edited) || slices.ContainsFunc(uses, func(use inspector.Cursor) bool {
+		return !edited(use) && use.ParentEdgeKind() != edge.KeyValueExpr_Key && !isMethodOf(pkg, declarationAround(use), owner)
+	})
+}
+
+func isMethodOf(pkg *source.Package, decl inspector.Cursor, owner *types.Named) bool {
+	fn, _ := decl.Node().(*ast.FuncDecl)
+	return fn != nil && fn.Recv != nil && keyOf(namedOf(pkg.Info.TypeOf(fn.Recv.List[0].Type)).Obj()) == keyOf(owner.Obj())
 }

@@ -215,20 +215,30 @@ func (b *cookbook) producersOf(t types.Type, owner *types.Named) []*callable {
 
 // mutatorsOf returns the exported methods that may change a value.
 func (b *cookbook) mutatorsOf(named *types.Named) []*callable {
-	const most = 8
-	var mutators []*callable
-	if named.Obj().Pkg().Path() != b.harness.pkg.Types.Path() {
+	return slices.DeleteFunc(b.methodsOf(named), func(c *callable) bool {
+		return !c.fn.Exported() || !source.Is[*types.Pointer](c.fn.Signature().Recv().Type())
+	})
+}
+
+// methodsOf returns the methods that can be called on a value in both versions.
+// Private ones count only if there are no others, and they were not edited.
+func (b *cookbook) methodsOf(named *types.Named) []*callable {
+	const most = 16
+	if named == nil || named.Obj().Pkg() == nil || named.Obj().Pkg().Path() != b.harness.pkg.Types.Path() || types.IsInterface(named) {
 		return nil
 	}
-	for fn := range named.Methods() {
-		if !fn.Exported() || !source.Is[*types.Pointer](fn.Signature().Recv().Type()) || len(mutators) == most {
+	all := slices.Collect(named.Methods())
+	hasPublic := slices.ContainsFunc(all, (*types.Func).Exported)
+	var methods []*callable
+	for _, fn := range all {
+		if len(methods) == most || !fn.Exported() && (hasPublic || b.edited[keyOf(fn)]) {
 			continue
 		}
 		if c := methodOf(named, fn); b.keptSignature(fn) && b.makeable(c.params[1:]) == nil && b.hazardOf(fn) == "" {
-			mutators = append(mutators, c)
+			methods = append(methods, c)
 		}
 	}
-	return mutators
+	return methods
 }
 
 // usable says why the driver cannot call a function in both versions, if so.

@@ -73,7 +73,9 @@ func (s *survey) followMethods() {
 			isOwn := !s.isStandard(s.named[i].Obj())
 			for method := range s.named[i].Origin().Methods() {
 				implicit := s.anyCall && method.Exported() || slices.Contains(implicitMethods, method.Name())
-				if s.dynamic[shapeOf(method)] || isOwn && implicit {
+				// An *os.File needs no call of its own: fmt.Fprint will do.
+				transfers := slices.Contains([]string{"Read", "Write"}, method.Name()) && shapeOf(method).results == 2
+				if s.dynamic[shapeOf(method)] || isOwn && implicit || transfers {
 					s.object(method, "an interface")
 				}
 			}
@@ -146,7 +148,11 @@ func (s *survey) variable(v *types.Var, where string) {
 		if !isVetted(v) && s.holdsBehaviour(v.Type()) && v.Type().String() != "error" {
 			s.fail(keyOf(v), where)
 		}
-	case !s.mentionsOnly:
+	case s.mentionsOnly: // it may be another name for a variable that it mentions
+		if pkg, decl, ok := s.declaration(v); ok {
+			s.visit(pkg, decl)
+		}
+	default:
 		pkg, decl, ok := s.declaration(v)
 		if !ok {
 			s.fail(keyOf(v)+", whose Go source is not at hand", where)
@@ -166,6 +172,7 @@ func (s *survey) holdsBehaviour(t types.Type) (holds bool) {
 		case *types.Signature, *types.Interface, *types.Chan:
 			holds = true
 		case *types.Named:
+			holds = holds || s.isStandard(t.Obj()) && source.Is[*types.Struct](t) && !isVetted(t.Obj())
 			return keyOf(t.Obj()) != "regexp.Regexp" && keyOf(t.Obj()) != "strings.Replacer"
 		}
 		return true

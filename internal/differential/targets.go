@@ -25,6 +25,7 @@ type target struct {
 	outcome  error // cannotCompare, or nil once it has been compared
 	found    *result.Counterexample
 	cases    []driver.Case
+	duets    []duet
 }
 
 const (

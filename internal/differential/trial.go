@@ -70,19 +70,18 @@ func (m mismatch) in(o driver.Outcome) *driver.Observation {
 	return nil
 }
 
-// learn blurs what differs between two runs of the old code, and reports
-// whether there was anything.
-func (t *trial) learn(first, second []driver.Outcome) (varied bool) {
+// learn blurs what differs between two runs of the old code.
+func (t *trial) learn(first, second []driver.Outcome) {
+	// A blur that serves one case may not serve an earlier one, so go round again.
 	for again := true; again; {
 		again = false
 		for i := range min(len(first), len(second)) {
-			for _, m := range t.differences(first[i], second[i]) {
-				t.blurs[m.path]++
-				varied, again = true, true
+			if mismatches := t.differences(first[i], second[i]); len(mismatches) > 0 {
+				t.blurs[mismatches[0].path]++
+				again = true
 			}
 		}
 	}
-	return varied
 }
 
 // screen returns the cases that the old code survives, and their outcomes if
@@ -166,7 +165,7 @@ func (t *trial) pursue(ctx context.Context, cases []driver.Case, first mismatch)
 		}
 	}
 	// It was seen once and never again, on either side.
-	if t.unrepeated++; t.unrepeated > mostUnrepeated {
+	if t.unrepeated++; t.unrepeated > mostUnrepeated && blur < driver.Blurs {
 		t.blurs[first.path]++
 	}
 	return nil, nil

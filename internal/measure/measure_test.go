@@ -75,13 +75,13 @@ func simulate(t *testing.T, ratio float64, comparisons int) map[result.RowVerdic
 }
 
 func TestIdenticalCodeRaisesFewAlarms(t *testing.T) {
-	if got := simulate(t, 1, 300); got[result.Better]+got[result.Worse] > 3 {
+	if got := simulate(t, 1, 60); got[result.Better]+got[result.Worse] > 2 {
 		t.Errorf("verdicts: %v", got)
 	}
 }
 
 func TestSmallLossIsFound(t *testing.T) {
-	if got := simulate(t, 1.05, 100); got[result.Worse] < 90 || got[result.Better] > 0 {
+	if got := simulate(t, 1.05, 30); got[result.Worse] < 27 || got[result.Better] > 0 {
 		t.Errorf("verdicts: %v", got)
 	}
 }

@@ -159,7 +159,7 @@ func CompareSaved(old, new *Saved, margin float64, c *result.Comparison) error {
 	if old.cpu != new.cpu && old.cpu != "" && new.cpu != "" {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("The files come from different processors: %s, and %s.", old.cpu, new.cpu))
 	}
-	if old.failed || new.failed {
+	if c.Incomplete = old.failed || new.failed; c.Incomplete {
 		c.Warnings = append(c.Warnings, "A test or a benchmark failed in one of the runs.")
 	}
 	old, new = align(old, new, c)

@@ -75,8 +75,11 @@ func (o CompareOptions) settled(own, _ []result.Row) bool {
 }
 
 func (o CompareOptions) gate(r *result.Comparison) {
-	if o.FailOver != nil {
-		r.Gate = measure.Gate(r.Rows, *o.FailOver)
+	if o.FailOver == nil {
+		return
+	}
+	if r.Gate = measure.Gate(r.Rows, *o.FailOver); r.Incomplete && r.Gate.Status == result.GatePassed {
+		r.Gate.Status = result.GateUnsure
 	}
 }
 
@@ -94,6 +97,7 @@ func (s *session) matchBenchmarks(ctx context.Context, old edit.Tree, ref string
 		return nil, fmt.Errorf("in %s, %w", ref, err)
 	}
 	common := inBoth(after.Benchmarks, before.Benchmarks)
+	r.Incomplete = len(after.Failures) > len(before.Failures)
 	r.LeftOut = slices.Compact(slices.Concat(after.LeftOut, before.LeftOut))
 	only := func(benchmarks []*workload.Benchmark) (names []result.BenchmarkName) {
 		for _, b := range benchmarks {

@@ -42,8 +42,12 @@ func (im *improver) delegate(ctx context.Context, first *attempt, f *hotFinding)
 		if problem, ok := errors.AsType[proposalError](err); ok {
 			im.warn(fmt.Sprintf("For %s:%d, the --with command %s", a.File, a.Line, problem))
 			return false, nil
-		} else if err != nil || tried[files.ID()] {
+		} else if err != nil {
 			return false, err
+		}
+		if tried[files.ID()] {
+			im.warn(fmt.Sprintf("For %s:%d, the --with command repeated a rejected proposal, and was not asked again.", a.File, a.Line))
+			return false, nil
 		}
 		tried[files.ID()] = true
 		im.attempts = append(im.attempts, &a)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/hotline/hotline/internal/check"
 	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/revision"
 	"github.com/hotline/hotline/internal/workload"
@@ -122,17 +121,7 @@ func (j *judge) planVerification(ctx context.Context, change *check.Change, base
 }
 
 func (j *judge) planWithNewBenchmarks(ctx context.Context, change *check.Change, baseline []*workload.Benchmark) (plan, error) {
-	files, err := edit.Changes(change.From, change.To)
-	if err != nil {
-		return plan{}, err
-	}
-	tests := make(edit.Tree)
-	for _, f := range files {
-		if gotool.IsTest(f.Path) {
-			tests[f.Path] = f.After
-		}
-	}
-	p := plan{old: change.From.With(tests), new: change.To}
+	p := plan{old: change.OldWithNewTests, new: change.To}
 	found, err := j.discover(ctx, p.old, j.Time)
 	warning := "The benchmarks are those that come with the change, run on both sides."
 	if err != nil {

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 
@@ -41,6 +42,10 @@ func (p *page) gate(g *result.Gate, paired bool) {
 	case result.GateFailed:
 		p.wrap("", red, "Failed: worse by more than "+limit+": "+g.Rows[0].Sentence()+".")
 	default:
+		if len(g.Rows) == 0 {
+			p.wrap("", yellow, "Cannot tell: a benchmark failed.")
+			return
+		}
 		advice := " More runs may settle it."
 		if paired {
 			advice = " A longer --time may settle it."
@@ -52,7 +57,7 @@ func (p *page) gate(g *result.Gate, paired bool) {
 func (p *page) names(label string, names []result.BenchmarkName, note string) {
 	var words []string
 	for _, name := range names {
-		words = append(words, name.Benchmark)
+		words = append(words, strings.TrimPrefix(path.Base(name.Package)+"."+name.Benchmark, ".."))
 	}
 	if len(words) > 0 {
 		p.gap()

@@ -21,7 +21,7 @@ func Verification(w io.Writer, v *result.Verification, options Options) error {
 	for _, c := range v.Checks {
 		if c.Counterexample != nil {
 			p.gap()
-			p.line(p.paint(bold, "A test that passes before the change and fails after it:"))
+			p.line(p.paint(bold, "The counterexample as a test to paste:"))
 			p.gap()
 			p.block("", cyan, c.Counterexample.Test)
 		}

@@ -22,7 +22,9 @@ type Comparison struct {
 	LeftOut List[LeftOut]       `json:"left_out"`
 	Moved   List[MovedLine]     `json:"moved"`
 
-	Gate *Gate `json:"gate,omitempty"`
+	// Incomplete means that a benchmark failed, so a gate cannot pass.
+	Incomplete bool  `json:"incomplete"`
+	Gate       *Gate `json:"gate,omitempty"`
 }
 
 // A BenchmarkName identifies a benchmark.

@@ -41,7 +41,7 @@ type Counterexample struct {
 	What     string `json:"what"`  // which of their effects differs
 	Old      string `json:"old"`
 	New      string `json:"new"`
-	Test     string `json:"test"` // a test file that passes only on the old code
+	Test     string `json:"test"` // a test file that asserts the old answer, unless that varies
 }
 
 // A CheckName says what a check looked at.

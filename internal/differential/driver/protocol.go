@@ -71,7 +71,11 @@ const (
 )
 
 // A Case is a short program.
-type Case struct{ Steps []Step }
+type Case struct {
+	Steps []Step
+	// Duet means that the last two steps run at the same time, unobserved.
+	Duet bool
+}
 
 // A Step is one call.
 type Step struct {

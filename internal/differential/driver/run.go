@@ -128,18 +128,15 @@ func (m *machine) run(c Case) Outcome {
 		}
 	}()
 	for i, step := range c.Steps {
+		if c.Duet && i == len(c.Steps)-2 {
+			return m.together(c.Steps[i:])
+		}
 		var function reflect.Value
 		var args, results []reflect.Value
 		if recovered(func() { function, args = m.prepare(step) }) != "" {
 			return Outcome{Cut: SetupFailed}
 		}
-		fault := recovered(func() {
-			if function.Type().IsVariadic() {
-				results = function.CallSlice(args)
-			} else {
-				results = function.Call(args)
-			}
-		})
+		fault := recovered(func() { results = call(function, args) })
 		if step.Setup && (fault != "" || len(results) > 1 && step.Results[0] != "_" && failed(results)) {
 			m.outcome.Cut = SetupFailed
 			return m.outcome
@@ -158,7 +155,7 @@ func (m *machine) run(c Case) Outcome {
 		}
 		if !step.Setup {
 			for _, arg := range step.Args {
-				if !slices.Contains(m.observed, arg.Name) {
+				if !slices.Contains(m.observed, arg.Name) && !slices.Contains(m.results, arg.Name) {
 					m.observed = append(m.observed, arg.Name)
 				}
 			}
@@ -178,6 +175,35 @@ func (m *machine) run(c Case) Outcome {
 	return m.outcome
 }
 
+func call(function reflect.Value, args []reflect.Value) []reflect.Value {
+	if function.Type().IsVariadic() {
+		return function.CallSlice(args)
+	}
+	return function.Call(args)
+}
+
+func (m *machine) together(steps []Step) Outcome {
+	var calls []func()
+	for _, step := range steps {
+		if recovered(func() {
+			function, args := m.prepare(step)
+			calls = append(calls, func() { call(function, args) })
+		}) != "" {
+			return Outcome{Cut: SetupFailed}
+		}
+	}
+	var running sync.WaitGroup
+	running.Add(len(calls))
+	for _, f := range calls {
+		go func() {
+			defer running.Done()
+			recovered(f)
+		}()
+	}
+	running.Wait()
+	return Outcome{}
+}
+
 // PanicPath is the path of the observation of whether a step panics.
 const PanicPath = "panic"
 
@@ -195,6 +221,9 @@ func (m *machine) prepare(step Step) (reflect.Value, []reflect.Value) {
 	for i, arg := range step.Args {
 		t := function.Type().In(i)
 		if _, bound := m.values[arg.Name]; !bound {
+			if arg.Value.Type == "" {
+				panic("the step that made the variable is gone")
+			}
 			m.bind(arg.Name, m.build(arg.Value, t, arg.Name))
 		}
 		args[i] = fit(m.values[arg.Name], t)

@@ -1,0 +1,94 @@
+package measure
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"github.com/hotline/hotline/internal/result"
+)
+
+const plainResults = `goos: linux
+pkg: example.com/a
+BenchmarkRun-2   	     100	       10.0 ns/op	      8 B/op
+BenchmarkRun-2   	     100	       11.0 ns/op	      8 B/op
+PASS
+pkg: example.com/b
+BenchmarkRun-2   	     100	       500 ns/op	      0 B/op
+ok  	example.com/b	1.0s
+`
+
+func readText(t *testing.T, text string) *Saved {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "results")
+	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	saved, err := ReadSaved(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return saved
+}
+
+func asUTF16(text string) string {
+	var encoded []byte
+	for _, unit := range utf16.Encode([]rune("\uFEFF" + text)) {
+		encoded = binary.LittleEndian.AppendUint16(encoded, unit)
+	}
+	return string(encoded)
+}
+
+// asEvents splits each line after its first tab, as go test -json does.
+func asEvents(text string) string {
+	var events strings.Builder
+	pkg := "example.com/a"
+	for line := range strings.Lines(text) {
+		if name, ok := strings.CutPrefix(line, "pkg: "); ok {
+			pkg = strings.TrimSpace(name)
+		}
+		for _, output := range strings.SplitAfterN(line, "\t", 2) {
+			json.NewEncoder(&events).Encode(map[string]string{"Action": "output", "Package": pkg, "Output": output})
+		}
+	}
+	return events.String()
+}
+
+func TestSavedFormsReadAlike(t *testing.T) {
+	want := readText(t, plainResults)
+	if a := want.values[result.BenchmarkName{Package: "example.com/a", Benchmark: "BenchmarkRun-2"}]; len(want.names) != 2 || !reflect.DeepEqual(a["ns/op"], []float64{10, 11}) {
+		t.Fatalf("read %v", want.values)
+	}
+	crlf := strings.ReplaceAll(plainResults, "\n", "\r\n")
+	for name, text := range map[string]string{
+		"CRLF and a BOM":    "\uFEFF" + crlf,
+		"UTF-16":            asUTF16(crlf),
+		"go test -json":     asEvents(plainResults),
+		"log lines":         strings.ReplaceAll(plainResults, "PASS", "    a_test.go:9: BenchmarkRun took 5 7 ns/op\n{\"level\":\"info\"}\nBenchmarking is fun"),
+		"a split result":    strings.ReplaceAll(plainResults, "-2   \t", "-2   \tconnecting to 3 hosts\nready\n"),
+		"a CI log's prefix": strings.ReplaceAll("\n"+plainResults, "\n", "\n2026-01-01T00:00:00Z "),
+	} {
+		if got := readText(t, text); !reflect.DeepEqual(got.values, want.values) {
+			t.Errorf("%s: read %v", name, got.values)
+		}
+	}
+}
+
+func TestCompareSaved(t *testing.T) {
+	old := readText(t, "BenchmarkA 1 100 ns/op 50 MB/s\nBenchmarkA 1 101 ns/op 51 MB/s\nBenchmarkA 1 99 ns/op 49 MB/s\nBenchmarkGone 1 5 ns/op\n")
+	new := readText(t, "BenchmarkA 1 200 ns/op 25 MB/s\nBenchmarkA 1 202 ns/op 25.5 MB/s\nBenchmarkA 1 198 ns/op 24.5 MB/s\n")
+	var c result.Comparison
+	if err := CompareSaved(old, new, 0.02, &c); err != nil || len(c.Rows) != 2 || len(c.Removed) != 1 {
+		t.Fatalf("%+v, %v", c, err)
+	}
+	for _, row := range c.Rows {
+		if row.Verdict != result.Worse || GateStatus(row, 0.5) != result.GateFailed || GateStatus(row, 2) != result.GatePassed || GateStatus(row, 1.01) != result.GateUnsure {
+			t.Errorf("%+v", row)
+		}
+	}
+}

@@ -1,0 +1,46 @@
+package revision
+
+import (
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/testmodule"
+)
+
+func TestApply(t *testing.T) {
+	dir := testmodule.Extract(t, "-- sub/a.go --\none\ntwo\nthree\n")
+	testmodule.Write(t, dir, map[string]string{"dos.go": "one\r\ntwo\r\nthree\r\n"})
+	const hunk = "@@ -1,3 +1,3 @@\n one\n-two\n+2\n three\n"
+	edited := map[string]string{"sub/a.go": "one\n2\nthree\n"}
+	for name, c := range map[string]struct {
+		patch string
+		want  map[string]string // "" for a file that is deleted
+		err   string
+	}{
+		"git":                {patch: "diff --git a/sub/a.go b/sub/a.go\n--- a/sub/a.go\n+++ b/sub/a.go\n" + hunk, want: edited},
+		"a mail around it":   {patch: "Subject: faster\n\n---\n--- a/sub/a.go\n+++ b/sub/a.go\n" + hunk + "-- \n2.39\n", want: edited},
+		"two trees":          {patch: "--- /tmp/old/sub/a.go\tdate\n+++ /tmp/new/sub/a.go\tdate\n" + hunk, want: edited},
+		"a copy elsewhere":   {patch: "--- sub/a.go\n+++ /tmp/faster.go\n" + hunk, want: edited},
+		"moved lines":        {patch: "--- a/sub/a.go\n+++ b/sub/a.go\n" + strings.ReplaceAll(hunk, "1,3", "40,3"), want: edited},
+		"no last newline":    {patch: "--- a/sub/a.go\n+++ b/sub/a.go\n" + strings.TrimSuffix(hunk, "\n"), want: edited},
+		"a CRLF file":        {patch: "--- a/dos.go\n+++ b/dos.go\n" + hunk, want: map[string]string{"dos.go": "one\r\n2\r\nthree\r\n"}},
+		"a new file":         {patch: "--- /dev/null\n+++ b/sub/b.go\n@@ -0,0 +1 @@\n+new\n", want: map[string]string{"sub/b.go": "new\n"}},
+		"a deleted file":     {patch: "--- a/sub/a.go\n+++ /dev/null\n@@ -1,3 +0,0 @@\n-one\n-two\n-three\n", want: map[string]string{"sub/a.go": ""}},
+		"a rename":           {patch: "diff --git a/sub/a.go b/c.go\nrename from sub/a.go\nrename to c.go\n", want: map[string]string{"sub/a.go": "", "c.go": "one\ntwo\nthree\n"}},
+		"applied already":    {patch: "--- a/sub/a.go\n+++ b/sub/a.go\n@@ -1,2 +1,2 @@\n one\n-2\n+two\n", err: "applied already"},
+		"another module":     {patch: "--- a/x.go\n+++ b/x.go\n" + hunk, err: "x.go is not in"},
+		"cut short":          {patch: "--- a/sub/a.go\n+++ b/sub/a.go\n@@ -1,3 +1,3 @@\n one\n", err: "not a valid unified diff"},
+		"not a patch at all": {patch: "package main\n", err: "holds no unified diff"},
+	} {
+		tree, err := Apply([]byte(c.patch), []string{dir})
+		got := make(map[string]string)
+		for path, content := range tree {
+			got[edit.Relative(dir, path)] = string(content)
+		}
+		if !maps.Equal(got, c.want) || (err != nil) != (c.err != "") || err != nil && !strings.Contains(err.Error(), c.err) {
+			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+	}
+}
