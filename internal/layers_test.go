@@ -14,7 +14,7 @@ var layers = [][]string{
 	{"cli"},
 	{"optimize"},
 	{"check", "measure", "report"},
-	{"workload", "rules", "differential"},
+	{"workload", "rules", "differential", "imported"},
 	{"hotspot", "source"},
 	{"gotool", "revision", "testmodule"},
 	{"result", "edit", "stats", "proc", "progress", "rundir"},

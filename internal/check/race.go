@@ -1,44 +1,27 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/workload"
 )
-
-// A race is one report of the race detector.
-type race struct {
-	report string
-	// functions, the user's innermost in each access, identify it across versions.
-	functions []string
-	at        string
-}
-
-// A raceUnavailable says why the race detector could not do its work.
-type raceUnavailable string
-
-func (r raceUnavailable) Error() string { return string(r) }
 
 // race fails on a data race that the baseline does not have.
 func (c *Checker) race(ctx context.Context, change *Change) (result.Check, error) {
-	if c.Project.Env.CGOEnabled != "1" && c.Project.Env.GOOS != "darwin" {
-		return skipped("the race detector needs cgo and a C compiler"), nil
+	if err := c.Runner.CanDetectRaces(); err != nil {
+		return skipped(err.Error()), nil
 	}
 	packages := change.testable()
 	if len(packages) == 0 {
 		return skipped("there is no test or benchmark to run"), nil
 	}
-	type outcome struct{ fresh, known []race }
+	type outcome struct{ fresh, known []workload.Race }
 	outcomes, err := each(ctx, packages, func(ctx context.Context, pkg *gotool.Package) (o outcome, err error) {
 		if o.fresh, err = c.findRaces(ctx, pkg, change.Measured, change.Benchmarks); err != nil {
 			return o, err
@@ -51,8 +34,8 @@ func (c *Checker) race(ctx context.Context, change *Change) (result.Check, error
 				return o, err
 			}
 			o.known = append(o.known, before...)
-			o.fresh = slices.DeleteFunc(o.fresh, func(r race) bool {
-				return slices.ContainsFunc(before, func(old race) bool { return slices.Equal(old.functions, r.functions) })
+			o.fresh = slices.DeleteFunc(o.fresh, func(r workload.Race) bool {
+				return slices.ContainsFunc(before, func(old workload.Race) bool { return slices.Equal(functionsOf(old), functionsOf(r)) })
 			})
 		}
 		return o, nil
@@ -63,22 +46,35 @@ func (c *Checker) race(ctx context.Context, change *Change) (result.Check, error
 	}
 	for _, o := range outcomes {
 		if len(o.fresh) > 0 && err == nil {
-			return failed("data race at "+o.fresh[0].at, o.fresh[0].report), nil
+			return failed("data race at "+c.placeOf(o.fresh[0]), o.fresh[0].Report), nil
 		}
 		if len(o.known) > 0 {
-			detail = "no new race; there is one without the change too, at " + o.known[0].at
+			detail = "no new race; there is one without the change too, at " + c.placeOf(o.known[0])
 		}
 	}
-	if why, ok := errors.AsType[raceUnavailable](err); ok {
+	if why, ok := errors.AsType[workload.RaceUnavailable](err); ok {
 		return skipped(string(why)), nil
 	}
 	return passed(detail), err
 }
 
-// The detector otherwise sleeps for a second before the process exits.
-const raceOptions = "GORACE=atexit_sleep_ms=0"
+// functionsOf identifies a race across versions.
+func functionsOf(r workload.Race) []string {
+	var functions []string
+	for _, access := range r.Accesses {
+		functions = append(functions, access.Function)
+	}
+	return slices.Sorted(slices.Values(functions))
+}
 
-func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.Tree, benchmarks []BenchmarkRun) ([]race, error) {
+func (c *Checker) placeOf(r workload.Race) string {
+	if len(r.Accesses) == 0 {
+		return "a line outside the module"
+	}
+	return fmt.Sprintf("%s:%d", c.Project.Relative(r.Accesses[0].File), r.Accesses[0].Line)
+}
+
+func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.Tree, benchmarks []BenchmarkRun) ([]workload.Race, error) {
 	s, err := c.baseline(ctx, pkg)
 	if err != nil {
 		return nil, err
@@ -87,27 +83,17 @@ func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.
 	if _, err := c.Project.TestBinary(ctx, build); isComplaint(err) && !s.builds() {
 		return nil, nil
 	} else if isComplaint(err) {
-		return nil, raceUnavailable("the tests do not build with -race: " + firstLine(err.Error()))
+		return nil, workload.RaceUnavailable("the tests do not build with -race: " + firstLine(err.Error()))
 	} else if err != nil {
 		return nil, err
 	}
-	reports := raceReader{project: c.Project}
-	verify := func(outcome proc.Outcome) error {
-		switch {
-		case len(reports.races) > 0:
-		case outcome.TimedOut:
-			return raceUnavailable(fmt.Sprintf("%s does not finish in time under the race detector", pkg.ImportPath))
-		case !outcome.OK() && strings.Contains(outcome.Output, "ThreadSanitizer"):
-			return raceUnavailable("the race detector does not work here: " + firstLine(outcome.Output))
-		}
-		return nil
-	}
+	reports := &workload.RaceReader{Project: c.Project}
 	if s.unusable == "" || !s.builds() {
-		run, err := c.runTests(ctx, pkg, build, testRequest{skip: s.fatal, env: []string{raceOptions}, watch: reports.read})
+		run, err := c.runTests(ctx, pkg, build, testRequest{skip: s.fatal, env: []string{workload.RaceOptions}, watch: reports.Read})
 		if err != nil {
 			return nil, err
 		}
-		if err := verify(run.Outcome); err != nil {
+		if err := reports.Conclusive(pkg, run.Outcome); err != nil {
 			return nil, err
 		}
 	}
@@ -115,65 +101,9 @@ func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.
 		if b.Package.ImportPath != pkg.ImportPath {
 			continue
 		}
-		// Several threads make a parallel benchmark's goroutines meet.
-		const leastProcs = 4
-		parallel := *b.Benchmark
-		parallel.Procs = max(parallel.Procs, leastProcs)
-		cmd, err := c.Runner.Command(ctx, build, &parallel, b.Iterations)
-		if err != nil {
-			return nil, err
-		}
-		cmd.Env = append(cmd.Env, raceOptions)
-		cmd.Watch = func(line string) bool { reports.read(line); return false }
-		outcome, err := proc.Run(ctx, cmd)
-		if err != nil {
-			return nil, err
-		}
-		if err := verify(outcome); err != nil {
+		if err := c.Runner.RunForRaces(ctx, tree, b.Benchmark, b.Iterations, reports); err != nil {
 			return nil, err
 		}
 	}
-	return reports.races, nil
-}
-
-// A raceReader picks the race detector's reports out of a program's output.
-type raceReader struct {
-	project *gotool.Project
-	races   []race
-	lines   []string // of the report that is being read
-}
-
-const maxRaces = 100
-
-func (r *raceReader) read(line string) {
-	switch {
-	case strings.HasSuffix(line, "WARNING: DATA RACE") && len(r.races) < maxRaces:
-		r.lines = []string{"WARNING: DATA RACE"}
-	case r.lines == nil:
-	case strings.HasPrefix(line, "=================="):
-		r.races, r.lines = append(r.races, r.parse(strings.Join(r.lines, "\n"))), nil
-	default:
-		r.lines = append(r.lines, line)
-	}
-}
-
-var raceFrame = regexp.MustCompile(`(?m)^  (\S.*)\(\)\n\s+(.+):(\d+)(?: \+0x\w+)?$`)
-
-func (r *raceReader) parse(report string) race {
-	found := race{}
-	accesses := strings.SplitN(report, "\n\n", 3)
-	accesses = accesses[:min(2, len(accesses))]
-	for _, access := range accesses {
-		for _, m := range raceFrame.FindAllStringSubmatch(access, -1) {
-			if pkg := r.project.PackageOf(m[2]); pkg == nil && edit.Within(r.project.Root, m[2]) || pkg != nil && r.project.Owns(pkg) {
-				found.functions = append(found.functions, m[1])
-				found.at = cmp.Or(found.at, r.project.Relative(m[2])+":"+m[3])
-				break
-			}
-		}
-	}
-	slices.Sort(found.functions)
-	found.at = cmp.Or(found.at, "a line outside the module")
-	found.report = strings.ReplaceAll(strings.Join(accesses, "\n\n"), filepath.ToSlash(r.project.Root)+"/", "")
-	return found
+	return reports.Races, nil
 }

@@ -1,26 +1,18 @@
 package check
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/gob"
 	"fmt"
 	"go/ast"
 	"iter"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/tools/go/ast/edge"
 
-	"github.com/hotline/hotline/internal/differential"
-	"github.com/hotline/hotline/internal/differential/driver"
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/source"
 	"github.com/hotline/hotline/internal/workload"
@@ -51,7 +43,7 @@ func (c *Checker) SkippedWork(ctx context.Context, change *Change, old edit.Tree
 	for _, b := range benchmarks {
 		var counts [2]map[int]float64
 		for side, tree := range trees {
-			if counts[side], err = c.countPerOp(ctx, tree, b); isComplaint(err) {
+			if counts[side], err = c.Runner.CountPerOp(ctx, tree, b.Benchmark, b.Iterations); isComplaint(err) {
 				return []string{"Whether the change skips work is not known, as counters could not be added: " + firstLine(err.Error())}, nil
 			} else if err != nil {
 				return nil, err
@@ -79,29 +71,9 @@ func (c *Checker) SkippedWork(ctx context.Context, change *Change, old edit.Tree
 	return notes, nil
 }
 
-const (
-	counterRuntime = "package %s\n\nimport hotlineDriver %q\n\nfunc hotlineCount(place int) { hotlineDriver.Count(place) }\n"
-	// Benchmarks run in the order of their files, those of the external test last.
-	counterHookFile = "zzz_hotline_test.go"
-	counterHookName = "BenchmarkHotlineSaveCounts"
-	counterHook     = `package %s_test
-
-import (
-	hotlineDriver %q
-	hotlineTesting "testing"
-)
-
-func %s(b *hotlineTesting.B) { b.Skip(hotlineDriver.SaveCounts()) }
-`
-)
-
 // addCounters returns both versions with a counter at each place.
 func (c *Checker) addCounters(versions [2]edit.Tree, module *gotool.Module, benchmarks []BenchmarkRun) (places []place, trees [2]edit.Tree, err error) {
-	shared, driverPath := differential.Driver(module, false)
-	for _, b := range benchmarks {
-		shared[filepath.Join(b.Package.Dir, counterHookFile)] = fmt.Appendf(nil, counterHook, b.Package.Name, driverPath, counterHookName)
-	}
-	var insertions [2][]source.Insertion
+	var points [2][]workload.Point
 	for _, pkg := range c.Project.Packages {
 		if c.Project.ReadOnly(pkg) != "" {
 			continue
@@ -117,23 +89,24 @@ func (c *Checker) addCounters(versions [2]edit.Tree, module *gotool.Module, benc
 				continue
 			}
 			for blocks, what := range untouchedBlocks(files) {
-				if len(places) == driver.MostCounters {
+				if len(places) == workload.MostCounters {
 					break
 				}
 				for side, block := range blocks {
-					insertions[side] = append(insertions[side], source.Insertion{File: files[side], At: block.Lbrace + 1, Text: fmt.Sprintf("hotlineCount(%d); ", len(places))})
+					points[side] = append(points[side], workload.Point{File: files[side], At: block.Lbrace + 1})
 				}
 				places = append(places, place{what, fmt.Sprintf("%s:%d", c.Project.Relative(path), files[1].Line(blocks[1].Lbrace))})
-				shared[filepath.Join(pkg.Dir, "hotline_counters.go")] = fmt.Appendf(nil, counterRuntime, pkg.Name, driverPath)
 			}
 		}
 	}
+	var run []*workload.Benchmark
+	for _, b := range benchmarks {
+		run = append(run, b.Benchmark)
+	}
 	for side, tree := range versions {
-		counted, err := source.Insert(insertions[side])
-		if err != nil {
+		if trees[side], err = workload.WithCounters(tree, module, run, points[side]); err != nil {
 			return nil, trees, err
 		}
-		trees[side] = tree.With(shared).With(counted)
 	}
 	return places, trees, nil
 }
@@ -172,36 +145,4 @@ func untouchedBlocks(files [2]*source.File) iter.Seq2[[2]*ast.BlockStmt, string]
 			}
 		}
 	}
-}
-
-// countPerOp returns how often each place runs in an iteration. Two runs of
-// different lengths cancel the set-up.
-func (c *Checker) countPerOp(ctx context.Context, tree edit.Tree, b BenchmarkRun) (map[int]float64, error) {
-	dir, err := c.Project.TempDir("counts")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	perOp := make(map[int]float64)
-	for n, sign := range map[int]float64{workload.IdleIterations: -1, workload.IdleIterations + b.Iterations: 1} {
-		cmd, err := c.Runner.Command(ctx, gotool.Build{Tree: tree}, b.Benchmark, n)
-		if err != nil {
-			return nil, err
-		}
-		file := filepath.Join(dir, strconv.Itoa(n))
-		cmd.Env = append(cmd.Env, driver.CountsVariable+"="+file)
-		cmd.Args = append(cmd.Args, "-test.bench="+workload.ExactPattern(b.Name)+"|"+counterHookName)
-		outcome, err := proc.Run(ctx, cmd)
-		if err != nil {
-			return nil, err
-		}
-		var counts map[int]int64
-		if content, _ := os.ReadFile(file); gob.NewDecoder(bytes.NewReader(content)).Decode(&counts) != nil {
-			return nil, &gotool.Error{Output: b.Label + " ended with " + outcome.Status}
-		}
-		for id, count := range counts {
-			perOp[id] += sign * float64(count) / float64(b.Iterations)
-		}
-	}
-	return perOp, nil
 }

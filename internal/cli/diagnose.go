@@ -1,7 +1,12 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -16,19 +21,27 @@ func newDiagnose() *cobra.Command {
 		output outputFlags
 	)
 	cmd := &cobra.Command{
-		Use:   "diagnose [PACKAGES]",
+		Use:   "diagnose [PACKAGES | FILE...]",
 		Short: "Rank the hot lines, with their causes and remedies",
 		Long: `Diagnose runs the packages' benchmarks under the CPU, allocation, block and
 mutex profilers, charges each sample to a line of yours, and says why the
-costliest lines cost so much.`,
-		Example: "  hotline diagnose ./...\n  hotline diagnose encoding/csv --bench 'Read$' --time 10s",
+costliest lines cost so much. Without benchmarks, it runs the tests.
+
+Given profiles that were made elsewhere, it merges them and finds their source.`,
+		Example: "  hotline diagnose ./...\n  hotline diagnose encoding/csv --bench 'Read$' --time 10s\n  hotline diagnose cpu.pprof heap.pprof",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options, err := work.options(cmd, args)
 			if err != nil {
 				return err
 			}
+			diagnose := optimize.Diagnose
+			if files, err := namesProfiles(cmd, args); err != nil {
+				return err
+			} else if files {
+				diagnose, options.Profiles = optimize.DiagnoseFiles, args
+			}
 			options.Progress = newMeter()
-			diagnosis, err := optimize.Diagnose(cmd.Context(), options, causes)
+			diagnosis, err := diagnose(cmd.Context(), options, causes)
 			options.Progress.Close()
 			if err != nil {
 				return err
@@ -38,8 +51,34 @@ costliest lines cost so much.`,
 	}
 	work.add(cmd)
 	work.addProfiling(cmd)
+	cmd.Flags().StringVar(&work.Source, "source", "", "for profiles, the `dir` of their module (default: found by itself)")
 	addCauseFlags(cmd, &causes)
 	output.addTop(cmd, 8)
 	output.add(cmd)
 	return cmd
+}
+
+var profileName = regexp.MustCompile(`(?i)\.(pprof|prof|profile|pb|gz|out|pgo)$`)
+
+// namesProfiles reports whether the targets are files, and checks that the flags suit them.
+func namesProfiles(cmd *cobra.Command, targets []string) (bool, error) {
+	isProfile := func(target string) bool {
+		info, err := os.Stat(target)
+		return err == nil && !info.IsDir() && filepath.Ext(target) != ".go" && filepath.Base(target) != "go.mod" || err != nil && profileName.MatchString(target)
+	}
+	if !slices.ContainsFunc(targets, isProfile) {
+		if cmd.Flags().Changed("source") {
+			return false, errors.New("--source is for profile files\nname the packages' directory as the target")
+		}
+		return false, nil
+	}
+	if i := slices.IndexFunc(targets, func(target string) bool { return !isProfile(target) }); i >= 0 {
+		return false, fmt.Errorf("%s is not a profile file, as the other targets are\nto name their source, use --source", targets[i])
+	}
+	for _, name := range []string{"bench", "skip-bench", "run", "race", "cpu", "benchtime"} {
+		if cmd.Flags().Changed(name) {
+			return false, fmt.Errorf("--%s is for packages; nothing is run for profile files", name)
+		}
+	}
+	return true, nil
 }

@@ -55,6 +55,7 @@ A //hotline:ignore comment protects a statement or a function.`,
 	}
 	cmd.Flags().BoolVarP(&fix.Write, "write", "w", false, "apply the patch")
 	cmd.Flags().StringVarP(&patchFile, "output", "o", "", "save the patch in `file`")
+	cmd.Flags().StringArrayVar(&work.Profiles, "profile", nil, "choose what to rewrite by this profile `file`, made elsewhere; may be repeated")
 	fix.WithTimeout = 15 * time.Minute
 	cmd.Flags().StringVar(&fix.With, "with", "", "ask this shell `command` for edits where no rule has any")
 	cmd.Flags().IntVar(&fix.WithTries, "with-tries", 3, "how often to ask it about one finding")

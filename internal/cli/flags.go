@@ -34,6 +34,8 @@ func (f *workloadFlags) add(cmd *cobra.Command) {
 }
 
 func (f *workloadFlags) addProfiling(cmd *cobra.Command) {
+	cmd.Flags().Var((*patternValue)(&f.Benchmarks.Run), "run", "use the tests and examples that match as the workload")
+	cmd.Flags().BoolVar(&f.Race, "race", false, "also look for data races, in a run of its own")
 	cmd.Flags().Var((*durationValue)(&f.Time), "time", "the budget for profiling")
 	cmd.Flags().Var((*durationValue)(&f.BenchTime), "benchtime", "profile each benchmark for this long (default: 0.5s to 2s)")
 }
@@ -55,13 +57,20 @@ func (f *workloadFlags) options(cmd *cobra.Command, args []string) (optimize.Opt
 	if options.Benchmarks.Bench.Text == "" {
 		return options, errors.New("--bench is empty, which matches nothing\nleave it out to run all benchmarks")
 	}
+	if given := cmd.Flags().Changed; given("run") && options.Benchmarks.Run.Text == "" {
+		return options, errors.New("--run is empty\nto use all tests, pass --run .")
+	} else if given("run") && !given("bench") {
+		options.Benchmarks.Bench = workload.Pattern{}
+	} else {
+		options.TestsAsFallback = !given("run") && !given("bench")
+	}
 	return options, nil
 }
 
 // rerun returns the arguments that select the same workload in another command.
 func rerun(cmd *cobra.Command, args []string) string {
 	words := slices.Clone(args)
-	for _, name := range []string{"bench", "skip-bench", "cpu", "short", "tags", "ldflags", "time", "benchtime", "only", "skip"} {
+	for _, name := range []string{"bench", "skip-bench", "run", "cpu", "short", "tags", "ldflags", "time", "benchtime", "only", "skip"} {
 		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed {
 			value := flag.Value.String()
 			if strings.HasSuffix(flag.Value.Type(), "Slice") {

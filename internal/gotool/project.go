@@ -158,6 +158,24 @@ func (p *Project) ListOwn(ctx context.Context, tree edit.Tree) ([]*Package, erro
 	return p.List(ctx, tree, patterns...)
 }
 
+// ListModule returns the packages of the module or workspace that holds dir, or
+// none if there is no such thing.
+func ListModule(ctx context.Context, dir string, flags Flags) ([]*Package, error) {
+	root, ok := findUp(dir, "go.mod")
+	if !ok {
+		if root, ok = findUp(dir, "go.work"); !ok {
+			return nil, nil
+		}
+	}
+	tool, err := Open(ctx, root, flags)
+	if err != nil {
+		return nil, err
+	}
+	defer tool.Close()
+	packages, err := (&Project{Tool: tool}).ListOwn(ctx, nil)
+	return slices.DeleteFunc(packages, func(pkg *Package) bool { return pkg.Module == nil || pkg.Dir == "" }), err
+}
+
 // Neighbours returns the other packages of the targets' module that import a
 // target or lie below one.
 func (p *Project) Neighbours(ctx context.Context) ([]*Package, error) {

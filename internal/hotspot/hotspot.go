@@ -81,6 +81,8 @@ type Spot struct {
 	Line     int
 	Function string // as the profile names it
 	Samples  []Sample
+	// Stale means that the source at hand, if any, is not what ran.
+	Stale bool
 }
 
 // A Ledger accounts for the whole cost of one workload.
@@ -113,8 +115,8 @@ func Merge(spots ...[]*Spot) []*Spot {
 	slices.SortStableFunc(all, compareSpots)
 	var merged []*Spot
 	for _, s := range all {
-		if len(merged) == 0 || compareSpots(merged[len(merged)-1], s) != 0 {
-			merged = append(merged, &Spot{File: s.File, Line: s.Line, Function: s.Function})
+		if len(merged) == 0 || compareSpots(merged[len(merged)-1], s) != 0 || merged[len(merged)-1].Stale != s.Stale {
+			merged = append(merged, &Spot{File: s.File, Line: s.Line, Function: s.Function, Stale: s.Stale})
 		}
 		last := merged[len(merged)-1]
 		last.Samples = append(last.Samples, s.Samples...)

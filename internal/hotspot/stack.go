@@ -62,15 +62,10 @@ func classify(stack Stack, code Code) (debtor, int) {
 	if stack.Enters("runtime.main") || stack.Has("runtime.doInit", "runtime/pprof.", "testing.(*M).", "testing.(*B).StopTimer", "testing.(*B).StartTimer", "testing.(*B).ResetTimer") {
 		return nobody, 0
 	}
-	innermost := -1
-	for i, frame := range stack {
-		if frame.Owner == UserTest && code.Untimed(frame.File, frame.Line) {
-			return nobody, 0
-		}
-		if frame.Owner >= User {
-			innermost = i
-		}
+	if slices.ContainsFunc(stack, func(f Frame) bool { return f.Owner == UserTest && code.Untimed(f.File, f.Line) }) {
+		return nobody, 0
 	}
+	innermost := innermostOwn(stack)
 	switch {
 	case innermost >= 0 && stack[innermost].Owner == User:
 		return userLine, innermost
@@ -78,8 +73,20 @@ func classify(stack Stack, code Code) (debtor, int) {
 		return testLine, innermost
 	case stack.Has("testing."):
 		return nobody, 0
-	case stack.Has("runtime.gcBgMarkWorker", "runtime.bgsweep", "runtime.bgscavenge", "runtime._GC", "runtime.gcDrain", "runtime.gcMark", "runtime.gcStart"):
+	case stack.Has(collecting...):
 		return collector, 0
 	}
 	return unknown, 0
+}
+
+var collecting = []string{"runtime.gcBgMarkWorker", "runtime.bgsweep", "runtime.bgscavenge", "runtime._GC", "runtime.gcDrain", "runtime.gcMark", "runtime.gcStart"}
+
+// innermostOwn returns the index of the last of the user's frames, or -1.
+func innermostOwn(stack Stack) int {
+	for i, frame := range slices.Backward(stack) {
+		if frame.Owner >= User {
+			return i
+		}
+	}
+	return -1
 }

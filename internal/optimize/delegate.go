@@ -23,15 +23,15 @@ import (
 
 // canDelegate reports whether a finding may go to the user's program. It gets
 // each function once, with that function's hottest finding.
-func (im *improver) canDelegate(f *hotFinding) bool {
-	return im.With != "" && len(im.delegated) < im.WithFindings && !im.delegated[f.File+" "+f.Function] &&
+func (im *improver) canDelegate(f *ranked) bool {
+	return im.With != "" && len(f.Samples) > 0 && len(im.delegated) < im.WithFindings && !im.delegated[functionOf(f)] &&
 		f.Untouchable() == nil && im.project.ReadOnly(im.project.PackageOf(f.File)) == ""
 }
 
 // delegate asks the user's program for edits until some are verified, telling
 // it each time why the last were not.
-func (im *improver) delegate(ctx context.Context, first *attempt, f *hotFinding) (kept bool, err error) {
-	im.delegated[f.File+" "+f.Function] = true
+func (im *improver) delegate(ctx context.Context, first *attempt, f *ranked) (kept bool, err error) {
+	im.delegated[functionOf(f)] = true
 	task := result.Task{Schema: result.Schema, Finding: im.describe(im.tree, f, im.profiles), Tries: im.WithTries}
 	tried := make(map[string]bool)
 	for task.Try = 1; task.Try <= im.WithTries; task.Try++ {

@@ -1,10 +1,19 @@
 package optimize
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/pprof/profile"
 
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rules"
+	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/workload"
 )
 
 // Diagnose profiles the targets' benchmarks and explains their hot lines.
@@ -23,26 +32,69 @@ func Diagnose(ctx context.Context, options Options, causes Causes) (*result.Diag
 }
 
 func (s *session) diagnose(ctx context.Context, causes Causes) (*result.Diagnosis, []*profiled, error) {
-	found, err := s.discover(ctx, nil, s.Time/3)
+	var files []*profile.Profile
+	var err error
+	if len(s.Profiles) > 0 {
+		files, err = s.matchTargets()
+	}
+	if err == nil && s.Race {
+		err = s.runner.CanDetectRaces()
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	found, err := s.discoverWorkload(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	if err := s.startRunFolder(); err != nil {
 		return nil, nil, err
 	}
+	diagnosis := new(result.Diagnosis)
+	if s.Race && causes.includes(rules.DataRace.Cause) {
+		if diagnosis.Findings, err = s.findRaces(ctx, found.Benchmarks); err != nil {
+			return nil, nil, err
+		}
+	}
 	profiles, leftOut, err := s.profileAll(ctx, found, s.Time-found.Spent)
 	if err != nil {
 		return nil, nil, err
 	}
-	s.Progress.Step("reading the hot lines")
-	hot, err := s.findHot(ctx, nil, profiles, causes)
+	diagnosis.LeftOut = leftOut
+	s.listBenchmarks(profiles, diagnosis)
+	if files != nil {
+		profiles = append(profiles, s.chargeImported(files, len(profiles), diagnosis))
+	}
+	findings, program, err := s.explainHot(ctx, profiles, causes)
 	if err != nil {
 		return nil, nil, err
 	}
-	diagnosis := &result.Diagnosis{LeftOut: leftOut}
-	for _, f := range hot {
-		diagnosis.Findings = append(diagnosis.Findings, s.describe(nil, f, profiles))
+	diagnosis.Findings = append(diagnosis.Findings, findings...)
+	if slices.ContainsFunc(found.Benchmarks, func(b *workload.Benchmark) bool { return b.Name == workload.TestsBenchmark }) {
+		diagnosis.Suggestion = s.suggestBenchmark(program, findings)
 	}
+	return diagnosis, profiles, nil
+}
+
+// suggestBenchmark is for the function whose findings weigh most.
+func (s *session) suggestBenchmark(program *source.Program, findings []result.Finding) *result.Suggestion {
+	weights := make(map[string]float64)
+	for _, f := range findings {
+		weights[f.File+f.Function] += rules.Weight(f.Share)
+	}
+	for _, f := range slices.SortedStableFunc(slices.Values(findings), func(a, b result.Finding) int {
+		return cmp.Compare(weights[b.File+b.Function], weights[a.File+a.Function])
+	}) {
+		if file := program.File(filepath.Join(s.project.Root, f.File)); file != nil {
+			if code := workload.SuggestBenchmark(file, f.Line); code != "" {
+				return &result.Suggestion{Function: f.Function, File: strings.TrimSuffix(f.File, ".go") + "_bench_test.go", Code: code}
+			}
+		}
+	}
+	return nil
+}
+
+func (s *session) listBenchmarks(profiles []*profiled, diagnosis *result.Diagnosis) {
 	for _, p := range profiles {
 		diagnosis.Benchmarks = append(diagnosis.Benchmarks, result.Benchmark{
 			Package: p.Package.ImportPath, Name: p.Label,
@@ -51,7 +103,6 @@ func (s *session) diagnose(ctx context.Context, causes Causes) (*result.Diagnosi
 		})
 		s.warnOfBlindSpots(p)
 	}
-	return diagnosis, profiles, nil
 }
 
 // warnOfBlindSpots says when a benchmark's findings cannot be the whole story.
@@ -62,7 +113,7 @@ func (s *session) warnOfBlindSpots(p *profiled) {
 		s.warn(fmt.Sprintf("%s is on the CPU for only %.0f%% of its time. The rest is sleep or I/O, which profiles do not show.", p.Label, 100*p.busy))
 	case p.CPUSamples < fewSamples:
 		s.warn(fmt.Sprintf("%s gave only %s, so its CPU shares are rough.", p.Label, result.Count(p.CPUSamples, "CPU sample")))
-	case p.Harness.CPU > mostly:
+	case p.Harness.CPU > mostly && p.Name != workload.TestsBenchmark:
 		s.warn(fmt.Sprintf("%s spends %.0f%% of its CPU in test code, most at %s:%d, which is not reported.",
 			p.Label, 100*p.Harness.CPU, s.project.Relative(p.HarnessLine.File), p.HarnessLine.Line))
 	}

@@ -3,11 +3,9 @@ package optimize
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/hotspot"
@@ -23,13 +21,32 @@ func (c Causes) includes(cause string) bool {
 	return (len(c.Only) == 0 || slices.Contains(c.Only, cause)) && !slices.Contains(c.Skip, cause)
 }
 
-// A hotFinding is a finding that matters in at least one benchmark.
-type hotFinding struct {
+// A ranked is a finding with its standing among the profiles.
+type ranked struct {
 	*rules.Finding
 	shares map[int]result.Share
 	hotIn  []int // indexes of profiles, hottest first
 	score  float64
 }
+
+// weigh finds where the finding is hot. An imported profile, if there is one, alone says so.
+func (f *ranked) weigh(profiles []*profiled) {
+	decisive := slices.IndexFunc(profiles, (*profiled).isImported)
+	for i, p := range profiles {
+		if p.isHot(f.shares[i]) && (decisive < 0 || i == decisive) {
+			f.hotIn = append(f.hotIn, i)
+		}
+	}
+	if f.hottestFirst(f.hotIn, profiles); !isCold(f) {
+		f.score = profiles[f.hotIn[0]].score(f.shares[f.hotIn[0]])
+	}
+}
+
+func (f *ranked) hottestFirst(indexes []int, profiles []*profiled) {
+	slices.SortStableFunc(indexes, func(a, b int) int { return cmp.Compare(profiles[b].score(f.shares[b]), profiles[a].score(f.shares[a])) })
+}
+
+func isCold(f *ranked) bool { return len(f.hotIn) == 0 }
 
 // What a finding must cost to be one.
 const (
@@ -44,12 +61,15 @@ const (
 // its allocation takes. CPU samples are too coarse to tell for a single line.
 func (p *profiled) allocationCost(share result.Share) float64 {
 	const nsPerObject, nsPerByte = 25, 0.2
+	if p.isImported() { // with no rates to go by, allocation is taken to matter
+		return max(share.Allocs, share.Bytes)
+	}
 	return (share.Allocs*p.allocsPerOp*nsPerObject + share.Bytes*p.bytesPerOp*nsPerByte) / max(p.nsPerOp*min(1, p.busy), 0.1)
 }
 
 func (p *profiled) isHot(share result.Share) bool {
 	sampled := (share.CPU - share.GC) * float64(p.CPUSamples)
-	return share.CPU >= leastShare && sampled >= leastSamples || share.Wait >= leastShare ||
+	return share.CPU >= leastShare && sampled >= leastSamples || max(share.Wait, share.Live, share.Goroutines) >= leastShare ||
 		max(share.Bytes, share.Allocs) >= leastShare && p.allocationCost(share) >= leastAllocationCost
 }
 
@@ -62,114 +82,70 @@ func (p *profiled) score(share result.Share) float64 {
 	return rules.Weight(share)
 }
 
-// findHot returns the hot findings in a version of the code, best first.
-func (s *session) findHot(ctx context.Context, tree edit.Tree, profiles []*profiled, causes Causes) ([]*hotFinding, error) {
-	var lists [][]*hotspot.Spot
-	for _, p := range profiles {
-		lists = append(lists, p.Spots)
-	}
-	spots := hotspot.Merge(lists...)
-	packages := make(map[string]bool)
-	for _, spot := range spots {
-		packages[s.project.PackageOf(spot.File).ImportPath] = true
-	}
-	program, err := source.Load(ctx, s.project.Tool, tree, slices.Sorted(maps.Keys(packages))...)
-	if err != nil {
-		return nil, explain(err)
-	}
-	findings, faults := rules.Find(program, spots)
-	if faults != nil {
-		s.warn(faults.Error())
-	}
-	var hot []*hotFinding
-	for _, f := range findings {
-		h := &hotFinding{Finding: f, shares: f.Shares()}
-		score := func(i int) float64 { return profiles[i].score(h.shares[i]) }
-		for i, p := range profiles {
-			if p.isHot(h.shares[i]) {
-				h.hotIn = append(h.hotIn, i)
-			}
-		}
-		if len(h.hotIn) > 0 && causes.includes(f.Cause) && s.inFocus(f.File) {
-			slices.SortStableFunc(h.hotIn, func(a, b int) int { return cmp.Compare(score(b), score(a)) })
-			h.score, hot = score(h.hotIn[0]), append(hot, h)
-		}
-	}
-	slices.SortStableFunc(hot, func(a, b *hotFinding) int { return cmp.Compare(b.score, a.score) })
-	return hot, nil
-}
-
-// candidates returns a finding's rewrites, or why it may have none.
-func (s *session) candidates(f *hotFinding) ([]rules.Candidate, error) {
-	candidates, err := f.Candidates()
-	if why := s.project.ReadOnly(s.project.PackageOf(f.File)); why != "" && len(candidates) > 0 {
-		return nil, errors.New(why)
-	}
-	return candidates, err
-}
-
-// describe returns a finding in a version of the code as users see it.
-func (s *session) describe(tree edit.Tree, f *hotFinding, profiles []*profiled) result.Finding {
-	text, _ := tree.Read(f.File) // a //line directive may name a file that is not there
-	best, share := profiles[f.hotIn[0]], f.shares[f.hotIn[0]]
-	at := func(line int) result.Position { return result.Position{File: s.project.Relative(f.File), Line: line} }
-	described := result.Finding{
-		Position: at(f.Line), Function: f.Function, Package: s.project.PackageOf(f.File).ImportPath,
-		Source: source.LineText(text, f.Line), Cause: f.Cause, Summary: f.Summary, Remedy: f.Remedy,
-		Share: clamp(share), Benchmark: best.Label, MaxSaving: best.maxSaving(share), Module: s.dependency(f),
-	}
-	candidates, declined := s.candidates(f)
-	if described.Fixable = len(candidates) > 0; declined != nil {
-		described.Declined = declined.Error()
-	}
-	for _, i := range f.hotIn[1:] {
-		described.AlsoIn = append(described.AlsoIn, profiles[i].Label)
-	}
-	relate := func(line int, role result.Role) {
-		described.Related = append(described.Related, result.Related{Position: at(line), Role: role, Source: source.LineText(text, line)})
-	}
-	if f.EditLine != 0 && f.EditLine != f.Line {
-		relate(f.EditLine, result.RoleEdit)
-	}
-	for _, line := range f.OtherLines {
-		if line != f.EditLine {
-			relate(line, result.RoleCost)
-		}
-	}
-	return described
-}
-
-// clamp removes the rounding error by which a sum of shares can exceed 1.
-func clamp(s result.Share) result.Share {
-	return result.Share{CPU: min(s.CPU, 1), GC: min(s.GC, 1), Bytes: min(s.Bytes, 1), Allocs: min(s.Allocs, 1), Live: min(s.Live, 1), Wait: min(s.Wait, 1)}
-}
-
 // maxSaving is generous, as a ceiling should be: it counts the unattributed
 // CPU, mostly the scheduler's, as going in proportion.
 func (p *profiled) maxSaving(share result.Share) float64 {
 	cpu := share.CPU / max(1-p.Unattributed.CPU, 0.5)
+	if p.isImported() {
+		return min(1, cpu)
+	}
 	// An end to waiting helps only as far as there are idle cores to use.
 	idleCores := max(0, 1-p.busy/float64(min(p.Procs, runtime.NumCPU())))
 	return min(1, max(cpu, min(p.allocationCost(share), 0.05))*min(1, 2*p.busy)+min(share.Wait, idleCores))
 }
 
-// dependency returns the module that most of a finding's cost arises in, if
-// that is not the user's.
-func (s *session) dependency(f *hotFinding) string {
-	weights := make(map[string]float64)
-	total := 0.0
-	for _, sample := range f.Samples {
-		total += rules.Weight(sample.Share)
-		if i := slices.IndexFunc(sample.Callees, func(c hotspot.Frame) bool { return c.Owner == hotspot.Dependency }); i >= 0 {
-			if module := s.project.PackageOf(sample.Callees[i].File).Module; module != nil {
-				weights[strings.TrimSuffix(module.Path+"@"+module.Version, "@")] += rules.Weight(sample.Share)
+// load type-checks the packages that the profiles show running in a version of the code.
+func (s *session) load(ctx context.Context, tree edit.Tree, profiles []*profiled) (*source.Program, error) {
+	if s.project == nil {
+		return source.Load(ctx, nil, nil)
+	}
+	files := make(map[string]bool)
+	for _, p := range profiles {
+		for _, spot := range p.Spots {
+			files[spot.File] = true
+			for _, sample := range spot.Samples {
+				for _, caller := range sample.Callers {
+					files[caller.File] = true
+				}
 			}
 		}
 	}
-	for module, weight := range weights {
-		if weight > total/2 {
-			return module
+	program, err := source.Load(ctx, s.project.Tool, tree, s.packagesOf(slices.Collect(maps.Keys(files)))...)
+	return program, explain(err)
+}
+
+func (s *session) packagesOf(files []string) []string {
+	var paths []string
+	for _, file := range files {
+		if pkg := s.project.PackageOf(file); pkg != nil {
+			paths = append(paths, pkg.ImportPath)
 		}
 	}
-	return ""
+	return slices.Compact(slices.Sorted(slices.Values(paths)))
+}
+
+// rank returns all findings, hot ones first and best first. For choosing
+// rewrites, a finding also counts the cost that it shares with an earlier one.
+func (s *session) rank(program *source.Program, profiles []*profiled, causes Causes, forRewrites bool) []*ranked {
+	var lists [][]*hotspot.Spot
+	for _, p := range profiles {
+		lists = append(lists, p.Spots)
+	}
+	findings, faults := rules.Find(program, hotspot.Merge(lists...))
+	if faults != nil {
+		s.warn(faults.Error())
+	}
+	var all []*ranked
+	for _, f := range findings {
+		h := &ranked{Finding: f, shares: rules.Shares(f.Samples)}
+		if forRewrites {
+			h.shares = rules.Shares(f.Samples, f.Shared)
+		}
+		h.weigh(profiles)
+		if causes.includes(f.Cause) && s.inFocus(f.File) {
+			all = append(all, h)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *ranked) int { return cmp.Compare(b.score, a.score) })
+	return all
 }

@@ -61,7 +61,7 @@ func Fix(ctx context.Context, options Options, fix FixOptions) (*result.Fix, err
 func improveAndConfirm(ctx context.Context, j *judge, options FixOptions, profiles []*profiled, r *result.Fix) (edit.Tree, error) {
 	var guards []*workload.Benchmark
 	for {
-		im := &improver{judge: j, FixOptions: options, delegated: map[string]bool{}, profiles: slices.Clone(profiles), guards: guards}
+		im := &improver{judge: j, FixOptions: options, delegated: map[string]bool{}, grouped: map[string]bool{}, profiles: slices.Clone(profiles), guards: guards}
 		if err := im.improve(ctx); err != nil {
 			return nil, err
 		}

@@ -1,9 +1,9 @@
 package optimize
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -20,6 +20,7 @@ type improver struct {
 	*judge
 	FixOptions
 	delegated map[string]bool       // the functions that were handed to the user's program
+	grouped   map[string]bool       // those whose small rewrites were tried together
 	profiles  []*profiled           // of tree; but see stale
 	guards    []*workload.Benchmark // measured for every change
 
@@ -52,7 +53,9 @@ func (im *improver) improve(ctx context.Context) error {
 			}
 		}
 		if len(im.stale) == 0 {
-			break
+			if kept, err := im.keepTogether(ctx, round); !kept {
+				return err
+			}
 		}
 		if err := im.profileAgain(ctx); err != nil {
 			return err
@@ -63,19 +66,16 @@ func (im *improver) improve(ctx context.Context) error {
 
 // keepNext tries findings, hottest first, until a change is kept.
 func (im *improver) keepNext(ctx context.Context, round int) (bool, error) {
-	hot, err := im.findHot(ctx, im.tree, im.profiles, im.Causes)
+	program, err := im.load(ctx, im.tree, im.profiles)
 	if err != nil {
 		return false, err
 	}
-	for _, f := range hot {
+	for _, f := range slices.DeleteFunc(im.rank(program, im.profiles, im.Causes, true), isCold) {
 		candidates, _ := im.candidates(f)
 		if len(candidates) == 0 && !im.canDelegate(f) {
 			continue
 		}
-		a, err := im.newAttempt(f, round)
-		if err != nil {
-			return false, err
-		}
+		a := im.newAttempt(im.tree, f, round)
 		if i := slices.IndexFunc(im.attempts, func(earlier *attempt) bool { return earlier.key == a.key && !earlier.Kept }); i >= 0 {
 			if earlier := im.attempts[i]; !earlier.inconclusive || earlier.round == round || earlier.base == a.base {
 				continue
@@ -101,35 +101,41 @@ func (im *improver) keepNext(ctx context.Context, round int) (bool, error) {
 	return false, nil
 }
 
-func (im *improver) newAttempt(f *hotFinding, round int) (*attempt, error) {
-	current, err := im.tree.Read(f.File)
-	if err != nil {
-		return nil, err
+// newAttempt names a finding in tree by its place in the original code.
+func (im *improver) newAttempt(tree edit.Tree, f *ranked, round int) *attempt {
+	original := func(at rules.Place) rules.Place {
+		if current, changed := tree[at.File]; changed {
+			at.Line, _ = edit.Compare(current, im.original[at.File]).Follow(at.Line)
+		}
+		return at
 	}
-	back := edit.Compare(current, im.original[f.File])
-	line, _ := back.Follow(f.Line)
-	place, _ := back.Follow(cmp.Or(f.EditLine, slices.Min(append([]int{f.Line}, f.OtherLines...))))
 	return &attempt{
-		Change: result.Change{Position: result.Position{File: im.project.Relative(f.File), Line: line}, Function: f.Function, Cause: f.Cause},
-		key:    fmt.Sprint(f.Cause, f.File, place, f.Anchor()),
-		round:  round, base: im.tree.ID(),
-	}, nil
+		Change: result.Change{Position: im.position(original(f.Place)), Function: f.Function, Cause: f.Cause},
+		key:    fmt.Sprint(f.Cause, original(f.AnchorPlace()), f.Anchor()),
+		round:  round, base: tree.ID(),
+	}
 }
 
-func (im *improver) try(ctx context.Context, a *attempt, f *hotFinding, candidate rules.Candidate) error {
+func (im *improver) try(ctx context.Context, a *attempt, f *ranked, candidate rules.Candidate) error {
 	next := im.tree.With(candidate.Files)
 	changes, err := edit.Changes(im.tree, next)
 	if err != nil {
 		return err
 	}
 	affected := im.affectedBy(f, changes)
+	a.Description, a.Diff = candidate.Description, edit.Patch(im.project.Root, changes)
+	if len(affected) == 0 {
+		a.Verdict, a.Reason = result.Unverified, "the profile shows this line hot, but no benchmark runs it, so no gain can be shown"
+		im.warn(fmt.Sprintf("The benchmarks do not exercise %s (%s:%d), which the profile shows hot. Add a benchmark that does.", a.Function, a.File, a.Line))
+		return nil
+	}
 	h, err := im.hear(ctx, fmt.Sprintf("%s:%d %s", a.File, a.Line, a.Cause), im.tree, next, func(context.Context, *check.Change) (plan, error) {
-		return plan{im.tree, next, im.toMeasure(affected)}, nil
+		return plan{old: im.tree, new: next, benchmarks: im.toMeasure(affected), screened: a.Try == 0 && savesOnlyAllocation(f, affected)}, nil
 	})
 	if err != nil {
 		return err
 	}
-	a.Description, a.Judgement, a.Diff = candidate.Description, h.judgement(), edit.Patch(im.project.Root, changes)
+	a.Judgement = h.judgement()
 	if a.Verdict == result.Verified && a.Try > 0 {
 		if err := h.warnOfSkippedWork(ctx, &a.Judgement); err != nil {
 			return err
@@ -146,12 +152,7 @@ func (im *improver) try(ctx context.Context, a *attempt, f *hotFinding, candidat
 		}
 	}
 	im.tree = next
-	for _, c := range changes {
-		hunks := edit.Compare(c.Before, c.After)
-		for i, p := range im.profiles {
-			im.profiles[i] = p.follow(c.Path, hunks)
-		}
-	}
+	follow(im.profiles, changes, false)
 	for _, i := range affected {
 		if !slices.Contains(im.stale, i) {
 			im.stale = append(im.stale, i)
@@ -163,10 +164,17 @@ func (im *improver) try(ctx context.Context, a *attempt, f *hotFinding, candidat
 	return nil
 }
 
-// affectedBy returns the profiles that show a changed function running, those in
-// which the finding is hot first.
-func (im *improver) affectedBy(f *hotFinding, changes []edit.Change) []int {
-	affected := slices.Clone(f.hotIn)
+// savesOnlyAllocation reports whether a rewrite that saves no allocation could not
+// show a gain: by its nature, or as its share of the time is lost in the noise.
+func savesOnlyAllocation(f *ranked, affected []int) bool {
+	return f.OnlyAllocation || !slices.ContainsFunc(affected, func(i int) bool { return f.shares[i].CPU+f.shares[i].Wait >= 2*leastShare })
+}
+
+// affectedBy returns the benchmarks that run a changed function, those in which
+// the finding weighs most first.
+func (im *improver) affectedBy(f *ranked, changes []edit.Change) []int {
+	affected := slices.Sorted(maps.Keys(f.shares))
+	f.hottestFirst(affected, im.profiles)
 	for _, c := range changes {
 		for _, lines := range source.ChangedDeclarations(c.Before, c.After) {
 			for i, p := range im.profiles {
@@ -176,7 +184,7 @@ func (im *improver) affectedBy(f *hotFinding, changes []edit.Change) []int {
 			}
 		}
 	}
-	return affected
+	return slices.DeleteFunc(affected, func(i int) bool { return im.profiles[i].isImported() })
 }
 
 // toMeasure picks the benchmarks where a change should gain most, and those

@@ -49,8 +49,9 @@ type hearing struct {
 	change check.Change
 	plan   plan
 
-	checks     []result.Check
-	comparison *measure.Comparison
+	checks      []result.Check
+	comparison  *measure.Comparison
+	screenedOut bool
 	// moot says why the remaining steps need not run.
 	moot string
 }
@@ -59,6 +60,8 @@ type hearing struct {
 type plan struct {
 	old, new   edit.Tree // with the same benchmarks in both, as far as can be
 	benchmarks []*workload.Benchmark
+	// screened means that the change is timed only if it saves allocation.
+	screened bool
 }
 
 // A planner chooses the benchmarks for a change that is known to build.
@@ -122,7 +125,16 @@ func (h *hearing) measure(ctx context.Context) (err error) {
 	if verdict, _ := decide(h.checks, nil, h.margin); h.moot != "" || len(h.plan.benchmarks) == 0 || verdict != result.Unverified {
 		return nil
 	}
-	h.comparison, err = h.compare(ctx, h.title, h.plan.old, h.plan.new, h.plan.benchmarks, verdictSettled(h.margin))
+	if h.plan.screened {
+		h.screenedOut, err = h.savesNothing(ctx)
+	}
+	if h.screenedOut {
+		h.moot = notWorthChecking
+		return nil
+	}
+	if err == nil {
+		h.comparison, err = h.compare(ctx, h.title, h.plan.old, h.plan.new, h.plan.benchmarks, verdictSettled(h.margin))
+	}
 	if side, ok := errors.AsType[*measure.SideError](err); ok && side.Side == measure.New {
 		outcome := result.Check{Name: result.CheckBenchmarks, Status: result.Failed}
 		if outcome.Detail, outcome.Output, _ = strings.Cut(err.Error(), "\n"); errors.As(err, new(*gotool.Error)) {
@@ -137,6 +149,18 @@ func (h *hearing) measure(ctx context.Context) (err error) {
 		h.moot = notWorthChecking
 	}
 	return nil
+}
+
+// savesNothing takes one short run a side, as allocation counts are exact. The
+// binaries are those that timing starts with.
+func (h *hearing) savesNothing(ctx context.Context) (bool, error) {
+	h.Progress.Step(h.title + ": counting allocations")
+	rig, err := measure.NewTrees(ctx, h.runner, h.plan.old, h.plan.new)
+	if err != nil {
+		return false, err
+	}
+	saves, err := measure.SavesAllocation(ctx, rig, h.plan.benchmarks)
+	return err == nil && !saves, err
 }
 
 const notWorthChecking = "not run, as no gain was shown"
@@ -156,9 +180,12 @@ func (h *hearing) judgement() result.Judgement {
 	if h.comparison != nil {
 		j.Rows = h.comparison.Rows
 	}
-	if h.moot == notWorthChecking {
+	switch {
+	case h.screenedOut:
+		j.Verdict, j.Reason = result.NoGain, "it saves no allocation, which was all that it had to offer, so it was not timed"
+	case h.moot == notWorthChecking:
 		j.Verdict, j.Reason = decideOnRows(j.Rows, h.margin)
-	} else {
+	default:
 		j.Verdict, j.Reason = decide(j.Checks, j.Rows, h.margin)
 	}
 	return j

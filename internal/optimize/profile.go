@@ -23,10 +23,20 @@ import (
 // A profiled is a benchmark with its cost charged to lines. Its index among
 // its fellows is the Workload of its samples.
 type profiled struct {
-	*workload.Benchmark
+	*workload.Benchmark // nil for imported profiles
 	*hotspot.Ledger
+	files                            string // the imported ones
 	nsPerOp, bytesPerOp, allocsPerOp float64
 	busy                             float64
+}
+
+func (p *profiled) isImported() bool { return p.Benchmark == nil }
+
+func (p *profiled) name() string {
+	if p.isImported() {
+		return p.files
+	}
+	return p.Label
 }
 
 // The time for which one benchmark is profiled, and what its other runs take.
@@ -100,7 +110,7 @@ func (s *session) profile(ctx context.Context, tree edit.Tree, code hotspot.Code
 	if err != nil {
 		return nil, nil, err
 	}
-	return &profiled{b, hotspot.Charge(rec, code, index), rec.NsPerOp, rec.BytesPerOp, rec.AllocsPerOp, rec.Busy}, rec, nil
+	return &profiled{b, hotspot.Charge(rec, code, index), "", rec.NsPerOp, rec.BytesPerOp, rec.AllocsPerOp, rec.Busy}, rec, nil
 }
 
 var unsafeInFileName = regexp.MustCompile(`[^A-Za-z0-9_.=-]+`)
@@ -123,17 +133,22 @@ func (s *session) saveProfiles(number int, side string, b *workload.Benchmark, r
 	return nil
 }
 
-// follow returns the profile with its lines moved as a file's were. The cost
-// of lines that changed is unknown until the next profile.
-func (p *profiled) follow(file string, hunks edit.Hunks) *profiled {
-	moved, ledger := *p, *p.Ledger
-	moved.Ledger, ledger.Spots = &ledger, nil
-	for _, spot := range p.Spots {
-		if next, ok := spot.Moved(file, hunks.Follow); ok {
-			ledger.Spots = append(ledger.Spots, next)
+// follow moves the profiles' lines as changes move those of the code. Unless it
+// is kept, the cost of a changed line is unknown until the next profile.
+func follow(profiles []*profiled, changes []edit.Change, keepChanged bool) {
+	for _, c := range changes {
+		hunks := edit.Compare(c.Before, c.After)
+		for i, p := range profiles {
+			moved, ledger := *p, *p.Ledger
+			moved.Ledger, ledger.Spots = &ledger, nil
+			for _, spot := range p.Spots {
+				if next, unchanged := spot.Moved(c.Path, hunks.Follow); unchanged || keepChanged {
+					ledger.Spots = append(ledger.Spots, next)
+				}
+			}
+			profiles[i] = &moved
 		}
 	}
-	return &moved
 }
 
 // runs reports whether the profile shows any of the lines running.

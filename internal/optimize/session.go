@@ -13,6 +13,7 @@ import (
 
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/imported"
 	"github.com/hotline/hotline/internal/progress"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
@@ -29,16 +30,23 @@ type Options struct {
 	// BenchTime is how long to profile each benchmark; 0 to share out Time.
 	BenchTime time.Duration
 	Out       string // the run folder; empty for one in the cache
-	Progress  *progress.Meter
+	// TestsAsFallback lets tests stand in where there is no benchmark.
+	TestsAsFallback bool
+	Race            bool
+	// Profiles are files made elsewhere, and Source is where their code is.
+	Profiles []string
+	Source   string
+	Progress *progress.Meter
 }
 
 // A session is one command's work on one project.
 type session struct {
 	Options
-	project *gotool.Project
-	runner  *workload.Runner
-	raw     *rundir.Dir
-	header  result.Header
+	project  *gotool.Project // nil for profiles whose source was not found
+	matching *imported.Matching
+	runner   *workload.Runner
+	raw      *rundir.Dir
+	header   result.Header
 	// original holds the user's files as they were at the start.
 	original edit.Tree
 	// focus, if set, holds the packages that the user named, when the
@@ -81,7 +89,7 @@ func open(ctx context.Context, command string, options Options) (*session, error
 // borrowBenchmarks turns to the neighbours of targets that have none.
 func (s *session) borrowBenchmarks(ctx context.Context) error {
 	own, _, err := workload.Families(nil, s.project.Targets, s.Benchmarks)
-	if err != nil || len(own) > 0 {
+	if err != nil || len(own) > 0 || s.Benchmarks.Bench.Text == "" {
 		return err
 	}
 	neighbours, err := s.project.Neighbours(ctx)
@@ -152,46 +160,6 @@ func (s *session) warnOfEdits() error {
 		s.warn(edited + ".")
 	}
 	return err
-}
-
-// errNoBenchmarks is the cause of the error when a version has none to run.
-var errNoBenchmarks = errors.New("no benchmark")
-
-// discover builds and finds the selected benchmarks of tree.
-func (s *session) discover(ctx context.Context, tree edit.Tree, budget time.Duration) (workload.Discovery, error) {
-	targets, err := s.project.TargetsIn(ctx, tree)
-	if err != nil {
-		return workload.Discovery{}, explain(err)
-	}
-	families, others, err := workload.Families(tree, targets, s.Benchmarks)
-	if err == nil && len(families) == 0 && len(targets) > 0 {
-		_, err = s.project.Compile(ctx, tree, gotool.ImportPaths(targets)...)
-	}
-	if err == nil && len(families) > 0 {
-		s.Progress.Step("building, and running each benchmark once")
-		err = s.runner.Build(ctx, tree, families)
-	}
-	if err != nil {
-		return workload.Discovery{}, explain(err)
-	}
-	found, err := s.runner.Discover(ctx, tree, families, s.Benchmarks, budget)
-	targetsTyped := strings.Join(s.Targets, " ")
-	switch {
-	case err != nil:
-		return found, explain(err)
-	case len(found.Benchmarks) > 0:
-		for _, failure := range found.Failures {
-			s.warn(failure.Error())
-		}
-		return found, nil
-	case len(found.Failures) > 0:
-		return found, explain(found.Failures[0])
-	case len(found.LeftOut) > 0:
-		return found, fmt.Errorf("%w ran: %s: %s\nchoose others with --bench", errNoBenchmarks, found.LeftOut[0].Name, found.LeftOut[0].Reason)
-	case len(families)+others > 0:
-		return found, fmt.Errorf("%w in %s matches --bench %s\nlist them with: go test -list Benchmark %[2]s", errNoBenchmarks, targetsTyped, s.Benchmarks.Bench.Text)
-	}
-	return found, fmt.Errorf("there are %ws in %s\nwrite a func BenchmarkX(b *testing.B) that runs the slow code", errNoBenchmarks, targetsTyped)
 }
 
 // explain adds the next step to an error that the user's code caused.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +17,14 @@ func Diagnosis(w io.Writer, d *result.Diagnosis, options Options) error {
 	p := &page{Options: options}
 	p.diagnosis(d)
 	p.warnings(d.Header)
-	if slices.ContainsFunc(d.Findings, func(f result.Finding) bool { return f.Fixable }) {
+	p.suggestion(d.Suggestion)
+	if fixable := slices.ContainsFunc(d.Findings, func(f result.Finding) bool { return f.Fixable }); fixable && len(d.Benchmarks) == 0 {
+		command := "hotline fix " + Quote(packagesUnder(d.Root))
+		for _, file := range d.Profiles {
+			command += " --profile " + Quote(file.File)
+		}
+		p.next("To write the patch, and measure it on your benchmarks", command)
+	} else if fixable {
 		p.next("To write and measure the patch", "hotline fix "+p.Rerun)
 	} else if len(d.Findings) > 0 {
 		p.next("To read about a cause", "hotline explain "+d.Findings[0].Cause)
@@ -24,8 +32,43 @@ func Diagnosis(w io.Writer, d *result.Diagnosis, options Options) error {
 	return p.flush(w)
 }
 
+// packagesUnder returns the pattern for all of a module, as seen from here.
+func packagesUnder(root string) string {
+	if isHere(root) {
+		return "./..."
+	}
+	return filepath.Join(root, "...")
+}
+
+func (p *page) suggestion(s *result.Suggestion) {
+	if s != nil {
+		p.gap()
+		p.wrap("", plain, fmt.Sprintf("For a truer picture, complete this benchmark of %s, the hottest function, in %s:", s.Function, s.File))
+		p.gap()
+		p.block("    ", cyan, s.Code)
+	}
+}
+
+func (p *page) profiles(profiles []result.Profile) {
+	rows := [][]cell{{{"profile", faint}, {"kind", faint}, {"stacks", faint}, {"length", faint}}}
+	for _, file := range profiles {
+		length := ""
+		if file.Duration > 0 {
+			length = result.Quantity(float64(file.Duration), result.UnitTime)
+		}
+		rows = append(rows, []cell{{text: file.File}, {text: file.Kind}, {text: strconv.Itoa(file.Stacks)}, {text: length}})
+	}
+	p.gap()
+	p.table("", "llrr", rows)
+}
+
 func (p *page) diagnosis(d *result.Diagnosis) {
-	p.benchmarks(d.Benchmarks)
+	if len(d.Benchmarks) > 0 {
+		p.benchmarks(d.Benchmarks)
+	}
+	if len(d.Profiles) > 0 {
+		p.profiles(d.Profiles)
+	}
 	p.leftOut(d.LeftOut)
 	shown := d.Findings
 	if p.Top > 0 {
@@ -33,7 +76,7 @@ func (p *page) diagnosis(d *result.Diagnosis) {
 	}
 	for i, f := range shown {
 		p.gap()
-		p.finding(i+1, f, len(d.Benchmarks) > 1)
+		p.finding(i+1, f, len(d.Benchmarks)+min(1, len(d.Profiles)) > 1)
 	}
 	p.gap()
 	if len(d.Findings) == 0 {
@@ -99,7 +142,11 @@ func (p *page) finding(number int, f result.Finding, nameBenchmark bool) {
 		p.line(indent, "  ", p.paint(cyan, shorten(f.Source, width-len(indent)-2)))
 	}
 	field := func(name, text string) { p.wrap(fmt.Sprintf("%s%-8s", indent, name), plain, text) }
-	field("cost", cost(f, nameBenchmark))
+	if f.Share == (result.Share{}) {
+		field("seen", "in "+f.Benchmark)
+	} else {
+		field("cost", cost(f, nameBenchmark))
+	}
 	summary := f.Summary
 	if f.Module != "" {
 		summary += " The cost arises in " + f.Module + "."
@@ -112,26 +159,38 @@ func (p *page) finding(number int, f result.Finding, nameBenchmark bool) {
 	field("remedy", remedy)
 	var others []string
 	for _, r := range f.Related {
-		if r.Role == result.RoleEdit {
+		if r.Role != result.RoleCost {
 			at := position(r.Position)
-			p.line(p.paint(faint, indent+"edit    "), p.paint(plain, at), "  ", p.paint(cyan, shorten(r.Source, max(20, width-len(indent)-10-len(at)))))
+			p.line(p.paint(faint, fmt.Sprintf("%s%-8s", indent, r.Role)), p.paint(plain, at), "  ", p.paint(cyan, shorten(r.Source, max(20, width-len(indent)-10-len(at)))))
+		} else if r.File == f.File {
+			others = append(others, "line "+strconv.Itoa(r.Line))
 		} else {
-			others = append(others, strconv.Itoa(r.Line))
+			others = append(others, position(r.Position))
 		}
 	}
 	if len(others) > 0 {
-		field("also", "the cost includes line "+strings.Join(others, ", "))
+		field("also", "the cost includes "+strings.Join(others, ", "))
 	}
-	field("gain", gain(f))
+	if f.MaxSaving > 0 {
+		field("gain", gain(f))
+	}
 }
 
 func cost(f result.Finding, nameBenchmark bool) string {
-	parts := []string{percent(f.Share.CPU) + " of CPU"}
+	var parts []string
 	if f.Share.GC >= 0.005 {
-		parts[0] += " (" + percent(f.Share.GC) + " in GC)"
+		parts = append(parts, percent(f.Share.CPU)+" of CPU ("+percent(f.Share.GC)+" in GC)")
+	} else if f.Share.CPU > 0 {
+		parts = append(parts, percent(f.Share.CPU)+" of CPU")
 	}
 	if f.Share.Bytes > 0 {
 		parts = append(parts, percent(f.Share.Bytes)+" of bytes", percent(f.Share.Allocs)+" of allocations")
+	}
+	if f.Share.Live > 0 {
+		parts = append(parts, percent(f.Share.Live)+" of the live heap")
+	}
+	if f.Share.Goroutines > 0 {
+		parts = append(parts, percent(f.Share.Goroutines)+" of goroutines")
 	}
 	if f.Share.Wait >= 0.005 {
 		parts = append(parts, "waiting for "+percent(f.Share.Wait)+" of the time")

@@ -36,6 +36,7 @@ func Fix(w io.Writer, f *result.Fix, savedAs string, options Options) error {
 		p.line("No finding has a rewrite, so there is no patch.")
 	}
 	p.warnings(f.Header)
+	p.suggestion(f.Suggestion)
 	switch {
 	case kept == 0:
 	case f.Written:
@@ -47,9 +48,14 @@ func Fix(w io.Writer, f *result.Fix, savedAs string, options Options) error {
 	return p.flush(w)
 }
 
-func applyCommand(dir, patch string) string {
+func isHere(dir string) bool {
 	here, _ := os.Getwd()
-	if real, err := filepath.EvalSymlinks(here); err == nil && real == dir {
+	real, err := filepath.EvalSymlinks(here)
+	return err == nil && real == dir
+}
+
+func applyCommand(dir, patch string) string {
+	if isHere(dir) {
 		return "git apply " + Quote(patch)
 	}
 	patch, _ = filepath.Abs(patch)

@@ -6,6 +6,23 @@ type Diagnosis struct {
 	Benchmarks List[Benchmark] `json:"benchmarks"`
 	LeftOut    List[LeftOut]   `json:"left_out"`
 	Findings   List[Finding]   `json:"findings"` // best first
+	Profiles   List[Profile]   `json:"profiles"`
+	Suggestion *Suggestion     `json:"suggested_benchmark,omitempty"`
+}
+
+// A Profile is a file that was made elsewhere.
+type Profile struct {
+	File     string `json:"file"`
+	Kind     string `json:"kind"`
+	Stacks   int    `json:"stacks"`
+	Duration int64  `json:"duration"` // 0 if the profile does not say
+}
+
+// A Suggestion is a benchmark for the user to complete, when tests had to stand in.
+type Suggestion struct {
+	Function string `json:"function"`
+	File     string `json:"file"`
+	Code     string `json:"code"`
 }
 
 // A Benchmark is one that was profiled.
@@ -38,11 +55,13 @@ type Share struct {
 	Allocs float64 `json:"allocs"`
 	Live   float64 `json:"live"`
 	Wait   float64 `json:"wait"`
+	// Goroutines is of those in a goroutine profile.
+	Goroutines float64 `json:"goroutines,omitempty"`
 }
 
 // Plus returns the sum of two shares.
 func (s Share) Plus(t Share) Share {
-	return Share{s.CPU + t.CPU, s.GC + t.GC, s.Bytes + t.Bytes, s.Allocs + t.Allocs, s.Live + t.Live, s.Wait + t.Wait}
+	return Share{s.CPU + t.CPU, s.GC + t.GC, s.Bytes + t.Bytes, s.Allocs + t.Allocs, s.Live + t.Live, s.Wait + t.Wait, s.Goroutines + t.Goroutines}
 }
 
 // A Finding is a hot line with its cause.
@@ -85,4 +104,5 @@ type Role string
 const (
 	RoleEdit Role = "edit" // the line to change
 	RoleCost Role = "cost" // more of the same cost
+	RoleRace Role = "race" // the other access of a data race
 )

@@ -15,6 +15,16 @@ func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun + "s"
 }
 
+// Times returns "12 times" or "1,200 times", to three digits.
+func Times(n float64) string {
+	scale := math.Pow(10, max(0, math.Floor(math.Log10(max(n, 1)))-2))
+	digits := strconv.FormatFloat(math.Round(n/scale)*scale, 'f', 0, 64)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits + " times"
+}
+
 // Quantity returns a value of a benchmark's unit as people read it.
 func Quantity(value float64, unit string) string {
 	var scales []string

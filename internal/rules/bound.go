@@ -136,15 +136,7 @@ func countedBound(file *source.File, loop inspector.Cursor, n *ast.ForStmt) (bou
 
 // sameAt reports whether the bound's names mean at pos what they do in the loop.
 func (b bound) sameAt(file *source.File, pos token.Pos) bool {
-	for _, e := range b.exprs {
-		for n := range ast.Preorder(e) {
-			id, ok := n.(*ast.Ident)
-			if obj := file.Package.Info.Uses[id]; ok && obj != nil && obj.Parent() != nil && file.Lookup(id.Name, id.Pos()) == obj && file.Lookup(id.Name, pos) != obj {
-				return false
-			}
-		}
-	}
-	return true
+	return !slices.ContainsFunc(b.exprs, func(e ast.Expr) bool { return !meansSameAt(file, e, pos) })
 }
 
 // steadyFrom reports whether the bound can be taken at pos, ahead of its loop,

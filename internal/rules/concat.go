@@ -26,8 +26,9 @@ var concatInLoop = &Rule{
 		"The string is a named result that a deferred call can see.",
 		"The variable's address is taken, or it is copied: a Builder must not be.",
 	},
-	Rewrite:   "Builds the string in a strings.Builder, also where the loop resets or reads it on the way.",
-	EdgeCases: []string{"\x80", "\xc3\x28", "a\xffb"},
+	Rewrite:        "Builds the string in a strings.Builder, also where the loop resets or reads it on the way.",
+	EdgeCases:      []string{"\x80", "\xc3\x28", "a\xffb"},
+	OnlyAllocation: true,
 	match: func(s site) []match {
 		var matches []match
 		for _, c := range nodesOf[*ast.AssignStmt](s) {

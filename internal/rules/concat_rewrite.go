@@ -40,7 +40,7 @@ func (p *builderPlan) replaceInLoop(r *source.Rewrite, grow string) {
 	}
 	d, declared := declarationOf(p.Package, p.v)
 	startsEmpty := isResult || declared && (!d.value.Valid() || isEmptyString(p.Package, d.value.Node().(ast.Expr)))
-	copied := !startsEmpty || !p.loop.Contains(uses[0]) || !neededAfter || slices.ContainsFunc(within[*ast.BranchStmt](source.TopLevel(loop)), isGoto)
+	copied := !startsEmpty || !p.loop.Contains(uses[0]) || !neededAfter || hasGoto(loop)
 	if copied {
 		lines = append(lines, name+".WriteString("+converted(p.v.Name(), p.v.Type(), types.String)+")")
 	}

@@ -67,8 +67,13 @@ func changesNothing(pkg *source.Package, e ast.Node) bool {
 }
 
 var selfContained = []string{
-	"strings.", "strconv.", "unicode.", "math.", "path.", "html.", "fmt.Sprint", "(time.Time).", "(time.Duration).",
-	"net/url.QueryEscape", "net/url.PathEscape",
+	"strings.", "strconv.", "unicode.", "math.", "math/bits.", "path.", "html.", "fmt.Sprint", "(time.Time).", "(time.Duration).",
+	"net/url.QueryEscape", "net/url.PathEscape", "net/url.QueryUnescape", "net/url.PathUnescape", "time.Parse", "time.Date", "time.Unix",
+	"bytes.Contains", "bytes.Compare", "bytes.Count", "bytes.Cut", "bytes.Equal", "bytes.Has", "bytes.Index", "bytes.LastIndex", "bytes.To", "bytes.Trim",
+	"unicode/utf8.Decode", "unicode/utf8.Rune", "unicode/utf8.Valid", "crypto/sha256.Sum", "crypto/sha512.Sum", "crypto/sha1.Sum", "crypto/md5.Sum",
+	"encoding/hex.EncodeToString", "path/filepath.Join", "path/filepath.Clean", "path/filepath.Base", "path/filepath.Dir", "path/filepath.Ext",
+	"net/http.CanonicalHeaderKey", "net/textproto.CanonicalMIMEHeaderKey", "regexp.Compile", "regexp.MustCompile", "regexp.QuoteMeta",
+	"(*regexp.Regexp).Find", "(*regexp.Regexp).MatchString", "(*regexp.Regexp).Replace", "(*regexp.Regexp).Split", "(*strings.Replacer).Replace",
 }
 
 // isSelfContained reports whether a call is to a standard function, and gives it
@@ -76,7 +81,7 @@ var selfContained = []string{
 func isSelfContained(pkg *source.Package, call *ast.CallExpr) bool {
 	callee := pkg.Callee(call)
 	return slices.ContainsFunc(selfContained, func(prefix string) bool { return strings.HasPrefix(callee, prefix) }) &&
-		!strings.Contains(callee, ".Append") && !slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+		!strings.Contains(callee, ".Append") && !strings.Contains(callee, "Reader") && !slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
 		t := pkg.Info.TypeOf(arg)
 		_, isBasic := t.(*types.Basic)
 		return source.Is[*types.Signature](t) || strings.HasPrefix(callee, "fmt.") && !isBasic

@@ -3,10 +3,8 @@ package rules
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"go/token"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,104 +14,39 @@ import (
 	"github.com/hotline/hotline/internal/source"
 )
 
+// A Place is a line of a file.
+type Place struct {
+	File string
+	Line int
+}
+
+func comparePlaces(a, b Place) int {
+	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+}
+
 // A Finding is a cause with the cost that it accounts for.
 type Finding struct {
-	Cause           string
-	File            string
-	Line            int   // the one with the most cost
-	OtherLines      []int // with the rest of it
-	EditLine        int   // where the mend goes, if that is elsewhere
+	*Rule
+	Place                   // as a rule, the line with the most cost
+	Others          []Place // with the rest of it
+	Edit            Place   // where the mend goes, if the rule names a place
 	Function        string
+	Stale           bool // see hotspot.Spot
 	Summary, Remedy string
 	Samples         []hotspot.Sample
+	// Shared is cost that an earlier rule accounts for, and that this one's
+	// rewrite could save too.
+	Shared []hotspot.Sample
 
-	file  *source.File
-	match match
-	// lineWeight is the cost on Line alone, once there are other lines.
-	lineWeight float64
+	file    *source.File
+	match   match
+	weights map[Place]float64
 }
 
-// Find accounts for all the cost of spots, however small. What no other rule
-// claims is a hot-line.
-// A rule that panics on unforeseen code is passed over, and named in the error.
-func Find(program *source.Program, spots []*hotspot.Spot) ([]*Finding, error) {
-	type key struct {
-		cause  string
-		anchor token.Pos
-	}
-	var findings []*Finding
-	var faults error
-	anchored := make(map[key]*Finding)
-	for _, spot := range spots {
-		found, err := findAt(program.File(spot.File), spot)
-		faults = errors.Join(faults, err)
-		for _, f := range found {
-			k := key{f.Cause, f.match.anchor}
-			if earlier := anchored[k]; earlier != nil && k.anchor.IsValid() {
-				earlier.absorb(f)
-			} else {
-				anchored[k], findings = f, append(findings, f)
-			}
-		}
-	}
-	return findings, faults
-}
-
-// recoverAs turns a rule's panic into an error.
-func recoverAs(err *error, cause, file string, line int) {
-	if fault := recover(); fault != nil {
-		*err = fmt.Errorf("hotline's rule for %s has a bug, which %s:%d brings out (%v)", cause, filepath.Base(file), line, fault)
-	}
-}
-
-func (r *Rule) matchSafely(s site) (matches []match, err error) {
-	defer recoverAs(&err, r.Cause, s.spot.File, s.spot.Line)
-	return r.match(s), nil
-}
-
-func findAt(file *source.File, spot *hotspot.Spot) (findings []*Finding, faults error) {
-	s := site{spot: &hotspot.Spot{File: spot.File, Line: spot.Line, Samples: slices.Clone(spot.Samples)}}
-	function, rules := spot.Function, []*Rule{hotLine}
-	if file != nil { // it may be assembly, or a grammar that a //line directive names
-		s, rules = newSite(file, s.spot), All()
-		function = cmp.Or(file.FunctionAt(spot.Line), function)
-	}
-	for _, rule := range rules {
-		if len(s.spot.Samples) == 0 {
-			break
-		}
-		matches, err := rule.matchSafely(s)
-		faults = errors.Join(faults, err)
-		for _, m := range matches {
-			f := &Finding{Cause: rule.Cause, File: spot.File, Line: spot.Line, Function: function, Summary: m.summary, Remedy: m.remedy, file: file, match: m}
-			s.spot.Samples = slices.DeleteFunc(s.spot.Samples, func(sample hotspot.Sample) bool {
-				if m.claims(sample) {
-					f.Samples = append(f.Samples, sample)
-					return true
-				}
-				return false
-			})
-			if m.editAt.IsValid() {
-				f.EditLine = file.Line(m.editAt)
-			}
-			if len(f.Samples) > 0 {
-				findings = append(findings, f)
-			}
-		}
-	}
-	return findings, faults
-}
-
-// absorb joins a finding on another line, and speaks of the costlier one.
-func (f *Finding) absorb(other *Finding) {
-	samples, lines := slices.Concat(f.Samples, other.Samples), append(f.OtherLines, f.Line, other.Line)
-	if f.lineWeight = cmp.Or(f.lineWeight, weigh(f.Samples)); weigh(other.Samples) > f.lineWeight {
-		*f = *other
-		f.lineWeight = weigh(other.Samples)
-	}
-	slices.Sort(lines)
-	f.Samples = samples
-	f.OtherLines = slices.DeleteFunc(slices.Compact(lines), func(line int) bool { return line == f.Line })
+// Weight puts the kinds of cost on one scale. Time is what users wait for;
+// allocation counts too, as its share is exact where that of CPU is sampled.
+func Weight(s result.Share) float64 {
+	return s.CPU + s.Wait + (s.Bytes+s.Allocs+s.Live+s.Goroutines)/4
 }
 
 func weigh(samples []hotspot.Sample) float64 {
@@ -124,17 +57,24 @@ func weigh(samples []hotspot.Sample) float64 {
 	return total
 }
 
-// Weight puts the kinds of cost on one scale. Time is what users wait for;
-// allocation counts too, as its share is exact where that of CPU is sampled.
-func Weight(s result.Share) float64 { return s.CPU + s.Wait + (s.Bytes+s.Allocs)/4 }
-
-// Shares returns the finding's share of each workload in which it has one.
-func (f *Finding) Shares() map[int]result.Share {
+// Shares adds up samples for each workload that has any.
+func Shares(samples ...[]hotspot.Sample) map[int]result.Share {
 	shares := make(map[int]result.Share)
-	for _, s := range f.Samples {
-		shares[s.Workload] = shares[s.Workload].Plus(s.Share)
+	for _, list := range samples {
+		for _, s := range list {
+			shares[s.Workload] = shares[s.Workload].Plus(s.Share)
+		}
 	}
 	return shares
+}
+
+// AnchorPlace returns the line that stands for the finding, whichever of its lines is hottest.
+func (f *Finding) AnchorPlace() Place {
+	if !f.match.anchor.IsValid() {
+		return f.Place
+	}
+	file := f.file.Package.Program.FileAt(f.match.anchor)
+	return Place{file.Path, file.Line(f.match.anchor)}
 }
 
 // Anchor returns the code from where the finding starts to the end of that
@@ -143,22 +83,42 @@ func (f *Finding) Anchor() string {
 	if !f.match.anchor.IsValid() {
 		return ""
 	}
-	text, _, _ := strings.Cut(f.file.Between(f.match.anchor, f.file.Syntax.FileEnd), "\n")
+	file := f.file.Package.Program.FileAt(f.match.anchor)
+	text, _, _ := strings.Cut(file.Between(f.match.anchor, file.Syntax.FileEnd), "\n")
 	return text
 }
+
+// Unexplained reports whether the finding allocates for no known cause, so that
+// the compiler's escapes may name one.
+func (f *Finding) Unexplained() bool {
+	return f.Rule == hotLine && slices.ContainsFunc(f.Samples, func(s hotspot.Sample) bool { return s.ObjectSize > 0 || s.Callees.Has("runtime.mallocgc") })
+}
+
+// Counted returns the statements whose runs the finding would like to quote.
+func (f *Finding) Counted() []source.Probe {
+	var probes []source.Probe
+	for _, c := range f.match.counted {
+		probes = append(probes, source.Probe{File: f.file.Package.Program.FileAt(c.Node().Pos()), Statement: c})
+	}
+	return probes
+}
+
+// Retell words the finding anew, given how often each of Counted runs in an operation.
+func (f *Finding) Retell(perOp []float64) { f.Summary, f.Remedy = f.match.retell(perOp) }
 
 // Untouchable says why the finding's lines may not be rewritten, if so. The
 // edit itself may be on another line than the comment that protects them.
 func (f *Finding) Untouchable() error {
-	switch {
-	case f.file == nil:
+	if f.file == nil {
 		return errors.New("the file is not Go source")
-	case f.file.Generated():
+	}
+	if f.file.Generated() {
 		return source.ErrGenerated
-	case slices.ContainsFunc(f.file.Protected(), func(lines edit.Span) bool {
-		return lines.Contains(f.Line) || slices.ContainsFunc(f.OtherLines, lines.Contains)
-	}):
-		return source.ErrProtected
+	}
+	for _, at := range append([]Place{f.Place}, f.Others...) {
+		if at.File == f.File && slices.ContainsFunc(f.file.Protected(), func(lines edit.Span) bool { return lines.Contains(at.Line) }) {
+			return source.ErrProtected
+		}
 	}
 	return nil
 }
@@ -172,7 +132,7 @@ type Candidate struct {
 // Candidates returns the rewrites to try, best first. If the cause has
 // rewrites but none is safe here, the error says why.
 func (f *Finding) Candidates() (candidates []Candidate, err error) {
-	defer recoverAs(&err, f.Cause, f.File, f.Line)
+	defer recoverAs(&err, f.Cause, f.Place)
 	if f.match.plan == nil {
 		return nil, nil
 	}
@@ -183,15 +143,61 @@ func (f *Finding) Candidates() (candidates []Candidate, err error) {
 	for _, fix := range fixes {
 		rewrite := f.file.Rewrite()
 		fix.write(rewrite)
-		var content []byte
-		if content, err = rewrite.Finish(); err == nil {
-			candidates = append(candidates, Candidate{fix.description, edit.Tree{f.File: content}})
+		var files edit.Tree
+		if files, err = rewrite.Finish(); err == nil {
+			candidates = append(candidates, Candidate{fix.description, files})
 		}
 	}
 	if len(candidates) > 0 {
 		return candidates, nil
 	}
 	return nil, err
+}
+
+// newFinding returns the finding of a match on a line of file, with no cost yet.
+func newFinding(rule *Rule, file *source.File, at Place, m match) *Finding {
+	f := &Finding{Rule: rule, Place: at, Summary: m.summary, Remedy: m.remedy, file: file, match: m}
+	if file == nil {
+		return f
+	}
+	locate := func(pos token.Pos) (*source.File, Place) {
+		holder := file.Package.Program.FileAt(pos)
+		return holder, Place{holder.Path, holder.Line(pos)}
+	}
+	if m.at.IsValid() {
+		f.file, f.Place = locate(m.at)
+	}
+	if m.editAt.IsValid() {
+		_, f.Edit = locate(m.editAt)
+	}
+	f.Function = f.file.FunctionAt(f.Line)
+	return f
+}
+
+// absorb joins a finding on another line, and speaks of the costlier one.
+func (f *Finding) absorb(other *Finding) {
+	heaviest := slices.Max(slices.Collect(maps.Values(f.weights)))
+	samples, shared, weights := append(f.Samples, other.Samples...), append(f.Shared, other.Shared...), f.weights
+	for at, weight := range other.weights {
+		if weights[at] += weight; weight > heaviest {
+			*f = *other
+		}
+	}
+	f.Samples, f.Shared, f.weights = samples, shared, weights
+}
+
+// listOthers names the other lines with a part of the cost that is worth a look.
+func (f *Finding) listOthers() {
+	const most, trifle = 6, 0.03
+	total := weigh(f.Samples)
+	for _, at := range slices.SortedFunc(maps.Keys(f.weights), func(a, b Place) int {
+		return cmp.Or(cmp.Compare(f.weights[b], f.weights[a]), comparePlaces(a, b))
+	}) {
+		if at != f.Place && len(f.Others) < most && f.weights[at] >= trifle*total {
+			f.Others = append(f.Others, at)
+		}
+	}
+	slices.SortFunc(f.Others, comparePlaces)
 }
 
 // largest returns the keys of totals, largest value first.

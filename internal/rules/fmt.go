@@ -33,6 +33,7 @@ var fmtOverhead = &Rule{
 	Rewrite: "Replaces Sprintf, Sprint, Sprintln and their F forms when every verb is plain (%s %d %v %q %x %t %c %f %g) " +
 		"and every operand has a basic type. A writer still gets exactly one Write, unless it is a strings.Builder or bytes.Buffer.",
 	EdgeCases: []string{"%s", "100%", "%!", "\x7f", "`"},
+	signs:     []string{"fmt.Sprint"},
 	match: func(s site) []match {
 		var matches []match
 		for _, c := range nodesOf[*ast.CallExpr](s) {

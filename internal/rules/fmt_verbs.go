@@ -122,7 +122,10 @@ func piecesOf(file *source.File, name string, args []ast.Expr) ([]piece, error) 
 	return pieces, nil
 }
 
-var floatVerb = regexp.MustCompile(`^%(?:\.(\d{1,2}))?([efgv])$`)
+var (
+	floatVerb = regexp.MustCompile(`^%(?:\.(\d{1,2}))?([efgv])$`)
+	paddedHex = regexp.MustCompile(`^%(\d{1,3})x$`)
+)
 
 // formatOperand returns the piece that prints e as fmt does with verb.
 func formatOperand(file *source.File, e ast.Expr, verb string) (piece, error) {
@@ -137,6 +140,11 @@ func formatOperand(file *source.File, e ast.Expr, verb string) (piece, error) {
 	for _, method := range []string{"Format", "Error", "String"} {
 		if types.NewMethodSet(t).Lookup(nil, method) != nil && (method == "Format" || strings.ContainsAny(verb, "vsxXq")) {
 			return piece{}, fmt.Errorf("fmt calls the %s method of %s, and recovers if it panics", method, brief(e))
+		}
+	}
+	if padded := paddedHex.FindStringSubmatch(verb); padded != nil && (isBytes(t) || isByteArray(t)) {
+		if width, _ := strconv.Atoi(padded[1]); atLeastLong(file, e, (width+1)/2) {
+			verb = "%x"
 		}
 	}
 	text, kind := file.Source(e), basicKind(t)

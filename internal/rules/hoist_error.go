@@ -107,16 +107,7 @@ func comparesWithNil(pkg *source.Package, e ast.Expr, err *types.Var, op token.T
 // hold the last use of another variable.
 func isRemovableGuard(pkg *source.Package, c inspector.Cursor, err *types.Var) bool {
 	guard, ok := c.Node().(*ast.IfStmt)
-	if !ok || guard.Init != nil || guard.Else != nil || !comparesWithNil(pkg, guard.Cond, err, token.NEQ) {
-		return false
-	}
-	for id := range c.Preorder((*ast.Ident)(nil)) {
-		if v := pkg.Var(id.Node()); v != nil && v != err && v.Kind() == types.LocalVar && !holds(guard, v.Pos()) &&
-			!slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool { return !c.Contains(use) && !source.Assigned(use) }) {
-			return false
-		}
-	}
-	return true
+	return ok && guard.Init == nil && guard.Else == nil && comparesWithNil(pkg, guard.Cond, err, token.NEQ) && !holdsLastUse(pkg, c, err)
 }
 
 // dropFromCondition simplifies "if ok, err := f(); err != nil || !ok".

@@ -19,8 +19,11 @@ var hotLine = &Rule{
 		"The line may be as fast as it can be, and only run too often: look at its callers.",
 	},
 	match: func(s site) []match {
-		summary, remedy := describeCost(s.spot.Samples)
-		return []match{{claims: func(hotspot.Sample) bool { return true }, summary: summary, remedy: remedy}}
+		m := match{claims: everything}
+		if m.summary, m.remedy = describeCost(s.spot.Samples); len(s.nodes) > 0 {
+			m = m.withCount(s.nodes[0])
+		}
+		return []match{m}
 	},
 }
 
@@ -117,8 +120,8 @@ func describeCost(samples []hotspot.Sample) (summary, remedy string) {
 	for _, s := range samples {
 		a := activityOf(s, allocator)
 		times[a.name] += s.Share.CPU
-		bytes[a.name] += s.Share.Bytes
-		waits[a.name] += s.Share.Wait
+		bytes[a.name] += s.Share.Bytes + s.Share.Live
+		waits[a.name] += s.Share.Wait + s.Share.Goroutines
 		weights[a.name] += Weight(s.Share)
 		remedies[a.name] = a.remedy
 	}
@@ -159,8 +162,5 @@ func mainParts(totals map[string]float64) string {
 			parts = append(parts, fmt.Sprintf("%s (%.0f%%)", name, 100*part))
 		}
 	}
-	if last := len(parts) - 1; last > 0 {
-		return strings.Join(parts[:last], ", ") + " and " + parts[last]
-	}
-	return parts[0]
+	return list(parts)
 }

@@ -23,7 +23,8 @@ var mapGrowth = &Rule{
 		"Where keys repeat, as in counting or grouping, the map needs far less room than the loop has turns.",
 		"A negative size may make make panic, where the loop did nothing.",
 	},
-	Rewrite: "Makes the map with the size that its loop, or maps.Copy, needs.",
+	Rewrite:        "Makes the map with the size that its loop, or maps.Copy, needs.",
+	OnlyAllocation: true,
 	match: func(s site) []match {
 		var matches []match
 		for _, c := range nodesOf[ast.Stmt](s) {

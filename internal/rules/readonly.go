@@ -39,7 +39,9 @@ var (
 	// These neither change nor keep their arguments, nor return a part of them.
 	readingFunctions = strings.Fields(`len cap strings.Join slices.Contains slices.Index slices.Equal slices.BinarySearch
 		sort.SearchInts sort.SearchStrings sort.SearchFloat64s bytes.Equal bytes.Contains bytes.Compare bytes.Count
-		bytes.HasPrefix bytes.HasSuffix bytes.Index bytes.IndexByte bytes.LastIndex bytes.EqualFold`)
+		bytes.HasPrefix bytes.HasSuffix bytes.Index bytes.IndexByte bytes.LastIndex bytes.EqualFold bytes.ToLower bytes.ToUpper
+		bytes.ContainsAny bytes.ContainsRune bytes.IndexAny bytes.LastIndexByte encoding/hex.EncodeToString unicode/utf8.Valid unicode/utf8.RuneCount
+		(*bytes.Buffer).Write (*strings.Builder).Write (*regexp.Regexp).Match`)
 	readingMethods = []string{
 		"(*regexp.Regexp).Find", "(*regexp.Regexp).Match", "(*regexp.Regexp).Replace", "(*regexp.Regexp).Split",
 		"(*regexp.Regexp).Expand", "(*regexp.Regexp).String", "(*regexp.Regexp).NumSubexp", "(*regexp.Regexp).SubexpIndex",
@@ -86,7 +88,9 @@ func (check *readCheck) value(c inspector.Cursor) error {
 	case *ast.ValueSpec:
 		return check.variable(n.Names[index], n)
 	case *ast.CallExpr:
-		return check.argument(parent, index)
+		if kind == edge.CallExpr_Args {
+			return check.argument(parent, index)
+		}
 	case *ast.ReturnStmt:
 		return check.returned(parent)
 	}
@@ -148,15 +152,11 @@ func (check *readCheck) argument(c inspector.Cursor, index int) error {
 	if copiesFrom || slices.Contains(readingFunctions, callee) || check.pkg.IsConversion(call) && basicKind(check.pkg.Info.TypeOf(call)) == types.String {
 		return nil
 	}
-	decl, ok := check.pkg.Declaration(call)
+	parameter, ok := parameterOf(check.pkg, argument(c, index))
 	if !ok {
 		return check.escape(call)
 	}
-	signature := check.pkg.Info.Defs[decl.Node().(*ast.FuncDecl).Name].Type().(*types.Signature)
-	if signature.Variadic() || signature.Params().Len() != len(call.Args) {
-		return check.escape(call)
-	}
-	return check.uses(signature.Params().At(index))
+	return check.uses(parameter)
 }
 
 // returned follows a value to the callers of an unexported function.

@@ -30,6 +30,7 @@ var rebuiltPerCall = &Rule{
 	},
 	Rewrite:   "Moves the value to a package-level variable. A time zone is loaded on first use, so that its error is kept.",
 	EdgeCases: []string{"ok\n", "\nok", "!ok", "ok!", "ök", "$0", "{{.}}"},
+	signs:     []string{"regexp.Compile", "regexp.MustCompile", "regexp.Match", "strings.NewReplacer", "time.LoadLocation", "text/template.(*Template).Parse", "html/template.(*Template).Parse"},
 	match: func(s site) []match {
 		var matches []match
 		for _, c := range s.nodes {

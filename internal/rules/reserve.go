@@ -93,7 +93,7 @@ func (box *container) reserve(c inspector.Cursor) (*reservation, error) {
 	if hot.mayFallShort && (!box.Allows("go1.21") || !box.Predeclared(hot.statement.Node().Pos(), "min", "max")) {
 		return nil, errors.New("the loop may stop long before its bound")
 	}
-	if slices.ContainsFunc(within[*ast.BranchStmt](source.TopLevel(c)), isGoto) || box.v == nil && box.sharedIn(hot.statement) {
+	if hasGoto(c) || box.v == nil && box.sharedIn(hot.statement) {
 		return nil, fmt.Errorf("a goto, or other code that sees %s, comes between its making and its filling", brief(box.target))
 	}
 	if !source.InList(hot.statement) || !box.Predeclared(hot.statement.Node().Pos(), "make", "len") {

@@ -3,13 +3,14 @@
 package rules
 
 import (
-	"go/ast"
+	"errors"
 	"go/token"
 	"slices"
 
 	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/source"
 )
 
@@ -24,13 +25,21 @@ type Rule struct {
 	Rewrite string   // what "hotline fix" does about it; empty if nothing
 	// EdgeCases are inputs on which a careless mend of this cause goes wrong.
 	EdgeCases []string
+	// OnlyAllocation means that a rewrite which saves no allocation saves nothing.
+	OnlyAllocation bool
 
 	match func(site) []match
+	// signs are functions beneath a line that show the cause even without its source.
+	signs []string
 }
 
 // All returns the rules. Where two could claim a cost, the earlier has it.
 func All() []*Rule {
-	return []*Rule{rebuiltPerCall, fmtOverhead, concatInLoop, sliceGrowth, mapGrowth, hotLine}
+	return []*Rule{
+		DataRace, poolMisuse, discardedWork, rebuiltPerCall, caseFolding, loopInvariant, unpooledBuffer, connectionChurn,
+		timerChurn, regexpMatch, repeatedParse, needlessSplit, unbufferedIO, fmtOverhead, concatInLoop, needlessConversion,
+		reflection, headerSet, lockContention, deferInLoop, sliceGrowth, mapGrowth, linearSearch, heapEscape, largeCopy, hotLine,
+	}
 }
 
 // Lookup returns the rule for a cause, or nil.
@@ -50,35 +59,6 @@ func EdgeCases() []string {
 	return cases
 }
 
-// A site is a line that has a cost, with its syntax.
-type site struct {
-	*source.File
-	spot *hotspot.Spot
-	// nodes stand on the line or span it, innermost first. A call's cost may
-	// be charged to the line of any of its arguments.
-	nodes []inspector.Cursor
-}
-
-func newSite(file *source.File, spot *hotspot.Spot) site {
-	s := site{File: file, spot: spot, nodes: file.OnLine(spot.Line)}
-	for i, c := range slices.Backward(s.nodes) {
-		if lit, ok := c.Node().(*ast.FuncLit); ok && file.Line(lit.Pos()) < spot.Line && spot.Line < file.Line(lit.End()) {
-			s.nodes = s.nodes[i:] // what surrounds a closure does not run with it
-			break
-		}
-	}
-	slices.Reverse(s.nodes)
-	return s
-}
-
-// nodesOf returns the site's nodes of one type.
-func nodesOf[N ast.Node](s site) []inspector.Cursor {
-	return slices.DeleteFunc(slices.Clone(s.nodes), func(c inspector.Cursor) bool {
-		_, ok := c.Node().(N)
-		return !ok
-	})
-}
-
 // A match is a rule's account of some of a line's cost.
 type match struct {
 	// anchor joins matches on several lines into one finding.
@@ -86,11 +66,41 @@ type match struct {
 	claims func(hotspot.Sample) bool
 
 	summary, remedy string
-	editAt          token.Pos // if that is another place
+	// at is where to report the finding, if its cost shows on other lines.
+	at     token.Pos
+	editAt token.Pos // if that is another place
+
+	// retell gives a better summary and remedy, once it is known how often
+	// each of counted runs in an operation.
+	counted []inspector.Cursor
+	retell  func(perOp []float64) (summary, remedy string)
 
 	// plan is called only for a hot finding. It returns the rewrites to try,
 	// best first, or why there is none. It is nil if the cause has none at all.
 	plan func() ([]fix, error)
+}
+
+// counting returns m with another summary for when c is known to run several
+// times an operation. That gets a phrase such as "1,200 times an operation".
+func (m match) counting(c inspector.Cursor, summary func(often string) string) match {
+	statement, ok := source.Statement(c)
+	// A loop's condition runs more often than the loop does.
+	if !ok || len(loopsAround(c)) != len(loopsAround(statement)) {
+		return m
+	}
+	m.counted = []inspector.Cursor{statement}
+	m.retell = func(perOp []float64) (string, string) {
+		if perOp[0] < 1.5 {
+			return m.summary, m.remedy
+		}
+		return summary(result.Times(perOp[0]) + " an operation"), m.remedy
+	}
+	return m
+}
+
+// withCount returns m with a sentence on how often c runs.
+func (m match) withCount(c inspector.Cursor) match {
+	return m.counting(c, func(often string) string { return m.summary + " It runs " + often + "." })
 }
 
 // A fix is one way to rewrite a match.
@@ -99,13 +109,7 @@ type fix struct {
 	write       func(*source.Rewrite)
 }
 
-// allocatesDirectly reports whether a sample is of objects that the line's own
-// code allocated, rather than a function that it calls.
-func allocatesDirectly(s hotspot.Sample) bool {
-	return s.ObjectSize > 0 && (len(s.Callees) == 0 || s.Callees.Enters("runtime.", "internal/runtime/"))
-}
-
-// calling claims the cost beneath the functions with the given prefixes.
-func calling(prefixes ...string) func(hotspot.Sample) bool {
-	return func(s hotspot.Sample) bool { return s.Callees.Enters(prefixes...) }
+// declines is the plan of a match that has no safe rewrite.
+func declines(why string) func() ([]fix, error) {
+	return func() ([]fix, error) { return nil, errors.New(why) }
 }

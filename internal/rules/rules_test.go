@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/format"
+	"go/types"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -57,10 +58,13 @@ func testArchive(t *testing.T, rule *Rule, path string) {
 	}
 	project := testmodule.Open(t, string(txtar.Format(archive)))
 	cases := filepath.Join(project.Root, "p.go")
-	file := load(t, project, nil, cases)
+	program, err := source.Load(t.Context(), project.Tool, nil, project.Targets[0].ImportPath)
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := program.File(cases)
 	original := file.Raw
 
-	var tree edit.Tree
 	var exported []string
 	for _, fn := range functions(file) {
 		name := source.FunctionName(fn)
@@ -77,15 +81,20 @@ func testArchive(t *testing.T, rule *Rule, path string) {
 		if fn.Doc.Text() == "no finding\n" || !fn.Name.IsExported() || fn.Recv != nil && !matched {
 			continue
 		}
-		if fn.Recv == nil && fn.Type.TypeParams == nil {
+		if fn.Recv == nil && fn.Type.TypeParams == nil && !strings.Contains(types.ExprString(fn.Type), "io.") {
 			exported = append(exported, name)
 		}
 		if fixed == nil && fn.Doc.Text() != "calls a case\n" {
 			t.Errorf("%s is not rewritten: %q", name, reasons)
 		}
-		for fixed != nil {
-			tree = edit.Tree{cases: fixed}
-			file = load(t, project, tree, cases)
+		for rewrites := 0; fixed != nil; rewrites++ {
+			if rewrites == 20 {
+				t.Fatalf("%s is rewritten without end", name)
+			}
+			if program, err = program.With(t.Context(), edit.Tree{cases: fixed}); err != nil {
+				t.Fatalf("%s: %v\n%s", name, err, udiff.Unified("before", "after", string(file.Raw), string(fixed)))
+			}
+			file = program.File(cases)
 			fixed, _, _ = firstRewrite(rule, file, name)
 		}
 	}
@@ -94,15 +103,6 @@ func testArchive(t *testing.T, rule *Rule, path string) {
 		t.Errorf("the result is not formatted (%v)", err)
 	}
 	checkAgreement(t, project, original, file.Raw, exported)
-}
-
-func load(t *testing.T, project *gotool.Project, tree edit.Tree, path string) *source.File {
-	t.Helper()
-	program, err := source.Load(t.Context(), project.Tool, tree, project.Targets[0].ImportPath)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return program.File(path)
 }
 
 func functions(file *source.File) []*ast.FuncDecl {
@@ -120,9 +120,9 @@ func firstRewrite(rule *Rule, file *source.File, function string) (content []byt
 	all := functions(file)
 	lines := file.Lines(all[slices.IndexFunc(all, func(fn *ast.FuncDecl) bool { return source.FunctionName(fn) == function })])
 	for line := lines.Start; line < lines.End; line++ {
-		for _, m := range rule.match(newSite(file, &hotspot.Spot{File: file.Path, Line: line})) {
+		for _, m := range rule.match(newSurvey(nil).site(file, &hotspot.Spot{File: file.Path, Line: line})) {
 			matched = true
-			candidates, err := (&Finding{File: file.Path, Line: line, file: file, match: m}).Candidates()
+			candidates, err := newFinding(rule, file, Place{file.Path, line}, m).Candidates()
 			if len(candidates) > 0 {
 				return candidates[0].Files[file.Path], nil, true
 			}

@@ -28,7 +28,9 @@ var sliceGrowth = &Rule{
 		"Two later appends to the same slice come to share its spare capacity.",
 		"For a filter that keeps few elements, reserving room for all is several times slower.",
 	},
-	Rewrite: "Makes the slice with the capacity that its loop needs. A slice that was nil when empty stays so.",
+	Rewrite:        "Makes the slice with the capacity that its loop needs. A slice that was nil when empty stays so.",
+	OnlyAllocation: true,
+	signs:          []string{"runtime.growslice"},
 	match: func(s site) []match {
 		var matches []match
 		for _, c := range nodesOf[*ast.AssignStmt](s) {
@@ -36,8 +38,31 @@ var sliceGrowth = &Rule{
 				matches = append(matches, matchSliceGrowth(s, c, target))
 			}
 		}
+		for _, c := range nodesOf[*ast.CallExpr](s) {
+			if call := c.Node().(*ast.CallExpr); s.Package.Callee(call) == "append" && call.Ellipsis.IsValid() && s.Package.Callee(call.Args[1]) == "append" {
+				matches = append(matches, matchNestedAppend(s, call))
+			}
+		}
 		return matches
 	},
+}
+
+// matchNestedAppend is for append(a, append(b, c...)...), which inserts b.
+func matchNestedAppend(s site, outer *ast.CallExpr) match {
+	inner := outer.Args[1].(*ast.CallExpr)
+	m := match{
+		anchor: outer.Lparen,
+		claims: func(sample hotspot.Sample) bool {
+			return allocatesDirectly(sample) || sample.Callees.Enters("runtime.growslice", "runtime.memmove", "runtime.typedslicecopy")
+		},
+		summary: fmt.Sprintf("The inner append grows %s into a temporary slice, only for the outer one to copy it again.", brief(inner.Args[0])),
+		remedy:  "Shift the tail in place with copy, and then copy the new elements in.",
+		plan:    declines("the inner append may write to the spare capacity of " + brief(inner.Args[0])),
+	}
+	if s.Allows("go1.21") {
+		m.remedy = "Use slices.Insert or slices.Replace, which shift the tail in place."
+	}
+	return m
 }
 
 // appendFill recognises x = append(x, ...), and returns x.

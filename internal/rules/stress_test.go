@@ -15,7 +15,7 @@ import (
 var corpus = flag.String("corpus", "go/doc/comment,text/tabwriter,mime", "the packages for TestRewritesOfRealCodeCompile, such as std")
 
 // TestRewritesOfRealCodeCompile takes every line of real packages for hot. No
-// rule may panic, and every rewrite must compile. With -v it prints them.
+// rule may panic, and every rewrite must type-check. With -v it prints them.
 func TestRewritesOfRealCodeCompile(t *testing.T) {
 	t.Parallel()
 	project, err := gotool.OpenProject(t.Context(), strings.Split(*corpus, ","), gotool.Flags{})
@@ -23,9 +23,6 @@ func TestRewritesOfRealCodeCompile(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer project.Close()
-	if !project.CanOverlay(project.Targets[0]) {
-		t.Skip("a downloaded toolchain cannot be overlaid")
-	}
 	program, err := source.Load(t.Context(), project.Tool, nil, gotool.ImportPaths(project.Targets)...)
 	if err != nil {
 		t.Fatal(err)
@@ -33,13 +30,12 @@ func TestRewritesOfRealCodeCompile(t *testing.T) {
 	rewrites := 0
 	for _, pkg := range program.Packages {
 		for _, file := range pkg.Files {
-			for _, content := range everyRewrite(t, file) {
+			for _, files := range everyRewrite(t, file) {
 				rewrites++
-				patch := edit.Patch(project.Root, []edit.Change{{Path: file.Path, Before: file.Raw, After: content}})
+				changes, _ := edit.Changes(nil, files)
+				patch := edit.Patch(project.Root, changes)
 				t.Log(patch)
-				_, err := project.Compile(t.Context(), edit.Tree{file.Path: content}, pkg.Listed.ImportPath)
-				// Low in the standard library, a new import may be a cycle.
-				if err != nil && !strings.Contains(err.Error(), "import cycle") {
+				if _, err := pkg.With(t.Context(), files); err != nil {
 					t.Errorf("%v\n%s", err, patch)
 				}
 			}
@@ -52,23 +48,23 @@ func TestRewritesOfRealCodeCompile(t *testing.T) {
 
 var ownFault = regexp.MustCompile(`has a bug|edits conflict|not valid Go`)
 
-func everyRewrite(t *testing.T, file *source.File) [][]byte {
-	var contents [][]byte
+func everyRewrite(t *testing.T, file *source.File) []edit.Tree {
+	var contents []edit.Tree
 	seen := make(map[string]bool)
 	for line := range file.Line(file.Syntax.End()) {
-		s := newSite(file, &hotspot.Spot{File: file.Path, Line: line + 1})
+		s := newSurvey(nil).site(file, &hotspot.Spot{File: file.Path, Line: line + 1})
 		for _, rule := range All() {
-			if rule == hotLine {
+			if rule.Rewrite == "" {
 				continue
 			}
 			for _, m := range rule.match(s) {
-				candidates, err := (&Finding{Cause: rule.Cause, File: file.Path, Line: line + 1, file: file, match: m}).Candidates()
+				candidates, err := newFinding(rule, file, Place{file.Path, line + 1}, m).Candidates()
 				if err != nil && ownFault.MatchString(err.Error()) {
 					t.Errorf("%s:%d: %v", file.Path, line+1, err)
 				}
 				for _, c := range candidates {
-					if content := c.Files[file.Path]; !seen[string(content)] {
-						seen[string(content)], contents = true, append(contents, content)
+					if !seen[c.Files.ID()] {
+						seen[c.Files.ID()], contents = true, append(contents, c.Files)
 					}
 				}
 			}

@@ -17,12 +17,14 @@ import (
 // Questions about syntax that several rules ask.
 
 // brief returns an expression as it is short enough to quote.
-func brief(e ast.Expr) string {
-	const limit = 40
-	if text := []rune(types.ExprString(e)); len(text) > limit {
+func brief(e ast.Expr) string { return shorten(types.ExprString(e)) }
+
+func shorten(code string) string {
+	const limit = 44
+	if text := []rune(code); len(text) > limit {
 		return string(text[:limit-1]) + "…"
 	}
-	return types.ExprString(e)
+	return code
 }
 
 // loopsAround returns the loops that repeat c within its function, innermost first.
@@ -309,4 +311,161 @@ func onEveryPath(stmt ast.Stmt, wanted func(ast.Stmt) bool) bool {
 		return hasDefault
 	}
 	return wanted(stmt)
+}
+
+func hasGoto(c inspector.Cursor) bool {
+	return slices.ContainsFunc(slices.Collect(source.TopLevel(c).Preorder((*ast.BranchStmt)(nil))), isGoto)
+}
+
+func hasPrefix(name string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+func constantInt(pkg *source.Package, e ast.Expr) (int, bool) {
+	value := pkg.Info.Types[e].Value
+	if value == nil {
+		return 0, false
+	}
+	n, exact := constant.Int64Val(constant.ToInt(value))
+	return int(n), exact
+}
+
+// calledIdent returns the F of F(), p.F(), x.F() or F[T](), or nil.
+func calledIdent(call *ast.CallExpr) *ast.Ident {
+	fun := ast.Unparen(call.Fun)
+	switch instance := fun.(type) {
+	case *ast.IndexExpr:
+		fun = instance.X
+	case *ast.IndexListExpr:
+		fun = instance.X
+	}
+	if selector, ok := fun.(*ast.SelectorExpr); ok {
+		return selector.Sel
+	}
+	id, _ := fun.(*ast.Ident)
+	return id
+}
+
+func calledName(call *ast.CallExpr) string {
+	if id := calledIdent(call); id != nil {
+		return id.Name
+	}
+	return ""
+}
+
+// shortCallee returns "binary.Write" or "Buffer.Grow" for a callee's full name.
+func shortCallee(callee string) string {
+	name := callee[strings.LastIndex(callee, "/")+1:]
+	if receiver, method, ok := strings.Cut(name, ")."); ok {
+		return lastName(receiver) + "." + method
+	}
+	return name
+}
+
+// argument returns the cursor of a call's argument.
+func argument(call inspector.Cursor, i int) inspector.Cursor {
+	return call.ChildAt(edge.CallExpr_Args, i)
+}
+
+// holderOf returns the local variable that the expression at c, or its first
+// result, initialises. Nothing else is ever assigned to it.
+func holderOf(pkg *source.Package, c inspector.Cursor) (*types.Var, bool) {
+	var name ast.Expr
+	switch n := c.Parent().Node().(type) {
+	case *ast.AssignStmt:
+		if c.ParentEdgeKind() == edge.AssignStmt_Rhs {
+			name = n.Lhs[c.ParentEdgeIndex()]
+		}
+	case *ast.ValueSpec:
+		if c.ParentEdgeKind() == edge.ValueSpec_Values && n.Type == nil {
+			name = n.Names[c.ParentEdgeIndex()]
+		}
+	}
+	v := pkg.Var(name)
+	return v, v != nil && v.Pos() == name.Pos() && source.IsLocal(v) && !isBlank(name) && !slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool {
+		return source.Assigned(use) || pkg.Addressed(use)
+	})
+}
+
+// storedIn returns the field or package-level variable that e names, or nil.
+func storedIn(pkg *source.Package, e ast.Expr) *types.Var {
+	if selector, ok := ast.Unparen(e).(*ast.SelectorExpr); ok {
+		e = selector.Sel
+	}
+	if id, ok := ast.Unparen(e).(*ast.Ident); ok {
+		if v, ok := pkg.Info.Uses[id].(*types.Var); ok && !source.IsLocal(v) {
+			return v.Origin()
+		}
+	}
+	return nil
+}
+
+// isGeneric reports whether a type's layout or identity depends on a type parameter.
+func isGeneric(t types.Type) bool {
+	switch t := types.Unalias(t).(type) {
+	case *types.TypeParam:
+		return true
+	case *types.Named:
+		return slices.ContainsFunc(slices.Collect(t.TypeArgs().Types()), isGeneric) || t.TypeParams().Len() > t.TypeArgs().Len()
+	case *types.Struct:
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f *types.Var) bool { return isGeneric(f.Type()) })
+	case *types.Map:
+		return isGeneric(t.Key()) || isGeneric(t.Elem())
+	case interface{ Elem() types.Type }:
+		return isGeneric(t.Elem())
+	}
+	return false
+}
+
+// typeName returns a type as its package's code writes it, for a message.
+func typeName(pkg *source.Package, t types.Type) string {
+	return types.TypeString(t, func(other *types.Package) string {
+		if other == pkg.Types {
+			return ""
+		}
+		return other.Name()
+	})
+}
+
+// list joins names as a sentence does.
+func list(names []string) string {
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+	return strings.Join(names, "")
+}
+
+var byteSlice = types.NewSlice(types.Typ[types.Byte])
+
+func isString(t types.Type) bool { return basicKind(t) == types.String }
+
+// whole returns x.f for the identifier f in it, and any other cursor as it is.
+func whole(use inspector.Cursor) inspector.Cursor {
+	if use.ParentEdgeKind() == edge.SelectorExpr_Sel {
+		return use.Parent()
+	}
+	return use
+}
+
+// callOn returns the call of a method on the variable or field at use.
+func callOn(use inspector.Cursor) (inspector.Cursor, bool) {
+	use = whole(use)
+	if use.ParentEdgeKind() != edge.SelectorExpr_X || use.Parent().ParentEdgeKind() != edge.CallExpr_Fun {
+		return inspector.Cursor{}, false
+	}
+	return use.Parent().Parent(), true
+}
+
+// parameterOf returns the parameter of the package's own function that the argument at c becomes.
+func parameterOf(pkg *source.Package, c inspector.Cursor) (*types.Var, bool) {
+	call := c.Parent().Node().(*ast.CallExpr)
+	decl, ok := pkg.Declaration(call)
+	if !ok {
+		return nil, false
+	}
+	signature := pkg.Info.Defs[decl.Node().(*ast.FuncDecl).Name].Type().(*types.Signature)
+	if signature.Variadic() || signature.Params().Len() != len(call.Args) {
+		return nil, false
+	}
+	return signature.Params().At(c.ParentEdgeIndex()), true
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/gotool"
 )
 
 // A File is a Go file of a Package.
@@ -21,6 +22,8 @@ type File struct {
 	Text    []byte // as it was parsed: LF line endings, no byte order mark
 	Syntax  *ast.File
 	Cursor  inspector.Cursor
+	// Escapes is set by Program.LoadEscapes.
+	Escapes []gotool.Escape
 }
 
 // FileAt returns the file that holds pos.

@@ -72,7 +72,8 @@ func IsLocal(obj types.Object) bool {
 
 // Callee names what a call calls: "append", "fmt.Sprintf" or
 // "(*strings.Builder).Grow", with whole import paths. For a function value or
-// a conversion, and for a node that is no call, it returns "".
+// a conversion, and for a node that is no call, it returns "". It sees through
+// a wrapper of the package's that Forwards.
 func (p *Package) Callee(n ast.Node) string {
 	call, ok := n.(*ast.CallExpr)
 	if !ok {
@@ -80,11 +81,45 @@ func (p *Package) Callee(n ast.Node) string {
 	}
 	switch obj := typeutil.Callee(p.Info, call).(type) {
 	case *types.Func:
+		if name, ok := p.Def(obj); ok {
+			if wrapped := p.Forwards(name.Parent().Node()); wrapped != nil {
+				obj = wrapped
+			}
+		}
 		return obj.Origin().FullName()
 	case *types.Builtin:
 		return obj.Name()
 	}
 	return ""
+}
+
+// Forwards returns the standard function that a declared function is only
+// another name for: it has the same signature, and returns the result of
+// passing on its parameters. For any other node it returns nil.
+func (p *Package) Forwards(n ast.Node) *types.Func {
+	decl, ok := n.(*ast.FuncDecl)
+	if !ok || decl.Recv != nil || decl.Body == nil || len(decl.Body.List) != 1 {
+		return nil
+	}
+	ret, ok := decl.Body.List[0].(*ast.ReturnStmt)
+	if !ok || len(ret.Results) != 1 {
+		return nil
+	}
+	call, ok := ret.Results[0].(*ast.CallExpr)
+	if !ok {
+		return nil
+	}
+	own, wrapped := p.Info.Defs[decl.Name].(*types.Func).Signature(), typeutil.StaticCallee(p.Info, call)
+	if wrapped == nil || wrapped.Pkg() == p.Types || !p.Program.IsStandard(wrapped.Pkg()) || wrapped.Signature().Recv() != nil ||
+		!types.Identical(own, wrapped.Signature()) || len(call.Args) != own.Params().Len() || call.Ellipsis.IsValid() != own.Variadic() {
+		return nil
+	}
+	for i, arg := range call.Args {
+		if p.Var(arg) != own.Params().At(i) {
+			return nil
+		}
+	}
+	return wrapped
 }
 
 // Declaration returns the declaration of the function that a call calls, if

@@ -25,19 +25,55 @@ type Program struct {
 	Packages []*Package
 	Listed   []*gotool.Package // those, and all that they depend on
 	files    map[string]*File
+	loader   *loader
 }
 
 // File returns the file at path, or nil if it is not Go source of the program.
 func (p *Program) File(path string) *File { return p.files[path] }
 
+// FileAt returns the file that holds pos, or nil.
+func (p *Program) FileAt(pos token.Pos) *File {
+	for _, pkg := range p.Packages {
+		if f := pkg.FileAt(pos); f != nil {
+			return f
+		}
+	}
+	return nil
+}
+
+// IsStandard reports whether a package is of the standard library.
+func (p *Program) IsStandard(pkg *types.Package) bool {
+	if pkg == nil {
+		return false
+	}
+	i := slices.IndexFunc(p.Listed, func(listed *gotool.Package) bool { return listed.ImportPath == pkg.Path() })
+	return i < 0 || p.Listed[i].Standard // only a rewrite imports what is not listed
+}
+
+// LoadEscapes asks the compiler what goes to the heap in some of the packages.
+func (p *Program) LoadEscapes(ctx context.Context, importPaths ...string) error {
+	if len(importPaths) == 0 {
+		return nil
+	}
+	escapes, err := p.loader.tool.Escapes(ctx, p.Packages[0].tree, importPaths...)
+	for _, e := range escapes {
+		if f := p.files[e.File]; f != nil {
+			f.Escapes = append(f.Escapes, e)
+		}
+	}
+	return err
+}
+
 // A Package is a type-checked package, without its tests.
 type Package struct {
-	Listed *gotool.Package
-	Fset   *token.FileSet
-	Files  []*File
-	Types  *types.Package
-	Info   *types.Info
-	Root   inspector.Cursor
+	Program *Program
+	Listed  *gotool.Package
+	Fset    *token.FileSet
+	Files   []*File
+	Types   *types.Package
+	Info    *types.Info
+	Sizes   types.Sizes
+	Root    inspector.Cursor
 
 	tree     edit.Tree
 	index    *index
@@ -56,56 +92,82 @@ func Load(ctx context.Context, tool *gotool.Tool, tree edit.Tree, importPaths ..
 		return nil, err
 	}
 	program.Listed = listed
-	l := &loader{tool: tool, tree: tree, fset: token.NewFileSet(), exports: map[string]string{}, imported: map[string]*types.Package{}}
-	for _, p := range listed {
-		l.exports[p.ImportPath] = p.Export
-	}
+	program.loader = &loader{tool: tool, fset: token.NewFileSet(), exports: map[string]string{}, imported: map[string]*types.Package{}}
+	program.loader.note(listed)
 	for _, p := range listed {
 		if p.DepOnly {
 			continue
 		}
-		pkg, err := l.check(p)
+		pkg, err := program.loader.check(ctx, tree, p)
 		if err != nil {
-			return nil, err
+			return nil, program.loader.tooOld(p, err)
 		}
-		program.Packages = append(program.Packages, pkg)
-		for _, f := range pkg.Files {
-			program.files[f.Path] = f
-		}
+		program.add(pkg)
 	}
 	return program, nil
 }
 
+// With type-checks the package anew after a rule's rewrite, without running the
+// compiler. The rewrite must add no file, and change nothing that other packages see.
+func (p *Package) With(ctx context.Context, changed edit.Tree) (*Package, error) {
+	return p.Program.loader.check(ctx, p.tree.With(changed), p.Listed)
+}
+
+// With does for all packages what Package.With does for one.
+func (p *Program) With(ctx context.Context, changed edit.Tree) (*Program, error) {
+	next := &Program{Listed: p.Listed, files: make(map[string]*File), loader: p.loader}
+	for _, old := range p.Packages {
+		pkg, err := old.With(ctx, changed)
+		if err != nil {
+			return nil, err
+		}
+		next.add(pkg)
+	}
+	return next, nil
+}
+
+func (p *Program) add(pkg *Package) {
+	pkg.Program, p.Packages = p, append(p.Packages, pkg)
+	for _, f := range pkg.Files {
+		p.files[f.Path] = f
+	}
+}
+
 type loader struct {
 	tool     *gotool.Tool
-	tree     edit.Tree
 	fset     *token.FileSet
 	exports  map[string]string
 	imported map[string]*types.Package
 }
 
-func (l *loader) check(listed *gotool.Package) (*Package, error) {
-	pkg := &Package{Listed: listed, Fset: l.fset, tree: l.tree}
+func (l *loader) note(compiled []*gotool.Package) {
+	for _, p := range compiled {
+		l.exports[p.ImportPath] = p.Export
+	}
+}
+
+func (l *loader) check(ctx context.Context, tree edit.Tree, listed *gotool.Package) (*Package, error) {
+	pkg := &Package{Listed: listed, Fset: l.fset, Sizes: types.SizesFor("gc", l.tool.Env.GOARCH), tree: tree}
 	var syntax []*ast.File
 	// Cgo files are read as the user wrote them, because those are the ones to
 	// edit. What comes from C has no type then, and rules leave it alone.
 	for _, path := range slices.Sorted(slices.Values(listed.Sources())) {
-		raw, err := l.tree.Read(path)
+		raw, err := tree.Read(path)
 		if err != nil {
 			return nil, err
 		}
 		f := &File{Path: path, Package: pkg, Raw: raw, Text: edit.Normalize(raw)}
 		if f.Syntax, err = parser.ParseFile(l.fset, path, f.Text, parser.ParseComments|parser.SkipObjectResolution); err != nil {
-			return nil, l.tooOld(listed, err)
+			return nil, err
 		}
 		pkg.Files, syntax = append(pkg.Files, f), append(syntax, f.Syntax)
 	}
 	var firstErr error
 	config := types.Config{
-		Importer:    importerFunc(func(path string) (*types.Package, error) { return l.importFor(listed, path) }),
+		Importer:    importerFunc(func(path string) (*types.Package, error) { return l.importFor(ctx, listed, path) }),
 		FakeImportC: true,
 		GoVersion:   languageVersion(listed, l.tool.Env.GOVERSION),
-		Sizes:       types.SizesFor("gc", l.tool.Env.GOARCH),
+		Sizes:       pkg.Sizes,
 		Error: func(err error) {
 			if firstErr == nil {
 				firstErr = err
@@ -124,7 +186,7 @@ func (l *loader) check(listed *gotool.Package) (*Package, error) {
 	}
 	pkg.Types, _ = config.Check(listed.ImportPath, l.fset, syntax, pkg.Info)
 	if firstErr != nil && len(listed.CgoFiles) == 0 {
-		return nil, l.tooOld(listed, firstErr)
+		return nil, firstErr
 	}
 	pkg.Root = inspector.New(syntax).Root()
 	for i, cursor := range slices.Collect(pkg.Root.Children()) {
@@ -154,7 +216,7 @@ type importerFunc func(path string) (*types.Package, error)
 
 func (f importerFunc) Import(path string) (*types.Package, error) { return f(path) }
 
-func (l *loader) importFor(importer *gotool.Package, path string) (*types.Package, error) {
+func (l *loader) importFor(ctx context.Context, importer *gotool.Package, path string) (*types.Package, error) {
 	if path == "unsafe" {
 		return types.Unsafe, nil
 	}
@@ -163,6 +225,13 @@ func (l *loader) importFor(importer *gotool.Package, path string) (*types.Packag
 	}
 	if pkg := l.imported[path]; pkg != nil && pkg.Complete() {
 		return pkg, nil
+	}
+	if l.exports[path] == "" { // a rewrite has added the import
+		compiled, err := l.tool.Compile(ctx, nil, path)
+		if err != nil {
+			return nil, err
+		}
+		l.note(compiled)
 	}
 	f, err := os.Open(l.exports[path])
 	if err != nil {

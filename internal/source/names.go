@@ -22,6 +22,7 @@ type siblings struct {
 	imported map[string]bool
 	named    map[string]bool // anywhere outside tests
 	tested   map[string]bool // anywhere in tests
+	selected map[string]bool // anywhere, after a dot or as a literal's key
 	modified map[string]bool // names that are assigned or have their address taken
 }
 
@@ -29,7 +30,7 @@ func (p *Package) otherFiles() *siblings {
 	if p.siblings != nil {
 		return p.siblings
 	}
-	p.siblings = &siblings{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
+	p.siblings = &siblings{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
 	entries, _ := os.ReadDir(p.Listed.Dir)
 	for _, entry := range entries {
 		path := filepath.Join(p.Listed.Dir, entry.Name())
@@ -62,6 +63,10 @@ func (s *siblings) add(file *ast.File, isTest bool) {
 		switch n := n.(type) {
 		case *ast.Ident:
 			s.named[n.Name], s.tested[n.Name] = s.named[n.Name] || !isTest, s.tested[n.Name] || isTest
+		case *ast.SelectorExpr:
+			s.selected[n.Sel.Name] = true
+		case *ast.KeyValueExpr:
+			s.selected[types.ExprString(n.Key)] = true
 		case *ast.AssignStmt:
 			for _, lhs := range n.Lhs {
 				if n.Tok != token.DEFINE {
@@ -114,6 +119,16 @@ func (p *Package) NamedElsewhere(obj types.Object) bool { return p.otherFiles().
 
 // NamedInTests reports whether the package's own tests use a name.
 func (p *Package) NamedInTests(name string) bool { return p.otherFiles().tested[name] }
+
+// UsedOnlyHere reports whether Uses shows all uses of a field or a package-level
+// object: neither tests, nor files for other builds, nor other packages have any.
+func (p *Package) UsedOnlyHere(obj types.Object) bool {
+	others := p.otherFiles()
+	if v, ok := obj.(*types.Var); ok && v.IsField() {
+		return obj.Pkg() == p.Types && !obj.Exported() && !others.selected[obj.Name()]
+	}
+	return obj.Pkg() == p.Types && !obj.Exported() && !others.named[obj.Name()] && !others.tested[obj.Name()]
+}
 
 // takenInPackage reports whether a new package-level name would clash.
 func (p *Package) takenInPackage(name string) bool {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/hotline/hotline/internal/edit"
 )
@@ -23,10 +24,25 @@ type Rewrite struct {
 	imports []newImport
 	dead    []ast.Node
 	named   map[string]bool
+	others  []*Rewrite
 }
 
 // Rewrite starts a rewrite of the file.
 func (f *File) Rewrite() *Rewrite { return &Rewrite{File: f, named: make(map[string]bool)} }
+
+// At returns the part of the rewrite for the file that holds pos, which may be
+// another file of the program.
+func (r *Rewrite) At(pos token.Pos) *Rewrite {
+	file := r.Package.Program.FileAt(pos)
+	for _, part := range append([]*Rewrite{r}, r.others...) {
+		if part.File == file {
+			return part
+		}
+	}
+	other := &Rewrite{File: file, named: r.named}
+	r.others = append(r.others, other)
+	return other
+}
 
 // ReplaceRange puts text in place of what stands between two positions.
 func (r *Rewrite) ReplaceRange(from, to token.Pos, text string) {
@@ -71,9 +87,28 @@ func (r *Rewrite) Cut(n ast.Node) (comments string) {
 	return comments
 }
 
+// Remove cuts a statement, and leaves its comments to the next.
+func (r *Rewrite) Remove(statement inspector.Cursor) {
+	comments := r.Cut(statement.Node())
+	if next, ok := statement.NextSibling(); ok && comments != "" {
+		r.InsertBefore(next.Node(), strings.TrimSuffix(comments, "\n"))
+	}
+}
+
 // Delete removes dead code with its lines and the comments within it.
 func (r *Rewrite) Delete(n ast.Node) {
 	r.deleteLines(n.Pos(), n.End())
+	r.dead = append(r.dead, n)
+}
+
+// DeleteWithComments is like Delete, and also removes the comments above and beside.
+func (r *Rewrite) DeleteWithComments(n ast.Node) {
+	r.Cut(n)
+	for _, group := range []*ast.CommentGroup{r.commentAbove(n), r.commentBeside(n)} {
+		if group != nil {
+			r.dead = append(r.dead, group)
+		}
+	}
 	r.dead = append(r.dead, n)
 }
 
@@ -148,10 +183,24 @@ var (
 	ErrProtected = errors.New("a //hotline:ignore comment protects it")
 )
 
-// Finish returns the new contents of the file, with its imports right, the
-// changed lines formatted, and all else as it was. An error says why the file
+// Finish returns the new contents of the edited files, with their imports right,
+// the changed lines formatted, and all else as it was. An error says why they
 // cannot be rewritten so.
-func (r *Rewrite) Finish() ([]byte, error) {
+func (r *Rewrite) Finish() (edit.Tree, error) {
+	files := make(edit.Tree)
+	for _, part := range append([]*Rewrite{r}, r.others...) {
+		if len(part.edits) == 0 {
+			continue
+		}
+		var err error
+		if files[part.Path], err = part.content(); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+func (r *Rewrite) content() ([]byte, error) {
 	if r.Generated() {
 		return nil, ErrGenerated
 	}

@@ -58,7 +58,8 @@ func TestFinish(t *testing.T) {
 		for call := range r.Cursor.Preorder((*ast.CallExpr)(nil)) {
 			r.Replace(call.Node(), r.Qualify(call.Node().Pos(), "strconv", "Itoa")+"( n )")
 		}
-		got, err := r.Finish()
+		files, err := r.Finish()
+		got := files[r.Path]
 		if err != nil {
 			got = []byte(err.Error())
 		}

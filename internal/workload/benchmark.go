@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 
+	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
@@ -46,6 +47,9 @@ type Runner struct {
 	Short   bool
 	// Patience is how long a benchmark may overrun before it counts as hung.
 	Patience time.Duration
+
+	// harness holds the benchmarks that run tests. It is laid over every version.
+	harness edit.Tree
 }
 
 // Run runs b for n iterations, which should take about as long as expected.
@@ -86,6 +90,7 @@ func (r *Runner) Command(ctx context.Context, build gotool.Build, b *Benchmark, 
 }
 
 func (r *Runner) command(ctx context.Context, build gotool.Build, pkg *gotool.Package, pattern string, procs, n int) (proc.Command, error) {
+	build.Tree = build.Tree.With(r.harness)
 	cmd, err := r.Project.TestCommand(ctx, build, pkg)
 	cmd.Timeout = r.Patience
 	cmd.Args = []string{

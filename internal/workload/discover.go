@@ -26,7 +26,8 @@ import (
 // A Selection is the user's choice of benchmarks.
 type Selection struct {
 	Bench, Skip Pattern
-	CPUs        []int // the values of GOMAXPROCS; by default, this machine's
+	Run         Pattern // the tests and examples to use as benchmarks
+	CPUs        []int   // the values of GOMAXPROCS; by default, this machine's
 }
 
 // A Family is a top-level benchmark function.
@@ -64,8 +65,10 @@ func Families(tree edit.Tree, packages []*gotool.Package, sel Selection) (select
 }
 
 // IsBenchmark reports whether go test takes fn for a benchmark.
-func IsBenchmark(fn *ast.FuncDecl) bool {
-	rest, ok := strings.CutPrefix(fn.Name.Name, "Benchmark")
+func IsBenchmark(fn *ast.FuncDecl) bool { return isTestFunction(fn, "Benchmark") }
+
+func isTestFunction(fn *ast.FuncDecl, prefix string) bool {
+	rest, ok := strings.CutPrefix(fn.Name.Name, prefix)
 	next, _ := utf8.DecodeRuneInString(rest)
 	return ok && fn.Recv == nil && !unicode.IsLower(next)
 }

@@ -16,6 +16,7 @@ type Pace struct {
 	TimedSetup              time.Duration
 	NsPerOp                 float64 // of wall time, including any time with the timer stopped
 	BytesPerOp, AllocsPerOp float64
+	Counted                 bool // those two are known
 }
 
 // maxIterations is the testing package's own limit.
@@ -72,7 +73,7 @@ func (r *Runner) Calibrate(ctx context.Context, build gotool.Build, b *Benchmark
 			continue
 		}
 		extra := float64(n - IdleIterations)
-		pace := Pace{NsPerOp: max(float64(timed)/extra, 0.1), BytesPerOp: long.PerOp[result.UnitBytes], AllocsPerOp: long.PerOp[result.UnitAllocs]}
+		pace := Pace{NsPerOp: max(float64(timed)/extra, 0.1), BytesPerOp: long.PerOp[result.UnitBytes], AllocsPerOp: long.PerOp[result.UnitAllocs], Counted: true}
 		pace.TimedSetup = max(0, idle.Timed()-pace.Duration(IdleIterations))
 		if wall > 2*timed+idle.Wall/2 {
 			pace.NsPerOp = float64(wall) / extra

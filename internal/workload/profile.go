@@ -38,7 +38,7 @@ func (r *Runner) profilingBuild(tree edit.Tree, pkg *gotool.Package) gotool.Buil
 		hook := filepath.Join(pkg.Dir, "hotline_rate_hook_test.go")
 		tree = tree.With(edit.Tree{hook: fmt.Appendf(nil, rateHook, pkg.Name)})
 	}
-	return gotool.Build{Package: pkg.ImportPath, Tree: tree}
+	return gotool.Build{Package: pkg.ImportPath, Tree: tree.With(r.harness)}
 }
 
 // Profile records b for about d. Each kind of profile has a run of its own,

@@ -7,6 +7,7 @@ import (
 	"go/ast"
 	"go/types"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -28,6 +29,7 @@ func (r *Runner) Gated(ctx context.Context, tree edit.Tree) (edit.Tree, error) {
 	if err != nil {
 		return nil, err
 	}
+	tree = tree.With(r.harness)
 	gated := tree
 	for _, pkg := range targets {
 		if r.Project.ReadOnly(pkg) != "" {
@@ -35,9 +37,9 @@ func (r *Runner) Gated(ctx context.Context, tree edit.Tree) (edit.Tree, error) {
 		}
 		files, gatePath := gotool.Inject(pkg.Module, gateSource, "gate")
 		var insertions []source.Insertion
-		for _, path := range pkg.TestSources() {
+		for _, path := range append(pkg.TestSources(), filepath.Join(pkg.Dir, harnessFile)) {
 			content, _ := tree.Read(path)
-			if file, err := source.Parse(path, content); err == nil { // or the build reports it
+			if file, err := source.Parse(path, content); err == nil { // or it is absent, or the build reports it
 				insertions = append(insertions, gatesOf(file, gatePath)...)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"math/rand"
 	"os"
 	"reflect"
+	"strings"
 )
 
 var agreed int
@@ -51,6 +52,8 @@ func show(values []reflect.Value) (text string) {
 	for _, v := range values {
 		if err, ok := v.Interface().(error); ok {
 			text += "error " + err.Error() + ", "
+		} else if written, ok := v.Interface().(*strings.Builder); ok {
+			text += fmt.Sprintf("%q, ", written)
 		} else {
 			text += fmt.Sprintf("%#v, ", v.Interface())
 		}
@@ -100,6 +103,8 @@ func generate(t reflect.Type, random *rand.Rand) reflect.Value {
 				v.SetMapIndex(generate(t.Key(), random), generate(t.Elem(), random))
 			}
 		}
+	case reflect.Ptr:
+		v.Set(reflect.New(t.Elem()))
 	case reflect.Struct:
 		for i := 0; i < v.NumField(); i++ {
 			v.Field(i).Set(generate(t.Field(i).Type, random))

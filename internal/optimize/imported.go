@@ -1,0 +1,166 @@
+package optimize
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/imported"
+	"github.com/hotline/hotline/internal/result"
+)
+
+// DiagnoseFiles explains the hot lines of options.Profiles, which were made elsewhere.
+func DiagnoseFiles(ctx context.Context, options Options, causes Causes) (*result.Diagnosis, error) {
+	s := &session{Options: options, header: result.Header{Schema: result.Schema, Command: "diagnose"}}
+	profiles, err := s.readProfiles()
+	if err != nil {
+		return nil, err
+	}
+	if err := s.findSource(ctx, profiles); err != nil {
+		return nil, err
+	}
+	if s.project != nil {
+		defer s.close()
+	}
+	diagnosis := new(result.Diagnosis)
+	p := s.chargeImported(profiles, 0, diagnosis)
+	if diagnosis.Findings, _, err = s.explainHot(ctx, []*profiled{p}, causes); err != nil {
+		return nil, err
+	}
+	if err := s.startRunFolder(); err != nil {
+		return nil, err
+	}
+	diagnosis.Header = s.header
+	return diagnosis, s.saveResult(diagnosis)
+}
+
+func (s *session) readProfiles() ([]*profile.Profile, error) {
+	var profiles []*profile.Profile
+	for _, path := range s.Profiles {
+		s.Progress.Step("reading " + path)
+		p, err := imported.Read(path)
+		if err != nil {
+			return nil, err
+		}
+		if len(p.Sample) == 0 && hotspot.KindOf(p) == hotspot.Waits {
+			s.warn(path + " has no samples. Block and mutex profiles are off until the program calls runtime.SetBlockProfileRate or SetMutexProfileFraction.")
+		} else if len(p.Sample) == 0 {
+			s.warn(path + " has no samples. The program may have been idle.")
+		}
+		profiles = append(profiles, p)
+	}
+	return profiles, nil
+}
+
+// findSource opens the first module that the profiles are of: the one that the
+// user names, or else the current one, one beside the files or one at their paths.
+func (s *session) findSource(ctx context.Context, profiles []*profile.Profile) error {
+	dirs := []string{s.Source}
+	if s.Source == "" {
+		dirs = slices.Concat([]string{".", filepath.Dir(s.Profiles[0])}, imported.Homes(profiles))
+	} else if info, err := os.Stat(s.Source); err != nil || !info.IsDir() {
+		return fmt.Errorf("--source %s is not a directory\nname a directory of the module that the profile is of", s.Source)
+	}
+	s.Progress.Step("looking for the source")
+	var trouble error
+	var seen []*gotool.Package
+	for _, dir := range dirs {
+		if real, _ := filepath.Abs(dir); slices.ContainsFunc(seen, func(pkg *gotool.Package) bool { return pkg.Dir == real }) {
+			continue
+		}
+		own, err := gotool.ListModule(ctx, dir, s.Build)
+		trouble, seen = cmp.Or(trouble, err), append(seen, own...)
+		if s.matching = imported.Match(profiles, own); len(s.matching.Packages) == 0 {
+			continue
+		}
+		if err = s.openMatched(ctx); err == nil {
+			return nil
+		}
+		trouble = err
+	}
+	switch s.matching = imported.Match(profiles, nil); {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case trouble != nil && s.Source != "":
+		return trouble
+	case trouble != nil:
+		s.warn("The source could not be loaded, so findings are by function:\n" + trouble.Error())
+	case s.Source != "":
+		s.warn(fmt.Sprintf("The source and the profile do not match: no function of the profile is in a module at %s. Findings are by function.", s.Source))
+	case slices.ContainsFunc(profiles, func(p *profile.Profile) bool { return len(p.Sample) > 0 }):
+		s.warn("The source was not found, so findings are by function. Run hotline in the module that the profile is of, or name it with --source.")
+	}
+	return nil
+}
+
+func (s *session) openMatched(ctx context.Context) error {
+	var dirs []string
+	for _, pkg := range s.matching.Packages {
+		dirs = append(dirs, pkg.Dir)
+	}
+	project, err := gotool.OpenProject(ctx, slices.Compact(slices.Sorted(slices.Values(dirs))), s.Build)
+	if err != nil {
+		return err
+	}
+	if _, err := project.Compile(ctx, nil, gotool.ImportPaths(project.Targets)...); err != nil {
+		project.Close()
+		return explain(err)
+	}
+	s.project, s.header.Root, s.header.GoVersion = project, project.Root, project.Env.GOVERSION
+	return nil
+}
+
+// matchTargets is for a profile that chooses what to rewrite in the targets.
+func (s *session) matchTargets() ([]*profile.Profile, error) {
+	profiles, err := s.readProfiles()
+	if err != nil {
+		return nil, err
+	}
+	own := slices.DeleteFunc(slices.Clone(s.project.Packages), func(pkg *gotool.Package) bool { return pkg.Module == nil || !s.project.Owns(pkg) })
+	if s.matching = imported.Match(profiles, own); len(s.matching.Packages) == 0 {
+		return nil, errors.New("the source and the profile do not match: no function of the profile is in " + strings.Join(s.Targets, " ") +
+			"\n\"hotline diagnose FILE\" shows what the profile is of")
+	}
+	return profiles, nil
+}
+
+// chargeImported makes one workload of the profiles, and lists them in d.
+func (s *session) chargeImported(profiles []*profile.Profile, index int, d *result.Diagnosis) *profiled {
+	s.matching.Apply()
+	ledger, onlyLocks := hotspot.ChargeImported(profiles, s.matching, index)
+	s.matching.MarkStale(ledger.Spots)
+	for i, p := range profiles {
+		d.Profiles = append(d.Profiles, result.Profile{File: s.Profiles[i], Kind: string(hotspot.KindOf(p)), Stacks: len(p.Sample), Duration: p.DurationNanos})
+	}
+	names := func(functions map[string]bool) string {
+		const shown = 3
+		all := slices.Sorted(maps.Keys(functions))
+		if len(all) > shown {
+			return fmt.Sprintf("%s and %d more", strings.Join(all[:shown], ", "), len(all)-shown)
+		}
+		return strings.Join(all, ", ")
+	}
+	if len(s.matching.Stale) > 0 {
+		s.warn(fmt.Sprintf("The source and the profile do not match in %s. Findings there are by function, with the profile's line numbers; check out the revision that ran to get their causes.", names(s.matching.Stale)))
+	}
+	if len(s.matching.Moved) > 0 {
+		s.warn(fmt.Sprintf("The source does not match the profile line for line: code has moved (%s). Lines were shifted to follow it.", names(s.matching.Moved)))
+	}
+	if !onlyLocks && ledger.Own.Wait > 0 {
+		s.warn("No goroutine waited for a lock, so the waiting shown is on channels and the like. Much of that is harmless, such as idle workers.")
+	}
+	if all := ledger.Own.Plus(ledger.Harness).Plus(ledger.Unattributed); all.CPU > 0 && ledger.Own.CPU < 0.5 {
+		s.warn(fmt.Sprintf("Only %.0f%% of the CPU has a line of yours on its stack, or is collection of your garbage.", 100*ledger.Own.CPU))
+	}
+	return &profiled{Ledger: ledger, files: strings.Join(s.Profiles, ", ")}
+}

@@ -1,0 +1,149 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/source"
+)
+
+var caseFolding = &Rule{
+	Cause: "case-folding",
+	Title: "Text is lowered only to be compared",
+	Why: "ToLower and ToUpper read all of a string and, if any letter changes, allocate a copy. " +
+		"A comparison that ignores case can stop at the first difference, and copies nothing.",
+	Before: `if strings.ToLower(method) == "get" {`,
+	After:  `if strings.EqualFold(method, "get") {`,
+	Traps: []string{
+		"EqualFold takes ſ (U+017F) for s, and does not take İ (U+0130) for i; ToLower does the opposite.",
+		"With only one side lowered, a capital on the other never matched.",
+	},
+	Rewrite: "Uses EqualFold against a constant whose letters fold exactly as they lower. Otherwise it adds a small " +
+		"function that compares ASCII in place, and lowers only from the first other character on.",
+	EdgeCases: []string{"ſ", "İ", "ı", "K", "S", "s", "i", "I", "k", "ς", "Σ"},
+	match:     inOrder(eachNode(matchFoldedComparison), eachNode(matchFoldedSearch)),
+}
+
+// caseMapping returns "ToLower" or "ToUpper" for a call of that function of strings.
+func caseMapping(pkg *source.Package, e ast.Expr) string {
+	if name, ok := strings.CutPrefix(pkg.Callee(ast.Unparen(e)), "strings."); ok && (name == "ToLower" || name == "ToUpper") {
+		return name
+	}
+	return ""
+}
+
+func mappedText(e ast.Expr) ast.Expr { return ast.Unparen(e).(*ast.CallExpr).Args[0] }
+
+func matchFoldedComparison(s site, c inspector.Cursor, comparison *ast.BinaryExpr) (match, bool) {
+	mapped, other := comparison.X, comparison.Y
+	if caseMapping(s.Package, mapped) == "" {
+		mapped, other = other, mapped
+	}
+	mapping := caseMapping(s.Package, mapped)
+	if mapping == "" || comparison.Op != token.EQL && comparison.Op != token.NEQ {
+		return match{}, false
+	}
+	return match{
+		anchor: comparison.OpPos, claims: calling("strings." + mapping),
+		summary: fmt.Sprintf("strings.%s goes through all of %s, and may copy it, only for a comparison.", mapping, brief(mappedText(mapped))),
+		remedy:  "Compare without regard to case, or store the text in one case.",
+		plan:    func() ([]fix, error) { return planFold(s.File, c, mapped, other) },
+	}, true
+}
+
+func planFold(file *source.File, c inspector.Cursor, mapped, other ast.Expr) ([]fix, error) {
+	pkg, comparison := file.Package, c.Node().(*ast.BinaryExpr)
+	mapping, apply := caseMapping(pkg, mapped), unicode.ToLower
+	if mapping == "ToUpper" {
+		apply = unicode.ToUpper
+	}
+	args := []ast.Expr{mappedText(mapped), other}
+	text, constant := constantString(pkg, other)
+	switch {
+	case caseMapping(pkg, other) == mapping:
+		if constant, args[1] = false, mappedText(other); !settled(pkg, args[0]) && !changesNothing(pkg, args[1]) {
+			return nil, fmt.Errorf("%s may change %s", brief(args[1]), brief(args[0]))
+		}
+	case !constant || strings.Map(apply, text) != text:
+		return nil, fmt.Errorf("%s may hold a letter of the other case, which never matched", brief(other))
+	}
+	call := func(function string) string {
+		return map[token.Token]string{token.NEQ: "!"}[comparison.Op] + function + "(" + file.Source(args[0]) + ", " + file.Source(args[1]) + ")"
+	}
+	if constant && foldsAsItMaps(text, apply) {
+		return []fix{{"compare with strings.EqualFold", func(r *source.Rewrite) {
+			r.Replace(comparison, call(r.Qualify(comparison.Pos(), "strings", "EqualFold")))
+		}}}, nil
+	}
+	if !keepsPredeclared(file, c, "len", "string", "bool", "false") {
+		return nil, errors.New("a predeclared name has another meaning here")
+	}
+	return []fix{{"compare without making copies", func(r *source.Rewrite) {
+		q := qualifier(r, c)
+		r.Replace(comparison, call(addFunction(r, c, func(name string) string {
+			return fmt.Sprintf(foldedComparison, name, q("strings", mapping), q("unicode/utf8", "RuneSelf"))
+		}, "equal"+strings.TrimPrefix(mapping, "To"))))
+	}}}, nil
+}
+
+const foldedComparison = `// %s reports whether %s(a) == %[2]s(b), without
+// copying ASCII. EqualFold would answer otherwise for a few letters, such as U+017F.
+func %[1]s(a, b string) bool {
+	for i := 0; i < len(a) && i < len(b); i++ {
+		if a[i]|b[i] >= %[3]s {
+			return %[2]s(a[i:]) == %[2]s(b[i:])
+		}
+		if lower := a[i] | 0x20; a[i] != b[i] && (lower != b[i]|0x20 || lower < 'a' || lower > 'z') {
+			return false
+		}
+	}
+	return len(a) == len(b)
+}`
+
+// foldsAsItMaps reports whether the runes that map to each of text's are just
+// those that EqualFold takes for it.
+func foldsAsItMaps(text string, apply func(rune) rune) bool {
+	for _, wanted := range text {
+		orbit := []rune{wanted}
+		for r := unicode.SimpleFold(wanted); r != wanted; r = unicode.SimpleFold(r) {
+			orbit = append(orbit, r)
+		}
+		if wanted == unicode.ReplacementChar || slices.ContainsFunc(orbit, func(r rune) bool { return apply(r) != wanted }) {
+			return false
+		}
+		for _, cased := range unicode.CaseRanges {
+			for r := rune(cased.Lo); r <= rune(cased.Hi); r++ {
+				if apply(r) == wanted && !slices.Contains(orbit, r) {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}
+
+// matchFoldedSearch is for HasPrefix(ToLower(s), p) and the like.
+func matchFoldedSearch(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool) {
+	callee, search := s.Package.Callee(call), s.Package.Callee(c.Parent().Node())
+	if !hasPrefix(callee, "strings.ToLower", "strings.ToUpper", "bytes.ToLower", "bytes.ToUpper") ||
+		!slices.Contains([]string{"Contains", "HasPrefix", "HasSuffix", "Index", "Equal", "Compare"}, lastName(search)) || s.invariantAt(c) != nil {
+		return match{}, false
+	}
+	m := match{
+		anchor: call.Lparen, claims: calling(callee),
+		summary: fmt.Sprintf("%s goes through all of %s, and may copy it, only for %s.", callee, brief(call.Args[0]), search),
+		remedy:  fmt.Sprintf("Keep a lowered copy beside %s, made once.", brief(call.Args[0])),
+		plan:    declines("no standard function ignores case in exactly this way"),
+	}
+	if !hasPrefix(lastName(search), "Contains", "Index", "Compare") {
+		m.remedy = "If the text is ASCII, call EqualFold on the part that is compared."
+	}
+	return m, true
+}

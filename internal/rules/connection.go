@@ -1,0 +1,101 @@
+package rules
+
+import (
+	"fmt"
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/source"
+)
+
+var connectionChurn = &Rule{
+	Cause: "connection-churn",
+	Title: "Each request opens a new connection",
+	Why: "An http.Transport keeps connections for the next request, but only if the Transport itself is kept and " +
+		"each response's body is read to its end. Most of the dialling is on goroutines of its own, so it costs more than the line shows.",
+	Before: "resp, err := client.Get(url)\n...\nresp.Body.Close()",
+	After:  "resp, err := client.Get(url)\n...\nio.CopyN(io.Discard, resp.Body, 64<<10)\nresp.Body.Close()",
+	Traps:  []string{"Draining a long or slow body costs more than a new connection: set a limit."},
+	signs:  []string{"net.Dial", "crypto/tls.Dial"},
+	match:  eachNode(matchDialling),
+}
+
+func matchDialling(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool) {
+	callee := s.Package.Callee(call)
+	if hasPrefix(callee, "net.Dial", "(*net.Dialer).Dial", "crypto/tls.Dial") {
+		return match{
+			anchor: call.Lparen, claims: calling(profileName(callee)),
+			summary: shortCallee(callee) + " opens a new connection every time.",
+			remedy:  "Keep the connection, or a few of them, between calls.",
+		}.withCount(c), true
+	}
+	if !hasPrefix(callee, "net/http.Get", "net/http.Post", "net/http.Head", "(*net/http.Client).", "(*net/http.Transport).RoundTrip", "(net/http.RoundTripper).") || !s.dialsOften() {
+		return match{}, false
+	}
+	m := match{
+		anchor: call.Lparen, claims: calling("net/http."),
+		summary: "Requests here open new connections instead of reusing one.",
+		remedy:  "See that the Transport is shared, that each body is read to its end and closed, and that MaxIdleConnsPerHost covers the concurrent requests.",
+	}
+	if literal, ok := s.ownTransport(); ok {
+		m.editAt, m.summary = literal.Pos(), fmt.Sprintf("Each call makes its own http.Transport, on %s, and so its own connection.", s.where(literal.Pos()))
+		m.remedy = "Make the Transport and the Client once, and share them."
+	} else if response, held := holderOf(s.Package, c); held && !readsBody(s.Package, response) {
+		m.summary = fmt.Sprintf("%s.Body is not read, so its connection is closed and the next request dials anew.", response.Name())
+		m.remedy = fmt.Sprintf("Before closing it, drain it up to a limit: io.CopyN(io.Discard, %s.Body, 64<<10).", response.Name())
+	}
+	return m, true
+}
+
+// dialsOften reports whether starting dials is a fair part of what requests allocate.
+func (s site) dialsOften() bool {
+	const fairPart = 0.001
+	var dials, all float64
+	for _, sample := range s.spot.Samples {
+		if all += Weight(sample.Share); sample.Callees.Has("net/http.(*Transport).queueForDial") {
+			dials += Weight(sample.Share)
+		}
+	}
+	return dials > fairPart*all
+}
+
+// ownTransport finds an http.Transport that the site's function, one above it or
+// one that it calls makes.
+func (s site) ownTransport() (ast.Node, bool) {
+	for _, level := range append([]caller{{site: s}}, s.callers()...) {
+		fn, ok := level.function()
+		if !ok {
+			continue
+		}
+		bodies := []inspector.Cursor{fn}
+		for _, call := range within[*ast.CallExpr](fn) {
+			if decl, ok := level.Package.Declaration(call.Node().(*ast.CallExpr)); ok {
+				bodies = append(bodies, decl)
+			}
+		}
+		for _, body := range bodies {
+			for _, c := range within[ast.Expr](body) {
+				literal, isLiteral := c.Node().(*ast.CompositeLit)
+				if isLiteral && level.Package.Info.TypeOf(literal).String() == "net/http.Transport" || level.Package.Callee(c.Node()) == "(*net/http.Transport).Clone" {
+					return c.Node(), true
+				}
+			}
+		}
+	}
+	return nil, false
+}
+
+// readsBody reports whether a response's body may be read, here or elsewhere.
+func readsBody(pkg *source.Package, response *types.Var) bool {
+	return slices.ContainsFunc(pkg.Uses(response), func(use inspector.Cursor) bool {
+		field, selected := use.Parent().Node().(*ast.SelectorExpr)
+		if !selected || field.Sel.Name != "Body" {
+			return !selected
+		}
+		call, ok := callOn(use.Parent())
+		return !ok || calledName(call.Node().(*ast.CallExpr)) != "Close"
+	})
+}

@@ -1,0 +1,278 @@
+package rules
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/source"
+)
+
+var needlessConversion = &Rule{
+	Cause: "needless-conversion",
+	Title: "Text is copied only to change its type",
+	Why: "Each conversion between string, []byte and []rune copies the text, and as a rule allocates. Most " +
+		"functions have a twin for the other type, and a strings.Builder hands over its bytes with no copy.",
+	Before: "if strings.HasPrefix(string(line), \"#\") {\n\tout = append(out, []byte(name)...)\n}",
+	After:  "if bytes.HasPrefix(line, []byte(\"#\")) {\n\tout = append(out, name...)\n}",
+	Traps: []string{
+		"The string was a snapshot, and the bytes change before they are used.",
+		"A wrapper overrides Write and inherits WriteString, so io.WriteString goes round it.",
+		"The buffer is reused, or its bytes are read, so that it cannot be a strings.Builder.",
+	},
+	Rewrite: "Calls the twin function, appends or writes without the temporary, drops a variable that only holds the copy, " +
+		"and builds a buffer that ends as a string in a strings.Builder.",
+	EdgeCases: []string{"\xff", "\ufffd", "é"},
+	signs:     convertingText,
+	match:     inOrder(eachNode(matchBuffer), eachNode(matchCopyVariable), matchConsumers, eachNode(matchRuneRange), eachNode(matchWrappedWrite)),
+}
+
+var convertingText = []string{"runtime.slicebytetostring", "runtime.stringtoslice", "runtime.slicerunetostring", "runtime.intstring"}
+
+// copyingIn claims the cost of the temporaries within code.
+func (s site) copyingIn(code ast.Node) func(hotspot.Sample) bool {
+	return s.allocationIn(code, append([]string{"runtime.concatstring", "runtime.concatbyte"}, convertingText...)...)
+}
+
+// matchConsumers finds the expressions that can do without a temporary, outermost first.
+func matchConsumers(s site) []match {
+	var matches []match
+	for _, c := range slices.Backward(s.nodes) {
+		found, ok := (&flipper{Rewrite: s.Rewrite()}).consume(c)
+		if !ok {
+			continue
+		}
+		e := c.Node().(ast.Expr)
+		claims := s.copyingIn(e)
+		if _, isCall := found.temporary.(*ast.CallExpr); isCall {
+			claims = either(claims, beneath(s.Package, found.temporary))
+		}
+		matches = append(matches, match{
+			anchor: found.temporary.Pos(), claims: claims,
+			summary: fmt.Sprintf("%s is a copy that is used once and thrown away.", brief(found.temporary)),
+			remedy:  "Write " + strings.Join(strings.Fields(found.text), " ") + " instead.",
+			plan: func() ([]fix, error) {
+				return []fix{{"do without " + brief(found.temporary), func(r *source.Rewrite) {
+					again, _ := (&flipper{Rewrite: r}).consume(c)
+					replaceExpression(r, c, again.text, again.op)
+				}}}, nil
+			},
+		})
+	}
+	return matches
+}
+
+// consume returns the expression at c without a temporary that it uses up.
+func (f *flipper) consume(c inspector.Cursor) (rewording, bool) {
+	if _, deferred := c.Parent().Node().(*ast.DeferStmt); deferred || c.ParentEdgeKind() == edge.GoStmt_Call || !f.Predeclared(c.Node().Pos(), "string", "byte", "len", "append", "int64") {
+		return rewording{}, false
+	}
+	var found rewording
+	switch e := c.Node().(type) {
+	case *ast.BinaryExpr:
+		// The compiler spares the copy of a bare conversion that is compared.
+		if call, ok := e.X.(*ast.CallExpr); ok && mirrored[e.Op] != token.ILLEGAL && !f.Package.IsConversion(call) && isString(f.Package.Info.TypeOf(call)) && changesNothing(f.Package, e.Y) {
+			found = f.flip(call).within("string(%s) "+e.Op.String()+" "+escapeVerbs(f.Source(e.Y)), e.Op)
+		}
+	case *ast.CallExpr:
+		if !spreads(f.Package, e) && len(e.Args) > 0 && f.Package.Info.Types[e].Value == nil {
+			found = f.consumeCall(c, e)
+		}
+	}
+	return found, found.text != "" && found.temporary != nil
+}
+
+func (f *flipper) consumeCall(c inspector.Cursor, call *ast.CallExpr) rewording {
+	pkg, first := f.Package, call.Args[0]
+	switch callee := pkg.Callee(call); {
+	case pkg.IsConversion(call):
+		return f.roundTrip(c, call)
+	case callee == "len":
+		if terms := summands(pkg, first); len(terms) > 1 && isString(pkg.Info.TypeOf(first)) {
+			return rewording{"len(" + strings.Join(f.sources(terms), ") + len(") + ")", token.ADD, first}
+		}
+		return f.flip(first).within("len(%s)", token.ILLEGAL)
+	case callee == "append" && call.Ellipsis.IsValid() && types.Identical(pkg.Info.TypeOf(first), byteSlice):
+		return f.appended(f.Source(first), call.Args[1])
+	case callee == "copy" && isBytes(pkg.Info.TypeOf(first)):
+		return f.flip(call.Args[1]).within("copy("+escapeVerbs(f.Source(first))+", %s)", token.ILLEGAL)
+	case callee == "bytes.Equal" && changesNothing(pkg, call):
+		left, right := f.asString(first), f.asString(call.Args[1])
+		return rewording{left.text + " == " + right.text, token.EQL, cmp.Or(left.temporary, right.temporary)}
+	case lastName(callee) == "Write" || lastName(callee) == "WriteString":
+		return f.written(c, call)
+	case callee == "bytes.NewReader" || callee == "bytes.NewBuffer":
+		if slices.Contains(plainReaders, pkg.Callee(c.Parent().Node())) {
+			if text := f.flip(first); text.temporary != nil {
+				return text.within(f.Qualify(call.Pos(), "strings", "NewReader")+"(%s)", token.ILLEGAL)
+			}
+		}
+	case callee == "strings.Contains" || callee == "strings.Index":
+		// For an invalid rune, string gives U+FFFD where IndexRune finds nothing or any invalid byte.
+		set, constant := constantString(pkg, first)
+		if r, ok := runeOf(f.File, call.Args[1]); ok && constant && !strings.ContainsRune(set, utf8.RuneError) {
+			return rewording{text: fmt.Sprintf("%s(%s, %s)", f.Qualify(call.Pos(), "strings", lastName(callee)+"Rune"), f.Source(first), r), temporary: call.Args[1]}
+		}
+	}
+	if t := twins[pkg.Callee(call)]; t.name != "" && !t.returnsText {
+		return f.twinCall(call, t)
+	}
+	return rewording{}
+}
+
+// These only call Read, so the type of the reader makes no difference.
+var plainReaders = strings.Fields(`encoding/json.NewDecoder encoding/csv.NewReader bufio.NewScanner io.ReadAll io/ioutil.ReadAll`)
+
+// roundTrip is for a conversion of text that was itself converted.
+func (f *flipper) roundTrip(c inspector.Cursor, conversion *ast.CallExpr) rewording {
+	pkg, inner := f.Package, conversion.Args[0]
+	switch to, from := pkg.Info.TypeOf(conversion), pkg.Info.TypeOf(inner); {
+	case isString(to) && isBytes(from) && types.Identical(to, types.Typ[types.String]):
+		return f.flip(inner)
+	case !types.Identical(to, byteSlice) || !isString(from):
+	case hasPrefix(pkg.Callee(inner), "strconv.Itoa", "strconv.Format", "strconv.Quote"): // never empty, so never nil
+		return f.appended("nil", inner)
+	case pkg.Callee(inner) == "strings.ToLower" || pkg.Callee(inner) == "strings.ToUpper",
+		slices.Contains(readingFunctions, pkg.Callee(c.Parent().Node())) && changesNothing(pkg, c.Parent().Node()):
+		return f.flip(inner)
+	default:
+		return f.flip(inner).within("append([]byte{}, %s...)", token.ILLEGAL)
+	}
+	return rewording{}
+}
+
+var appendingTwins = map[string]string{
+	"strconv.Itoa": "AppendInt", "strconv.FormatInt": "AppendInt", "strconv.FormatUint": "AppendUint", "strconv.FormatFloat": "AppendFloat",
+	"strconv.FormatBool": "AppendBool", "strconv.Quote": "AppendQuote", "strconv.QuoteRune": "AppendQuoteRune",
+}
+
+// appended returns how to append text to dst, which is given as source.
+func (f *flipper) appended(dst string, text ast.Expr) rewording {
+	pkg := f.Package
+	call, _ := text.(*ast.CallExpr)
+	callee := pkg.Callee(text)
+	appending := func(function, args string) rewording {
+		return rewording{text: function + "(" + dst + ", " + args + ")", temporary: text}
+	}
+	if r, ok := runeOf(f.File, text); ok && f.Allows("go1.18") {
+		return appending(f.Qualify(text.Pos(), "unicode/utf8", "AppendRune"), r)
+	}
+	switch terms := summands(pkg, text); {
+	case callee == "strconv.Itoa":
+		return appending(f.Qualify(text.Pos(), "strconv", "AppendInt"), "int64("+f.Source(call.Args[0])+"), 10")
+	case appendingTwins[callee] != "" && !spreads(pkg, call):
+		return appending(f.Qualify(text.Pos(), "strconv", appendingTwins[callee]), strings.Join(f.sources(call.Args), ", "))
+	case callee == "(time.Time).Format" && receiverOf(pkg, call) != nil && changesNothing(pkg, call) && pkg.Info.TypeOf(receiverOf(pkg, call)).String() == "time.Time":
+		return appending(operand(f.File, receiverOf(pkg, call))+".AppendFormat", f.Source(call.Args[0]))
+	case len(terms) > 1 && pure(pkg, text) && !slices.ContainsFunc(terms, func(e ast.Expr) bool { return convertsText(pkg, e) }):
+		for _, term := range f.sources(terms) {
+			dst = "append(" + dst + ", " + term + "...)"
+		}
+		return rewording{text: dst, temporary: text}
+	case callee == "" && call != nil && pkg.IsConversion(call) && isBytes(pkg.Info.TypeOf(call)):
+		if inner := f.appended(dst, call.Args[0]); inner.temporary != nil {
+			return inner
+		}
+	}
+	return f.flip(text).within("append("+escapeVerbs(dst)+", %s...)", token.ILLEGAL)
+}
+
+// written is for Write and WriteString of the standard buffers, which treat
+// strings and bytes alike.
+func (f *flipper) written(c inspector.Cursor, call *ast.CallExpr) rewording {
+	pkg, text := f.Package, call.Args[0]
+	buffer := receiverOf(pkg, call)
+	if buffer == nil || !writesAlike(pkg, buffer) {
+		return rewording{}
+	}
+	to := escapeVerbs(f.Source(buffer))
+	if r, ok := runeOf(f.File, text); ok {
+		return rewording{text: f.Source(buffer) + ".WriteRune(" + r + ")", temporary: text}
+	}
+	if isBytes(pkg.Info.TypeOf(text)) {
+		return f.flip(text).within(to+".WriteString(%s)", token.ILLEGAL)
+	}
+	if terms := summands(pkg, text); len(terms) > 1 && source.InList(c.Parent()) && c.ParentEdgeKind() == edge.ExprStmt_X && pure(pkg, buffer) &&
+		changesNothing(pkg, text) && !strings.Contains(pkg.Info.TypeOf(buffer).String(), "bufio") {
+		var lines []string
+		for _, term := range terms {
+			lines = append(lines, f.Source(buffer)+"."+writeCall(f.Rewrite, term))
+		}
+		return rewording{text: strings.Join(lines, "\n"), temporary: text}
+	}
+	return f.flip(text).within(to+".Write(%s)", token.ILLEGAL)
+}
+
+// writesAlike reports whether Write and WriteString of w do the same. A bufio.Writer
+// may pass a string on to WriteString, so it must be given strings already.
+func writesAlike(pkg *source.Package, w ast.Expr) bool {
+	switch strings.TrimPrefix(types.Unalias(pkg.Info.TypeOf(w)).String(), "*") {
+	case "strings.Builder", "bytes.Buffer":
+		return true
+	case "bufio.Writer":
+		v := cmp.Or(pkg.Var(w), storedIn(pkg, w))
+		return v != nil && slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool {
+			call, ok := callOn(use)
+			return ok && calledName(call.Node().(*ast.CallExpr)) == "WriteString"
+		})
+	}
+	return false
+}
+
+// runeOf returns the r of string(r), as source of the type rune.
+func runeOf(file *source.File, e ast.Expr) (string, bool) {
+	call, ok := e.(*ast.CallExpr)
+	if !ok || !file.Package.IsConversion(call) || !isString(file.Package.Info.TypeOf(call)) || file.Package.Info.Types[call].Value != nil {
+		return "", false
+	}
+	from := file.Package.Info.TypeOf(call.Args[0])
+	return converted(file.Source(call.Args[0]), from, types.Rune), basicKind(from) == types.Rune || basicKind(from) == types.Byte
+}
+
+func matchRuneRange(s site, c inspector.Cursor, conversion *ast.CallExpr) (match, bool) {
+	loop, ranged := c.Parent().Node().(*ast.RangeStmt)
+	if !ranged || !s.Package.IsConversion(conversion) || !isString(s.Package.Info.TypeOf(conversion.Args[0])) ||
+		!types.Identical(s.Package.Info.TypeOf(conversion), types.NewSlice(types.Typ[types.Rune])) {
+		return match{}, false
+	}
+	text := conversion.Args[0]
+	return match{
+		anchor: conversion.Pos(), claims: s.copyingIn(conversion),
+		summary: fmt.Sprintf("%s is decoded into a slice of runes, only to be ranged over.", brief(text)),
+		remedy:  "Range over the string, which yields the same runes.",
+		plan: func() ([]fix, error) {
+			if loop.Key != nil && !isBlank(loop.Key) {
+				return nil, errors.New("the loop's index counts runes, and would count bytes")
+			}
+			return []fix{{"range over the string itself", func(r *source.Rewrite) { r.Replace(conversion, s.Source(text)) }}}, nil
+		},
+	}, true
+}
+
+// matchWrappedWrite is for w.Write([]byte(s)) on a writer of unknown type.
+func matchWrappedWrite(s site, _ inspector.Cursor, call *ast.CallExpr) (match, bool) {
+	w := receiverOf(s.Package, call)
+	if w == nil || calledName(call) != "Write" || len(call.Args) != 1 || writesAlike(s.Package, w) || strings.HasPrefix(s.Package.Info.TypeOf(w).String(), "hash.") {
+		return match{}, false
+	}
+	conversion, ok := call.Args[0].(*ast.CallExpr)
+	if !ok || !s.Package.IsConversion(conversion) || !isString(s.Package.Info.TypeOf(conversion.Args[0])) {
+		return match{}, false
+	}
+	return match{
+		anchor: conversion.Pos(), claims: s.allocationIn(conversion, "runtime.stringtoslicebyte", "runtime.newobject"),
+		summary: fmt.Sprintf("%s is copied to the heap, only to be written.", brief(conversion.Args[0])),
+		remedy:  fmt.Sprintf("Use io.WriteString, if every type that %s can have treats WriteString as Write.", brief(w)),
+		plan:    declines(brief(w) + " may be a wrapper that overrides Write and inherits WriteString"),
+	}, true
+}

@@ -1,0 +1,132 @@
+package rules
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"regexp"
+	"slices"
+
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/source"
+)
+
+// A copyVariable holds a conversion that its uses can do without.
+type copyVariable struct {
+	*source.File
+	v                     *types.Var
+	conversion, statement inspector.Cursor
+	consumers             []inspector.Cursor // expressions that take the original as well
+	// inlined are the uses that get the conversion itself: where the compiler
+	// spares the copy, and at most one that is not always reached.
+	inlined []inspector.Cursor
+}
+
+func matchCopyVariable(s site, c inspector.Cursor, conversion *ast.CallExpr) (match, bool) {
+	v, held := holderOf(s.Package, c)
+	if !held || !s.Package.IsConversion(conversion) || (&flipper{Rewrite: s.Rewrite()}).flip(conversion).temporary == nil {
+		return match{}, false
+	}
+	d, _ := declarationOf(s.Package, v)
+	cv := &copyVariable{File: s.File, v: v, conversion: c, statement: d.statement}
+	if !d.statement.Valid() || !cv.sortUses() {
+		return match{}, false
+	}
+	original := brief(conversion.Args[0])
+	return match{
+		anchor: conversion.Pos(), claims: s.copyingIn(conversion),
+		summary: fmt.Sprintf("%s is a copy of %s that the code does not need, or not always.", v.Name(), original),
+		remedy:  fmt.Sprintf("Work on %s itself, and convert it only where the copy is kept.", original),
+		plan: func() ([]fix, error) {
+			for _, use := range s.Package.Uses(v) {
+				if !pure(s.Package, conversion) || !sameAtUse(s.File, argument(c, 0), d.statement, use) {
+					return nil, fmt.Errorf("%s may change before line %d uses the copy", original, s.Line(use.Node().Pos()))
+				}
+			}
+			return []fix{{"do without the copy in " + v.Name(), cv.write}}, nil
+		},
+	}, true
+}
+
+func (cv *copyVariable) flipper(r *source.Rewrite) *flipper {
+	return &flipper{Rewrite: r, dissolved: cv.v, value: cv.conversion.Node().(ast.Expr)}
+}
+
+func (cv *copyVariable) sortUses() bool {
+	needed := 0
+	for _, use := range cv.Package.Uses(cv.v) {
+		if slices.ContainsFunc(cv.consumers, func(c inspector.Cursor) bool { return c.Contains(use) }) {
+			continue
+		}
+		if consumer, ok := cv.consumerOf(use); ok {
+			if slices.ContainsFunc(slices.Concat(cv.consumers, cv.inlined), consumer.Contains) {
+				return false
+			}
+			cv.consumers = append(cv.consumers, consumer)
+			continue
+		}
+		if !isString(cv.v.Type()) { // each copy of bytes has an identity
+			return false
+		}
+		if cv.inlined = append(cv.inlined, use); !sparesCopy(cv.Package, use) {
+			if needed++; needed > 1 || len(loopsWithin(use, cv.v)) > 0 || !cv.maySkip(use) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// consumerOf returns the expression around a use that can be written without the variable.
+func (cv *copyVariable) consumerOf(use inspector.Cursor) (inspector.Cursor, bool) {
+	named := regexp.MustCompile(`\b` + regexp.QuoteMeta(cv.v.Name()) + `\b`)
+	for c := use.Parent(); ; c = c.Parent() {
+		if _, isExpression := c.Node().(ast.Expr); !isExpression {
+			return c, false
+		}
+		if found, ok := cv.flipper(cv.Rewrite()).consume(c); ok && !named.MatchString(found.text) {
+			return c, true
+		}
+	}
+}
+
+// sparesCopy reports whether the compiler makes no copy for a string(b) at c.
+func sparesCopy(pkg *source.Package, c inspector.Cursor) bool {
+	switch parent := c.Parent().Node().(type) {
+	case *ast.BinaryExpr:
+		return mirrored[parent.Op] != token.ILLEGAL
+	case *ast.SwitchStmt:
+		return true
+	case *ast.IndexExpr:
+		return c.ParentEdgeKind() == edge.IndexExpr_Index && !source.Assigned(c.Parent()) && source.Is[*types.Map](pkg.Info.TypeOf(parent.X))
+	}
+	return false
+}
+
+// maySkip reports whether the function can get past the declaration without reaching use.
+func (cv *copyVariable) maySkip(use inspector.Cursor) bool {
+	statement, _ := source.Statement(use)
+	if statement.Parent() != cv.statement.Parent() {
+		return true
+	}
+	for between, _ := cv.statement.NextSibling(); between != statement; between, _ = between.NextSibling() {
+		if len(within[*ast.ReturnStmt](between))+len(within[*ast.BranchStmt](between)) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (cv *copyVariable) write(r *source.Rewrite) {
+	r.Remove(cv.statement)
+	for _, c := range cv.consumers {
+		found, _ := cv.flipper(r).consume(c)
+		replaceExpression(r, c, found.text, found.op)
+	}
+	for _, use := range cv.inlined {
+		r.Replace(use.Node(), cv.Source(cv.conversion.Node()))
+	}
+}

@@ -1,0 +1,174 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/hotspot"
+)
+
+var heapEscape = &Rule{
+	Cause: "heap-escape",
+	Title: "A value goes to the heap where the stack would do",
+	Why: "The compiler allocates whatever it cannot prove to die with its function: a value put in an interface, " +
+		"an argument of a method called through one, a variable that a closure keeps, a pointer that is returned. " +
+		"The finding gives the compiler's own reason.",
+	Before: "func sum(h hash.Hash, data []byte) []byte {\n\th.Write(data)\n\treturn h.Sum(nil)\n}",
+	After:  "func sum(data []byte) [32]byte {\n\treturn sha256.Sum256(data)\n}",
+	Traps:  []string{"An object that is reused still holds what its last user left in it."},
+	signs:  []string{"runtime.convT", "runtime.newobject"},
+	match:  matchEscapes,
+}
+
+// An escape is one of the compiler's, with the code that it speaks of.
+type escape struct {
+	gotool.Escape
+	c inspector.Cursor
+	// inlined is the call within which it lies, if it does.
+	inlined *ast.CallExpr
+}
+
+func matchEscapes(s site) []match {
+	var direct []escape
+	var matches []match
+	for _, fact := range s.Escapes {
+		e, ok := s.locateEscape(fact)
+		switch {
+		case !ok || !e.isAvoidable():
+		case e.inlined != nil:
+			within := beneath(s.Package, e.inlined)
+			matches = append(matches, s.matchEscape(e, func(sample hotspot.Sample) bool {
+				return within(sample) && (sample.ObjectSize > 0 || sample.Callees.Has("runtime.mallocgc"))
+			}))
+		default:
+			direct = append(direct, e)
+		}
+	}
+	if len(direct) == 0 {
+		return matches
+	}
+	m := s.matchEscape(direct[0], either(allocatesDirectly, calling("runtime.newobject", "runtime.convT", "runtime.mallocgc", "runtime.makeslice", "runtime.stringtoslice")))
+	var others []string
+	for _, e := range direct[1:] {
+		if subject := e.subject(); subject != direct[0].subject() && !slices.Contains(others, subject) {
+			others = append(others, subject)
+		}
+	}
+	if len(others) > 0 {
+		m.summary += " The line also allocates " + list(others[:min(3, len(others))]) + "."
+	}
+	return append(matches, m)
+}
+
+func (s site) locateEscape(fact gotool.Escape) (escape, bool) {
+	if fact.Line != s.spot.Line || len(fact.Flow) == 0 || len(s.nodes) == 0 {
+		return escape{}, false
+	}
+	pos := s.Package.Fset.File(s.Syntax.Pos()).LineStart(fact.Line) + token.Pos(fact.Column-1)
+	c, ok := s.Cursor.FindByPos(pos, pos+1)
+	if !ok {
+		return escape{}, false
+	}
+	e := escape{Escape: fact, c: c}
+	if call, ok := c.Node().(*ast.CallExpr); ok && strings.Contains(s.Package.Callee(call), ".") && !strings.HasPrefix(fact.What, "... argument") && !strings.Contains(fact.What, calledName(call)+"(") {
+		e.inlined = call
+	}
+	return e, true
+}
+
+// isAvoidable leaves out text and containers that are made to be kept.
+func (e escape) isAvoidable() bool {
+	builtToKeep := hasPrefix(e.What, "make(", "append", "([]byte)(", "([]rune)(", "string(", "map[") || strings.Contains(e.What, " + ") || strings.Contains(e.What, "~r")
+	return !builtToKeep || e.reason().How == "call parameter" && !strings.HasPrefix(e.What, "append")
+}
+
+// reason returns the step that takes the value out of the compiler's sight.
+func (e escape) reason() gotool.Flow {
+	if i := slices.IndexFunc(e.Flow, func(f gotool.Flow) bool { return f.How == "captured by a closure" }); i >= 0 {
+		return e.Flow[i]
+	}
+	return e.Flow[len(e.Flow)-1]
+}
+
+// boxes reports whether the escape is of a copy made for an interface.
+func (e escape) boxes() bool {
+	return e.Flow[0].How == "spill" && e.inlined == nil && !hasPrefix(e.What, "&", "new(", "make(", "func literal", "[]", "([]", "... argument", "map[")
+}
+
+func (e escape) subject() string {
+	switch {
+	case e.inlined != nil:
+		return "what " + brief(e.inlined) + " makes"
+	case e.What == "func literal":
+		return "the closure"
+	case strings.HasPrefix(e.What, "... argument"):
+		return "the slice of arguments"
+	case e.boxes():
+		return "a copy of " + shorten(e.What) + " for an interface"
+	case strings.HasPrefix(e.What, "([]"):
+		return strings.Replace(strings.Replace(shorten(e.What), "(", "", 1), ")", "", 1)
+	}
+	return shorten(e.What)
+}
+
+func (s site) matchEscape(e escape, claims func(hotspot.Sample) bool) match {
+	step := e.reason()
+	code, where := shorten(step.Code), ""
+	if step.Line != e.Line {
+		where = fmt.Sprint(" on line ", step.Line)
+	}
+	why, remedy := "flows into "+code+where, "Keep it by value, or reuse one."
+	switch step.How {
+	case "call parameter":
+		if why, remedy = "is passed to "+code+where+", which may keep it", "Reuse one object for all these calls, or call a function that does not keep its argument."; s.callsThroughInterface(step) {
+			why, remedy = "is passed to "+code+where+", a call that the compiler cannot see into", "Call the concrete type, not an interface or a function value, so that it can stay on the stack."
+		}
+	case "return":
+		why, remedy = "is returned"+where, "Return the value rather than a pointer, or let the caller pass one in. For many, allocate a slice of them at once."
+	case "captured by a closure":
+		why, remedy = "is captured by a closure"+where+" that outlives the call", "Pass it as an argument, or keep the state in a struct that is reused."
+	case "too large for stack", "non-constant size":
+		why, remedy = "is too large for the stack", "Keep it in a sync.Pool, or in a field."
+	case "assign", "assign-pair", "send", "key of map put", "map literal value", "appendee arg", "slice-literal-element":
+		why, remedy = "is stored by "+code+where, "Store values rather than pointers, or allocate a slice of them at once and point into that."
+	}
+	switch {
+	case e.boxes():
+		remedy = "Take or store the concrete type, with a type parameter if need be, so that no interface is needed."
+	case e.What == "func literal":
+		remedy = "Make the closure once, or use a function that captures nothing."
+	}
+	return match{
+		anchor: e.c.Node().Pos(), claims: claims, remedy: remedy,
+		summary: fmt.Sprintf("The compiler puts %s on the heap, as it %s.", e.subject(), why),
+	}.withCount(e.c)
+}
+
+// callsThroughInterface reports whether a step is a call whose callee is known only at run time.
+func (s site) callsThroughInterface(step gotool.Flow) bool {
+	return slices.ContainsFunc(s.OnLine(step.Line), func(c inspector.Cursor) bool {
+		call, ok := c.Node().(*ast.CallExpr)
+		if !ok || !strings.Contains(step.Code, cmp.Or(calledName(call), "\n")+"(") || s.Package.IsConversion(call) {
+			return false
+		}
+		fn, declared := s.Package.Info.Uses[calledIdent(call)].(*types.Func)
+		if !declared {
+			return !s.Package.Info.Types[call.Fun].IsBuiltin()
+		}
+		if _, own := s.Package.Declaration(call); own {
+			return slices.ContainsFunc(slices.Collect(fn.Signature().Params().Variables()), func(v *types.Var) bool {
+				return types.IsInterface(v.Type()) && slices.ContainsFunc(s.Package.Uses(v), func(use inspector.Cursor) bool { return use.ParentEdgeKind() == edge.SelectorExpr_X })
+			})
+		}
+		return fn.Signature().Recv() != nil && types.IsInterface(fn.Signature().Recv().Type())
+	})
+}

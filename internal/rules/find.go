@@ -1,0 +1,157 @@
+package rules
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"path/filepath"
+	"slices"
+
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/source"
+)
+
+// Find accounts for all the cost of spots, however small. What no other rule
+// claims is a hot-line. Where the program lacks the source, there is a finding
+// for each function and cause, going by the stacks alone.
+// A rule that panics on unforeseen code is passed over, and named in the error.
+func Find(program *source.Program, spots []*hotspot.Spot) ([]*Finding, error) {
+	type key struct {
+		cause  string
+		anchor token.Pos
+	}
+	var findings []*Finding
+	var faults error
+	anchored := make(map[key]*Finding)
+	survey := newSurvey(unwrap(program, spots))
+	var sourceless []*hotspot.Spot
+	for _, spot := range survey.spots {
+		file := program.File(spot.File)
+		if file == nil || spot.Stale { // it may be assembly, or a grammar that a //line directive names
+			sourceless = append(sourceless, spot)
+			continue
+		}
+		found, err := findAt(survey.site(file, spot))
+		faults = errors.Join(faults, err)
+		for _, f := range found {
+			k := key{f.Cause, f.match.anchor}
+			if earlier := anchored[k]; earlier != nil && k.anchor.IsValid() {
+				earlier.absorb(f)
+			} else {
+				anchored[k], findings = f, append(findings, f)
+			}
+		}
+	}
+	for _, f := range findings {
+		f.listOthers()
+	}
+	return append(findings, findByFunction(sourceless)...), faults
+}
+
+// unwrap moves the cost in a function that only forwards to a standard one up
+// to its callers, where the arguments are.
+func unwrap(program *source.Program, spots []*hotspot.Spot) []*hotspot.Spot {
+	var moved []*hotspot.Spot
+	for _, spot := range spots {
+		file := program.File(spot.File)
+		if file == nil || spot.Stale || !slices.ContainsFunc(file.Syntax.Decls, func(decl ast.Decl) bool {
+			return file.Lines(decl).Contains(spot.Line) && file.Package.Forwards(decl) != nil
+		}) {
+			moved = append(moved, spot)
+			continue
+		}
+		for _, sample := range spot.Samples {
+			owing := hotspot.Frame{File: spot.File, Line: spot.Line, Function: spot.Function}
+			if len(sample.Callers) > 0 && filepath.Dir(sample.Callers[0].File) == filepath.Dir(spot.File) {
+				owing, sample.Callers = sample.Callers[0], sample.Callers[1:]
+			}
+			moved = append(moved, &hotspot.Spot{File: owing.File, Line: owing.Line, Function: owing.Function, Samples: []hotspot.Sample{sample}})
+		}
+	}
+	return hotspot.Merge(moved)
+}
+
+// recoverAs turns a rule's panic into an error.
+func recoverAs(err *error, cause string, at Place) {
+	if fault := recover(); fault != nil {
+		*err = fmt.Errorf("hotline's rule for %s has a bug, which %s:%d brings out (%v)", cause, filepath.Base(at.File), at.Line, fault)
+	}
+}
+
+func findAt(s site) (findings []*Finding, faults error) {
+	all := s.spot
+	taken := make([]bool, len(all.Samples))
+	for _, rule := range All() {
+		if rule == hotLine { // which describes what is left
+			s.spot = &hotspot.Spot{File: all.File, Line: all.Line, Function: all.Function}
+			for i, sample := range all.Samples {
+				if !taken[i] {
+					s.spot.Samples = append(s.spot.Samples, sample)
+				}
+			}
+		}
+		if rule.match != nil && len(s.spot.Samples) > 0 {
+			found, err := rule.findAt(s, all.Samples, taken)
+			findings, faults = append(findings, found...), errors.Join(faults, err)
+		}
+	}
+	return findings, faults
+}
+
+// findAt marks the samples that the rule claims as taken.
+func (r *Rule) findAt(s site, samples []hotspot.Sample, taken []bool) (findings []*Finding, err error) {
+	at := Place{s.Path, s.spot.Line}
+	defer recoverAs(&err, r.Cause, at)
+	for _, m := range r.match(s) {
+		f := newFinding(r, s.File, at, m)
+		for i, sample := range samples {
+			switch {
+			case !m.claims(sample):
+			case !taken[i]:
+				taken[i], f.Samples = true, append(f.Samples, sample)
+			case m.plan != nil:
+				f.Shared = append(f.Shared, sample)
+			}
+		}
+		if len(f.Samples)+len(f.Shared) > 0 {
+			f.Function, f.weights = cmp.Or(f.Function, s.spot.Function), map[Place]float64{at: weigh(f.Samples)}
+			findings = append(findings, f)
+		}
+	}
+	return findings, nil
+}
+
+func findByFunction(spots []*hotspot.Spot) []*Finding {
+	type key struct{ cause, function string }
+	var findings []*Finding
+	byFunction := make(map[key]*Finding)
+	signed := slices.DeleteFunc(All(), func(r *Rule) bool { return r.signs == nil })
+	for _, spot := range spots {
+		at, function := Place{spot.File, spot.Line}, shortName(hotspot.Frame{Function: spot.Function})
+		for _, sample := range spot.Samples {
+			rule := hotLine
+			if i := slices.IndexFunc(signed, func(r *Rule) bool { return sample.Callees.Enters(r.signs...) }); i >= 0 {
+				rule = signed[i]
+			}
+			k := key{rule.Cause, spot.Function}
+			if byFunction[k] == nil {
+				byFunction[k] = &Finding{Rule: rule, Place: at, Function: function, Stale: spot.Stale, weights: map[Place]float64{}}
+				findings = append(findings, byFunction[k])
+			}
+			f := byFunction[k]
+			f.Samples = append(f.Samples, sample)
+			if f.weights[at] += Weight(sample.Share); f.weights[at] > f.weights[f.Place] {
+				f.Place = at
+			}
+		}
+	}
+	for _, f := range findings {
+		if f.Summary, f.Remedy = describeCost(f.Samples); f.Rule != hotLine {
+			f.Remedy = fmt.Sprintf("The stacks suggest %s; \"hotline explain %[1]s\" shows what to look for.", f.Cause)
+		}
+		f.listOthers()
+	}
+	return findings
+}

@@ -1,0 +1,146 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/source"
+)
+
+var lockContention = &Rule{
+	Cause: "lock-contention",
+	Title: "Goroutines queue for a lock",
+	Why: "While one goroutine holds a mutex, the others spin and then sleep. The cost shows where they " +
+		"wait, but its cause is what runs between Lock and Unlock.",
+	Before: "s.mu.Lock()\ns.hits++\ns.mu.Unlock()",
+	After:  "s.hits.Add(1) // hits is an atomic.Int64",
+	Traps: []string{
+		"The section checks the counter and then adds to it: two atomic steps are not one.",
+		"The lock also guards something else, or the counter is used without it.",
+	},
+	Rewrite: "Replaces a mutex that guards nothing but one integer, in sections of a single step each, by an atomic (Go 1.19).",
+	signs:   locking,
+	match:   matchLock,
+}
+
+var locking = []string{"sync.(*Mutex).", "sync.(*RWMutex)."}
+
+// A section is the statements between a Lock and its Unlock.
+type section struct {
+	lock, unlock inspector.Cursor // statements; unlock is not valid if it was not found in the same block
+	mutex        ast.Expr
+	body         []inspector.Cursor
+}
+
+// lockingCall returns the mutex and the method of "mu.Lock()" or "defer mu.Unlock()".
+func lockingCall(pkg *source.Package, stmt ast.Node) (mutex ast.Expr, method string) {
+	var call *ast.CallExpr
+	switch n := stmt.(type) {
+	case *ast.ExprStmt:
+		call, _ = n.X.(*ast.CallExpr)
+	case *ast.DeferStmt:
+		call = n.Call
+	}
+	if call == nil || !hasPrefix(pkg.Callee(call), "(*sync.Mutex).", "(*sync.RWMutex).") || receiverOf(pkg, call) == nil {
+		return nil, ""
+	}
+	return receiverOf(pkg, call), calledName(call)
+}
+
+func sectionFrom(pkg *source.Package, lock inspector.Cursor) (section, bool) {
+	mutex, method := lockingCall(pkg, lock.Node())
+	if _, deferred := lock.Node().(*ast.DeferStmt); deferred || method != "Lock" && method != "RLock" || !source.InList(lock) {
+		return section{}, false
+	}
+	s := section{lock: lock, mutex: mutex}
+	for c, ok := lock.NextSibling(); ok; c, ok = c.NextSibling() {
+		other, release := lockingCall(pkg, c.Node())
+		if !strings.HasSuffix(release, "Unlock") || types.ExprString(other) != types.ExprString(mutex) {
+			s.body = append(s.body, c)
+			continue
+		}
+		s.unlock = c
+		if _, deferred := c.Node().(*ast.DeferStmt); !deferred {
+			break
+		}
+	}
+	return s, true
+}
+
+func contended(sample hotspot.Sample) bool {
+	return sample.Callees.Enters(locking...) && (sample.Share.Wait+sample.Share.Goroutines > 0 || slices.ContainsFunc(sample.Callees, func(f hotspot.Frame) bool {
+		return strings.HasSuffix(f.Function, "lockSlow") || strings.Contains(f.Function, "Semacquire")
+	}))
+}
+
+// matchLock finds the section that the line starts or ends. A deferred Unlock
+// shows wherever the function returns.
+func matchLock(s site) []match {
+	fn, ok := s.function()
+	if !ok || len(s.spot.Samples) > 0 && !s.shows(contended) {
+		return nil
+	}
+	var found section
+	for _, c := range within[*ast.ExprStmt](fn) {
+		if next, ok := sectionFrom(s.Package, c); ok && s.Line(c.Node().Pos()) <= s.spot.Line {
+			found = next
+		}
+	}
+	if found.mutex == nil {
+		return nil
+	}
+	m := match{
+		anchor: found.lock.Node().Pos(), at: found.lock.Node().Pos(), claims: calling(locking...),
+		plan: func() ([]fix, error) { return planAtomic(s.File, found) },
+	}
+	m.summary, m.remedy = found.describe(s.File)
+	if _, declined := m.plan(); declined == nil {
+		m.remedy = "It guards only a counter: make that an atomic, and drop the lock."
+	}
+	return []match{m}
+}
+
+func (s section) describe(file *source.File) (summary, remedy string) {
+	const mostCalls = 3
+	pkg := file.Package
+	summary = fmt.Sprintf("Goroutines queue for %s.", brief(s.mutex))
+	if len(s.body) == 0 {
+		return summary, lockRemedy
+	}
+	var calls, maps []string
+	for _, statement := range s.body {
+		for _, c := range within[*ast.CallExpr](statement) {
+			call := c.Node().(*ast.CallExpr)
+			if name := brief(call.Fun); !pkg.IsConversion(call) && !pkg.Info.Types[call.Fun].IsBuiltin() && !strings.HasSuffix(name, "nlock") && !slices.Contains(calls, name) && c.ParentEdgeKind() != edge.GoStmt_Call {
+				calls = append(calls, name)
+			}
+		}
+		for _, c := range within[*ast.IndexExpr](statement) {
+			if index := c.Node().(*ast.IndexExpr); source.Is[*types.Map](pkg.Info.TypeOf(index.X)) {
+				maps = append(maps, brief(index.X))
+			}
+		}
+	}
+	first, last := file.Line(s.body[0].Node().Pos()), file.Line(s.body[len(s.body)-1].Node().End())
+	lines := cmp.Or(map[bool]string{true: fmt.Sprint("line ", first)}[first == last], fmt.Sprintf("lines %d to %d", first, last))
+	summary += " It is held over " + lines
+	_, method := lockingCall(pkg, s.lock.Node())
+	switch {
+	case len(calls) > 0:
+		calls = calls[:min(len(calls), mostCalls)]
+		return summary + ", for the calls of " + list(calls) + ".", fmt.Sprintf("Call %s before the Lock or after the Unlock, where it does not need the lock.", list(calls))
+	case len(maps) > 0 && method == "Lock" && len(footprintOf(pkg, s.body...).writes) == 0:
+		return summary + ", only to read " + maps[0] + ".", "Use a sync.RWMutex or, if writes are rare, swap whole maps in an atomic.Pointer."
+	case len(maps) > 0:
+		return summary + ", to use " + maps[0] + ".", fmt.Sprintf("Split %s into shards with a lock each, or gather changes in each goroutine and merge them.", maps[0])
+	}
+	return summary + ".", "The section is short, so take the lock less often: gather changes in each goroutine and apply them at once."
+}

@@ -1,0 +1,130 @@
+package rules
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/source"
+)
+
+var linearSearch = &Rule{
+	Cause:  "linear-search",
+	Title:  "A loop searches a slice on every turn",
+	Why:    "A scan within a loop costs the product of the two lengths. A map, built once, answers each search in constant time.",
+	Before: "for _, o := range orders {\n\tfor _, u := range users {\n\t\tif u.ID == o.User {",
+	After:  "byID := indexByID(users)\nfor _, o := range orders {\n\tif u, ok := byID[o.User]; ok {",
+	Traps: []string{
+		"For a handful of elements, the scan is faster than the map.",
+		"The scan finds the first match, and a map that is filled in order keeps the last.",
+		"A value in an interface may not be hashable.",
+	},
+	match: inOrder(matchScanLoop, eachNode(matchScanCall)),
+}
+
+var comparing = []string{"runtime.memequal", "runtime.strequal", "runtime.cmpstring", "memeqbody", "runtime.ifaceeq", "runtime.efaceeq", "runtime.duff", "bytes.Equal", "strings.EqualFold"}
+
+func matchScanLoop(s site) []match {
+	i := slices.IndexFunc(s.nodes, func(c inspector.Cursor) bool {
+		_, ranges := c.Node().(*ast.RangeStmt)
+		_, counts := c.Node().(*ast.ForStmt)
+		return ranges || counts
+	})
+	if i < 0 {
+		return nil
+	}
+	scan := s.nodes[i]
+	test, key, ok := soughtBy(s.Package, scan)
+	if !ok {
+		return nil
+	}
+	outer, repeated := s.repeatedBy(scan)
+	if !repeated || s.spot.Line > s.Line(test.Node().(*ast.IfStmt).Body.Lbrace) {
+		return nil
+	}
+	searched := "the elements"
+	if loop, ok := scan.Node().(*ast.RangeStmt); ok {
+		searched = brief(loop.X)
+	}
+	m := scanMatch(s, scan, outer, searched, brief(key))
+	m.claims = func(sample hotspot.Sample) bool {
+		return sample.ObjectSize == 0 && (len(sample.Callees) == 0 || sample.Callees.Enters(comparing...))
+	}
+	m.counted = []inspector.Cursor{withLabel(scan), test}
+	m.retell = func(perOp []float64) (string, string) {
+		const handful = 12
+		length := perOp[1] / max(perOp[0], 1e-9)
+		summary := fmt.Sprintf("%s A search looks at about %.0f elements.", m.summary, length)
+		if length < handful {
+			return summary, "At that length a map is no faster. Search less often, or keep the last result."
+		}
+		return summary, m.remedy
+	}
+	return []match{m}
+}
+
+// soughtBy recognises a loop whose body tests each element for equality with a fixed key.
+func soughtBy(pkg *source.Package, loop inspector.Cursor) (test inspector.Cursor, key ast.Expr, ok bool) {
+	body := loopBody(loop)
+	if r, ranges := loop.Node().(*ast.RangeStmt); len(body.List) == 0 || len(body.List) > 2 || ranges && basicKind(pkg.Info.TypeOf(r.X)) == types.String {
+		return test, nil, false
+	}
+	guard, isIf := body.List[len(body.List)-1].(*ast.IfStmt)
+	if !isIf || guard.Else != nil || len(body.List) == 2 && !isInert(pkg, body.List[0]) {
+		return test, nil, false
+	}
+	condition := ast.Unparen(guard.Cond)
+	for and, ok := condition.(*ast.BinaryExpr); ok && and.Op == token.LAND; and, ok = condition.(*ast.BinaryExpr) {
+		condition = and.X
+	}
+	var sides []ast.Expr
+	if equal, ok := condition.(*ast.BinaryExpr); ok && equal.Op == token.EQL {
+		sides = []ast.Expr{equal.X, equal.Y}
+	} else if callee := pkg.Callee(condition); callee == "bytes.Equal" || callee == "strings.EqualFold" {
+		sides = condition.(*ast.CallExpr).Args
+	}
+	sides = slices.DeleteFunc(slices.Clone(sides), func(side ast.Expr) bool {
+		for n := range ast.Preorder(side) {
+			if v := pkg.Var(n); v != nil && holds(loop.Node(), v.Pos()) {
+				return true
+			}
+		}
+		return false
+	})
+	if len(sides) != 1 || pkg.Info.Types[sides[0]].Value != nil || pkg.Info.Types[sides[0]].IsNil() || basicKind(pkg.Info.TypeOf(sides[0])) == types.Byte {
+		return test, nil, false
+	}
+	return loop.Child(body).Child(guard), sides[0], true
+}
+
+func matchScanCall(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool) {
+	callee := s.Package.Callee(call)
+	if !slices.Contains([]string{"slices.Contains", "slices.Index", "slices.ContainsFunc", "slices.IndexFunc"}, callee) || spreads(s.Package, call) {
+		return match{}, false
+	}
+	outer, repeated := s.repeatedBy(c)
+	if !repeated {
+		return match{}, false
+	}
+	key := "a match"
+	if !strings.HasSuffix(callee, "Func") {
+		key = brief(call.Args[1])
+	}
+	m := scanMatch(s, c, outer, brief(call.Args[0]), key)
+	m.claims = calling(callee)
+	return m.withCount(c), true
+}
+
+func scanMatch(s site, scan, outer inspector.Cursor, searched, key string) match {
+	return match{
+		anchor: scan.Node().Pos(), editAt: outer.Node().Pos(),
+		summary: fmt.Sprintf("On each turn of the loop on %s, this looks through %s for %s.", s.where(outer.Node().Pos()), searched, key),
+		remedy:  fmt.Sprintf("Unless there are only a handful, index %s in a map before that loop. Keep the first of equal keys.", searched),
+	}
+}

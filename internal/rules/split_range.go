@@ -1,0 +1,128 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"maps"
+	"slices"
+
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/source"
+)
+
+// sequence returns the call that yields the pieces one by one.
+func (sp *split) sequence(r *source.Rewrite) string {
+	return r.Qualify(sp.call.Pos(), sp.library, sp.function+"Seq") + sp.Between(sp.call.Lparen, sp.call.End())
+}
+
+func (sp *split) planRange() ([]fix, error) {
+	c := sp.ranges[0]
+	loop := c.Node().(*ast.RangeStmt)
+	switch {
+	case len(sp.ranges) > 1 || len(sp.fields)+len(sp.lasts)+len(sp.rests) > 0 || sp.function == "SplitN":
+		return nil, errors.New("the pieces are used in more ways than one loop")
+	case loop.Key != nil && !isBlank(loop.Key):
+		return nil, errors.New("the loop uses the index of each piece")
+	case sp.v != nil && (len(loopsWithin(c, sp.v)) > 0 || !source.SameFunction(c, sp.c) || hasGoto(c)):
+		return nil, errors.New("the loop may run more than once")
+	case sp.library == "bytes" && (sp.v != nil || footprintOf(sp.Package, c.Child(loop.Body)).disturbs(location{kind: inElement, typ: types.Typ[types.Byte]})):
+		return nil, errors.New("the loop may change the bytes before they are split")
+	}
+	declaration, movable := sp.movesTo(append(slices.Clone(sp.counts), c.Child(loop.X)))
+	if _, err := sp.separator(); len(sp.counts) > 0 && (err != nil || !movable) {
+		return nil, errors.New("the number of pieces is used too")
+	}
+	replaceCounts := func(r *source.Rewrite) {
+		for _, count := range sp.counts {
+			replaceExpression(r, count, sp.countText(r), token.ADD)
+		}
+		if sp.v != nil {
+			r.Remove(declaration)
+		}
+	}
+	if sp.Allows("go1.24") {
+		return []fix{{"range over the pieces without a slice", func(r *source.Rewrite) {
+			if loop.Value != nil {
+				r.ReplaceRange(loop.Key.Pos(), loop.Value.Pos(), "")
+			}
+			if !movable {
+				r.Replace(sp.call, sp.sequence(r))
+				return
+			}
+			r.Replace(loop.X, sp.sequence(r))
+			replaceCounts(r)
+		}}}, nil
+	}
+	if _, err := sp.separator(); err != nil {
+		return nil, err
+	}
+	if !movable || loop.Tok != token.DEFINE || loop.Value == nil || sp.library != "strings" || !keepsPredeclared(sp.File, c, "len", "string", "bool", "true") {
+		return nil, errors.New("SplitSeq needs Go 1.24, and go.mod names an older version")
+	}
+	return []fix{{"cut off the pieces one at a time", func(r *source.Rewrite) {
+		piece, rest, more := sp.Source(loop.Value), localName(r, loop, nil, "rest", "remainder"), localName(r, loop, nil, "more", "hasMore")
+		names := piece + ", " + rest + ", " + more
+		r.ReplaceRange(loop.Key.Pos(), loop.X.End(), fmt.Sprintf(`%s := "", %s, true; %s;`, names, sp.Source(sp.call.Args[0]), more))
+		r.Insert(loop.Body.Lbrace+1, "\n"+names+" = "+sp.cut(r, rest)+map[bool]string{true: "\n"}[sp.Line(loop.Body.Lbrace) == sp.Line(loop.Body.Rbrace)])
+		replaceCounts(r)
+	}}}, nil
+}
+
+// movesTo reports whether the call can be made at its uses instead, and returns
+// the declaration that then goes.
+func (sp *split) movesTo(uses []inspector.Cursor) (inspector.Cursor, bool) {
+	if sp.v == nil {
+		return inspector.Cursor{}, true
+	}
+	d, _ := declarationOf(sp.Package, sp.v)
+	return d.statement, d.statement.Valid() && !slices.ContainsFunc(uses, func(use inspector.Cursor) bool {
+		return !sameAtUse(sp.File, sp.c, d.statement, use)
+	})
+}
+
+// room returns how many pieces to gather, and whether those are all that can be told apart.
+func (sp *split) room() (n int, enough bool) {
+	const usual = 8
+	n, enough = slices.Max(append(slices.Collect(maps.Keys(sp.fields)), 0))+1, len(sp.lasts)+len(sp.rests) == 0
+	for _, count := range sp.counts {
+		test, ok := asLengthTest(sp.Package, count.Parent().Node(), sp.v)
+		n, enough = max(n, test.bound+1), enough && ok
+	}
+	if !enough {
+		return max(n, usual), false
+	}
+	return n, true
+}
+
+func (sp *split) canGather() bool {
+	const mostOnStack = 64
+	if sp.v == nil || sp.function == "SplitN" || !sp.Allows("go1.24") || !keepsPredeclared(sp.File, sp.c, "make", "append", "len", "cap", "string", "byte") {
+		return false
+	}
+	d, _ := declarationOf(sp.Package, sp.v)
+	n, _ := sp.room()
+	for name := range ast.Preorder(sp.call) {
+		if id, ok := name.(*ast.Ident); ok && id.Name == sp.v.Name() {
+			return false
+		}
+	}
+	return d.statement.Valid() && n <= mostOnStack
+}
+
+// gather keeps the slice, so that every index means and panics as it did, but
+// gives it a constant capacity, which the compiler puts on the stack.
+func (sp *split) gather(r *source.Rewrite) {
+	d, _ := declarationOf(sp.Package, sp.v)
+	n, enough := sp.room()
+	parts, piece := sp.v.Name(), localName(r, d.statement.Node(), nil, "field", "piece")
+	body := fmt.Sprintf("%[1]s = append(%[1]s, %s)", parts, piece)
+	if enough {
+		body = fmt.Sprintf("if %s; len(%s) == cap(%[2]s) {\nbreak\n}", body, parts)
+	}
+	element := map[string]string{"strings": "string", "bytes": "[]byte"}[sp.library]
+	r.Replace(d.statement.Node(), fmt.Sprintf("%s := make([]%s, 0, %d)\nfor %s := range %s {\n%s\n}", parts, element, n, piece, sp.sequence(r), body))
+}

@@ -1,0 +1,88 @@
+package rules
+
+import (
+	"fmt"
+	"go/ast"
+	"slices"
+
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/source"
+)
+
+var unbufferedIO = &Rule{
+	Cause:  "unbuffered-io",
+	Title:  "Each small read or write is a system call",
+	Why:    "Files and connections have no buffer. A system call costs about as much for one byte as for four thousand.",
+	Before: "for _, row := range rows {\n\tfmt.Fprintln(file, row)\n}",
+	After:  "w := bufio.NewWriter(file)\nfor _, row := range rows {\n\tfmt.Fprintln(w, row)\n}\nreturn w.Flush()",
+	Traps: []string{
+		"Errors move to Flush, and data that is never flushed is lost.",
+		"Buffered output changes its order against other writers to the same file.",
+		"A buffered reader reads ahead, and takes input that other code expects.",
+	},
+	match: eachNode(matchUnbuffered),
+}
+
+var (
+	systemWrites = []string{"os.(*File).Write", "net.(*conn).Write", "crypto/tls.(*Conn).Write"}
+	systemReads  = []string{"os.(*File).Read", "net.(*conn).Read"}
+	// Beneath these, a call moves as much as it can.
+	inBulk = []string{"bufio.", "io.Copy", "io.ReadAll", "os.ReadFile", "os.WriteFile", "os.(*File).ReadDir", "os.(*File).Readdir", "bytes.(*Buffer).", "net/http.", "compress/", "encoding/json.(*Decoder)"}
+)
+
+func matchUnbuffered(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool) {
+	unbuffered := func(through []string) func(hotspot.Sample) bool {
+		return func(sample hotspot.Sample) bool {
+			return sample.Callees.Has(through...) && !sample.Callees.Has(inBulk...)
+		}
+	}
+	verb, kind, claims := "write", "Writer", unbuffered(systemWrites)
+	if !s.shows(claims) {
+		verb, kind, claims = "read", "Reader", unbuffered(systemReads)
+	}
+	stream := streamOf(s.Package, call, upperFirst(verb))
+	if !s.shows(claims) || stream == "" || slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return isLargeBuffer(s.Package, arg) }) {
+		return match{}, false
+	}
+	loop, repeated := s.repeatedBy(c)
+	if !repeated {
+		return match{}, false
+	}
+	m := match{
+		anchor: call.Lparen, claims: claims, editAt: loop.Node().Pos(),
+		summary: fmt.Sprintf("Each %s here is a system call, as %s has no buffer.", verb, stream),
+		remedy:  fmt.Sprintf("Wrap %s in a bufio.%s before the loop on %s", stream, kind, s.where(loop.Node().Pos())),
+	}
+	m.remedy += map[string]string{"write": ", and return the error of its Flush.", "read": ", and read through that alone from then on."}[verb]
+	return m.withCount(c), true
+}
+
+// streamOf names what a call reads or writes, given the method that it has.
+func streamOf(pkg *source.Package, call *ast.CallExpr, method string) string {
+	if hasPrefix(pkg.Callee(call), "fmt.Print", "fmt.Scan") {
+		return map[string]string{"Write": "os.Stdout", "Read": "os.Stdin"}[method]
+	}
+	for _, e := range append([]ast.Expr{receiverOf(pkg, call)}, call.Args...) {
+		if e != nil && hasMethods(pkg.Info.TypeOf(e), method) {
+			return brief(e)
+		}
+	}
+	if receiver := receiverOf(pkg, call); receiver != nil && hasPrefix(calledName(call), "Encode", "Print") {
+		return "the writer of " + brief(receiver)
+	}
+	return ""
+}
+
+func isLargeBuffer(pkg *source.Package, e ast.Expr) bool {
+	const large = 2048
+	if slice, ok := e.(*ast.SliceExpr); ok {
+		e = slice.X
+	}
+	if value, ok := fixedValue(pkg, e); ok && pkg.Callee(value.Node()) == "make" && len(value.Node().(*ast.CallExpr).Args) > 1 {
+		size, _ := constantInt(pkg, value.Node().(*ast.CallExpr).Args[1])
+		return size >= large
+	}
+	return isByteArray(pkg.Info.TypeOf(e)) && sizeOf(pkg, pkg.Info.TypeOf(e)) >= large
+}

@@ -1,0 +1,199 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/source"
+)
+
+var unpooledBuffer = &Rule{
+	Cause: "unpooled-buffer",
+	Title: "A compressor or a buffer is made anew for every call",
+	Why: "A gzip, zlib or flate writer allocates 800 kB on its first Write, a reader 40 kB, and bufio 4 kB; a " +
+		"bytes.Buffer grows from nothing. Each has a Reset method, so a sync.Pool can carry it from call to call.",
+	Before: "zw := gzip.NewWriter(w)\ndefer zw.Close()",
+	After:  "zw := gzipWriterPool.Get().(*gzip.Writer)\ndefer gzipWriterPool.Put(zw)\nzw.Reset(w)\ndefer zw.Close()",
+	Traps: []string{
+		"The buffer or its bytes outlive the call, and the next call overwrites them.",
+		"The Put comes before a deferred Close.",
+		"Without Reset, header fields and buffered data are left over.",
+		"Writers of several levels share one pool: Reset keeps the level.",
+		"One huge buffer stays in the pool, and keeps its memory.",
+		"bufio.NewReader returns its argument if that is a bufio.Reader; a second buffer would swallow input.",
+	},
+	Rewrite: "Adds a sync.Pool for gzip, zlib, flate, bufio and csv readers and writers, a bytes.Buffer or a scratch []byte, " +
+		"if neither the value nor its bytes can outlive the call.",
+	OnlyAllocation: true,
+	signs:          []string{"bufio.NewReader", "bufio.NewWriter", "compress/gzip.New", "compress/zlib.New", "compress/flate.New"},
+	match:          inOrder(eachNode(matchConstructor), matchFirstWrite, matchBufferGrowth, eachNode(matchScratchBytes), eachNode(matchHiddenBuffer)),
+}
+
+// A resettable is what a constructor returns.
+type resettable struct {
+	library, kind string // kind is Reader or Writer
+	size          string
+}
+
+// resettableOf recognises a call of a constructor.
+func resettableOf(callee string) (resettable, bool) {
+	library, function, _ := strings.Cut(callee, ".")
+	kind, _ := strings.CutPrefix(strings.TrimSuffix(strings.TrimSuffix(function, "Level"), "Size"), "New")
+	r := resettable{library, kind, "40 kB"}
+	switch {
+	case kind != "Reader" && kind != "Writer":
+		return r, false
+	case library == "bufio" || library == "encoding/csv":
+		r.size = "buffer"
+		return r, true
+	case kind == "Writer":
+		r.size = "800 kB"
+	}
+	return r, slices.Contains([]string{"compress/gzip", "compress/zlib", "compress/flate"}, library)
+}
+
+func matchConstructor(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool) {
+	callee := s.Package.Callee(call)
+	made, ok := resettableOf(callee)
+	if !ok || spreads(s.Package, call) {
+		return match{}, false
+	}
+	p := &pooling{File: s.File, c: c, call: call, resettable: made}
+	m := match{
+		anchor: call.Lparen, at: call.Lparen, claims: calling(callee),
+		summary: fmt.Sprintf("%s allocates a new %s on every call.", shortCallee(callee), made.size),
+		remedy:  "Keep it in a sync.Pool, and Reset it for each use.",
+		plan:    p.plan,
+	}
+	switch {
+	case made.library == "encoding/csv":
+		m.remedy = fmt.Sprintf("Give it a bufio.%s from a sync.Pool, which it then uses as it is.", made.kind)
+	case len(loopsAround(c)) > 0:
+		m.remedy = "Make one before the loop, and Reset it on each turn."
+	}
+	if made.size != "buffer" {
+		m.summary = fmt.Sprintf("Every call makes a new %s.%s, with about %s of tables.", shortCallee(made.library), made.kind, made.size)
+	}
+	return m, true
+}
+
+// matchFirstWrite is for a compressor's tables, which it allocates when first written to.
+func matchFirstWrite(s site) []match {
+	makesTables := func(sample hotspot.Sample) bool { return sample.Callees.Has("compress/flate.NewWriter") }
+	if !s.shows(makesTables) {
+		return nil
+	}
+	for _, level := range append([]caller{{site: s}}, s.callers()...) {
+		if len(level.nodes) < 2 {
+			continue
+		}
+		for c := range source.TopLevel(level.nodes[0]).Preorder((*ast.CallExpr)(nil)) {
+			if made, ok := resettableOf(level.Package.Callee(c.Node())); ok && made.size == "800 kB" {
+				m, ok := matchConstructor(level.site, c, c.Node().(*ast.CallExpr))
+				if m.claims = makesTables; ok {
+					return []match{m}
+				}
+			}
+		}
+	}
+	return []match{{
+		claims:  makesTables,
+		summary: "This is the first write to a new compressor, which allocates about 800 kB of tables.",
+		remedy:  "Where the writer is made, take it from a sync.Pool and Reset it.",
+		plan:    declines("the writer is made elsewhere, and outlives that call"),
+	}}
+}
+
+// matchBufferGrowth is for a local bytes.Buffer, on any line that fills it.
+func matchBufferGrowth(s site) []match {
+	grows := func(sample hotspot.Sample) bool { return sample.Callees.Has("bytes.(*Buffer).grow", "bytes.growSlice") }
+	if !s.shows(grows) && len(s.spot.Samples) > 0 {
+		return nil
+	}
+	for _, level := range append([]caller{{site: s}}, s.callers()...) {
+		for _, id := range nodesOf[*ast.Ident](level.site) {
+			b, ok := localBuffer(level.File, id)
+			if !ok {
+				continue
+			}
+			claims := grows
+			if level.callee != "" {
+				claims = func(sample hotspot.Sample) bool { return grows(sample) && level.above(sample) }
+			}
+			return []match{{
+				anchor: b.v.Pos(), editAt: b.v.Pos(), claims: claims,
+				summary: fmt.Sprintf("%s starts empty on every call, and is reallocated as it fills.", b.v.Name()),
+				remedy:  fmt.Sprintf("Take %s from a sync.Pool or, if its bytes are returned, Grow it to the expected size first.", b.v.Name()),
+				plan:    func() ([]fix, error) { return planBufferPool(b) },
+			}}
+		}
+	}
+	return nil
+}
+
+// localBuffer returns the bytes.Buffer that id names or wraps, as an encoder does.
+func localBuffer(file *source.File, id inspector.Cursor) (*textBuffer, bool) {
+	pkg := file.Package
+	v := pkg.Var(id.Node())
+	if v == nil || !source.IsLocal(v) {
+		return nil, false
+	}
+	d, _ := declarationOf(pkg, v)
+	if strings.TrimPrefix(v.Type().String(), "*") == "bytes.Buffer" {
+		b := &textBuffer{File: file, v: v, declaration: d}
+		return b, d.statement.Valid() && b.startsEmpty()
+	}
+	if d.value.Valid() && hasPrefix(pkg.Callee(d.value.Node()), wrappers...) {
+		for inner := range d.value.Preorder((*ast.Ident)(nil)) {
+			if b, ok := localBuffer(file, inner); ok {
+				return b, true
+			}
+		}
+	}
+	return nil, false
+}
+
+// matchScratchBytes is for make([]byte, n), with a large constant n.
+func matchScratchBytes(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool) {
+	const worthPooling = 512
+	v, held := holderOf(s.Package, c)
+	if !held || s.Package.Callee(call) != "make" || len(call.Args) != 2 || !types.Identical(v.Type(), byteSlice) {
+		return match{}, false
+	}
+	size, constant := constantInt(s.Package, call.Args[1])
+	if !constant || size < worthPooling || checkConfined(s.Package, c, s.Package.Uses(v)...) != nil {
+		return match{}, false
+	}
+	return match{
+		anchor: call.Lparen, claims: s.allocationIn(call, "runtime.makeslice"),
+		summary: fmt.Sprintf("Every call allocates %d bytes for %s, and is done with them when it returns.", size, v.Name()),
+		remedy:  "Keep the array in a sync.Pool.",
+		plan:    func() ([]fix, error) { return planScratchPool(s.File, c, v) },
+	}, true
+}
+
+// matchHiddenBuffer is for the standard functions that allocate a buffer unless they are given one.
+func matchHiddenBuffer(s site, _ inspector.Cursor, call *ast.CallExpr) (match, bool) {
+	m := match{anchor: call.Lparen, plan: func() ([]fix, error) { return nil, errors.New("the buffer is the callee's own") }}
+	own := ""
+	switch callee := s.Package.Callee(call); callee {
+	case "io.Copy", "io.CopyN":
+		own, m.summary, m.remedy = "io.copyBuffer", callee+" allocates a buffer of up to 32 kB on every call.", "Use io.CopyBuffer with a buffer from a sync.Pool."
+	case "(*bufio.Scanner).Scan":
+		own, m.summary, m.remedy = "bufio.(*Scanner).Scan", "Each new Scanner allocates 4 kB or more on its first Scan.", "Give it a buffer from a sync.Pool with its Buffer method, or cut lines off the text directly."
+	case "io.ReadAll", "io/ioutil.ReadAll":
+		own, m.summary, m.remedy = "io.ReadAll", "ReadAll starts small, and reallocates as the input comes.", "Read into a bytes.Buffer from a sync.Pool, or one that is grown to the known size."
+	}
+	m.claims = func(sample hotspot.Sample) bool {
+		i := slices.IndexFunc(sample.Callees, func(f hotspot.Frame) bool { return f.Is(own) })
+		return i >= 0 && (sample.ObjectSize > 0 && i == len(sample.Callees)-1 || sample.Callees[i+1:].Enters("runtime.makeslice", "runtime.growslice"))
+	}
+	return m, own != ""
+}

@@ -1,0 +1,78 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"go/ast"
+	"go/format"
+	"go/types"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hotline/hotline/internal/source"
+)
+
+// SuggestBenchmark returns a test file with a benchmark of the function on a
+// line, whose arguments are for the user to fill in; or "" if there is none to call.
+func SuggestBenchmark(file *source.File, line int) string {
+	nodes := file.OnLine(line)
+	if len(nodes) < 2 {
+		return ""
+	}
+	decl, ok := nodes[1].Node().(*ast.FuncDecl)
+	if !ok || decl.Recv == nil && (decl.Name.Name == "init" || decl.Name.Name == "main") {
+		return ""
+	}
+	pkg := file.Package
+	signature := pkg.Info.Defs[decl.Name].(*types.Func).Signature()
+	if signature.TypeParams().Len()+signature.RecvTypeParams().Len() > 0 {
+		return ""
+	}
+	imports, taken := map[string]bool{"testing": true}, map[string]bool{"b": true, "i": true, "_": true, "": true, "testing": true}
+	qualify := func(other *types.Package) string {
+		if other == pkg.Types {
+			return ""
+		}
+		imports[other.Path()], taken[other.Name()] = true, true
+		return other.Name()
+	}
+	var inputs strings.Builder
+	declare := func(v *types.Var) string {
+		name, kind := v.Name(), types.TypeString(v.Type(), qualify)
+		for n := 1; taken[name] || pkg.Types.Scope().Lookup(name) != nil; n++ {
+			name = "input" + strconv.Itoa(n)
+		}
+		taken[name] = true
+		switch pointee, isPointer := strings.CutPrefix(kind, "*"); {
+		case isPointer:
+			fmt.Fprintf(&inputs, "%s := new(%s)\n", name, pointee)
+		case kind == "io.Writer" && file.Allows("go1.16"):
+			fmt.Fprintf(&inputs, "%s := io.Discard\n", name)
+		case kind == "context.Context":
+			fmt.Fprintf(&inputs, "%s := context.Background()\n", name)
+		default:
+			fmt.Fprintf(&inputs, "var %s %s\n", name, kind)
+		}
+		return name
+	}
+	call := decl.Name.Name
+	if signature.Recv() != nil {
+		call = declare(signature.Recv()) + "." + call
+	}
+	var args []string
+	for v := range signature.Params().Variables() {
+		args = append(args, declare(v))
+	}
+	call += "(" + strings.Join(args, ", ") + map[bool]string{true: "..."}[signature.Variadic()] + ")"
+	loop := cmp.Or(map[bool]string{true: "for b.Loop()"}[file.Allows("go1.24")], "b.ResetTimer()\nfor i := 0; i < b.N; i++")
+	var quoted []string
+	for _, path := range slices.Sorted(maps.Keys(imports)) {
+		quoted = append(quoted, strconv.Quote(path))
+	}
+	name := strings.NewReplacer("(", "", "*", "", ")", "", ".", "_").Replace(source.FunctionName(decl))
+	text, _ := format.Source(fmt.Appendf(nil, "package %s\n\nimport (\n%s\n)\n\nfunc Benchmark%s(b *testing.B) {\n// Set up inputs like those of production.\n%sb.ReportAllocs()\n%s {\n%s\n}\n}\n",
+		pkg.Listed.Name, strings.Join(quoted, "\n"), strings.ToUpper(name[:1])+name[1:], &inputs, loop, call))
+	return string(text)
+}

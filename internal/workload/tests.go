@@ -1,0 +1,214 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"go/ast"
+	"go/doc"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/source"
+)
+
+// TestsBenchmark is the benchmark that the runner adds to a package to run its
+// tests. One operation runs them all, so each weighs as much as it costs.
+const TestsBenchmark = "BenchmarkTestsAsWorkload"
+
+const (
+	harnessFile = "hotline_workload_test.go"
+	harnessText = `package %s_test
+
+import (
+	hotlineFlag "flag"
+	hotlineOS "os"
+	hotlineRegexp "regexp"
+	"testing"
+%s)
+
+func ` + TestsBenchmark + `(b *testing.B) {
+	tests := []testing.InternalTest{
+%s	}
+	for name, value := range map[string]string{"test.run": %q, "test.count": "1", "test.v": "false"} {
+		defer hotlineFlag.Set(name, hotlineFlag.Lookup(name).Value.String())
+		hotlineFlag.Set(name, value)
+	}
+	discard, _ := hotlineOS.OpenFile(hotlineOS.DevNull, hotlineOS.O_WRONLY, 0)
+	defer discard.Close()
+	defer func(stdout *hotlineOS.File) { hotlineOS.Stdout = stdout }(hotlineOS.Stdout)
+	hotlineOS.Stdout = discard
+	b.ResetTimer()
+	for i := 0; i < b.N; i++ {
+		if !testing.RunTests(hotlineRegexp.MatchString, tests) {
+			b.Fatal("a test failed when it was run again")
+		}
+	}
+}
+`
+)
+
+// A test is a test function, or an example that go test runs.
+type test struct {
+	name     string
+	external bool
+	takes    time.Duration
+}
+
+// testsOf returns the tests of a package that a pattern selects.
+func testsOf(pkg *gotool.Package, run Pattern) []test {
+	var tests []test
+	for _, path := range pkg.TestSources() {
+		content, _ := edit.Tree(nil).Read(path)
+		file, err := source.Parse(path, content)
+		if err != nil {
+			continue // the build reports it
+		}
+		var names []string
+		for _, decl := range file.Syntax.Decls {
+			if fn, ok := decl.(*ast.FuncDecl); ok && isTestFunction(fn, "Test") && fn.Name.Name != "TestMain" {
+				names = append(names, fn.Name.Name)
+			}
+		}
+		for _, example := range doc.Examples(file.Syntax) {
+			if example.Output != "" || example.EmptyOutput {
+				names = append(names, "Example"+example.Name)
+			}
+		}
+		for _, name := range names {
+			if run.narrow(name) != "" {
+				tests = append(tests, test{name: name, external: file.Syntax.Name.Name != pkg.Name})
+			}
+		}
+	}
+	return tests
+}
+
+// HasTests reports whether a pattern selects any test or example of the packages.
+func HasTests(packages []*gotool.Package, run Pattern) bool {
+	return slices.ContainsFunc(packages, func(pkg *gotool.Package) bool { return len(testsOf(pkg, run)) > 0 })
+}
+
+// DiscoverTests adds to d a benchmark for each package, of its selected tests
+// that pass twice in a row. Together, they take about as long as once at most.
+func (r *Runner) DiscoverTests(ctx context.Context, packages []*gotool.Package, sel Selection, once time.Duration, d *Discovery) error {
+	packages = slices.DeleteFunc(slices.Clone(packages), func(pkg *gotool.Package) bool { return len(testsOf(pkg, sel.Run)) == 0 })
+	for _, pkg := range packages {
+		if !r.Project.CanOverlay(pkg) {
+			d.leaveOut(pkg, "the tests", "the package is in the module cache, where no benchmark can be added")
+			continue
+		}
+		tests, err := r.repeatable(ctx, pkg, testsOf(pkg, sel.Run), sel.Run, d)
+		if err != nil {
+			return err
+		}
+		if tests = quickest(pkg, tests, once/time.Duration(len(packages)), d); len(tests) == 0 {
+			continue
+		}
+		r.harness = r.harness.With(edit.Tree{filepath.Join(pkg.Dir, harnessFile): harness(pkg, tests, sel.Run)})
+		all, _ := ParsePattern(".")
+		if err := r.discover(ctx, nil, Family{pkg, TestsBenchmark}, Selection{Bench: all, CPUs: sel.CPUs}, r.Patience, d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var testResult = regexp.MustCompile(`(?:=== (RUN|CONT) +|--- (PASS|FAIL|SKIP): )([^\s/]+)(?: \(([\d.]+s)\))?$`)
+
+// repeatable runs the tests twice in one process, as a benchmark will many times.
+func (r *Runner) repeatable(ctx context.Context, pkg *gotool.Package, tests []test, run Pattern, d *Discovery) ([]test, error) {
+	const mostRestarts = 8
+	for range mostRestarts {
+		cmd, err := r.Project.TestCommand(ctx, gotool.Build{}, pkg)
+		if err != nil || len(tests) == 0 {
+			return nil, err
+		}
+		var patterns []string
+		for _, t := range tests {
+			patterns = append(patterns, run.narrow(t.name))
+		}
+		running, dropped, took := "", map[string]string{}, map[string]time.Duration{}
+		cmd.Args = []string{"-test.v", "-test.count=2", "-test.short=" + strconv.FormatBool(r.Short), "-test.run=" + strings.Join(patterns, "|")}
+		cmd.Timeout = r.Patience
+		cmd.Watch = func(line string) bool {
+			switch m := testResult.FindStringSubmatch(line); {
+			case m == nil:
+			case m[1] != "":
+				running = m[3]
+			case m[2] == "PASS":
+				took[m[3]], _ = time.ParseDuration(m[4])
+			case m[2] == "FAIL":
+				dropped[m[3]] = "it fails, at least when it is run twice"
+			}
+			return false
+		}
+		outcome, err := proc.Run(ctx, cmd)
+		if err != nil {
+			return nil, err
+		}
+		if outcome.TimedOut {
+			dropped[running] = tooSlow
+		} else if !outcome.OK() && len(dropped) == 0 {
+			dropped[running] = "it ends the process, at least when it is run twice"
+		}
+		for _, name := range slices.Sorted(maps.Keys(dropped)) {
+			d.leaveOut(pkg, cmp.Or(name, "the tests"), dropped[name])
+		}
+		tests = slices.DeleteFunc(tests, func(t test) bool { return dropped[t.name] != "" || dropped[""] != "" })
+		if len(dropped) == 0 {
+			for i, t := range tests {
+				tests[i].takes = took[t.name]
+			}
+			return tests, nil
+		}
+	}
+	d.leaveOut(pkg, "the tests", "too many of them fail")
+	return nil, nil
+}
+
+const tooSlow = "too slow to repeat (raise --time, or narrow --run)"
+
+// quickest leaves out the slowest tests until the rest fit, but keeps one.
+func quickest(pkg *gotool.Package, tests []test, budget time.Duration, d *Discovery) []test {
+	var total time.Duration
+	for _, t := range tests {
+		total += t.takes
+	}
+	for total > budget && len(tests) > 1 {
+		slowest := slices.MaxFunc(tests, func(a, b test) int { return cmp.Compare(a.takes, b.takes) })
+		d.leaveOut(pkg, slowest.name, tooSlow)
+		tests, total = slices.DeleteFunc(tests, func(t test) bool { return t == slowest }), total-slowest.takes
+	}
+	return tests
+}
+
+func harness(pkg *gotool.Package, tests []test, run Pattern) []byte {
+	var imports, entries strings.Builder
+	for _, t := range tests {
+		function := t.name
+		if !t.external {
+			function = "hotlineTested." + function
+		}
+		if strings.HasPrefix(t.name, "Example") {
+			function = "func(*testing.T) { " + function + "() }"
+		}
+		fmt.Fprintf(&entries, "\t\t{Name: %q, F: %s},\n", t.name, function)
+	}
+	if slices.ContainsFunc(tests, func(t test) bool { return !t.external }) {
+		fmt.Fprintf(&imports, "\thotlineTested %q\n", pkg.ImportPath)
+	}
+	subtests := ""
+	if strings.Contains(run.Text, "/") {
+		subtests = run.Text
+	}
+	return fmt.Appendf(nil, harnessText, pkg.Name, &imports, &entries, subtests)
+}
