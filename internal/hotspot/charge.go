@@ -40,6 +40,8 @@ type accountant struct {
 	workload int
 	spots    map[position]*Spot
 	harness  map[Frame]float64
+	// transported is the work of HTTP clients' goroutines, until it is handed out.
+	transported []Sample
 }
 
 // entries classifies a profile whose first two values are events and amount.
@@ -205,8 +207,36 @@ func (a *accountant) book(e entry, share result.Share) {
 	case testLine:
 		a.Harness = a.Harness.Plus(share)
 		a.harness[e.stack[e.index]] += share.CPU
+	case transport:
+		a.transported = append(a.transported, Sample{Workload: a.workload, Share: share, Callees: e.stack, ObjectSize: e.size})
 	default:
 		a.Unattributed = a.Unattributed.Plus(share)
+	}
+}
+
+// handOutTransport gives that work to the line that does most of the requesting,
+// if one does. Stacks do not say which request a goroutine serves.
+func (a *accountant) handOutTransport() {
+	const most = 0.75
+	var requester *Spot
+	var heaviest, total float64
+	for _, spot := range a.Spots {
+		weight := 0.0
+		for _, s := range spot.Samples {
+			if s.Callees.Has("net/http.(*Transport).RoundTrip") {
+				weight += s.Share.CPU + s.Share.Allocs
+			}
+		}
+		if total += weight; weight > heaviest {
+			requester, heaviest = spot, weight
+		}
+	}
+	for _, s := range a.transported {
+		if requester == nil || heaviest < most*total || s.Share.Wait+s.Share.Goroutines > 0 {
+			a.Unattributed = a.Unattributed.Plus(s.Share)
+		} else {
+			a.Own, requester.Samples = a.Own.Plus(s.Share), append(requester.Samples, s)
+		}
 	}
 }
 

@@ -100,6 +100,7 @@ func Charge(rec *Recording, code Code, workload int) *Ledger {
 	gc := a.chargeCPU(rec)
 	a.chargeHeap(rec, gc)
 	a.chargeWaits(rec)
+	a.handOutTransport()
 	for frame, share := range a.harness {
 		if best := a.harness[a.HarnessLine]; share > best || share == best && frame.Line < a.HarnessLine.Line {
 			a.HarnessLine = frame

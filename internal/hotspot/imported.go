@@ -94,6 +94,7 @@ func ChargeImported(profiles []*profile.Profile, code Code, workload int) (ledge
 	for _, p := range profiles {
 		im.charge(p)
 	}
+	im.handOutTransport()
 	im.handOutGC()
 	slices.SortFunc(im.Spots, compareSpots)
 	return &im.Ledger, im.onlyLocks
@@ -168,7 +169,7 @@ func (im *importer) charge(p *profile.Profile) {
 			im.gc += share.CPU
 		case o.debtor == testLine:
 			im.Harness = im.Harness.Plus(share)
-		case o.debtor != userLine:
+		case o.debtor == unknown:
 			im.Unattributed = im.Unattributed.Plus(share)
 		default:
 			h := pending[o.position]
@@ -200,7 +201,7 @@ func (im *importer) owedBy(s *profile.Sample) owing {
 		}
 		if o.debtor == userLine || o.debtor == testLine {
 			return o
-		} else if o.debtor == collector {
+		} else if o.debtor != unknown {
 			found = o
 		}
 	}
@@ -216,6 +217,8 @@ func (im *importer) classifyLocation(location *profile.Location) owing {
 		return owing{debtor: testLine}
 	case stack.Has(collecting...):
 		return owing{debtor: collector}
+	case stack.Has(transporting...):
+		return owing{debtor: transport}
 	}
 	return owing{debtor: unknown}
 }
@@ -223,7 +226,7 @@ func (im *importer) classifyLocation(location *profile.Location) owing {
 func (im *importer) bookSample(s *profile.Sample, share result.Share, isHeap bool) {
 	e := entry{stack: stackOf(s, im.code), debtor: userLine}
 	if e.index = innermostOwn(e.stack); e.index < 0 {
-		e.debtor = unknown
+		e.debtor, _ = classify(e.stack, im.code)
 	}
 	if sizes := s.NumLabel["bytes"]; len(sizes) > 0 {
 		e.size = int(sizes[0])

@@ -53,6 +53,7 @@ const (
 	userLine                // the innermost of the user's frames
 	testLine                // the same, but that is in a test file
 	collector               // background GC, which is owed by those who allocate
+	transport               // the goroutines of an HTTP client, which work for those who make requests
 	unknown
 )
 
@@ -75,11 +76,15 @@ func classify(stack Stack, code Code) (debtor, int) {
 		return nobody, 0
 	case stack.Has(collecting...):
 		return collector, 0
+	case stack.Has(transporting...):
+		return transport, 0
 	}
 	return unknown, 0
 }
 
 var collecting = []string{"runtime.gcBgMarkWorker", "runtime.bgsweep", "runtime.bgscavenge", "runtime._GC", "runtime.gcDrain", "runtime.gcMark", "runtime.gcStart"}
+
+var transporting = []string{"net/http.(*Transport).dialConn", "net/http.(*persistConn).readLoop", "net/http.(*persistConn).writeLoop"}
 
 // innermostOwn returns the index of the last of the user's frames, or -1.
 func innermostOwn(stack Stack) int {

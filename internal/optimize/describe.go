@@ -49,7 +49,7 @@ func (s *session) explainHot(ctx context.Context, profiles []*profiled, causes C
 // addCounts tells the first few findings how often their statements run.
 // Counts are a nicety, so code that does not take counters goes without.
 func (s *session) addCounts(ctx context.Context, hot []*ranked, profiles []*profiled) error {
-	const mostFindings = 10
+	const mostFindings = 25
 	var counted []*ranked
 	var benchmarks []*workload.Benchmark
 	var points []workload.Point

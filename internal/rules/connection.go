@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/tools/go/ast/inspector"
 
+	"github.com/hotline/hotline/internal/hotspot"
 	"github.com/hotline/hotline/internal/source"
 )
 
@@ -15,7 +16,7 @@ var connectionChurn = &Rule{
 	Cause: "connection-churn",
 	Title: "Each request opens a new connection",
 	Why: "An http.Transport keeps connections for the next request, but only if the Transport itself is kept and " +
-		"each response's body is read to its end. Most of the dialling is on goroutines of its own, so it costs more than the line shows.",
+		"each response's body is read to its end.",
 	Before: "resp, err := client.Get(url)\n...\nresp.Body.Close()",
 	After:  "resp, err := client.Get(url)\n...\nio.CopyN(io.Discard, resp.Body, 64<<10)\nresp.Body.Close()",
 	Traps:  []string{"Draining a long or slow body costs more than a new connection: set a limit."},
@@ -50,16 +51,13 @@ func matchDialling(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool)
 	return m, true
 }
 
-// dialsOften reports whether starting dials is a fair part of what requests allocate.
+// dialsOften reports whether dialling is a fair part of what the line's requests cost.
 func (s site) dialsOften() bool {
-	const fairPart = 0.001
-	var dials, all float64
-	for _, sample := range s.spot.Samples {
-		if all += Weight(sample.Share); sample.Callees.Has("net/http.(*Transport).queueForDial") {
-			dials += Weight(sample.Share)
-		}
-	}
-	return dials > fairPart*all
+	const fairPart = 0.1
+	dials := slices.DeleteFunc(slices.Clone(s.spot.Samples), func(sample hotspot.Sample) bool {
+		return !sample.Callees.Has("net/http.(*Transport).dialConn", "net/http.(*Transport).queueForDial")
+	})
+	return weigh(dials) > fairPart*weigh(s.spot.Samples)
 }
 
 // ownTransport finds an http.Transport that the site's function, one above it or

@@ -3,6 +3,9 @@ package rules
 import (
 	"fmt"
 	"go/ast"
+	"slices"
+
+	"golang.org/x/tools/go/ast/inspector"
 )
 
 var deferInLoop = &Rule{
@@ -21,19 +24,15 @@ var deferInLoop = &Rule{
 
 // matchDeferInLoop also looks at the lines where the function returns, which run the calls.
 func matchDeferInLoop(s site) []match {
-	fn, ok := s.function()
-	if !ok {
-		return nil
-	}
 	var matches []match
-	for _, c := range within[*ast.DeferStmt](fn) {
+	for _, c := range deferringAround(s) {
 		statement := c.Node().(*ast.DeferStmt)
 		if len(loopsAround(c)) == 0 {
 			continue
 		}
-		claims := calling("runtime.deferreturn")
+		claims := calling("runtime.deferreturn", "runtime.(*_panic).", "runtime.popDefer")
 		if s.Lines(statement).Contains(s.spot.Line) {
-			claims = either(allocatesDirectly, calling("runtime.defer", "runtime.newobject"))
+			claims = either(allocatesDirectly, calling("runtime.defer", "runtime.newobject", "runtime.mallocgc"))
 		}
 		matches = append(matches, match{
 			anchor: statement.Pos(), at: statement.Pos(), claims: claims,
@@ -42,4 +41,13 @@ func matchDeferInLoop(s site) []match {
 		}.withCount(c))
 	}
 	return matches
+}
+
+// deferringAround returns the defer statements of the functions that the line is in or holds.
+func deferringAround(s site) []inspector.Cursor {
+	var statements []inspector.Cursor
+	for _, fn := range slices.Concat(nodesOf[*ast.FuncLit](s), nodesOf[*ast.FuncDecl](s)) {
+		statements = append(statements, within[*ast.DeferStmt](fn)...)
+	}
+	return statements
 }

@@ -225,7 +225,7 @@ func (inv *invariant) variables(r *source.Rewrite) []string {
 
 var resultWords = map[string]string{
 	"ToLower": "lower", "ToUpper": "upper", "TrimSpace": "trimmed", "Trim": "trimmed", "Atoi": "parsed", "Parse": "parsed", "ParseInt": "parsed",
-	"ParseFloat": "parsed", "MustCompile": "compiled", "Compile": "compiled", "Sprintf": "formatted", "Itoa": "formatted", "Format": "formatted",
+	"ParseFloat": "parsed", "MustCompile": "compiled", "Compile": "compiled", "Sprintf": "formatted", "Itoa": "formatted", "RuneCountInString": "runes in", "Format": "formatted",
 }
 
 // names suggests names for the result, after the function and what it is given.

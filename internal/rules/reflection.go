@@ -39,7 +39,7 @@ func matchReflection(s site, c inspector.Cursor, call *ast.CallExpr) (match, boo
 	if spreads(pkg, call) {
 		return match{}, false
 	}
-	m := match{anchor: call.Lparen, claims: calling(profileName(callee)), plan: declines("only sort.Slice has an exact twin")}
+	m := match{anchor: call.Lparen, claims: calling(profileName(callee))}
 	last := func() types.Type { return pkg.Info.TypeOf(call.Args[len(call.Args)-1]) }
 	switch name := lastName(callee); {
 	case callee == "sort.Slice" || callee == "sort.SliceStable":
@@ -53,10 +53,12 @@ func matchReflection(s site, c inspector.Cursor, call *ast.CallExpr) (match, boo
 		m.remedy = fmt.Sprintf("Handle each field with the methods of %s, such as Uint32 and PutUint32, on one buffer.", brief(call.Args[1]))
 	case hasPrefix(callee, "fmt.Sscan", "fmt.Fscan"):
 		m.summary = callee + " reads rune by rune, and stores through reflection."
-		m.remedy = "Cut the text into its fields and parse each with strconv, which is stricter about what follows a number."
+		m.remedy = "Cut the text into its fields and parse each with strconv."
+		m.plan = declines("strconv is stricter about what follows a number")
 	case hasPrefix(callee, "encoding/json.Marshal", "encoding/json.Unmarshal", "(*encoding/json.Encoder).Encode", "(*encoding/json.Decoder).Decode") && throughMaps(pkg.Info.TypeOf(jsonValue(call))):
 		m.summary = fmt.Sprintf("JSON goes through %s, which boxes every value and makes a string of every key.", typeName(pkg, pkg.Info.TypeOf(jsonValue(call))))
-		m.remedy = "Declare a struct with the fields that are used. To write the same bytes, put them in the order of their keys."
+		m.remedy = "Declare a struct with the fields that are used."
+		m.plan = declines("a map is written in the order of its keys, and a struct in that of its fields")
 	case !hasPrefix(callee, "reflect.", "(reflect.", "(*reflect."):
 		return match{}, false
 	case strings.Contains(name, "ByName"):
