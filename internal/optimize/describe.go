@@ -1,6 +1,7 @@
 package optimize
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -36,6 +37,10 @@ func (s *session) explainHot(ctx context.Context, profiles []*profiled, causes C
 		}
 	}
 	hot = slices.DeleteFunc(s.rank(program, profiles, causes, false), isCold)
+	for _, f := range hot {
+		f.score *= prospect(f)
+	}
+	slices.SortStableFunc(hot, func(a, b *ranked) int { return cmp.Compare(b.score, a.score) })
 	if err := s.addCounts(ctx, hot, profiles); err != nil {
 		return nil, nil, err
 	}
@@ -44,6 +49,15 @@ func (s *session) explainHot(ctx context.Context, profiles []*profiled, causes C
 		findings = append(findings, s.describe(nil, f, profiles))
 	}
 	return findings, program, nil
+}
+
+// prospect discounts a cost by how unlikely it is to go: a line with no known
+// cause may be the very work that the program is there to do.
+func prospect(f *ranked) float64 {
+	if candidates, _ := f.Candidates(); len(candidates) > 0 {
+		return 1
+	}
+	return map[bool]float64{true: 0.6, false: 0.8}[f.Rule == rules.HotLine]
 }
 
 // addCounts tells the first few findings how often their statements run.

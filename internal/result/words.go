@@ -15,10 +15,13 @@ func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun + "s"
 }
 
-// Times returns "12 times" or "1,200 times", to three digits.
+// Times returns "twice" or "1,200 times", to three digits.
 func Times(n float64) string {
 	scale := math.Pow(10, max(0, math.Floor(math.Log10(max(n, 1)))-2))
 	digits := strconv.FormatFloat(math.Round(n/scale)*scale, 'f', 0, 64)
+	if digits == "2" {
+		return "twice"
+	}
 	for i := len(digits) - 3; i > 0; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/source"
 )
 
 var heapEscape = &Rule{
@@ -107,7 +108,7 @@ func (e escape) boxes() bool {
 func (e escape) subject() string {
 	switch {
 	case e.inlined != nil:
-		return "what " + brief(e.inlined) + " makes"
+		return "what " + brief(e.inlined.Fun) + " makes"
 	case e.What == "func literal":
 		return "the closure"
 	case strings.HasPrefix(e.What, "... argument"):
@@ -122,24 +123,26 @@ func (e escape) subject() string {
 
 func (s site) matchEscape(e escape, claims func(hotspot.Sample) bool) match {
 	step := e.reason()
-	code, where := shorten(step.Code), ""
+	where := ""
 	if step.Line != e.Line {
 		where = fmt.Sprint(" on line ", step.Line)
 	}
-	why, remedy := "flows into "+code+where, "Keep it by value, or reuse one."
-	switch step.How {
-	case "call parameter":
-		if why, remedy = "is passed to "+code+where+", which may keep it", "Reuse one object for all these calls, or call a function that does not keep its argument."; s.callsThroughInterface(step) {
-			why, remedy = "is passed to "+code+where+", a call that the compiler cannot see into", "Call the concrete type, not an interface or a function value, so that it can stay on the stack."
-		}
-	case "return":
+	why, remedy := "outlives the call"+where, "Keep it by value, or reuse one."
+	call := s.callOf(step)
+	switch {
+	case call != nil && s.isOpaque(call):
+		why = "is passed to " + brief(call.Fun) + where + ", where the compiler cannot see which code runs"
+		remedy = "Call the concrete type, not an interface or a function value, so that it can stay on the stack."
+	case call != nil:
+		why, remedy = "is passed to "+brief(call.Fun)+where+", which may keep it", "Reuse one object for all these calls, or call a function that does not keep its argument."
+	case step.How == "return":
 		why, remedy = "is returned"+where, "Return the value rather than a pointer, or let the caller pass one in. For many, allocate a slice of them at once."
-	case "captured by a closure":
+	case step.How == "captured by a closure":
 		why, remedy = "is captured by a closure"+where+" that outlives the call", "Pass it as an argument, or keep the state in a struct that is reused."
-	case "too large for stack", "non-constant size":
+	case step.How == "too large for stack" || step.How == "non-constant size":
 		why, remedy = "is too large for the stack", "Keep it in a sync.Pool, or in a field."
-	case "assign", "assign-pair", "send", "key of map put", "map literal value", "appendee arg", "slice-literal-element":
-		why, remedy = "is stored by "+code+where, "Store values rather than pointers, or allocate a slice of them at once and point into that."
+	case step.How != "spill":
+		why, remedy = "is stored"+where+" where it outlives the call", "Store values rather than pointers, or allocate a slice of them at once and point into that."
 	}
 	switch {
 	case e.boxes():
@@ -153,22 +156,37 @@ func (s site) matchEscape(e escape, claims func(hotspot.Sample) bool) match {
 	}.withCount(e.c)
 }
 
-// callsThroughInterface reports whether a step is a call whose callee is known only at run time.
-func (s site) callsThroughInterface(step gotool.Flow) bool {
-	return slices.ContainsFunc(s.OnLine(step.Line), func(c inspector.Cursor) bool {
+// callOf returns the call that a step is, or lies within by inlining; or nil.
+// The compiler's own text has the names of its temporaries in it.
+func (s site) callOf(step gotool.Flow) (found *ast.CallExpr) {
+	inSource := strings.Contains(squeezed(source.LineText(s.Text, step.Line)), squeezed(strings.SplitN(step.Code, "=", 2)[0]))
+	if step.How != "call parameter" && (inSource || step.How == "return" || step.How == "captured by a closure") {
+		return nil
+	}
+	for _, c := range s.OnLine(step.Line) {
 		call, ok := c.Node().(*ast.CallExpr)
-		if !ok || !strings.Contains(step.Code, cmp.Or(calledName(call), "\n")+"(") || s.Package.IsConversion(call) {
-			return false
+		if !ok || s.Package.IsConversion(call) || s.Package.Info.Types[call.Fun].IsBuiltin() || calledName(call) == "" {
+			continue
 		}
-		fn, declared := s.Package.Info.Uses[calledIdent(call)].(*types.Func)
-		if !declared {
-			return !s.Package.Info.Types[call.Fun].IsBuiltin()
+		if head, _, _ := strings.Cut(step.Code, calledName(call)+"("); head != step.Code && !strings.Contains(head, ", ") {
+			return call
 		}
-		if _, own := s.Package.Declaration(call); own {
-			return slices.ContainsFunc(slices.Collect(fn.Signature().Params().Variables()), func(v *types.Var) bool {
-				return types.IsInterface(v.Type()) && slices.ContainsFunc(s.Package.Uses(v), func(use inspector.Cursor) bool { return use.ParentEdgeKind() == edge.SelectorExpr_X })
-			})
-		}
-		return fn.Signature().Recv() != nil && types.IsInterface(fn.Signature().Recv().Type())
+		found = cmp.Or(found, call)
+	}
+	return found
+}
+
+// isOpaque reports whether a call's callee is known only at run time, or is one
+// of the package's that calls an argument's methods through an interface.
+func (s site) isOpaque(call *ast.CallExpr) bool {
+	fn, declared := s.Package.Info.Uses[calledIdent(call)].(*types.Func)
+	if !declared {
+		return true
+	}
+	if receiver := fn.Signature().Recv(); receiver != nil && types.IsInterface(receiver.Type()) {
+		return true
+	}
+	return slices.ContainsFunc(slices.Collect(fn.Signature().Params().Variables()), func(v *types.Var) bool {
+		return types.IsInterface(v.Type()) && slices.ContainsFunc(s.Package.Uses(v), func(use inspector.Cursor) bool { return use.ParentEdgeKind() == edge.SelectorExpr_X })
 	})
 }

@@ -84,7 +84,7 @@ func findAt(s site) (findings []*Finding, faults error) {
 	all := s.spot
 	taken := make([]bool, len(all.Samples))
 	for _, rule := range All() {
-		if rule == hotLine { // which describes what is left
+		if rule == HotLine { // which describes what is left
 			s.spot = &hotspot.Spot{File: all.File, Line: all.Line, Function: all.Function}
 			for i, sample := range all.Samples {
 				if !taken[i] {
@@ -131,7 +131,7 @@ func findByFunction(spots []*hotspot.Spot) []*Finding {
 	for _, spot := range spots {
 		at, function := Place{spot.File, spot.Line}, shortName(hotspot.Frame{Function: spot.Function})
 		for _, sample := range spot.Samples {
-			rule := hotLine
+			rule := HotLine
 			if i := slices.IndexFunc(signed, func(r *Rule) bool { return sample.Callees.Enters(r.signs...) }); i >= 0 {
 				rule = signed[i]
 			}
@@ -148,7 +148,7 @@ func findByFunction(spots []*hotspot.Spot) []*Finding {
 		}
 	}
 	for _, f := range findings {
-		if f.Summary, f.Remedy = describeCost(f.Samples); f.Rule != hotLine {
+		if f.Summary, f.Remedy = describeCost(f.Samples); f.Rule != HotLine {
 			f.Remedy = fmt.Sprintf("The stacks suggest %s; \"hotline explain %[1]s\" shows what to look for.", f.Cause)
 		}
 		f.listOthers()

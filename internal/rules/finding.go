@@ -91,7 +91,7 @@ func (f *Finding) Anchor() string {
 // Unexplained reports whether the finding allocates for no known cause, so that
 // the compiler's escapes may name one.
 func (f *Finding) Unexplained() bool {
-	return f.Rule == hotLine && slices.ContainsFunc(f.Samples, func(s hotspot.Sample) bool { return s.ObjectSize > 0 || s.Callees.Has("runtime.mallocgc") })
+	return f.Rule == HotLine && slices.ContainsFunc(f.Samples, func(s hotspot.Sample) bool { return s.ObjectSize > 0 || s.Callees.Has("runtime.mallocgc") })
 }
 
 // Counted returns the statements whose runs the finding would like to quote.

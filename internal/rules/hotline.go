@@ -10,7 +10,8 @@ import (
 	"github.com/hotline/hotline/internal/hotspot"
 )
 
-var hotLine = &Rule{
+// HotLine takes the cost that no other rule claims.
+var HotLine = &Rule{
 	Cause: "hot-line",
 	Title: "A costly line with none of the known causes",
 	Why: "The line takes a large share of the time, the allocation or the waiting, and no rule knows " +

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/tools/go/ast/inspector"
 
+	"github.com/hotline/hotline/internal/hotspot"
 	"github.com/hotline/hotline/internal/source"
 )
 
@@ -39,7 +40,10 @@ func matchReflection(s site, c inspector.Cursor, call *ast.CallExpr) (match, boo
 	if spreads(pkg, call) {
 		return match{}, false
 	}
-	m := match{anchor: call.Lparen, claims: calling(profileName(callee))}
+	m := match{anchor: call.Lparen, claims: func(sample hotspot.Sample) bool {
+		// A method of reflect.Type runs under the name of a concrete type.
+		return sample.Callees.Enters(profileName(callee)) || sample.Callees.Enters("reflect.") && lastName(sample.Callees[0].Function) == lastName(callee)
+	}}
 	last := func() types.Type { return pkg.Info.TypeOf(call.Args[len(call.Args)-1]) }
 	switch name := lastName(callee); {
 	case callee == "sort.Slice" || callee == "sort.SliceStable":
@@ -62,13 +66,13 @@ func matchReflection(s site, c inspector.Cursor, call *ast.CallExpr) (match, boo
 	case !hasPrefix(callee, "reflect.", "(reflect.", "(*reflect."):
 		return match{}, false
 	case strings.Contains(name, "ByName"):
-		m.claims, m.summary = calling("reflect."), name+" searches the type's members by name on every call."
+		m.summary = name + " searches the type's members by name on every call."
 		m.remedy = "Look the index up once for each type and name, keep it in a sync.Map, and use FieldByIndex or Method."
 	case name == "DeepEqual":
 		m.summary = fmt.Sprintf("reflect.DeepEqual walks two values of %s, with a map of those that it has seen.", typeName(pkg, last()))
 		m.remedy = "Compare the fields directly, with bytes.Equal or slices.Equal for slices. Those take nil for empty."
 	default:
-		m.claims, m.summary = calling("reflect."), shortCallee(callee)+" inspects or boxes the value at run time."
+		m.summary = shortCallee(callee) + " inspects or boxes the value at run time."
 		m.remedy = "Handle the common types in a type switch first, or work out what to do once for each type."
 	}
 	return m.withCount(c), true

@@ -38,7 +38,7 @@ func All() []*Rule {
 	return []*Rule{
 		DataRace, poolMisuse, discardedWork, rebuiltPerCall, caseFolding, loopInvariant, unpooledBuffer, connectionChurn,
 		timerChurn, regexpMatch, repeatedParse, needlessSplit, unbufferedIO, fmtOverhead, concatInLoop, needlessConversion,
-		reflection, headerSet, lockContention, deferInLoop, sliceGrowth, mapGrowth, linearSearch, heapEscape, largeCopy, hotLine,
+		reflection, headerSet, lockContention, deferInLoop, sliceGrowth, mapGrowth, linearSearch, heapEscape, largeCopy, HotLine,
 	}
 }
 
