@@ -150,6 +150,9 @@ func (f *footprint) access(c inspector.Cursor, e ast.Expr) {
 	if l, ok := f.locate(e); ok && !partly {
 		f.reads = append(f.reads, l)
 	}
+	if call, ok := e.(*ast.CallExpr); ok && isSelfContained(f.pkg, call) {
+		return // what it returns is new, or a part of an argument
+	}
 	if f.pkg.Callee(c.Parent().Node()) != "len" || source.Is[*types.Map](coreType(t)) {
 		if l, ok := contentsOf(t); ok && !f.isOwn(e) {
 			f.reads = append(f.reads, l)

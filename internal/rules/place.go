@@ -142,9 +142,9 @@ func sameAtUse(file *source.File, e, from, use inspector.Cursor) bool {
 	}
 	between := []inspector.Cursor{use}
 	for inner := use; inner != from && inner != from.Parent(); inner = inner.Parent() {
-		switch inner.Node().(type) {
-		case *ast.ForStmt, *ast.RangeStmt, *ast.DeferStmt, *ast.GoStmt:
-			between = append(between, inner)
+		switch inner.ParentEdgeKind() {
+		case edge.ForStmt_Cond, edge.ForStmt_Post, edge.ForStmt_Body, edge.RangeStmt_Body, edge.DeferStmt_Call, edge.GoStmt_Call:
+			between = append(between, inner.Parent())
 		}
 		for earlier, ok := inner.PrevSibling(); ok && earlier != from; earlier, ok = earlier.PrevSibling() {
 			guard, isIf := earlier.Node().(*ast.IfStmt)

@@ -1,18 +1,25 @@
 package rules
 
 import (
+	"bytes"
+	"errors"
 	"flag"
+	"maps"
 	"regexp"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/source"
 )
 
-var corpus = flag.String("corpus", "go/doc/comment,text/tabwriter,mime", "the packages for TestRewritesOfRealCodeCompile, such as std")
+var corpus = flag.String("corpus", "go/doc/comment,text/tabwriter,mime", "the packages for the tests on real code, such as std")
 
 // TestRewritesOfRealCodeCompile takes every line of real packages for hot. No
 // rule may panic, and every rewrite must type-check. With -v it prints them.
@@ -46,29 +53,112 @@ func TestRewritesOfRealCodeCompile(t *testing.T) {
 	}
 }
 
+// TestRewritesOfRealCodeKeepItsTests applies every rewrite at once, hot or not,
+// and runs the package's own tests. With no checks to catch a mistake, it shows
+// whether the rules' conditions suffice.
+func TestRewritesOfRealCodeKeepItsTests(t *testing.T) {
+	t.Parallel()
+	project, err := gotool.OpenProject(t.Context(), strings.Split(*corpus, ","), gotool.Flags{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer project.Close()
+	if !project.CanOverlay(project.Targets[0]) {
+		t.Skip("a downloaded toolchain cannot be overlaid")
+	}
+	passes := func(pkg *gotool.Package, tree edit.Tree) error {
+		cmd, err := project.TestCommand(t.Context(), gotool.Build{Tree: tree}, pkg)
+		if err != nil {
+			return err
+		}
+		cmd.Args, cmd.Timeout = []string{"-test.short"}, 2*time.Minute
+		outcome, err := proc.Run(t.Context(), cmd)
+		if err == nil && !outcome.OK() {
+			err = errors.New(outcome.Output)
+		}
+		return err
+	}
+	tested := 0
+	for _, pkg := range slices.DeleteFunc(slices.Clone(project.Targets), func(pkg *gotool.Package) bool { return !pkg.HasTests() }) {
+		tree, rewrites := rewriteAll(t, project, pkg)
+		if rewrites == 0 {
+			continue
+		}
+		// Low in the standard library, a new import may be a cycle.
+		if err := passes(pkg, tree); err == nil {
+			t.Logf("%s passes with %d rewrites", pkg.ImportPath, rewrites)
+			tested++
+		} else if !strings.Contains(err.Error(), "import cycle") && passes(pkg, nil) == nil {
+			changes, _ := edit.Changes(nil, tree)
+			t.Errorf("%s: %v\n%s", pkg.ImportPath, err, edit.Patch(project.Root, changes))
+		}
+	}
+	if tested == 0 {
+		t.Error("no rewrite was tested")
+	}
+}
+
+func rewriteAll(t *testing.T, project *gotool.Project, pkg *gotool.Package) (tree edit.Tree, rewrites int) {
+	const mostOnALine = 20
+	program, err := source.Load(t.Context(), project.Tool, nil, pkg.ImportPath)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range pkg.Sources() {
+		for line, again := 1, 0; line <= program.File(path).Line(program.File(path).Syntax.End()); {
+			found := rewritesOn(t, program.File(path), line)
+			if len(found) == 0 {
+				line, again = line+1, 0
+				continue
+			}
+			if program, err = program.With(t.Context(), found[0]); err != nil || again == mostOnALine {
+				t.Errorf("%s:%d, after %d rewrites there: %v", path, line, again, err)
+				return nil, 0
+			}
+			tree, rewrites, again = tree.With(found[0]), rewrites+1, again+1
+		}
+	}
+	return tree, rewrites
+}
+
 var ownFault = regexp.MustCompile(`has a bug|edits conflict|not valid Go`)
 
 func everyRewrite(t *testing.T, file *source.File) []edit.Tree {
-	var contents []edit.Tree
-	seen := make(map[string]bool)
+	var all []edit.Tree
 	for line := range file.Line(file.Syntax.End()) {
-		s := newSurvey(nil).site(file, &hotspot.Spot{File: file.Path, Line: line + 1})
-		for _, rule := range All() {
-			if rule.Rewrite == "" {
-				continue
-			}
-			for _, m := range rule.match(s) {
-				candidates, err := newFinding(rule, file, Place{file.Path, line + 1}, m).Candidates()
-				if err != nil && ownFault.MatchString(err.Error()) {
-					t.Errorf("%s:%d: %v", file.Path, line+1, err)
-				}
-				for _, c := range candidates {
-					if !seen[c.Files.ID()] {
-						seen[c.Files.ID()], contents = true, append(contents, c.Files)
-					}
-				}
+		for _, files := range rewritesOn(t, file, line+1) {
+			if !slices.ContainsFunc(all, func(earlier edit.Tree) bool { return maps.EqualFunc(earlier, files, bytes.Equal) }) {
+				all = append(all, files)
 			}
 		}
 	}
-	return contents
+	return all
+}
+
+func rewritesOn(t *testing.T, file *source.File, line int) (found []edit.Tree) {
+	s := newSurvey(nil).site(file, &hotspot.Spot{File: file.Path, Line: line})
+	for _, rule := range All() {
+		if rule == HotLine || rule == DataRace {
+			continue
+		}
+		for _, m := range matchesOf(t, rule, s) {
+			candidates, err := newFinding(rule, file, Place{file.Path, line}, m).Candidates()
+			if err != nil && ownFault.MatchString(err.Error()) {
+				t.Errorf("%s:%d: %v", file.Path, line, err)
+			}
+			for _, c := range candidates {
+				found = append(found, c.Files)
+			}
+		}
+	}
+	return found
+}
+
+func matchesOf(t *testing.T, rule *Rule, s site) []match {
+	defer func() {
+		if fault := recover(); fault != nil {
+			t.Errorf("%s:%d: %s panics: %v\n%s", s.Path, s.spot.Line, rule.Cause, fault, debug.Stack())
+		}
+	}()
+	return rule.match(s)
 }

@@ -150,7 +150,7 @@ func (l *loader) check(ctx context.Context, tree edit.Tree, listed *gotool.Packa
 	pkg := &Package{Listed: listed, Fset: l.fset, Sizes: types.SizesFor("gc", l.tool.Env.GOARCH), tree: tree}
 	var syntax []*ast.File
 	// Cgo files are read as the user wrote them, because those are the ones to
-	// edit. What comes from C has no type then, and rules leave it alone.
+	// edit. What comes from C has an invalid type then, and rules leave it alone.
 	for _, path := range slices.Sorted(slices.Values(listed.Sources())) {
 		raw, err := tree.Read(path)
 		if err != nil {
@@ -189,6 +189,11 @@ func (l *loader) check(ctx context.Context, tree edit.Tree, listed *gotool.Packa
 		return nil, firstErr
 	}
 	pkg.Root = inspector.New(syntax).Root()
+	for c := range pkg.Root.Preorder() {
+		if e, ok := c.Node().(ast.Expr); ok && len(listed.CgoFiles) > 0 && pkg.Info.TypeOf(e) == nil {
+			pkg.Info.Types[e] = types.TypeAndValue{Type: types.Typ[types.Invalid]}
+		}
+	}
 	for i, cursor := range slices.Collect(pkg.Root.Children()) {
 		pkg.Files[i].Cursor = cursor
 	}
