@@ -103,18 +103,31 @@ func (s *session) listBenchmarks(profiles []*profiled, diagnosis *result.Diagnos
 		})
 		s.warnOfBlindSpots(p)
 	}
+	s.warnOfTestCode(profiles)
 }
 
 // warnOfBlindSpots says when a benchmark's findings cannot be the whole story.
 func (s *session) warnOfBlindSpots(p *profiled) {
-	const mostly, idle, fewSamples = 0.8, 0.25, 25
+	const idle, fewSamples = 0.25, 25
 	switch {
 	case p.busy < idle && p.Own.Wait < leastShare:
 		s.warn(fmt.Sprintf("%s is on the CPU for only %.0f%% of its time. The rest is sleep or I/O, which profiles do not show.", p.Label, 100*p.busy))
 	case p.CPUSamples < fewSamples:
 		s.warn(fmt.Sprintf("%s gave only %s, so its CPU shares are rough.", p.Label, result.Count(p.CPUSamples, "CPU sample")))
-	case p.Harness.CPU > mostly && p.Name != workload.TestsBenchmark:
-		s.warn(fmt.Sprintf("%s spends %.0f%% of its CPU in test code, most at %s:%d, which is not reported.",
-			p.Label, 100*p.Harness.CPU, s.project.Relative(p.HarnessLine.File), p.HarnessLine.Line))
 	}
+}
+
+// warnOfTestCode names the benchmarks that hardly run the user's code.
+func (s *session) warnOfTestCode(profiles []*profiled) {
+	const mostly = 0.8
+	own := slices.DeleteFunc(slices.Clone(profiles), func(p *profiled) bool { return p.Harness.CPU <= mostly || p.Name == workload.TestsBenchmark })
+	if len(own) == 0 {
+		return
+	}
+	p := own[0]
+	text := fmt.Sprintf("%s spends %.0f%% of its CPU in test code, most at %s:%d, which is not reported.", p.Label, 100*p.Harness.CPU, s.project.Relative(p.HarnessLine.File), p.HarnessLine.Line)
+	if len(own) > 1 {
+		text += fmt.Sprintf(" Much the same holds for %s.", result.Count(len(own)-1, "other benchmark"))
+	}
+	s.warn(text)
 }

@@ -54,7 +54,7 @@ var (
 )
 
 func (check *confinement) outlives(n ast.Node) error {
-	return fmt.Errorf("through line %d, the buffer or its bytes may outlive the call", check.pkg.FileAt(n.Pos()).Line(n.Pos()))
+	return fmt.Errorf("the buffer or its bytes may outlive the call, by way of %s", describePlace(check.pkg.FileAt(check.since.Node().Pos()), n.Pos()))
 }
 
 func (check *confinement) value(c inspector.Cursor) error {

@@ -46,6 +46,9 @@ func findContainer(file *source.File, c inspector.Cursor, target ast.Expr, fillO
 	pkg := file.Package
 	box := &container{File: file, target: target}
 	unknown := fmt.Errorf("%s is not made empty in this function", brief(target))
+	if v := pkg.Var(target); v != nil && v.Kind() == types.LocalVar {
+		unknown = fmt.Errorf("%s does not start empty, or is filled in other ways too", v.Name())
+	}
 	if !pure(pkg, target) || !box.findOrigin(c) {
 		return nil, unknown
 	}

@@ -57,12 +57,16 @@ func matchConsumers(s site) []match {
 		if _, isCall := found.temporary.(*ast.CallExpr); isCall {
 			claims = either(claims, beneath(s.Package, found.temporary))
 		}
+		remedy, description := "Write "+found.text+" instead.", "do without "+brief(found.temporary)
+		if _, joins := found.temporary.(*ast.BinaryExpr); joins {
+			remedy, description = "Take the parts one by one, without joining them first.", "take the parts of a concatenation one by one"
+		}
 		matches = append(matches, match{
 			anchor: found.temporary.Pos(), claims: claims,
-			summary: fmt.Sprintf("%s is a copy that is used once and thrown away.", brief(found.temporary)),
-			remedy:  "Write " + strings.Join(strings.Fields(found.text), " ") + " instead.",
+			summary: fmt.Sprintf("%s is a temporary, made only to be used once and thrown away.", brief(found.temporary)),
+			remedy:  remedy,
 			plan: func() ([]fix, error) {
-				return []fix{{"do without " + brief(found.temporary), func(r *source.Rewrite) {
+				return []fix{{description, func(r *source.Rewrite) {
 					again, _ := (&flipper{Rewrite: r}).consume(c)
 					replaceExpression(r, c, again.text, again.op)
 				}}}, nil

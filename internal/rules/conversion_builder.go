@@ -43,7 +43,7 @@ func matchBuffer(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool) {
 		return match{}, false
 	}
 	b := &textBuffer{File: s.File, v: v}
-	if b.declaration, _ = declarationOf(pkg, v); !b.statement.Valid() || !b.startsEmpty() {
+	if b.declaration, _ = declarationOf(pkg, v); !b.statement.Valid() || !b.startsEmpty() || isBytes(v.Type()) && !isAppendedTo(pkg, v) {
 		return match{}, false
 	}
 	return match{
@@ -53,6 +53,15 @@ func matchBuffer(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool) {
 		remedy:  "Build it in a strings.Builder, whose String copies nothing.",
 		plan:    b.plan,
 	}, true
+}
+
+// isAppendedTo reports whether v is assigned, and only as in v = f(v, ...) or v = f(v[:0], ...).
+func isAppendedTo(pkg *source.Package, v *types.Var) bool {
+	assignments := slices.DeleteFunc(slices.Clone(pkg.Uses(v)), func(use inspector.Cursor) bool { return !source.Assigned(use) })
+	return len(assignments) > 0 && !slices.ContainsFunc(assignments, func(use inspector.Cursor) bool {
+		assign, ok := use.Parent().Node().(*ast.AssignStmt)
+		return !ok || !mentions(pkg, assign.Rhs[0], v)
+	})
 }
 
 // capacity returns the n of make([]byte, 0, n), alone or within bytes.NewBuffer.

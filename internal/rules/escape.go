@@ -44,7 +44,7 @@ func matchEscapes(s site) []match {
 	for _, fact := range s.Escapes {
 		e, ok := s.locateEscape(fact)
 		switch {
-		case !ok || !e.isAvoidable():
+		case !ok || !s.isAvoidable(e):
 		case e.inlined != nil:
 			within := beneath(s.Package, e.inlined)
 			matches = append(matches, s.matchEscape(e, func(sample hotspot.Sample) bool {
@@ -86,10 +86,16 @@ func (s site) locateEscape(fact gotool.Escape) (escape, bool) {
 	return e, true
 }
 
-// isAvoidable leaves out text and containers that are made to be kept.
-func (e escape) isAvoidable() bool {
-	builtToKeep := hasPrefix(e.What, "make(", "append", "([]byte)(", "([]rune)(", "string(", "map[") || strings.Contains(e.What, " + ") || strings.Contains(e.What, "~r")
-	return !builtToKeep || e.reason().How == "call parameter" && !strings.HasPrefix(e.What, "append")
+// isMade reports whether the escape is of text or a container that an expression makes.
+func (e escape) isMade() bool {
+	return hasPrefix(e.What, "make(", "append", "([]byte)(", "([]rune)(", "string(", "map[") || strings.Contains(e.What, " + ") || strings.Contains(e.What, "~r")
+}
+
+// isAvoidable leaves out what is made to be kept, and what other functions make,
+// unless it escapes only because the compiler cannot see a callee.
+func (s site) isAvoidable(e escape) bool {
+	call := s.callOf(e)
+	return !e.isMade() && e.inlined == nil || call != nil && s.isOpaque(call) && !strings.HasPrefix(e.What, "append")
 }
 
 // reason returns the step that takes the value out of the compiler's sight.
@@ -102,7 +108,7 @@ func (e escape) reason() gotool.Flow {
 
 // boxes reports whether the escape is of a copy made for an interface.
 func (e escape) boxes() bool {
-	return e.Flow[0].How == "spill" && e.inlined == nil && !hasPrefix(e.What, "&", "new(", "make(", "func literal", "[]", "([]", "... argument", "map[")
+	return e.Flow[0].How == "spill" && e.inlined == nil && !e.isMade() && !hasPrefix(e.What, "&", "new(", "func literal", "[]", "... argument")
 }
 
 func (e escape) subject() string {
@@ -128,7 +134,7 @@ func (s site) matchEscape(e escape, claims func(hotspot.Sample) bool) match {
 		where = fmt.Sprint(" on line ", step.Line)
 	}
 	why, remedy := "outlives the call"+where, "Keep it by value, or reuse one."
-	call := s.callOf(step)
+	call := s.callOf(e)
 	switch {
 	case call != nil && s.isOpaque(call):
 		why = "is passed to " + brief(call.Fun) + where + ", where the compiler cannot see which code runs"
@@ -146,7 +152,7 @@ func (s site) matchEscape(e escape, claims func(hotspot.Sample) bool) match {
 	}
 	switch {
 	case e.boxes():
-		remedy = "Take or store the concrete type, with a type parameter if need be, so that no interface is needed."
+		remedy = "Take or store the concrete type" + map[bool]string{true: ", with a type parameter if need be"}[s.Allows("go1.18")] + ", so that no interface is needed."
 	case e.What == "func literal":
 		remedy = "Make the closure once, or use a function that captures nothing."
 	}
@@ -156,16 +162,17 @@ func (s site) matchEscape(e escape, claims func(hotspot.Sample) bool) match {
 	}.withCount(e.c)
 }
 
-// callOf returns the call that a step is, or lies within by inlining; or nil.
+// callOf returns the call that an escape's reason is, or lies within by inlining; or nil.
 // The compiler's own text has the names of its temporaries in it.
-func (s site) callOf(step gotool.Flow) (found *ast.CallExpr) {
+func (s site) callOf(e escape) (found *ast.CallExpr) {
+	step := e.reason()
 	inSource := strings.Contains(squeezed(source.LineText(s.Text, step.Line)), squeezed(strings.SplitN(step.Code, "=", 2)[0]))
 	if step.How != "call parameter" && (inSource || step.How == "return" || step.How == "captured by a closure") {
 		return nil
 	}
 	for _, c := range s.OnLine(step.Line) {
 		call, ok := c.Node().(*ast.CallExpr)
-		if !ok || s.Package.IsConversion(call) || s.Package.Info.Types[call.Fun].IsBuiltin() || calledName(call) == "" {
+		if !ok || call == e.inlined || s.Package.IsConversion(call) || s.Package.Info.Types[call.Fun].IsBuiltin() || calledName(call) == "" {
 			continue
 		}
 		if head, _, _ := strings.Cut(step.Code, calledName(call)+"("); head != step.Code && !strings.Contains(head, ", ") {

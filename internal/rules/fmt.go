@@ -31,7 +31,7 @@ var fmtOverhead = &Rule{
 		"One Write becomes several, or goes to a WriteString that a wrapper did not override.",
 	},
 	Rewrite: "Replaces Sprintf, Sprint, Sprintln and their F forms when every verb is plain (%s %d %v %q %x %t %c %f %g) " +
-		"and every operand has a basic type. A writer still gets exactly one Write, unless it is a strings.Builder or bytes.Buffer.",
+		"and every operand has a basic type, or a String method that cannot panic. A writer still gets exactly one Write, unless it is a strings.Builder or bytes.Buffer.",
 	EdgeCases: []string{"%s", "100%", "%!", "\x7f", "`"},
 	signs:     []string{"fmt.Sprint"},
 	match: func(s site) []match {
@@ -113,7 +113,7 @@ func planFmt(file *source.File, c inspector.Cursor, name string) ([]fix, error) 
 	case toWriter:
 		joined = fix{fmt.Sprintf("replace fmt.%s by one write", name), func(r *source.Rewrite) {
 			text := "Write([]byte(" + concatenate(r, call.Pos(), pieces) + "))"
-			if len(pieces) == 1 && pieces[0].mutable && pieces[0].function == "" {
+			if len(pieces) == 1 && pieces[0].function == "" && pieces[0].operand != nil && isBytes(pkg.Info.TypeOf(pieces[0].operand)) && !hasMethods(pkg.Info.TypeOf(pieces[0].operand), "String") {
 				text = "Write(" + file.Source(pieces[0].operand) + ")"
 			} else if isStringBuffer(pkg.Info.TypeOf(call.Args[0])) {
 				text = "WriteString(" + concatenate(r, call.Pos(), pieces) + ")"

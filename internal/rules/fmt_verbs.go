@@ -7,6 +7,7 @@ import (
 	"go/token"
 	"go/types"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -136,6 +137,9 @@ func formatOperand(file *source.File, e ast.Expr, verb string) (piece, error) {
 	if types.IsInterface(t) {
 		return piece{}, fmt.Errorf("the type of %s is known only at run time", brief(e))
 	}
+	if (verb == "%s" || verb == "%v") && hasHarmlessString(file.Package, t) && changesNothing(file.Package, e) {
+		return piece{operand: e, mutable: holdsReferences(t), argument: operand(file, e) + ".String()"}, nil
+	}
 	// fmt prefers Format for any verb, and Error and String for those that suit a string.
 	for _, method := range []string{"Format", "Error", "String"} {
 		if types.NewMethodSet(t).Lookup(nil, method) != nil && (method == "Format" || strings.ContainsAny(verb, "vsxXq")) {
@@ -172,6 +176,9 @@ func formatOperand(file *source.File, e ast.Expr, verb string) (piece, error) {
 	case verb == "%x" && isByteArray(t) && file.Package.Info.Types[e].Addressable():
 		p.argument, p.importPath, p.function = operand(file, e)+"[:]", "encoding/hex", "EncodeToString"
 		return p, nil
+	case kind == types.Byte && verb == "%02x":
+		p.argument, p.importPath, p.function = "[]byte{"+converted(text, t, types.Byte)+"}", "encoding/hex", "EncodeToString"
+		return p, nil
 	case kind == types.Bool && (verb == "%t" || verb == "%v"):
 		return as(types.Bool, "FormatBool", "")
 	case (kind == types.Rune || kind == types.Byte) && verb == "%c":
@@ -198,6 +205,24 @@ func formatOperand(file *source.File, e ast.Expr, verb string) (piece, error) {
 		return as(types.Float64, "FormatFloat", fmt.Sprintf(", '%s', %d, %d", format, digits, bits))
 	}
 	return piece{}, fmt.Errorf("%s of %s has no plain equivalent", verb, brief(e))
+}
+
+// hasHarmlessString reports whether fmt would call t's String method, and that
+// can neither panic, which fmt would print, nor change anything.
+func hasHarmlessString(pkg *source.Package, t types.Type) bool {
+	if source.Is[*types.Pointer](t) || hasMethods(t, "Format", "Error") || !hasMethods(t, "String") {
+		return false
+	}
+	selection := types.NewMethodSet(t).Lookup(nil, "String")
+	method := selection.Obj().(*types.Func)
+	if len(selection.Index()) > 1 || method.Signature().Params().Len() > 0 || method.Signature().Results().String() != "(string)" {
+		return false
+	}
+	if name, own := pkg.Def(method); own {
+		body := name.Parent().Node().(*ast.FuncDecl).Body
+		return body != nil && alwaysReturns(pkg, body, 2) && footprintOf(pkg, name.Parent()).isPure()
+	}
+	return slices.Contains([]string{"time.Duration", "time.Time", "time.Month", "time.Weekday", "net.IP", "net/netip.Addr", "reflect.Kind"}, t.String())
 }
 
 // fitsInt holds the integer types that fit an int on every platform.

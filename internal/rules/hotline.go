@@ -3,7 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
-	"regexp"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,87 +21,59 @@ var HotLine = &Rule{
 	},
 	match: func(s site) []match {
 		m := match{claims: everything}
-		if m.summary, m.remedy = describeCost(s.spot.Samples); len(s.nodes) > 0 {
+		if m.summary, m.remedy = describeCost(s.spot.Samples); m.remedy == ownCode.remedy {
+			m.remedy += mainCaller(s)
+		}
+		if len(s.nodes) > 0 {
 			m = m.withCount(s.nodes[0])
 		}
 		return []match{m}
 	},
 }
 
-// An activity is something that the runtime does for a line.
-type activity struct {
-	prefixes     []string
-	name, remedy string
-}
-
-var (
-	ownCode    = activity{name: "the line's own code", remedy: "Run the line less often: leave the loop sooner, skip cases that need no work, or keep results."}
-	allocation = activity{
-		prefixes: []string{"runtime.newobject", "runtime.mallocgc", "runtime.makeslice", "runtime.makemap", "runtime.makechan", "runtime.newarray", "runtime.gcWriteBarrier", "runtime.wbBuf", "runtime.wbMove", "runtime.wbZero", "gcWriteBarrier"},
-		name:     "allocating new objects", remedy: "If the objects are short-lived, reuse one or keep it by value. If they are kept, allocate many at a time.",
-	}
-	growingBuffer = activity{name: "growing a buffer", remedy: "Call Grow with the expected size before writing, or reuse the buffer."}
-	// These allocate, and only CPU samples tell which of them did.
-	allocating = []activity{
-		{[]string{"runtime.growslice"}, "growing a slice", "Append to a slice that has room: size it beforehand, or reuse one."},
-		{[]string{"runtime.concatstring", "runtime.concatbyte"}, "joining strings", "Append the parts to a buffer that is reused, or join them once and keep the result."},
-		{[]string{"runtime.slicebytetostring", "runtime.stringtoslice", "runtime.slicerunetostring", "runtime.intstring"}, "converting between strings, bytes and runes", "Each conversion copies. If the copy is not needed, stay with one type, or build the text in a strings.Builder."},
-		{[]string{"runtime.convT"}, "boxing values in interfaces", "Pass the concrete type: putting a value in an interface allocates a copy."},
-	}
-	activities = []activity{
-		allocation,
-		{[]string{"runtime.mapaccess"}, "map lookups", "Look up once and keep the result, or use a slice or a switch if the keys are few or small."},
-		{[]string{"runtime.mapassign", "runtime.mapdelete"}, "map writes", "Write less often, or use a slice if the keys are few or small."},
-		{[]string{"runtime.mapIter", "runtime.mapiter", "internal/runtime/maps.(*Iter)"}, "iterating over a map", "Keep the entries in a slice as well: ranging over one is several times faster."},
-		{[]string{"runtime.memmove", "runtime.typedmemmove", "runtime.typedslicecopy", "runtime.duffcopy"}, "copying memory", "Copy less: work in place, or pass a pointer or a slice."},
-		{[]string{"runtime.memclr", "runtime.duffzero"}, "clearing memory", "Clear only the part that was used."},
-		{[]string{"runtime.memequal", "runtime.cmpstring", "memeqbody", "cmpbody", "runtime.strequal", "runtime.ifaceeq", "runtime.efaceeq"}, "comparing values", "Compare less often: index the values in a map, or compare a cheap key first."},
-		{[]string{"runtime.decoderune", "runtime.countrunes"}, "decoding UTF-8", "Work on bytes where only ASCII matters."},
-		{[]string{"runtime.chansend", "runtime.chanrecv", "runtime.selectgo", "runtime.selectnb"}, "channel operations", "Send more work at a time, or call the other side directly."},
-		{[]string{"runtime.newproc"}, "starting goroutines", "Give each goroutine more to do, or keep a few workers."},
-		{[]string{"sync.(*Mutex).Unlock", "sync.(*RWMutex).Unlock", "sync.(*RWMutex).RUnlock"}, "releasing a lock (a deferred Unlock shows at the function's end)", lockRemedy},
-		{[]string{"sync.(*Mutex).", "sync.(*RWMutex)."}, "acquiring a lock", lockRemedy},
-		{[]string{"runtime.typeAssert", "runtime.assertE2I", "runtime.getitab", "runtime.interfaceSwitch"}, "type assertions", "Assert once, outside the hot path."},
-		{[]string{"runtime.defer"}, "deferred calls", "Move the defer out of the loop, into a function of its own."},
-		{[]string{"strings.(*Builder).Grow", "bytes.(*Buffer).Grow"}, "allocating the buffer", "The buffer is sized already. To save its allocation, append to one that the caller passes in and reuses."},
-		{[]string{"bufio.New"}, "making a new bufio buffer", "Keep the reader or writer between calls, or in a sync.Pool, and Reset it."},
-		{[]string{"regexp.(*Regexp)."}, "matching a regular expression", "For a simple pattern, the strings package or a loop over the bytes is many times faster; else test for a literal part first."},
-		{[]string{"reflect."}, "reflection", "Handle the common types in a type switch, or cache what is looked up for each type."},
-	}
-)
-
-const lockRemedy = "Do less while the lock is held, or split it so that goroutines do not meet."
-
-// typeArguments hold compiler's shapes, which tell a reader nothing.
-var typeArguments = regexp.MustCompile(`\[.*\]`)
-
-// activityOf names what a sample is of, given why its line allocates.
-func activityOf(s hotspot.Sample, allocator activity) activity {
-	if allocatesDirectly(s) {
-		return allocator
-	}
-	grows := s.ObjectSize > 0 || s.Callees.Has("runtime.growslice", "bytes.growSlice")
-	if grows && s.Callees.Enters("strings.(*Builder).Write", "bytes.(*Buffer).Write") {
-		return growingBuffer
-	}
-	if len(s.Callees) == 0 {
-		return ownCode
-	}
-	for _, a := range slices.Concat(allocating, activities) {
-		if s.Callees.Enters(a.prefixes...) {
-			return a
+// mainCaller names the line above that most of the cost comes through, if one does.
+func mainCaller(s site) string {
+	const most = 0.7
+	weights := make(map[string]float64)
+	for _, sample := range s.spot.Samples {
+		if len(sample.Callers) > 0 && sample.Callers[0].Function != s.spot.Function {
+			from := sample.Callers[0]
+			weights[fmt.Sprintf("%s:%d", filepath.Base(from.File), from.Line)] += Weight(sample.Share)
 		}
 	}
-	if strings.Contains(s.Callees[0].Function, "._Cfunc_") {
-		return activity{name: "calls into C", remedy: "Do more in each call to C."}
+	if from := largest(weights); len(from) > 0 && weights[from[0]] > most*weigh(s.spot.Samples) {
+		return " Most of the cost comes through the call at " + from[0] + "."
 	}
-	name := shortName(s.Callees[0])
-	// In a dependency, what it calls in turn is the better clue.
-	if i := slices.IndexFunc(s.Callees, func(f hotspot.Frame) bool { return f.Owner == hotspot.Toolchain }); i > 0 && !s.Callees[i].Is("runtime.", "internal/") {
-		return activity{name: shortName(s.Callees[i]) + " within " + name, remedy: fmt.Sprintf("Make fewer calls to %s, or see whether a newer version avoids %s.", name, shortName(s.Callees[i]))}
-	}
-	return activity{name: name, remedy: fmt.Sprintf("Make fewer calls to %s, or give it less to do.", name)}
+	return ""
 }
+
+// deeperCost says what the time beneath a callee is mostly made of, or returns "".
+func deeperCost(samples []hotspot.Sample, activityName func(hotspot.Sample) string, name string) string {
+	const much = 0.35
+	kinds := map[string][]string{
+		"allocation": {"runtime.mallocgc"}, "system calls": {"syscall.", "internal/runtime/syscall"}, "reflection": {"reflect."},
+		"map lookups": {"runtime.mapaccess"}, "copying": {"runtime.memmove"}, "building errors": {"fmt.Errorf", "time.newParseError", "strconv.syntaxError"},
+	}
+	parts, total := make(map[string]float64), 0.0
+	for _, s := range samples {
+		if len(s.Callees) == 0 || s.Callees.Enters("runtime.", "reflect.") || activityName(s) != name {
+			continue
+		}
+		total += s.Share.CPU
+		parts["allocation"] += s.Share.GC
+		for kind, prefixes := range kinds {
+			if s.Callees[1:].Has(prefixes...) && s.Share.GC == 0 {
+				parts[kind] += s.Share.CPU
+			}
+		}
+	}
+	if top := largest(parts); total > leastDescribed && parts[top[0]] > much*total {
+		return fmt.Sprintf("Within %s, %.0f%% of the time is %s.", name, 100*parts[top[0]]/total, top[0])
+	}
+	return ""
+}
+
+const leastDescribed = 0.05
 
 func shortName(f hotspot.Frame) string {
 	name := typeArguments.ReplaceAllString(f.Function, "")
@@ -139,6 +111,9 @@ func describeCost(samples []hotspot.Sample) (summary, remedy string) {
 		sentences = append(sentences, "The time goes to "+time+".")
 	case len(sentences) == 0:
 		sentences = append(sentences, "The memory goes to "+cmp.Or(memory, largest(weights)[0])+".")
+	}
+	if deeper := deeperCost(samples, func(s hotspot.Sample) string { return activityOf(s, allocator).name }, largest(times)[0]); deeper != "" {
+		sentences = append(sentences, deeper)
 	}
 	return strings.Join(sentences, " "), remedies[largest(weights)[0]]
 }

@@ -138,7 +138,7 @@ func (s section) describe(file *source.File) (summary, remedy string) {
 		calls = calls[:min(len(calls), mostCalls)]
 		return summary + ", for the calls of " + list(calls) + ".", fmt.Sprintf("Call %s before the Lock or after the Unlock, where it does not need the lock.", list(calls))
 	case len(maps) > 0 && method == "Lock" && len(footprintOf(pkg, s.body...).writes) == 0:
-		return summary + ", only to read " + maps[0] + ".", "Use a sync.RWMutex or, if writes are rare, swap whole maps in an atomic.Pointer."
+		return summary + ", only to read " + maps[0] + ".", "Use a sync.RWMutex or, if writes are rare, swap whole maps in an atomic." + map[bool]string{true: "Pointer.", false: "Value."}[file.Allows("go1.19")]
 	case len(maps) > 0:
 		return summary + ", to use " + maps[0] + ".", fmt.Sprintf("Split %s into shards with a lock each, or gather changes in each goroutine and merge them.", maps[0])
 	}

@@ -22,10 +22,11 @@ type readCheck struct {
 	// nested means that the value's elements can themselves be changed.
 	nested bool
 	seen   map[types.Object]bool
+	origin token.Pos
 }
 
 func newReadCheck(pkg *source.Package, value ast.Expr) *readCheck {
-	check := &readCheck{pkg: pkg, seen: make(map[types.Object]bool)}
+	check := &readCheck{pkg: pkg, seen: make(map[types.Object]bool), origin: value.Pos()}
 	for n := range ast.Preorder(value) {
 		if e, ok := n.(ast.Expr); ok && e != value && pkg.Info.Types[e].IsValue() {
 			t := pkg.Info.TypeOf(e)
@@ -42,6 +43,7 @@ var (
 		bytes.HasPrefix bytes.HasSuffix bytes.Index bytes.IndexByte bytes.LastIndex bytes.EqualFold bytes.ToLower bytes.ToUpper
 		bytes.ContainsAny bytes.ContainsRune bytes.IndexAny bytes.LastIndexByte encoding/hex.EncodeToString unicode/utf8.Valid unicode/utf8.RuneCount
 		(*bytes.Buffer).Write (*strings.Builder).Write (*regexp.Regexp).Match`)
+	writeContracts = []string{"(io.Writer).Write", "(net/http.ResponseWriter).Write", "(net.Conn).Write", "(*bufio.Writer).Write", "(*os.File).Write"}
 	readingMethods = []string{
 		"(*regexp.Regexp).Find", "(*regexp.Regexp).Match", "(*regexp.Regexp).Replace", "(*regexp.Regexp).Split",
 		"(*regexp.Regexp).Expand", "(*regexp.Regexp).String", "(*regexp.Regexp).NumSubexp", "(*regexp.Regexp).SubexpIndex",
@@ -67,7 +69,7 @@ func (check *readCheck) value(c inspector.Cursor) error {
 		case slices.ContainsFunc(readingMethods, func(prefix string) bool { return strings.HasPrefix(method.FullName(), prefix) }):
 			return nil
 		}
-		return fmt.Errorf("%s on line %d may change the value", n.Sel.Name, check.line(n))
+		return fmt.Errorf("%s on %s may change the value", n.Sel.Name, check.line(n))
 	case *ast.IndexExpr:
 		if kind == edge.IndexExpr_X {
 			return check.element(parent)
@@ -85,6 +87,10 @@ func (check *readCheck) value(c inspector.Cursor) error {
 		}
 	case *ast.AssignStmt:
 		return check.variable(n.Lhs[index], n)
+	case *ast.KeyValueExpr:
+		if kind == edge.KeyValueExpr_Value && check.isRegexpField(n.Key) {
+			return check.uses(storedIn(check.pkg, n.Key))
+		}
 	case *ast.ValueSpec:
 		return check.variable(n.Names[index], n)
 	case *ast.CallExpr:
@@ -97,15 +103,17 @@ func (check *readCheck) value(c inspector.Cursor) error {
 	return check.escape(parent.Node())
 }
 
-func (check *readCheck) line(n ast.Node) int { return check.pkg.FileAt(n.Pos()).Line(n.Pos()) }
+func (check *readCheck) line(n ast.Node) string {
+	return describePlace(check.pkg.FileAt(cmp.Or(check.origin, n.Pos())), n.Pos())
+}
 
 func (check *readCheck) escape(n ast.Node) error {
-	return fmt.Errorf("on line %d the value reaches code that could change it", check.line(n))
+	return fmt.Errorf("on %s the value reaches code that could change it", check.line(n))
 }
 
 func (check *readCheck) element(c inspector.Cursor) error {
 	if check.pkg.Modified(c) {
-		return fmt.Errorf("line %d changes the value", check.line(c.Node()))
+		return fmt.Errorf("%s changes the value", check.line(c.Node()))
 	}
 	t := check.pkg.Info.TypeOf(c.Node().(ast.Expr))
 	if commaOK, ok := t.(*types.Tuple); ok {
@@ -122,11 +130,22 @@ func (check *readCheck) variable(name ast.Expr, at ast.Node) error {
 	if name == nil || isBlank(name) {
 		return nil
 	}
+	if check.isRegexpField(name) {
+		return check.uses(storedIn(check.pkg, name))
+	}
 	v := check.pkg.Var(name)
 	if v == nil || !source.IsLocal(v) || v.Kind() == types.ResultVar {
 		return check.escape(at)
 	}
 	return check.uses(v)
+}
+
+// isRegexpField reports whether e is a field for a compiled pattern, all of whose
+// uses are in sight.
+func (check *readCheck) isRegexpField(e ast.Expr) bool {
+	field := storedIn(check.pkg, e)
+	return field != nil && field.IsField() && !field.Embedded() && field.Type().String() == "*regexp.Regexp" && field.Pkg() == check.pkg.Types &&
+		!field.Exported() && !check.pkg.NamedElsewhere(field)
 }
 
 func (check *readCheck) uses(v *types.Var) error {
@@ -135,7 +154,7 @@ func (check *readCheck) uses(v *types.Var) error {
 	}
 	check.seen[v] = true
 	for _, use := range check.pkg.Uses(v) {
-		if source.Assigned(use) {
+		if use = whole(use); source.Assigned(use) || v.IsField() && use.ParentEdgeKind() == edge.KeyValueExpr_Key {
 			continue
 		}
 		if err := check.value(use); err != nil {
@@ -149,7 +168,8 @@ func (check *readCheck) argument(c inspector.Cursor, index int) error {
 	call := c.Node().(*ast.CallExpr)
 	callee := check.pkg.Callee(call)
 	copiesFrom := !check.nested && index == 1 && (callee == "copy" || callee == "maps.Copy" || callee == "append" && call.Ellipsis.IsValid())
-	if copiesFrom || slices.Contains(readingFunctions, callee) || check.pkg.IsConversion(call) && basicKind(check.pkg.Info.TypeOf(call)) == types.String {
+	// Write "must not modify the slice data, even temporarily", nor keep it.
+	if copiesFrom || slices.Contains(writeContracts, callee) || slices.Contains(readingFunctions, callee) || check.pkg.IsConversion(call) && basicKind(check.pkg.Info.TypeOf(call)) == types.String {
 		return nil
 	}
 	parameter, ok := parameterOf(check.pkg, argument(c, index))

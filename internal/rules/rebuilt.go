@@ -1,11 +1,13 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"go/ast"
 	"go/types"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
@@ -34,7 +36,7 @@ var rebuiltPerCall = &Rule{
 	match: func(s site) []match {
 		var matches []match
 		for _, c := range s.nodes {
-			for _, find := range []func(site, inspector.Cursor) (match, bool){rebuiltRegexp, rebuiltReplacer, rebuiltTemplate, rebuiltLocation, rebuiltTable} {
+			for _, find := range []func(site, inspector.Cursor) (match, bool){rebuiltRegexp, rebuiltReplacer, rebuiltTemplate, rebuiltLocation, rebuiltTable, rebuiltBytes} {
 				if m, ok := find(s, c); ok {
 					matches = append(matches, m)
 				}
@@ -62,7 +64,9 @@ func rebuiltRegexp(s site, c inspector.Cursor) (match, bool) {
 		remedy:  "Compile it once, in a package-level variable.",
 	}
 	pattern, constant := constantString(s.Package, call.Args[0])
-	if !constant {
+	if _, computed := call.Args[0].(*ast.CallExpr); !constant && (computed || len(summands(s.Package, call.Args[0])) > 1) {
+		m.remedy = "Keep the *regexp.Regexp for as long as the pattern's parts stay the same, or cache it by pattern."
+	} else if !constant {
 		m.remedy = fmt.Sprintf("Compile it where %s is set and keep the *regexp.Regexp, or cache it by pattern.", brief(call.Args[0]))
 	}
 	m.plan = func() ([]fix, error) {
@@ -195,5 +199,32 @@ func rebuiltTable(s site, c inspector.Cursor) (match, bool) {
 		summary: fmt.Sprintf("This %s never changes, but is built on every call.", kind),
 		remedy:  hoistRemedy,
 		plan:    h.plan,
+	}, true
+}
+
+// rebuiltBytes finds []byte("constant") that is only read. It allocates if it
+// goes through an interface, as to a Write.
+func rebuiltBytes(s site, c inspector.Cursor) (match, bool) {
+	conversion, ok := c.Node().(*ast.CallExpr)
+	if !ok || !s.Package.IsConversion(conversion) || !isBytes(s.Package.Info.TypeOf(conversion)) || s.Package.Info.Types[conversion.Args[0]].Value == nil {
+		return match{}, false
+	}
+	text, _ := constantString(s.Package, conversion.Args[0])
+	names := functionNames(c, "Bytes")
+	if word := cmp.Or(patternWords[regexp.QuoteMeta(text)], camelCase(text)); text == "\n" {
+		names = []string{"newline", "newlineBytes"}
+	} else if id, named := conversion.Args[0].(*ast.Ident); named {
+		names = []string{unexported(id.Name) + "Bytes"}
+	} else if meaningful(word) && len(word) < 20 {
+		names = slices.Insert(names, 0, word+"Bytes")
+	}
+	h := hoist{site: s, at: c, moved: conversion, what: "convert " + brief(conversion.Args[0]), names: names}
+	if _, inFunction := source.Function(c); !inFunction || h.checkOnlyRead() != nil || slices.Contains(readingFunctions, s.Package.Callee(c.Parent().Node())) {
+		return match{}, false
+	}
+	return match{
+		anchor: conversion.Lparen, claims: s.allocationIn(conversion, "runtime.newobject", "runtime.stringtoslicebyte"),
+		summary: fmt.Sprintf("%s never changes, but is allocated on every call.", brief(conversion)),
+		remedy:  hoistRemedy, plan: h.plan,
 	}, true
 }

@@ -68,9 +68,13 @@ func matchReflection(s site, c inspector.Cursor, call *ast.CallExpr) (match, boo
 	case strings.Contains(name, "ByName"):
 		m.summary = name + " searches the type's members by name on every call."
 		m.remedy = "Look the index up once for each type and name, keep it in a sync.Map, and use FieldByIndex or Method."
+	case name == "MapKeys" && s.Allows("go1.12"):
+		m.summary, m.remedy = "MapKeys copies every key to the heap, and makes a slice of them.", "Use MapRange, or a type assertion for the common types of map."
 	case name == "DeepEqual":
 		m.summary = fmt.Sprintf("reflect.DeepEqual walks two values of %s, with a map of those that it has seen.", typeName(pkg, last()))
-		m.remedy = "Compare the fields directly, with bytes.Equal or slices.Equal for slices. Those take nil for empty."
+		if m.remedy = "Compare the fields directly. Unlike most such code, DeepEqual tells nil from empty."; s.Allows("go1.21") {
+			m.remedy = "Compare the fields directly, with slices.Equal and maps.Equal, which take nil for empty."
+		}
 	default:
 		m.summary = shortCallee(callee) + " inspects or boxes the value at run time."
 		m.remedy = "Handle the common types in a type switch first, or work out what to do once for each type."

@@ -69,7 +69,7 @@ func matchRegexpUse(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool
 	if u.pattern == nil {
 		return m.withCount(c), true
 	}
-	m.summary = fmt.Sprintf("The pattern %s is interpreted byte by byte over %s.", u.quoted(), brief(call.Args[0]))
+	m.summary = fmt.Sprintf("The pattern %s is interpreted byte by byte over %s.", shorten(u.quoted()), brief(call.Args[0]))
 	if _, declined := m.plan(); declined == nil {
 		m.remedy = "The pattern is simple: use the strings package, or a loop."
 	} else if literal := u.requiredLiteral(); literal != "" {
@@ -84,19 +84,38 @@ func (u *regexpUse) readPattern(receiver ast.Expr) error {
 	if u.v == nil || source.IsLocal(u.v) {
 		return unknown
 	}
-	d, _ := declarationOf(pkg, u.v)
-	if !d.value.Valid() || pkg.Callee(d.value.Node()) != "regexp.MustCompile" {
+	value, fixed := fixedValue(pkg, receiver)
+	if d, _ := declarationOf(pkg, u.v); d.value.Valid() {
+		value = d.value
+	} else {
+		value, fixed = setInInit(pkg, u.v)
+	}
+	if !value.Valid() || pkg.Callee(value.Node()) != "regexp.MustCompile" {
 		return unknown
 	}
-	text, constant := constantString(pkg, d.value.Node().(*ast.CallExpr).Args[0])
+	text, constant := constantString(pkg, value.Node().(*ast.CallExpr).Args[0])
 	if !constant {
 		return unknown
 	}
 	var err error
-	if u.pattern, err = parsePattern(text); !pkg.NeverModified(u.v) || newReadCheck(pkg, receiver).uses(u.v) != nil {
+	if u.pattern, err = parsePattern(text); err == nil && (!fixed || newReadCheck(pkg, receiver).uses(u.v) != nil) {
 		return unknown
 	}
 	return err
+}
+
+// setInInit returns the value that an init function gives v, and whether v never has another.
+func setInInit(pkg *source.Package, v *types.Var) (value inspector.Cursor, only bool) {
+	changes := slices.DeleteFunc(slices.Clone(pkg.Uses(v)), func(use inspector.Cursor) bool { return !pkg.Modified(use) })
+	if len(changes) != 1 {
+		return value, false
+	}
+	statement := changes[0].Parent()
+	assign, ok := statement.Node().(*ast.AssignStmt)
+	if fn, inFunction := statement.Parent().Parent().Node().(*ast.FuncDecl); !ok || len(assign.Lhs) != 1 || !inFunction || source.FunctionName(fn) != "init" {
+		return value, false
+	}
+	return statement.Child(assign.Rhs[0]), pkg.UsedOnlyHere(v)
 }
 
 func (u *regexpUse) plan() ([]fix, error) {
@@ -133,8 +152,20 @@ func (u *regexpUse) plan() ([]fix, error) {
 func (u *regexpUse) removeVariable(r *source.Rewrite) {
 	def, _ := u.Package.Def(u.v)
 	dead := def.Parent()
-	if len(u.Package.Uses(u.v)) > 1 || !u.Package.UsedOnlyHere(u.v) || len(dead.Node().(*ast.ValueSpec).Names) > 1 {
+	uses := len(u.Package.Uses(u.v))
+	value, inInit := setInInit(u.Package, u.v)
+	if inInit {
+		uses--
+	}
+	if uses > 1 || !u.Package.UsedOnlyHere(u.v) || len(dead.Node().(*ast.ValueSpec).Names) > 1 {
 		return
+	}
+	if inInit {
+		assignment := value.Parent()
+		if len(assignment.Parent().Node().(*ast.BlockStmt).List) == 1 {
+			assignment = source.TopLevel(assignment)
+		}
+		r.At(assignment.Node().Pos()).DeleteWithComments(assignment.Node())
 	}
 	if len(dead.Parent().Node().(*ast.GenDecl).Specs) == 1 {
 		dead = dead.Parent()

@@ -163,6 +163,9 @@ func (res *reservation) nameRange(r *source.Rewrite) {
 	if id, ok := loop.Value.(*ast.Ident); ok && len(id.Name) > 2 && !strings.HasSuffix(id.Name, "s") && !strings.HasSuffix(id.Name, "y") {
 		wanted = slices.Insert(wanted, 0, id.Name+"s")
 	}
+	if call, ok := b.unnamed.(*ast.CallExpr); ok && meaningful(calledName(call)) && strings.HasSuffix(calledName(call), "s") {
+		wanted = slices.Insert(wanted, len(wanted)-1, unexported(calledName(call)))
+	}
 	name, over := r.Name(res.at, nil, wanted...), b.unnamed
 	r.InsertBefore(res.at.Node(), name+" := "+r.Source(over))
 	r.Replace(over, name)

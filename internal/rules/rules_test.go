@@ -68,6 +68,9 @@ func testArchive(t *testing.T, rule *Rule, path string) {
 	var exported []string
 	for _, fn := range functions(file) {
 		name := source.FunctionName(fn)
+		if name == "init" { // which a rewrite may remove
+			continue
+		}
 		fixed, reasons, matched := firstRewrite(rule, file, name)
 		if want, ok := strings.CutPrefix(strings.TrimSpace(fn.Doc.Text()), "declines: "); ok {
 			if fixed != nil || !slices.ContainsFunc(reasons, regexp.MustCompile(want).MatchString) {

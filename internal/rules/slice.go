@@ -28,7 +28,8 @@ var sliceGrowth = &Rule{
 		"Two later appends to the same slice come to share its spare capacity.",
 		"For a filter that keeps few elements, reserving room for all is several times slower.",
 	},
-	Rewrite:        "Makes the slice with the capacity that its loop needs. A slice that was nil when empty stays so.",
+	Rewrite: "Makes the slice with the capacity that its loop needs. A slice that was nil when empty stays so. " +
+		"A strings.Builder or bytes.Buffer gets a Grow, if the code shows its size.",
 	OnlyAllocation: true,
 	signs:          []string{"runtime.growslice"},
 	match: func(s site) []match {
@@ -43,7 +44,7 @@ var sliceGrowth = &Rule{
 				matches = append(matches, matchNestedAppend(s, call))
 			}
 		}
-		return matches
+		return append(matches, eachNode(matchUnsizedBuffer)(s)...)
 	},
 }
 
@@ -99,6 +100,8 @@ func matchSliceGrowth(s site, c inspector.Cursor, target ast.Expr) match {
 	}
 	if err == nil {
 		m.remedy = res.remedy()
+	} else if n := usualCapacity(s, target); n > 1 {
+		m.remedy += fmt.Sprintf(" In this workload, room for %d would mostly do.", n)
 	}
 	m.plan = func() ([]fix, error) {
 		if err != nil {
@@ -107,6 +110,28 @@ func matchSliceGrowth(s site, c inspector.Cursor, target ast.Expr) match {
 		return planSlice(res, c)
 	}
 	return m
+}
+
+// usualCapacity reads from the sizes of a slice's arrays how large it mostly
+// gets: the largest that is at least a fifth as common as the commonest.
+func usualCapacity(s site, target ast.Expr) int {
+	slice, ok := s.Package.Info.TypeOf(target).Underlying().(*types.Slice)
+	if !ok || isGeneric(slice) {
+		return 0
+	}
+	counts := make(map[int]float64)
+	for _, sample := range s.spot.Samples {
+		if allocatesDirectly(sample) {
+			counts[sample.ObjectSize] += sample.Share.Allocs
+		}
+	}
+	sizes, usual := largest(counts), 0
+	for _, size := range sizes {
+		if counts[size] >= counts[sizes[0]]/5 {
+			usual = max(usual, size)
+		}
+	}
+	return usual / int(max(1, s.Package.Sizes.Sizeof(slice.Elem())))
 }
 
 func planSlice(res *reservation, hot inspector.Cursor) ([]fix, error) {

@@ -60,14 +60,19 @@ func (sp *split) planRange() ([]fix, error) {
 	if _, err := sp.separator(); err != nil {
 		return nil, err
 	}
-	if !movable || loop.Tok != token.DEFINE || loop.Value == nil || sp.library != "strings" || !keepsPredeclared(sp.File, c, "len", "string", "bool", "true") {
+	if !movable || loop.Tok != token.DEFINE || loop.Value == nil || isBlank(loop.Value) || sp.library != "strings" || !keepsPredeclared(sp.File, c, "len", "string", "bool", "true") {
 		return nil, errors.New("SplitSeq needs Go 1.24, and go.mod names an older version")
 	}
 	return []fix{{"cut off the pieces one at a time", func(r *source.Rewrite) {
 		piece, rest, more := sp.Source(loop.Value), localName(r, loop, nil, "rest", "remainder"), localName(r, loop, nil, "more", "hasMore")
 		names := piece + ", " + rest + ", " + more
-		r.ReplaceRange(loop.Key.Pos(), loop.X.End(), fmt.Sprintf(`%s := "", %s, true; %s;`, names, sp.Source(sp.call.Args[0]), more))
-		r.Insert(loop.Body.Lbrace+1, "\n"+names+" = "+sp.cut(r, rest)+map[bool]string{true: "\n"}[sp.Line(loop.Body.Lbrace) == sp.Line(loop.Body.Rbrace)])
+		header, body := fmt.Sprintf("%s, %s := %s, true", rest, more, sp.Source(sp.call.Args[0])), "\nvar "+piece+" string"
+		// A variable of the body would clash with another, or be one for each turn where a closure saw one for all.
+		if sp.Package.Info.Scopes[loop.Body].Lookup(piece) != nil || !private(sp.Package, sp.Package.Var(loop.Value)) {
+			header, body = fmt.Sprintf(`%s := "", %s, true`, names, sp.Source(sp.call.Args[0])), ""
+		}
+		r.ReplaceRange(loop.Key.Pos(), loop.X.End(), header+"; "+more+";")
+		r.Insert(loop.Body.Lbrace+1, body+"\n"+names+" = "+sp.cut(r, rest)+map[bool]string{true: "\n"}[sp.Line(loop.Body.Lbrace) == sp.Line(loop.Body.Rbrace)])
 		replaceCounts(r)
 	}}}, nil
 }

@@ -120,7 +120,7 @@ func matchBufferGrowth(s site) []match {
 	for _, level := range append([]caller{{site: s}}, s.callers()...) {
 		for _, id := range nodesOf[*ast.Ident](level.site) {
 			b, ok := localBuffer(level.File, id)
-			if !ok {
+			if !ok || b.expectedSize() != "" { // for which a Grow is the smaller edit
 				continue
 			}
 			claims := grows

@@ -67,10 +67,15 @@ func SuggestBenchmark(file *source.File, line int) string {
 	}
 	call += "(" + strings.Join(args, ", ") + map[bool]string{true: "..."}[signature.Variadic()] + ")"
 	loop := cmp.Or(map[bool]string{true: "for b.Loop()"}[file.Allows("go1.24")], "b.ResetTimer()\nfor i := 0; i < b.N; i++")
-	var quoted []string
+	var standard, others []string
 	for _, path := range slices.Sorted(maps.Keys(imports)) {
-		quoted = append(quoted, strconv.Quote(path))
+		if first, _, _ := strings.Cut(path, "/"); strings.Contains(first, ".") {
+			others = append(others, strconv.Quote(path))
+		} else {
+			standard = append(standard, strconv.Quote(path))
+		}
 	}
+	quoted := slices.Concat(standard, []string{""}, others)
 	name := strings.NewReplacer("(", "", "*", "", ")", "", ".", "_").Replace(source.FunctionName(decl))
 	text, _ := format.Source(fmt.Appendf(nil, "package %s\n\nimport (\n%s\n)\n\nfunc Benchmark%s(b *testing.B) {\n// Set up inputs like those of production.\n%sb.ReportAllocs()\n%s {\n%s\n}\n}\n",
 		pkg.Listed.Name, strings.Join(quoted, "\n"), strings.ToUpper(name[:1])+name[1:], &inputs, loop, call))

@@ -1,0 +1,157 @@
+// Bigprofile holds "hotline diagnose FILE" against "go tool pprof -top" on a CPU
+// profile of a million distinct stacks, in interleaved runs:
+//
+//	go run ./bench/bigprofile
+//
+// Run it from the repository's root, on Linux. The stacks are random walks over
+// the functions of hotline's own packages, so the source is found and analysed.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"log"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/hotline/hotline/internal/source"
+)
+
+var (
+	stacks = flag.Int("stacks", 1_000_000, "how many stacks the profile has")
+	rounds = flag.Int("rounds", 3, "how many runs to make of each tool")
+)
+
+func main() {
+	log.SetFlags(0)
+	flag.Parse()
+	dir, err := os.MkdirTemp("", "hotline-bigprofile-")
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := errors.Join(compare(dir), os.RemoveAll(dir)); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func compare(dir string) error {
+	hotline, file := filepath.Join(dir, "hotline"), filepath.Join(dir, "cpu.pprof")
+	if out, err := exec.Command("go", "build", "-o", hotline, "./cmd/hotline").CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, out)
+	}
+	pprof, err := exec.Command("go", "tool", "-n", "pprof").Output()
+	if err != nil {
+		return err
+	}
+	if err := writeProfile(file); err != nil {
+		return err
+	}
+	for range *rounds {
+		ours, err := run(hotline, "diagnose", file, "--out", filepath.Join(dir, "out"))
+		if err != nil {
+			return err
+		}
+		theirs, err := run(strings.TrimSpace(string(pprof)), "-top", file)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("hotline %v, pprof %v: %.2f of the time, %.2f of the memory\n", ours, theirs, ours.wall.Seconds()/theirs.wall.Seconds(), ours.peakMB/theirs.peakMB)
+	}
+	return nil
+}
+
+type cost struct {
+	wall   time.Duration
+	peakMB float64
+}
+
+func (c cost) String() string { return fmt.Sprintf("%.1f s and %.0f MB", c.wall.Seconds(), c.peakMB) }
+
+// run reads the peak from /proc, since rusage would include this program's own, which the child inherits.
+func run(program string, args ...string) (cost, error) {
+	cmd, start := exec.Command(program, args...), time.Now()
+	if err := cmd.Start(); err != nil {
+		return cost{}, err
+	}
+	done := make(chan error)
+	go func() { done <- cmd.Wait() }()
+	var c cost
+	for tick := time.Tick(10 * time.Millisecond); ; {
+		select {
+		case err := <-done:
+			c.wall = time.Since(start)
+			return c, err
+		case <-tick:
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+			_, peak, _ := strings.Cut(string(status), "VmHWM:")
+			var kB float64
+			if _, err := fmt.Sscan(peak, &kB); err == nil {
+				c.peakMB = kB / 1024
+			}
+		}
+	}
+}
+
+func writeProfile(path string) error {
+	p := &profile.Profile{
+		SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}, {Type: "cpu", Unit: "nanoseconds"}},
+		PeriodType: &profile.ValueType{Type: "cpu", Unit: "nanoseconds"}, Period: 1e7,
+	}
+	if err := addLocations(p); err != nil {
+		return err
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	popular := rand.NewZipf(random, 1.1, 1, uint64(len(p.Location)-1))
+	random.Shuffle(len(p.Location), func(i, j int) { p.Location[i], p.Location[j] = p.Location[j], p.Location[i] })
+	for range *stacks {
+		stack := make([]*profile.Location, 8+random.IntN(16))
+		for i := range stack {
+			stack[i] = p.Location[popular.Uint64()]
+		}
+		p.Sample = append(p.Sample, &profile.Sample{Location: stack, Value: []int64{1, 1e7}})
+	}
+	f, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(p.Write(f), f.Close())
+}
+
+// addLocations adds one for each outermost statement of each function.
+func addLocations(p *profile.Profile) error {
+	paths, err := filepath.Glob("internal/*/*.go")
+	fset := token.NewFileSet()
+	for _, path := range slices.DeleteFunc(paths, func(path string) bool { return strings.Contains(path, "_") }) {
+		file, err := parser.ParseFile(fset, path, nil, 0)
+		if err != nil {
+			return err
+		}
+		for _, decl := range file.Decls {
+			decl, ok := decl.(*ast.FuncDecl)
+			if !ok {
+				continue
+			}
+			fn := &profile.Function{
+				ID: uint64(len(p.Function) + 1), Filename: "/build/" + path, StartLine: int64(fset.Position(decl.Pos()).Line),
+				Name: "github.com/hotline/hotline/" + filepath.Dir(path) + "." + source.FunctionName(decl),
+			}
+			p.Function = append(p.Function, fn)
+			for _, statement := range decl.Body.List {
+				line := profile.Line{Function: fn, Line: int64(fset.Position(statement.Pos()).Line)}
+				p.Location = append(p.Location, &profile.Location{ID: uint64(len(p.Location) + 1), Line: []profile.Line{line}})
+			}
+		}
+	}
+	return err
+}
