@@ -58,7 +58,7 @@ func (f *workloadFlags) options(cmd *cobra.Command, args []string) (optimize.Opt
 		return options, errors.New("--bench is empty, which matches nothing\nleave it out to run all benchmarks")
 	}
 	if given := cmd.Flags().Changed; given("run") && options.Benchmarks.Run.Text == "" {
-		return options, errors.New("--run is empty\nto use all tests, pass --run .")
+		return options, errors.New("--run is empty\nname the tests to use, as in --run Parse")
 	} else if given("run") && !given("bench") {
 		options.Benchmarks.Bench = workload.Pattern{}
 	} else {

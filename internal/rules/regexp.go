@@ -84,10 +84,9 @@ func (u *regexpUse) readPattern(receiver ast.Expr) error {
 	if u.v == nil || source.IsLocal(u.v) {
 		return unknown
 	}
-	value, fixed := fixedValue(pkg, receiver)
-	if d, _ := declarationOf(pkg, u.v); d.value.Valid() {
-		value = d.value
-	} else {
+	d, _ := declarationOf(pkg, u.v)
+	value, fixed := d.value, pkg.NeverModified(u.v)
+	if !value.Valid() {
 		value, fixed = setInInit(pkg, u.v)
 	}
 	if !value.Valid() || pkg.Callee(value.Node()) != "regexp.MustCompile" {
