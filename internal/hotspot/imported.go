@@ -1,12 +1,21 @@
 package hotspot
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/google/pprof/profile"
 
 	"github.com/hotline/hotline/internal/result"
 )
+
+// An Imported is a profile that was made elsewhere. Its samples may be too many
+// to hold, so they come from Samples, and Profile has none.
+type Imported struct {
+	*profile.Profile
+	Stacks  int
+	Samples iter.Seq[*profile.Sample]
+}
 
 // A Kind is what a profile measures.
 type Kind string
@@ -85,7 +94,7 @@ type owing struct {
 
 // ChargeImported attributes profiles of any kinds. It reports whether the waiting
 // that it counts is for locks; if there is none of that, it counts all.
-func ChargeImported(profiles []*profile.Profile, code Code, workload int) (ledger *Ledger, onlyLocks bool) {
+func ChargeImported(profiles []Imported, code Code, workload int) (ledger *Ledger, onlyLocks bool) {
 	im := &importer{
 		accountant: accountant{code: code, workload: workload, spots: map[position]*Spot{}, harness: map[Frame]float64{}},
 		owing:      make(map[*profile.Location]owing),
@@ -100,13 +109,13 @@ func ChargeImported(profiles []*profile.Profile, code Code, workload int) (ledge
 	return &im.Ledger, im.onlyLocks
 }
 
-func (im *importer) addUp(profiles []*profile.Profile) {
+func (im *importer) addUp(profiles []Imported) {
 	// A live heap this small is start-up's, and a few samples of it at that.
 	const leastLive = 4 << 20
 	var onLocks float64
 	for _, p := range profiles {
-		read, counts := reader(p), valueIndex(p, "samples")
-		for _, s := range p.Sample {
+		read, counts := reader(p.Profile), valueIndex(p.Profile, "samples")
+		for s := range p.Samples {
 			a := read(s)
 			if im.total = im.total.Plus(a); a.Wait > 0 && waitsForLock(s) {
 				onLocks += a.Wait
@@ -149,10 +158,10 @@ func (im *importer) shareOf(s *profile.Sample, a amounts) result.Share {
 // charge books every sample, but keeps the stacks of only so many: in a larger
 // profile, each line's light samples ride along with its next one. A line's
 // total is exact, and how that divides among its callees is a sample.
-func (im *importer) charge(p *profile.Profile) {
+func (im *importer) charge(p Imported) {
 	const mostStacks = 20_000
 	step := 0.0
-	if len(p.Sample) > mostStacks {
+	if p.Stacks > mostStacks {
 		step = 1.0 / mostStacks
 	}
 	type held struct {
@@ -160,8 +169,8 @@ func (im *importer) charge(p *profile.Profile) {
 		last  *profile.Sample
 	}
 	var order []*held
-	pending, read, isHeap := make(map[position]*held), reader(p), KindOf(p) == Heap
-	for _, s := range p.Sample {
+	pending, read, isHeap := make(map[position]*held), reader(p.Profile), KindOf(p.Profile) == Heap
+	for s := range p.Samples {
 		share := im.shareOf(s, read(s))
 		switch o := im.owedBy(s); {
 		case share == result.Share{}:

@@ -8,6 +8,9 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/pprof"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,6 +36,48 @@ func cpuProfile(count int, frames ...string) *profile.Profile {
 	}
 	return p
 }
+
+func reread(t *testing.T, profiles ...*profile.Profile) (all []hotspot.Imported) {
+	for _, p := range profiles {
+		var encoded bytes.Buffer
+		if err := p.WriteUncompressed(&encoded); err != nil {
+			t.Fatal(err)
+		}
+		parsed, err := parse(encoded.Bytes())
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, parsed)
+	}
+	return all
+}
+
+// The runtime packs long lists and not short ones, and labels each heap sample with its size.
+func TestSamplesAgreeWithPprof(t *testing.T) {
+	kept = make([]byte, 64<<20) // so large that it is sampled
+	runtime.GC()
+	var encoded bytes.Buffer
+	if err := pprof.Lookup("allocs").WriteTo(&encoded, 0); err != nil {
+		t.Fatal(err)
+	}
+	want, err := profile.ParseData(encoded.Bytes())
+	if err != nil || len(want.Sample) == 0 {
+		t.Fatal("no samples:", err)
+	}
+	data, _ := inflate(&encoded)
+	p, err := parse(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !slices.EqualFunc(slices.Collect(p.Samples), want.Sample, func(a, b *profile.Sample) bool {
+		return slices.Equal(a.Value, b.Value) && slices.Equal(a.NumLabel["bytes"], b.NumLabel["bytes"]) &&
+			slices.EqualFunc(a.Location, b.Location, func(a, b *profile.Location) bool { return a.ID == b.ID })
+	}) {
+		t.Error("the samples differ")
+	}
+}
+
+var kept []byte
 
 func TestRead(t *testing.T) {
 	var zipped, plain, bomb bytes.Buffer
@@ -61,7 +106,7 @@ func TestRead(t *testing.T) {
 			t.Fatal(err)
 		}
 		got, err := Read(path)
-		if c.want == "" && (err != nil || len(got.Sample) != 100) || c.want != "" && (err == nil || !strings.Contains(err.Error(), c.want)) {
+		if c.want == "" && (err != nil || len(slices.Collect(got.Samples)) != 100) || c.want != "" && (err == nil || !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
 	}
@@ -98,7 +143,7 @@ func main() { serve() }
 		"main":         {"main.serve /app/cmd/server/main.go", "cmd/server/main.go"},
 		"fork":         {"fork.org/shop.Total /app/cart.go", "cart.go"},
 	} {
-		profiles := []*profile.Profile{cpuProfile(1, "runtime.main /usr/lib/go/src/runtime/proc.go", c.frame, dependency)}
+		profiles := reread(t, cpuProfile(1, "runtime.main /usr/lib/go/src/runtime/proc.go", c.frame, dependency))
 		m := Match(profiles, own)
 		m.Apply()
 		ledger, _ := hotspot.ChargeImported(profiles, m, 0)
@@ -108,13 +153,13 @@ func main() { serve() }
 			t.Errorf("%s: the dependency is %q", name, got)
 		}
 	}
-	if m := Match([]*profile.Profile{cpuProfile(1, "main.run /app/main.go", dependency)}, own); len(m.Packages) > 0 {
+	if m := Match(reread(t, cpuProfile(1, "main.run /app/main.go", dependency)), own); len(m.Packages) > 0 {
 		t.Errorf("another program matches %v", m.Packages)
 	}
 }
 
 func TestLargeProfileKeepsTotalsAndFewStacks(t *testing.T) {
-	profiles := []*profile.Profile{cpuProfile(90_000, "main.a /app/a.go"), cpuProfile(30_000, "main.b /app/b.go")}
+	profiles := reread(t, cpuProfile(90_000, "main.a /app/a.go"), cpuProfile(30_000, "main.b /app/b.go"))
 	m := Match(profiles, nil)
 	m.Apply()
 	ledger, _ := hotspot.ChargeImported(profiles, m, 0)

@@ -22,7 +22,7 @@ import (
 // differ from build to build, so it goes by the names of functions, which hold
 // import paths, and checks them against the files. It is a hotspot.Code.
 type Matching struct {
-	profiles  []*profile.Profile
+	profiles  []hotspot.Imported
 	goroot    string                         // with "/src/"; empty if paths are trimmed
 	functions map[string][]*profile.Function // by directory
 	// Packages holds the user's package for each directory that has one.
@@ -37,7 +37,7 @@ type Matching struct {
 }
 
 // Match finds which of the user's packages, if any, the profiles are of.
-func Match(profiles []*profile.Profile, own []*gotool.Package) *Matching {
+func Match(profiles []hotspot.Imported, own []*gotool.Package) *Matching {
 	m := &Matching{
 		profiles: profiles, functions: map[string][]*profile.Function{}, Packages: map[string]*gotool.Package{},
 		owners: map[string]hotspot.Owner{}, dependencies: map[string]string{}, parsed: map[string]*source.File{},
@@ -66,7 +66,7 @@ func dirOf(fn *profile.Function) string { return path.Dir(slashed(fn.Filename)) 
 
 // Homes returns the directories on this machine that hold files of the profiles,
 // other than the toolchain's and dependencies'.
-func Homes(profiles []*profile.Profile) []string {
+func Homes(profiles []hotspot.Imported) []string {
 	m := Match(profiles, nil)
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.functions)), func(dir string) bool {
 		_, err := os.Stat(m.functions[dir][0].Filename)
@@ -146,7 +146,7 @@ func (m *Matching) Apply() {
 		}
 	}
 	for _, p := range m.profiles {
-		m.findShifts(p, shifts)
+		m.findShifts(p.Profile, shifts)
 		for _, location := range p.Location {
 			for i, line := range location.Line {
 				location.Line[i].Line += shifts[line.Function]

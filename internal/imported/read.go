@@ -15,52 +15,46 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/pprof/profile"
-
 	"github.com/hotline/hotline/internal/hotspot"
 )
 
-// MaxSize bounds a profile, after decompression. Parsing takes ten times as much memory.
+// MaxSize bounds a profile, after decompression. It is held in memory.
 const MaxSize = 256 << 20
 
 var errTooLarge = fmt.Errorf("it is larger than the limit of %d MB, after decompression\nrecord for a shorter time, or thin it with \"go tool pprof -proto -focus\"", MaxSize>>20)
 
 // Read reads a profile in pprof's format, gzipped or not.
-func Read(path string) (*profile.Profile, error) {
+func Read(path string) (hotspot.Imported, error) {
 	p, err := read(path)
 	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
 		err = pathErr.Err
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the profile %s: %w", path, err)
+		return p, fmt.Errorf("cannot read the profile %s: %w", path, err)
 	}
 	return p, nil
 }
 
-func read(path string) (*profile.Profile, error) {
+func read(path string) (p hotspot.Imported, err error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return p, err
 	}
 	defer f.Close()
 	if info, err := f.Stat(); err == nil && info.Size() > MaxSize {
-		return nil, errTooLarge
+		return p, errTooLarge
 	}
 	data, err := inflate(f)
 	if err != nil {
-		return nil, err
+		return p, err
 	}
-	p, err := profile.ParseUncompressed(data)
-	if err == nil {
-		err = p.CheckValid()
-	}
-	switch {
-	case err != nil || len(p.SampleType) == 0:
-		return nil, errors.New("it is cut short, or is not in pprof's format\nrecord or download it again")
-	case hotspot.KindOf(p) == "":
-		return nil, fmt.Errorf("it measures %s\nhotline reads CPU, heap, block, mutex and goroutine profiles", p.SampleType[len(p.SampleType)-1].Type)
-	case len(p.Sample) > 0 && len(p.Function) == 0:
-		return nil, errors.New("it has addresses, but no names of functions\nadd them with: go tool pprof -proto -output NEW BINARY PROFILE")
+	switch p, err = parse(data); {
+	case err != nil:
+		return p, errors.New("it is cut short, or is not in pprof's format\nrecord or download it again")
+	case hotspot.KindOf(p.Profile) == "":
+		return p, fmt.Errorf("it measures %s\nhotline reads CPU, heap, block, mutex and goroutine profiles", p.SampleType[len(p.SampleType)-1].Type)
+	case p.Stacks > 0 && len(p.Function) == 0:
+		return p, errors.New("it has addresses, but no names of functions\nadd them with: go tool pprof -proto -output NEW BINARY PROFILE")
 	}
 	return p, nil
 }

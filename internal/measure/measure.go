@@ -50,6 +50,9 @@ type Options struct {
 	// Settled reports whether a benchmark with these rows needs no more runs.
 	// It also gets the rows of all benchmarks so far.
 	Settled func(own, all []result.Row) bool
+	// Hurried is for trying many changes. It gives up on a benchmark whose time
+	// the budget is unlikely to decide, and spends less on one that is plain.
+	Hurried bool
 	// Order decides which side of a pair runs first. If nil, it is seeded anew.
 	Order *rand.Rand
 }
@@ -69,6 +72,8 @@ const falseAlarmRate = 0.035
 type Comparison struct {
 	Rows   []result.Row
 	trials []*trial
+	// endAlpha is the chance that a row's last interval may miss.
+	endAlpha float64
 }
 
 // Compare measures benchmarks on both sides until each is settled.
@@ -76,7 +81,7 @@ func Compare(ctx context.Context, rig Rig, benchmarks []*workload.Benchmark, opt
 	c := new(Comparison)
 	order := cmp.Or(options.Order, rand.New(rand.NewPCG(rand.Uint64(), 0)))
 	for _, b := range benchmarks {
-		c.trials = append(c.trials, &trial{benchmark: b, order: order})
+		c.trials = append(c.trials, &trial{benchmark: b, order: order, hurried: options.Hurried})
 	}
 	open := slices.Clone(c.trials)
 	for layout := 1; len(open) > 0 && layout <= mostLayouts; layout++ {
@@ -93,7 +98,9 @@ func Compare(ctx context.Context, rig Rig, benchmarks []*workload.Benchmark, opt
 		if look || slices.ContainsFunc(open, func(t *trial) bool { return t.atEnd }) {
 			c.summarize(options.Margin)
 		}
-		open = slices.DeleteFunc(open, func(t *trial) bool { return t.atEnd || look && options.Settled(t.rows, c.Rows) })
+		open = slices.DeleteFunc(open, func(t *trial) bool {
+			return t.atEnd || look && (options.Settled(t.rows, c.Rows) || options.Hurried && t.isFutile(options, c.endAlpha))
+		})
 	}
 	return c, nil
 }
@@ -128,12 +135,12 @@ func (c *Comparison) summarize(margin float64) {
 			}
 		}
 	}
-	c.Rows = nil
+	c.Rows, c.endAlpha = nil, falseAlarmRate/float64(max(rows, 1))*2/3
 	for _, t := range c.trials {
 		t.rows = nil
 		alpha := falseAlarmRate / float64(max(rows, 1)) / 3 / float64(len(looks))
 		if t.atEnd {
-			alpha = falseAlarmRate / float64(max(rows, 1)) * 2 / 3
+			alpha = c.endAlpha
 		}
 		for _, unit := range t.units() {
 			row := pairedRow(t.values(unit), unit, alpha, margin)

@@ -17,8 +17,12 @@ type sample struct{ old, new float64 }
 func pairedRow(layouts [][]sample, unit string, alpha, margin float64) result.Row {
 	all := slices.Concat(layouts...)
 	scale := scale{logarithmic: !slices.ContainsFunc(all, func(s sample) bool { return s.old <= 0 || s.new <= 0 })}
-	var differences []float64
-	var old, new float64
+	differences, old, new := byLayout(layouts, scale)
+	return scale.finish(result.Row{Unit: unit, Samples: len(layouts)}, old, new, stats.Mean(differences, alpha), margin)
+}
+
+// byLayout returns each layout's difference, and the mean of each side, on a scale.
+func byLayout(layouts [][]sample, scale scale) (differences []float64, old, new float64) {
 	for _, pairs := range layouts {
 		// An interrupted run spoils its pair, so only the middle half count.
 		middle := stats.MiddleHalf(pairs, func(s sample) float64 { return scale.of(s.new) - scale.of(s.old) })
@@ -30,7 +34,7 @@ func pairedRow(layouts [][]sample, unit string, alpha, margin float64) result.Ro
 		differences = append(differences, after-before)
 		old, new = old+before/float64(len(layouts)), new+after/float64(len(layouts))
 	}
-	return scale.finish(result.Row{Unit: unit, Samples: len(layouts)}, old, new, stats.Mean(differences, alpha), margin)
+	return differences, old, new
 }
 
 // unpairedRow estimates a ratio from runs that have no order in common.

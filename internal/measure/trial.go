@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/stats"
 	"github.com/hotline/hotline/internal/workload"
 )
 
@@ -15,6 +16,7 @@ import (
 type trial struct {
 	benchmark *workload.Benchmark
 	order     *rand.Rand
+	hurried   bool
 
 	paces      [2]workload.Pace
 	iterations int           // the same on both sides, since some costs depend on it
@@ -73,7 +75,11 @@ func (t *trial) run(ctx context.Context, rig Rig, layout int) error {
 		}
 	}
 	var pairs []pair
-	wanted, start := int(max(1, timePerLayout/t.pairTime)), time.Now()
+	length := timePerLayout
+	if ratio := t.paces[Old].NsPerOp / t.paces[New].NsPerOp; t.hurried && max(ratio, 1/ratio) > 2 {
+		length /= 2
+	}
+	wanted, start := int(max(1, length/t.pairTime)), time.Now()
 	processes := (wanted + pairsPerProcess - 1) / pairsPerProcess
 	for range processes {
 		more, err := t.runProcesses(ctx, rig, layout, wanted/processes)
@@ -119,6 +125,13 @@ func (t *trial) runProcesses(ctx context.Context, rig Rig, layout, count int) ([
 		}
 	}
 	return pairs, nil
+}
+
+// isFutile reports whether the time will most likely be unsure when the budget is spent.
+func (t *trial) isFutile(options Options, alpha float64) bool {
+	differences, _, _ := byLayout(t.values(result.UnitTime), scale{logarithmic: true})
+	layouts := min(mostLayouts, int(options.Budget/max(1, t.spent/time.Duration(len(differences)))))
+	return !stats.MayDecide(differences, max(layouts, len(differences)), alpha, options.Margin)
 }
 
 // units returns those that both sides have reported in every layout.

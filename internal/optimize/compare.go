@@ -46,7 +46,7 @@ func Compare(ctx context.Context, options Options, compare CompareOptions) (*res
 		return nil, err
 	}
 	j := &judge{session: s, margin: compare.Margin, budget: compare.Budget}
-	measured, err := j.compare(ctx, "against "+compare.Base, base.Tree, nil, benchmarks, compare.settled)
+	measured, err := j.compare(ctx, "against "+compare.Base, base.Tree, nil, benchmarks, measure.Options{Settled: compare.settled})
 	if err != nil {
 		return nil, explain(err)
 	}

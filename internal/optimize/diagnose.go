@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/pprof/profile"
-
+	"github.com/hotline/hotline/internal/hotspot"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/source"
@@ -32,7 +31,7 @@ func Diagnose(ctx context.Context, options Options, causes Causes) (*result.Diag
 }
 
 func (s *session) diagnose(ctx context.Context, causes Causes) (*result.Diagnosis, []*profiled, error) {
-	var files []*profile.Profile
+	var files []hotspot.Imported
 	var err error
 	if len(s.Profiles) > 0 {
 		files, err = s.matchTargets()

@@ -95,9 +95,9 @@ func (j *judge) confirm(ctx context.Context, im *improver) (*measure.Comparison,
 	// The total is the figure that users quote, so it gets a narrower interval.
 	const leastLayouts = 8
 	settled := verdictSettled(j.margin)
-	total, err := j.compare(ctx, "the whole patch", nil, im.tree, im.touched, func(own, all []result.Row) bool {
+	total, err := j.compare(ctx, "the whole patch", nil, im.tree, im.touched, measure.Options{Settled: func(own, all []result.Row) bool {
 		return own[0].Samples >= leastLayouts && settled(own, all)
-	})
+	}})
 	if err != nil {
 		return nil, explain(err)
 	}

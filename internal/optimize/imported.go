@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/pprof/profile"
-
 	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/hotspot"
 	"github.com/hotline/hotline/internal/imported"
@@ -44,17 +42,17 @@ func DiagnoseFiles(ctx context.Context, options Options, causes Causes) (*result
 	return diagnosis, s.saveResult(diagnosis)
 }
 
-func (s *session) readProfiles() ([]*profile.Profile, error) {
-	var profiles []*profile.Profile
+func (s *session) readProfiles() ([]hotspot.Imported, error) {
+	var profiles []hotspot.Imported
 	for _, path := range s.Profiles {
 		s.Progress.Step("reading " + path)
 		p, err := imported.Read(path)
 		if err != nil {
 			return nil, err
 		}
-		if len(p.Sample) == 0 && hotspot.KindOf(p) == hotspot.Waits {
+		if p.Stacks == 0 && hotspot.KindOf(p.Profile) == hotspot.Waits {
 			s.warn(path + " has no samples. Block and mutex profiles are off until the program calls runtime.SetBlockProfileRate or SetMutexProfileFraction.")
-		} else if len(p.Sample) == 0 {
+		} else if p.Stacks == 0 {
 			s.warn(path + " has no samples. The program may have been idle.")
 		}
 		profiles = append(profiles, p)
@@ -64,7 +62,7 @@ func (s *session) readProfiles() ([]*profile.Profile, error) {
 
 // findSource opens the first module that the profiles are of: the one that the
 // user names, or else the current one, one beside the files or one at their paths.
-func (s *session) findSource(ctx context.Context, profiles []*profile.Profile) error {
+func (s *session) findSource(ctx context.Context, profiles []hotspot.Imported) error {
 	dirs := []string{s.Source}
 	if s.Source == "" {
 		dirs = slices.Concat([]string{".", filepath.Dir(s.Profiles[0])}, imported.Homes(profiles))
@@ -97,7 +95,7 @@ func (s *session) findSource(ctx context.Context, profiles []*profile.Profile) e
 		s.warn("The source could not be loaded, so findings are by function:\n" + trouble.Error())
 	case s.Source != "":
 		s.warn(fmt.Sprintf("The source and the profile do not match: no function of the profile is in a module at %s. Findings are by function.", s.Source))
-	case slices.ContainsFunc(profiles, func(p *profile.Profile) bool { return len(p.Sample) > 0 }):
+	case slices.ContainsFunc(profiles, func(p hotspot.Imported) bool { return p.Stacks > 0 }):
 		s.warn("The source was not found, so findings are by function. Run hotline in the module that the profile is of, or name it with --source.")
 	}
 	return nil
@@ -121,7 +119,7 @@ func (s *session) openMatched(ctx context.Context) error {
 }
 
 // matchTargets is for a profile that chooses what to rewrite in the targets.
-func (s *session) matchTargets() ([]*profile.Profile, error) {
+func (s *session) matchTargets() ([]hotspot.Imported, error) {
 	profiles, err := s.readProfiles()
 	if err != nil {
 		return nil, err
@@ -135,12 +133,12 @@ func (s *session) matchTargets() ([]*profile.Profile, error) {
 }
 
 // chargeImported makes one workload of the profiles, and lists them in d.
-func (s *session) chargeImported(profiles []*profile.Profile, index int, d *result.Diagnosis) *profiled {
+func (s *session) chargeImported(profiles []hotspot.Imported, index int, d *result.Diagnosis) *profiled {
 	s.matching.Apply()
 	ledger, onlyLocks := hotspot.ChargeImported(profiles, s.matching, index)
 	s.matching.MarkStale(ledger.Spots)
 	for i, p := range profiles {
-		d.Profiles = append(d.Profiles, result.Profile{File: s.Profiles[i], Kind: string(hotspot.KindOf(p)), Stacks: len(p.Sample), Duration: p.DurationNanos})
+		d.Profiles = append(d.Profiles, result.Profile{File: s.Profiles[i], Kind: string(hotspot.KindOf(p.Profile)), Stacks: p.Stacks, Duration: p.DurationNanos})
 	}
 	names := func(functions map[string]bool) string {
 		const shown = 3

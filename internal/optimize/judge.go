@@ -133,7 +133,7 @@ func (h *hearing) measure(ctx context.Context) (err error) {
 		return nil
 	}
 	if err == nil {
-		h.comparison, err = h.compare(ctx, h.title, h.plan.old, h.plan.new, h.plan.benchmarks, verdictSettled(h.margin))
+		h.comparison, err = h.compare(ctx, h.title, h.plan.old, h.plan.new, h.plan.benchmarks, measure.Options{Settled: verdictSettled(h.margin), Hurried: h.measureFirst})
 	}
 	if side, ok := errors.AsType[*measure.SideError](err); ok && side.Side == measure.New {
 		outcome := result.Check{Name: result.CheckBenchmarks, Status: result.Failed}
@@ -165,13 +165,14 @@ func (h *hearing) savesNothing(ctx context.Context) (bool, error) {
 
 const notWorthChecking = "not run, as no gain was shown"
 
-func (j *judge) compare(ctx context.Context, title string, from, to edit.Tree, benchmarks []*workload.Benchmark, settled func(own, all []result.Row) bool) (*measure.Comparison, error) {
+func (j *judge) compare(ctx context.Context, title string, from, to edit.Tree, benchmarks []*workload.Benchmark, options measure.Options) (*measure.Comparison, error) {
 	j.Progress.Step(fmt.Sprintf("%s: measuring %s", title, result.Count(len(benchmarks), "benchmark")))
 	rig, err := measure.NewTrees(ctx, j.runner, from, to)
 	if err != nil {
 		return nil, err
 	}
-	return measure.Compare(ctx, rig, benchmarks, measure.Options{Margin: j.margin, Budget: j.budget, Settled: settled})
+	options.Margin, options.Budget = j.margin, j.budget
+	return measure.Compare(ctx, rig, benchmarks, options)
 }
 
 // judgement returns the verdict with its evidence.

@@ -28,6 +28,15 @@ func Mean(samples []float64, alpha float64) Interval {
 	return Interval{center, center - radius, center + radius}
 }
 
+// MayDecide reports whether, with n samples like these, Mean's interval may come
+// to exclude 0 or to lie within a margin of it. It allows for the samples so far
+// being one standard error off.
+func MayDecide(samples []float64, n int, alpha, margin float64) bool {
+	deviation := stats.StdDev(samples)
+	radius := stats.InvCDF(stats.TDist{V: float64(n - 1)})(1-alpha/2) * deviation / math.Sqrt(float64(n))
+	return radius < margin || math.Abs(stats.Mean(samples))+deviation/math.Sqrt(float64(len(samples))) >= radius
+}
+
 // Exp turns an interval of logarithms into one of ratios.
 func (i Interval) Exp() Interval {
 	return Interval{math.Exp(i.Center), math.Exp(i.Low), math.Exp(i.High)}

@@ -24,3 +24,18 @@ func TestMiddleHalf(t *testing.T) {
 		t.Errorf("got %v, and the input is now %v", got, items)
 	}
 }
+
+func TestMayDecide(t *testing.T) {
+	for name, c := range map[string]struct {
+		samples []float64
+		want    bool
+	}{
+		"lost in noise": {[]float64{-0.08, 0.07, -0.05, 0.04}, false},
+		"large":         {[]float64{-0.28, -0.13, -0.25, -0.16}, true},
+		"quiet":         {[]float64{-0.004, 0.003, -0.002, 0.003}, true},
+	} {
+		if got := MayDecide(c.samples, 10, 0.01, 0.02); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
