@@ -56,7 +56,8 @@ func (t *Trees) build(side Side, layout int, b *workload.Benchmark) gotool.Build
 }
 
 // Link implements Rig. It returns only when all are linked, so that no build
-// disturbs a run.
+// disturbs a run. The old side is often linked already, so to keep two cores
+// busy it links layouts two at a time.
 func (t *Trees) Link(ctx context.Context, layout int, benchmarks []*workload.Benchmark) error {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -66,11 +67,13 @@ func (t *Trees) Link(ctx context.Context, layout int, benchmarks []*workload.Ben
 			continue
 		}
 		linked[b.Package.ImportPath] = true
-		for _, side := range []Side{Old, New} {
-			group.Go(func() error {
-				_, err := t.runner.Project.TestBinary(ctx, t.build(side, layout, b))
-				return blame(side, err)
-			})
+		for next := layout; next <= layout+layout%2; next++ {
+			for _, side := range []Side{Old, New} {
+				group.Go(func() error {
+					_, err := t.runner.Project.TestBinary(ctx, t.build(side, next, b))
+					return blame(side, err)
+				})
+			}
 		}
 	}
 	return group.Wait()

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hotline/hotline/internal/check"
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/measure"
 	"github.com/hotline/hotline/internal/result"
@@ -39,7 +40,8 @@ func Fix(ctx context.Context, options Options, fix FixOptions) (*result.Fix, err
 		return nil, err
 	}
 	j := s.newJudge(nil, fix.JudgeOptions)
-	j.budget, j.measureFirst = 8*time.Second, true
+	// The user's program needs to hear at once what is wrong with a proposal.
+	j.budget, j.measureFirst, j.checksLater = 6*time.Second, true, fix.With == ""
 	r := &result.Fix{Diagnosis: *diagnosis}
 	tree, err := improveAndConfirm(ctx, j, fix, profiles, r)
 	if err != nil {
@@ -65,6 +67,16 @@ func improveAndConfirm(ctx context.Context, j *judge, options FixOptions, profil
 		if err := im.improve(ctx); err != nil {
 			return nil, err
 		}
+		if j.checksLater && len(im.tree) > 0 {
+			passed, err := im.checkTogether(ctx)
+			if err != nil {
+				return nil, err
+			}
+			if !passed { // start again, and check each change as it comes
+				j.checksLater = false
+				continue
+			}
+		}
 		if r.Changes = im.changes(); len(im.tree) == 0 {
 			return nil, nil
 		}
@@ -89,6 +101,32 @@ func improveAndConfirm(ctx context.Context, j *judge, options FixOptions, profil
 		}
 		return nil, nil
 	}
+}
+
+// checkTogether runs the behaviour checks once, on all kept changes. Rules
+// rewrite only where that is safe, so as a rule they all pass.
+func (im *improver) checkTogether(ctx context.Context) (passed bool, err error) {
+	h := &hearing{judge: im.judge, title: "the whole patch", change: check.Change{To: im.tree}}
+	if err := h.check(ctx, []check.Step{im.checker.Build()}); err != nil {
+		return false, err
+	}
+	h.change.Measured = im.tree
+	for _, b := range im.measured {
+		h.change.Benchmarks = append(h.change.Benchmarks, check.BenchmarkRun{Benchmark: b, Iterations: b.BriefIterations()})
+	}
+	if err := h.check(ctx, im.checker.Steps(&h.change)); err != nil {
+		return false, err
+	}
+	for _, a := range im.attempts {
+		if !a.Kept {
+			continue
+		}
+		a.Checks = h.checks
+		if a.Verdict, a.Reason = decide(a.Checks, a.Rows, im.margin); a.Verdict != result.Verified {
+			return false, nil
+		}
+	}
+	return true, nil
 }
 
 func (j *judge) confirm(ctx context.Context, im *improver) (*measure.Comparison, error) {

@@ -27,6 +27,7 @@ type improver struct {
 	tree     edit.Tree
 	attempts []*attempt
 	touched  []*workload.Benchmark // those that run a kept change
+	measured []*workload.Benchmark // those that showed a kept change's gain
 	stale    []int                 // the profiles that were taken before one
 }
 
@@ -142,7 +143,7 @@ func (im *improver) try(ctx context.Context, a *attempt, f *ranked, candidate ru
 		}
 	}
 	a.Kept, a.inconclusive = a.Verdict == result.Verified, h.moot == notWorthChecking && a.Verdict != result.Slower
-	im.Progress.Step(fmt.Sprintf("%s: %s", h.title, a.Verdict))
+	im.Progress.Step(fmt.Sprintf("%s: %s", h.title, map[bool]string{true: "pays", false: string(a.Verdict)}[h.pending]))
 	if !a.Kept {
 		return im.runner.Forget(ctx, next)
 	}
@@ -152,6 +153,11 @@ func (im *improver) try(ctx context.Context, a *attempt, f *ranked, candidate ru
 		}
 	}
 	im.tree = next
+	for _, b := range h.plan.benchmarks {
+		if !slices.Contains(im.measured, b) {
+			im.measured = append(im.measured, b)
+		}
+	}
 	follow(im.profiles, changes, false)
 	for _, i := range affected {
 		if !slices.Contains(im.stale, i) {

@@ -33,10 +33,14 @@ type judge struct {
 	budget time.Duration
 	// measureFirst spares a change that does not pay the behaviour checks.
 	measureFirst bool
+	// checksLater leaves the behaviour checks of a change that pays to checkTogether.
+	checksLater bool
+	// timed holds the comparisons so far, for a search that starts again.
+	timed map[string]*measure.Comparison
 }
 
 func (s *session) newJudge(baseline edit.Tree, options JudgeOptions) *judge {
-	return &judge{session: s, margin: options.Margin, checker: &check.Checker{
+	return &judge{session: s, margin: options.Margin, timed: map[string]*measure.Comparison{}, checker: &check.Checker{
 		Project: s.project, Runner: s.runner, Baseline: baseline,
 		Tests: options.Tests.Text, Short: s.Short, Timeout: options.TestTimeout, EdgeCases: rules.EdgeCases(),
 	}}
@@ -52,6 +56,8 @@ type hearing struct {
 	checks      []result.Check
 	comparison  *measure.Comparison
 	screenedOut bool
+	// pending means that it pays, and awaits the behaviour checks.
+	pending bool
 	// moot says why the remaining steps need not run.
 	moot string
 }
@@ -88,7 +94,10 @@ func (j *judge) hear(ctx context.Context, title string, from, to edit.Tree, choo
 	if j.measureFirst {
 		slices.Reverse(phases)
 	}
-	for _, phase := range phases {
+	for i, phase := range phases {
+		if h.pending = j.checksLater && i > 0 && h.moot == ""; h.pending {
+			break
+		}
 		if err := phase(ctx); err != nil {
 			return nil, err
 		}
@@ -132,8 +141,10 @@ func (h *hearing) measure(ctx context.Context) (err error) {
 		h.moot = notWorthChecking
 		return nil
 	}
-	if err == nil {
-		h.comparison, err = h.compare(ctx, h.title, h.plan.old, h.plan.new, h.plan.benchmarks, measure.Options{Settled: verdictSettled(h.margin), Hurried: h.measureFirst})
+	key := fmt.Sprint(h.plan.old.ID(), h.plan.new.ID(), h.plan.benchmarks)
+	if h.comparison = h.timed[key]; err == nil && h.comparison == nil {
+		h.comparison, err = h.compare(ctx, h.title, h.plan.old, h.plan.new, h.plan.benchmarks, h.timing())
+		h.timed[key] = h.comparison
 	}
 	if side, ok := errors.AsType[*measure.SideError](err); ok && side.Side == measure.New {
 		outcome := result.Check{Name: result.CheckBenchmarks, Status: result.Failed}
@@ -149,6 +160,19 @@ func (h *hearing) measure(ctx context.Context) (err error) {
 		h.moot = notWorthChecking
 	}
 	return nil
+}
+
+// timing is brief for one change of many, whose gain the whole patch must confirm.
+func (h *hearing) timing() measure.Options {
+	const plainGain = 0.9
+	settled := verdictSettled(h.margin)
+	if !h.measureFirst {
+		return measure.Options{Settled: settled}
+	}
+	return measure.Options{Hurried: true, Settled: func(own, all []result.Row) bool {
+		verdict, _ := decideOnRows(all, h.margin)
+		return settled(own, all) || verdict == result.Verified && slices.ContainsFunc(own, func(r result.Row) bool { return isTime(r) && r.Ratio < plainGain })
+	}}
 }
 
 // savesNothing takes one short run a side, as allocation counts are exact. The
@@ -184,7 +208,7 @@ func (h *hearing) judgement() result.Judgement {
 	switch {
 	case h.screenedOut:
 		j.Verdict, j.Reason = result.NoGain, "it saves no allocation, which was all that it had to offer, so it was not timed"
-	case h.moot == notWorthChecking:
+	case h.moot == notWorthChecking || h.pending:
 		j.Verdict, j.Reason = decideOnRows(j.Rows, h.margin)
 	default:
 		j.Verdict, j.Reason = decide(j.Checks, j.Rows, h.margin)

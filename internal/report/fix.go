@@ -18,17 +18,28 @@ func Fix(w io.Writer, f *result.Fix, savedAs string, options Options) error {
 	p := &page{Options: options}
 	p.diagnosis(&f.Diagnosis)
 	p.patch(f.GitPatch)
-	kept := 0
+	var kept []result.Change
 	for _, c := range f.Changes {
-		p.gap()
-		if p.change(c); c.Kept {
-			kept++
+		if c.Kept {
+			kept = append(kept, c)
 		}
+	}
+	shared := len(kept) > 1 && !slices.ContainsFunc(kept, func(c result.Change) bool { return !slices.Equal(c.Checks, kept[0].Checks) })
+	for _, c := range f.Changes {
+		if p.gap(); c.Kept && shared {
+			c.Checks = nil
+		}
+		p.change(c)
+	}
+	if shared {
+		p.gap()
+		p.line(p.paint(bold, "The checks, on all kept changes together:"))
+		p.checks("  ", kept[0].Checks)
 	}
 	p.gap()
 	switch {
-	case kept > 0:
-		p.line(p.paint(bold, fmt.Sprintf("The patch (%s), against the original, on fresh runs:", result.Count(kept, "change"))))
+	case len(kept) > 0:
+		p.line(p.paint(bold, fmt.Sprintf("The patch (%s), against the original, on fresh runs:", result.Count(len(kept), "change"))))
 		p.rows("  ", slices.DeleteFunc(slices.Clone(f.Rows), func(r result.Row) bool { return r.Unit == result.UnitCPU && r.Verdict != result.Worse }))
 	case len(f.Changes) > 0:
 		p.line("No change was kept, so there is no patch.")
@@ -38,7 +49,7 @@ func Fix(w io.Writer, f *result.Fix, savedAs string, options Options) error {
 	p.warnings(f.Header)
 	p.suggestion(f.Suggestion)
 	switch {
-	case kept == 0:
+	case len(kept) == 0:
 	case f.Written:
 		p.gap()
 		p.line("The patch has been applied.")
