@@ -145,7 +145,10 @@ func (w *testWriter) steps(steps []driver.Step, check string) {
 		} else if step.Serves {
 			function += ".ServeHTTP"
 		}
-		call := function + "(" + strings.Join(args, ", ") + map[bool]string{true: "..."}[step.Variadic] + ")"
+		if step.Variadic {
+			args[len(args)-1] += "..."
+		}
+		call := function + "(" + strings.Join(args, ", ") + ")"
 		names := slices.Clone(step.Results)
 		for j, name := range names {
 			if name == "_" || !usedLater(name) {

@@ -57,7 +57,10 @@ func prospect(f *ranked) float64 {
 	if candidates, _ := f.Candidates(); len(candidates) > 0 {
 		return 1
 	}
-	return map[bool]float64{true: 0.6, false: 0.8}[f.Rule == rules.HotLine]
+	if f.Rule == rules.HotLine {
+		return 0.6
+	}
+	return 0.8
 }
 
 // addCounts tells the first few findings how often their statements run.

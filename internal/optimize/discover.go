@@ -79,7 +79,10 @@ func (s *session) discoverWorkload(ctx context.Context) (workload.Discovery, err
 		return found, fmt.Errorf("there is no benchmark to run, and no test can serve as one: %s: %s\nwrite a func BenchmarkX(b *testing.B) that runs the slow code", last.Name, last.Reason)
 	}
 	if len(found.Benchmarks) > benchmarks {
-		why := map[bool]string{true: "As there are no benchmarks, the", false: "The"}[s.Benchmarks.Run.Text == ""]
+		why := "The"
+		if s.Benchmarks.Run.Text == "" {
+			why = "As there are no benchmarks, the"
+		}
 		s.warn(why + " workload is tests and examples, which may not resemble production: they favour small inputs and rare cases.")
 	}
 	return found, nil

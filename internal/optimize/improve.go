@@ -143,7 +143,11 @@ func (im *improver) try(ctx context.Context, a *attempt, f *ranked, candidate ru
 		}
 	}
 	a.Kept, a.inconclusive = a.Verdict == result.Verified, h.moot == notWorthChecking && a.Verdict != result.Slower
-	im.Progress.Step(fmt.Sprintf("%s: %s", h.title, map[bool]string{true: "pays", false: string(a.Verdict)}[h.pending]))
+	if h.pending {
+		im.Progress.Step(h.title + ": pays")
+	} else {
+		im.Progress.Step(fmt.Sprintf("%s: %s", h.title, a.Verdict))
+	}
 	if !a.Kept {
 		return im.runner.Forget(ctx, next)
 	}

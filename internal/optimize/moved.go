@@ -23,7 +23,14 @@ func (s *session) movedLines(ctx context.Context, old edit.Tree, benchmarks []*w
 	distance := func(r result.Row) float64 { return math.Abs(math.Log(max(r.Ratio, 1e-3))) }
 	// Time explains more than memory does, and a loss needs explaining more than a gain.
 	rank := func(r result.Row) float64 {
-		return min(distance(r), 5) + map[bool]float64{true: 10}[isTime(r)] + map[bool]float64{true: 20}[r.Verdict == result.Worse]
+		rank := min(distance(r), 5)
+		if isTime(r) {
+			rank += 10
+		}
+		if r.Verdict == result.Worse {
+			rank += 20
+		}
+		return rank
 	}
 	slices.SortStableFunc(rows, func(a, b result.Row) int { return cmp.Compare(rank(b), rank(a)) })
 	var moved []result.MovedLine

@@ -49,7 +49,13 @@ func (s *session) findRaces(ctx context.Context, benchmarks []*workload.Benchmar
 func (s *session) describeRace(accesses []workload.Access, b *workload.Benchmark) result.Finding {
 	// The finding stands at a write, outside tests if it can.
 	rank := func(a workload.Access) int {
-		return map[bool]int{true: 2}[strings.HasSuffix(a.File, "_test.go")] + map[bool]int{false: 1}[a.Writes]
+		switch {
+		case strings.HasSuffix(a.File, "_test.go"):
+			return 2
+		case !a.Writes:
+			return 1
+		}
+		return 0
 	}
 	slices.SortFunc(accesses, func(a, b workload.Access) int { return cmp.Or(rank(a)-rank(b), a.Line-b.Line) })
 	verbs := map[bool]string{true: "writes", false: "reads"}

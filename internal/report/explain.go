@@ -51,7 +51,11 @@ func CausesMarkdown(all []*rules.Rule) string {
 	page.WriteString("`hotline explain CAUSE` prints the same text. The names are the values of `cause` in JSON, `--only` and `--skip`.\n\n")
 	page.WriteString("| Cause | What it is | Rewrite |\n|---|---|---|\n")
 	for _, rule := range all {
-		fmt.Fprintf(&page, "| [`%[1]s`](#%[1]s) | %s | %s |\n", rule.Cause, rule.Title, map[bool]string{true: "yes", false: "no"}[rule.Rewrite != ""])
+		rewrites := "no"
+		if rule.Rewrite != "" {
+			rewrites = "yes"
+		}
+		fmt.Fprintf(&page, "| [`%[1]s`](#%[1]s) | %s | %s |\n", rule.Cause, rule.Title, rewrites)
 	}
 	for _, rule := range all {
 		fmt.Fprintf(&page, "\n## %s\n\n%s\n", rule.Cause, rule.Why)

@@ -152,7 +152,9 @@ func (s site) matchEscape(e escape, claims func(hotspot.Sample) bool) match {
 	}
 	switch {
 	case e.boxes():
-		remedy = "Take or store the concrete type" + map[bool]string{true: ", with a type parameter if need be"}[s.Allows("go1.18")] + ", so that no interface is needed."
+		if remedy = "Take or store the concrete type, so that no interface is needed."; s.Allows("go1.18") {
+			remedy += " A type parameter can serve several."
+		}
 	case e.What == "func literal":
 		remedy = "Make the closure once, or use a function that captures nothing."
 	}

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"go/ast"
 	"go/types"
@@ -130,15 +129,18 @@ func (s section) describe(file *source.File) (summary, remedy string) {
 		}
 	}
 	first, last := file.Line(s.body[0].Node().Pos()), file.Line(s.body[len(s.body)-1].Node().End())
-	lines := cmp.Or(map[bool]string{true: fmt.Sprint("line ", first)}[first == last], fmt.Sprintf("lines %d to %d", first, last))
-	summary += " It is held over " + lines
+	if first == last {
+		summary += fmt.Sprint(" It is held over line ", first)
+	} else {
+		summary += fmt.Sprintf(" It is held over lines %d to %d", first, last)
+	}
 	_, method := lockingCall(pkg, s.lock.Node())
 	switch {
 	case len(calls) > 0:
 		calls = calls[:min(len(calls), mostCalls)]
 		return summary + ", for the calls of " + list(calls) + ".", fmt.Sprintf("Call %s before the Lock or after the Unlock, where it does not need the lock.", list(calls))
 	case len(maps) > 0 && method == "Lock" && len(footprintOf(pkg, s.body...).writes) == 0:
-		return summary + ", only to read " + maps[0] + ".", "Use a sync.RWMutex or, if writes are rare, swap whole maps in an atomic." + map[bool]string{true: "Pointer.", false: "Value."}[file.Allows("go1.19")]
+		return summary + ", only to read " + maps[0] + ".", "Use a sync.RWMutex or, if writes are rare, swap whole maps in an atomic.Value."
 	case len(maps) > 0:
 		return summary + ", to use " + maps[0] + ".", fmt.Sprintf("Split %s into shards with a lock each, or gather changes in each goroutine and merge them.", maps[0])
 	}

@@ -169,7 +169,7 @@ func sameAtUse(file *source.File, e, from, use inspector.Cursor) bool {
 func replaceCondition(r *source.Rewrite, c inspector.Cursor, outcome bool) bool {
 	switch parent := c.Parent().Node().(type) {
 	case *ast.BinaryExpr:
-		if parent.Op != map[bool]token.Token{true: token.LAND, false: token.LOR}[outcome] {
+		if neutral := outcome && parent.Op == token.LAND || !outcome && parent.Op == token.LOR; !neutral {
 			return false
 		}
 		if c.ParentEdgeKind() == edge.BinaryExpr_X {

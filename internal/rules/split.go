@@ -81,11 +81,6 @@ func matchSplit(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool) {
 	return m, true
 }
 
-// spreads reports whether a call's arguments are the results of another.
-func spreads(pkg *source.Package, call *ast.CallExpr) bool {
-	return len(call.Args) == 1 && source.Is[*types.Tuple](pkg.Info.TypeOf(call.Args[0]))
-}
-
 // classify files a use of the result, or returns false if it needs the slice.
 func (sp *split) classify(use inspector.Cursor) bool {
 	pkg, parent := sp.Package, use.Parent()

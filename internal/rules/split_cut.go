@@ -152,7 +152,11 @@ func (p *cutPlan) write(r *source.Rewrite) {
 		}
 	}
 	replace(p.fields[0], "first")
-	replace(p.fields[1], map[bool]string{true: "second", false: "rest"}[p.cutsTwice])
+	if p.cutsTwice {
+		replace(p.fields[1], "second")
+	} else {
+		replace(p.fields[1], "rest")
+	}
 	replace(p.rests, "rest")
 	subject, again := p.cut(r, p.Source(p.call.Args[0])), ""
 	if names["second"] != "_" || names["more"] != "_" {
@@ -164,9 +168,14 @@ func (p *cutPlan) write(r *source.Rewrite) {
 
 // testText returns the condition that has an outcome, and its operator.
 func (p *cutPlan) testText(r *source.Rewrite, o outcome, name func(role string) string) (string, token.Token) {
-	not := map[bool]string{false: "!"}
+	is := func(wanted bool, condition string) string {
+		if wanted {
+			return condition
+		}
+		return "!" + condition
+	}
 	if o.two == o.more {
-		return not[o.two] + name("found"), token.ILLEGAL
+		return is(o.two, name("found")), token.ILLEGAL
 	}
 	var more string
 	if p.cutsTwice {
@@ -176,7 +185,7 @@ func (p *cutPlan) testText(r *source.Rewrite, o outcome, name func(role string) 
 	}
 	switch {
 	case o.one == o.two:
-		return not[o.more] + more, token.ILLEGAL
+		return is(o.more, more), token.ILLEGAL
 	case o.two:
 		return name("found") + " && !" + more, token.LAND
 	}

@@ -72,7 +72,10 @@ func (sp *split) planRange() ([]fix, error) {
 			header, body = fmt.Sprintf(`%s := "", %s, true`, names, sp.Source(sp.call.Args[0])), ""
 		}
 		r.ReplaceRange(loop.Key.Pos(), loop.X.End(), header+"; "+more+";")
-		r.Insert(loop.Body.Lbrace+1, body+"\n"+names+" = "+sp.cut(r, rest)+map[bool]string{true: "\n"}[sp.Line(loop.Body.Lbrace) == sp.Line(loop.Body.Rbrace)])
+		r.Insert(loop.Body.Lbrace+1, body+"\n"+names+" = "+sp.cut(r, rest))
+		if sp.Line(loop.Body.Lbrace) == sp.Line(loop.Body.Rbrace) {
+			r.Insert(loop.Body.Lbrace+1, "\n")
+		}
 		replaceCounts(r)
 	}}}, nil
 }
@@ -110,12 +113,7 @@ func (sp *split) canGather() bool {
 	}
 	d, _ := declarationOf(sp.Package, sp.v)
 	n, _ := sp.room()
-	for name := range ast.Preorder(sp.call) {
-		if id, ok := name.(*ast.Ident); ok && id.Name == sp.v.Name() {
-			return false
-		}
-	}
-	return d.statement.Valid() && n <= mostOnStack
+	return d.statement.Valid() && n <= mostOnStack && !shadows(sp.call, sp.v)
 }
 
 // gather keeps the slice, so that every index means and panics as it did, but

@@ -91,10 +91,6 @@ func (p *pooling) mayBeBuffered() bool {
 	return p.library == "bufio" && types.AssignableTo(buffered, t)
 }
 
-func hasMethods(t types.Type, anyOf ...string) bool {
-	return slices.ContainsFunc(anyOf, func(name string) bool { return types.NewMethodSet(t).Lookup(nil, name) != nil })
-}
-
 // afterErrorCheck returns the statement after which the value is known not to be nil.
 func (p *pooling) afterErrorCheck(statement inspector.Cursor) (ast.Node, error) {
 	assign := statement.Node().(*ast.AssignStmt)
@@ -117,7 +113,10 @@ func (p *pooling) afterErrorCheck(statement inspector.Cursor) (ast.Node, error) 
 // writeBefore takes the value in statements of its own, ahead of the one that uses it.
 func (p *pooling) writeBefore(r *source.Rewrite, statement inspector.Cursor) {
 	get, pool := p.declare(r)
-	initial := map[bool]string{true: "b", false: "z"}[p.pooledLibrary() == "bufio"] + strings.ToLower(p.kind[:1])
+	initial := "z" + strings.ToLower(p.kind[:1])
+	if p.pooledLibrary() == "bufio" {
+		initial = "b" + initial[1:]
+	}
 	v, held := holderOf(p.Package, p.c)
 	replacesHolder := held && p.library == "bufio" && p.c.Parent() == statement && len(statement.Node().(*ast.AssignStmt).Lhs) == 1 && !shadows(p.call, v)
 	var name string
@@ -146,16 +145,6 @@ func (p *pooling) writeBefore(r *source.Rewrite, statement inspector.Cursor) {
 		r.Replace(p.call, name)
 	}
 	r.InsertBefore(statement.Node(), text)
-}
-
-// shadows reports whether code uses another variable of v's name.
-func shadows(code ast.Node, v *types.Var) bool {
-	for n := range ast.Preorder(code) {
-		if id, ok := n.(*ast.Ident); ok && id.Name == v.Name() {
-			return true
-		}
-	}
-	return false
 }
 
 const poolWithGetter = `var %[1]s %[2]s

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"cmp"
 	"fmt"
 	"go/ast"
 	"go/format"
@@ -65,8 +64,14 @@ func SuggestBenchmark(file *source.File, line int) string {
 	for v := range signature.Params().Variables() {
 		args = append(args, declare(v))
 	}
-	call += "(" + strings.Join(args, ", ") + map[bool]string{true: "..."}[signature.Variadic()] + ")"
-	loop := cmp.Or(map[bool]string{true: "for b.Loop()"}[file.Allows("go1.24")], "b.ResetTimer()\nfor i := 0; i < b.N; i++")
+	if signature.Variadic() {
+		args[len(args)-1] += "..."
+	}
+	call += "(" + strings.Join(args, ", ") + ")"
+	loop := "b.ResetTimer()\nfor i := 0; i < b.N; i++"
+	if file.Allows("go1.24") {
+		loop = "for b.Loop()"
+	}
 	var standard, others []string
 	for _, path := range slices.Sorted(maps.Keys(imports)) {
 		if first, _, _ := strings.Cut(path, "/"); strings.Contains(first, ".") {
