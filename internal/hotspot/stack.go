@@ -1,6 +1,9 @@
 package hotspot
 
 import (
+	"go/token"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,6 +27,25 @@ func (s Stack) Enters(prefixes ...string) bool { return len(s) > 0 && s[0].Is(pr
 // starts with one of the prefixes.
 func (f Frame) Is(prefixes ...string) bool {
 	return f.Owner < User && slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(f.Function, p) })
+}
+
+var typeArguments = regexp.MustCompile(`\[.*\]`)
+
+// ShortName returns the function's name without its import path and the
+// compiler's shapes. A closure of others' that was inlined into the user's code
+// goes by the function that it came from.
+func (f Frame) ShortName() string {
+	name := typeArguments.ReplaceAllString(f.Function, "")
+	name = strings.ReplaceAll(name[strings.LastIndex(name, "/")+1:], "%2e", ".")
+	parts, home := strings.Split(name, "."), path.Base(path.Dir(f.File))
+	if f.Owner == Toolchain && f.File != "" && parts[0] != home && strings.HasPrefix(parts[len(parts)-1], "func") {
+		for _, part := range slices.Backward(parts) {
+			if token.IsExported(part) {
+				return home + "." + part
+			}
+		}
+	}
+	return name
 }
 
 // stackOf returns a sample's frames, inlined ones too, outermost first.

@@ -141,6 +141,7 @@ func main() { serve() }
 		"vendored":     {"example.com/Shop.Total /app/vendor/example.com/Shop/cart.go", "cart.go"},
 		"windows":      {`example.com/Shop.Total C:\src\shop\cart.go`, "cart.go"},
 		"main":         {"main.serve /app/cmd/server/main.go", "cmd/server/main.go"},
+		"workspace":    {"main.serve /ws@2/cmd/server/main.go", "cmd/server/main.go"},
 		"fork":         {"fork.org/shop.Total /app/cart.go", "cart.go"},
 	} {
 		profiles := reread(t, cpuProfile(1, "runtime.main /usr/lib/go/src/runtime/proc.go", c.frame, dependency))
@@ -153,7 +154,7 @@ func main() { serve() }
 			t.Errorf("%s: the dependency is %q", name, got)
 		}
 	}
-	if m := Match(reread(t, cpuProfile(1, "main.run /app/main.go", dependency)), own); len(m.Packages) > 0 {
+	if m := Match(reread(t, cpuProfile(1, "main.main /app/cmd/server/main.go", "main.run /app/cmd/server/main.go", dependency)), own); len(m.Packages) > 0 {
 		t.Errorf("another program matches %v", m.Packages)
 	}
 }

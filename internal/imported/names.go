@@ -39,7 +39,7 @@ func isStandard(dir, goroot string) bool {
 	return slices.Contains(standardRoots, root)
 }
 
-var versioned = regexp.MustCompile(`^(?:.*/pkg/mod/|.*/gomodcache/)?([^@]+)@([^/]+)`)
+var versioned = regexp.MustCompile(`^(?:.*/pkg/mod/|.*/gomodcache/)?(.+?)@(v\d+\.\d[^/]*)`)
 
 // dependencyOf returns the "path@version" that a directory of a profile belongs
 // to, the import path of a vendored one, or "".

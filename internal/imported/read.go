@@ -117,6 +117,8 @@ func recognise(start []byte) error {
 		return errors.New("it has been turned into UTF-16 text, as PowerShell's > does\nsave it with curl -o")
 	case strings.HasPrefix(kind, "text/") && !slices.ContainsFunc(start, func(b byte) bool { return b < '\t' }):
 		return fmt.Errorf("it is text, not a profile; it starts with %.80q", strings.TrimSpace(first))
+	case bytes.HasPrefix(start, []byte{0x1f, 0x8b}) || bytes.Contains(start, []byte("\x00ustar")) || kind == "application/zip":
+		return errors.New("it is an archive, or is compressed twice\nunpack it first")
 	case start[0] == 0 || bytes.HasPrefix(start, []byte("\x7fELF")):
 		return errors.New("it is not in pprof's format\nhotline needs only the profile, not the program")
 	}

@@ -24,7 +24,7 @@ var errMalformed = errors.New("malformed profile")
 func parse(data []byte) (hotspot.Imported, error) {
 	var rest []byte
 	d := sampleDecoder{locations: make(map[uint64]*profile.Location)}
-	count, strings := 0, uint64(0)
+	count, stringIndex := 0, uint64(0)
 	err := eachField(data, func(f field) bool {
 		switch f.number {
 		case profileSample:
@@ -32,9 +32,9 @@ func parse(data []byte) (hotspot.Imported, error) {
 			return true
 		case profileString:
 			if string(f.bytes) == "bytes" {
-				d.bytesKey = strings
+				d.bytesKey = stringIndex
 			}
-			strings++
+			stringIndex++
 		}
 		rest = append(rest, f.encoded...)
 		return true

@@ -7,6 +7,7 @@ import (
 	"go/types"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,8 +20,8 @@ import (
 
 // This file tells where the source has changed since the profile was taken.
 
-// findShifts notes how far each function has moved within its file. A closure
-// moves with the function that starts last before it.
+// findShifts notes how far each function has moved within its file. What the
+// compiler generates is looked for near where the function before it went.
 func (m *Matching) findShifts(p *profile.Profile, shifts map[*profile.Function]int64) {
 	functions := slices.DeleteFunc(slices.Clone(p.Function), func(fn *profile.Function) bool {
 		return len(m.Packages) == 0 || m.owners[fn.Filename] != hotspot.User || path.Ext(fn.Filename) != ".go"
@@ -39,8 +40,13 @@ func (m *Matching) findShifts(p *profile.Profile, shifts map[*profile.Function]i
 			}
 		case file == nil || !generatedName.MatchString(name):
 			m.Stale[fn.Name] = true
-		case outer != nil && outer.Filename == fn.Filename:
-			shifts[fn] = shifts[outer]
+		default:
+			if outer != nil && outer.Filename == fn.Filename {
+				shifts[fn] = shifts[outer]
+			}
+			if line, ok := nearestClosure(file, name, int(fn.StartLine+shifts[fn])); ok && fn.StartLine > 0 {
+				shifts[fn] = int64(line) - fn.StartLine
+			}
 		}
 		if shifts[fn] != 0 {
 			m.Moved[fn.Name] = true
@@ -48,7 +54,23 @@ func (m *Matching) findShifts(p *profile.Profile, shifts map[*profile.Function]i
 	}
 }
 
-// MarkStale flags the spots of functions whose source is not what ran.
+var closureName = regexp.MustCompile(`\.func\d+(\.\d+)*$`)
+
+// nearestClosure returns the first line of the function literal that a name such
+// as "work.Adder.func2" may stand for, and that is nearest to a line.
+func nearestClosure(file *source.File, name string, near int) (line int, found bool) {
+	for c := range file.Cursor.Preorder((*ast.FuncLit)(nil)) {
+		start := file.Line(c.Node().Pos())
+		owner := cmp.Or(file.FunctionAt(start), "init")
+		if closureName.MatchString(name) && strings.Contains("."+name, "."+owner+".") && (!found || max(start-near, near-start) < max(line-near, near-line)) {
+			line, found = start, true
+		}
+	}
+	return line, found
+}
+
+// MarkStale flags the spots of functions whose source is not what ran, and
+// leaves in Moved and Stale only the functions that have a spot.
 func (m *Matching) MarkStale(spots []*hotspot.Spot) {
 	for _, spot := range spots {
 		if file := m.parsed[spot.File]; file != nil && !fits(file, spot) {
@@ -72,16 +94,36 @@ func fits(file *source.File, spot *hotspot.Spot) bool {
 	}
 	statement, inStatement := source.Statement(nodes[len(nodes)-1])
 	for _, sample := range spot.Samples {
-		if len(sample.Callees) == 0 || sample.Callees.Enters("runtime.", "internal/") {
+		if len(sample.Callees) == 0 {
+			continue
+		}
+		if inStatement && !explainsRuntime(file, statement, sample.Callees) {
+			return false
+		}
+		if sample.Callees.Enters("runtime.", "internal/") {
 			continue
 		}
 		_, callee := splitName(sample.Callees[0].Function)
 		if !token.IsIdentifier(callee) || !token.IsExported(callee) || deferredIn(nodes[1], callee) {
 			continue
 		}
-		if !inStatement || !names(statement, callee) && (names(nodes[1], callee) || !mayCallValue(file, statement)) {
+		if !inStatement || !names(statement, callee) && !mayCallValue(file, statement) {
 			return false
 		}
+	}
+	return true
+}
+
+// explainsRuntime reports whether a statement has the syntax that a call of the runtime needs.
+func explainsRuntime(file *source.File, statement inspector.Cursor, callees hotspot.Stack) bool {
+	has := func(kinds ...ast.Node) bool { return len(slices.Collect(statement.Preorder(kinds...))) > 0 }
+	switch {
+	case callees.Enters("runtime.growslice"):
+		return names(statement, "append")
+	case callees.Enters("runtime.mapassign", "runtime.mapaccess"):
+		return has((*ast.IndexExpr)(nil), (*ast.KeyValueExpr)(nil))
+	case callees.Enters("runtime.concatstring"):
+		return strings.Contains(file.Source(statement.Node()), "+")
 	}
 	return true
 }
@@ -99,8 +141,11 @@ func deferredIn(function inspector.Cursor, name string) bool {
 func mayCallValue(file *source.File, statement inspector.Cursor) bool {
 	for c := range statement.Preorder((*ast.CallExpr)(nil)) {
 		qualifier, _, _ := strings.Cut(types.ExprString(c.Node().(*ast.CallExpr).Fun), ".")
-		imported := slices.ContainsFunc(file.Syntax.Imports, func(spec *ast.ImportSpec) bool { return path.Base(strings.Trim(spec.Path.Value, `"`)) == qualifier })
-		if !imported && types.Universe.Lookup(qualifier) == nil && declarationOf(file, qualifier) == nil && !strings.HasPrefix(qualifier, "[]") {
+		standard := slices.ContainsFunc(file.Syntax.Imports, func(spec *ast.ImportSpec) bool {
+			importPath := strings.Trim(spec.Path.Value, `"`)
+			return path.Base(importPath) == qualifier && isStandard(importPath, "")
+		})
+		if !standard && types.Universe.Lookup(qualifier) == nil && declarationOf(file, qualifier) == nil && !strings.HasPrefix(qualifier, "[]") {
 			return true
 		}
 	}

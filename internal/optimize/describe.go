@@ -91,11 +91,9 @@ func (s *session) addCounts(ctx context.Context, hot []*ranked, profiles []*prof
 	counts, next := make(map[*workload.Benchmark]map[int]float64), 0
 	for i, f := range counted {
 		b := benchmarks[i]
-		if counts[b] == nil {
+		if _, tried := counts[b]; !tried {
 			const enough = 100
-			if counts[b], err = s.runner.CountPerOp(ctx, tree, b, min(b.BriefIterations(), enough)); errors.As(err, new(*gotool.Error)) {
-				return nil
-			} else if err != nil {
+			if counts[b], err = s.runner.CountPerOp(ctx, tree, b, min(b.BriefIterations(), enough)); err != nil && !errors.As(err, new(*gotool.Error)) {
 				return err
 			}
 		}
@@ -103,7 +101,9 @@ func (s *session) addCounts(ctx context.Context, hot []*ranked, profiles []*prof
 		for j := range perOp {
 			perOp[j], next = counts[b][next], next+1
 		}
-		f.Retell(perOp)
+		if slices.Min(perOp) > 0 {
+			f.Retell(perOp)
+		}
 	}
 	return nil
 }

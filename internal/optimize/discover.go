@@ -64,11 +64,11 @@ func (s *session) discoverWorkload(ctx context.Context) (workload.Discovery, err
 	case err != nil && !lacking:
 		return found, err
 	case !workload.HasTests(s.project.Targets, selection.Run) && selection.Bench.Text == "":
-		return found, fmt.Errorf("no test or example in %s matches --run %s\nlist them with: go test -list . %[1]s", targets, selection.Run.Text)
+		return found, fmt.Errorf("no test or example in %s matches --run %s\nlist them with: go test -list '^(Test|Example)' %[1]s", targets, selection.Run.Text)
 	case !workload.HasTests(s.project.Targets, selection.Run):
 		return found, err
 	}
-	s.Progress.Step("running the tests twice")
+	s.Progress.Step("rehearsing the tests")
 	const runsInAProfile = 12
 	start, benchmarks := time.Now(), len(found.Benchmarks)
 	if err := s.runner.DiscoverTests(ctx, s.project.Targets, selection, s.Time/runsInAProfile, &found); err != nil {

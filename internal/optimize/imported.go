@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -60,8 +59,8 @@ func (s *session) readProfiles() ([]hotspot.Imported, error) {
 	return profiles, nil
 }
 
-// findSource opens the first module that the profiles are of: the one that the
-// user names, or else the current one, one beside the files or one at their paths.
+// findSource opens the module that has most of the profiles' functions: the one that
+// the user names, or else the current one, one beside the files or one at their paths.
 func (s *session) findSource(ctx context.Context, profiles []hotspot.Imported) error {
 	dirs := []string{s.Source}
 	if s.Source == "" {
@@ -72,19 +71,21 @@ func (s *session) findSource(ctx context.Context, profiles []hotspot.Imported) e
 	s.Progress.Step("looking for the source")
 	var trouble error
 	var seen []*gotool.Package
+	best := imported.Match(profiles, nil)
 	for _, dir := range dirs {
-		if real, _ := filepath.Abs(dir); slices.ContainsFunc(seen, func(pkg *gotool.Package) bool { return pkg.Dir == real }) {
+		if abs, _ := filepath.Abs(dir); slices.ContainsFunc(seen, func(pkg *gotool.Package) bool { return pkg.Dir == abs }) {
 			continue
 		}
 		own, err := gotool.ListModule(ctx, dir, s.Build)
 		trouble, seen = cmp.Or(trouble, err), append(seen, own...)
-		if s.matching = imported.Match(profiles, own); len(s.matching.Packages) == 0 {
-			continue
+		if m := imported.Match(profiles, own); m.Evidence() > best.Evidence() {
+			best = m
 		}
-		if err = s.openMatched(ctx); err == nil {
+	}
+	if s.matching = best; best.Evidence() > 0 {
+		if trouble = s.openMatched(ctx); trouble == nil {
 			return nil
 		}
-		trouble = err
 	}
 	switch s.matching = imported.Match(profiles, nil); {
 	case ctx.Err() != nil:
@@ -142,7 +143,11 @@ func (s *session) chargeImported(profiles []hotspot.Imported, index int, d *resu
 	}
 	names := func(functions map[string]bool) string {
 		const shown = 3
-		all := slices.Sorted(maps.Keys(functions))
+		var all []string
+		for function := range functions {
+			all = append(all, hotspot.Frame{Function: function}.ShortName())
+		}
+		all = slices.Compact(slices.Sorted(slices.Values(all)))
 		if len(all) > shown {
 			return fmt.Sprintf("%s and %d more", strings.Join(all[:shown], ", "), len(all)-shown)
 		}
@@ -153,6 +158,14 @@ func (s *session) chargeImported(profiles []hotspot.Imported, index int, d *resu
 	}
 	if len(s.matching.Moved) > 0 {
 		s.warn(fmt.Sprintf("The source does not match the profile line for line: code has moved (%s). Lines were shifted to follow it.", names(s.matching.Moved)))
+	}
+	for _, spot := range ledger.Spots {
+		if spot.Stale || filepath.Ext(spot.File) != ".go" {
+			continue
+		}
+		if !slices.Contains(s.project.PackageOf(spot.File).Sources(), spot.File) {
+			s.warn(s.project.Relative(spot.File) + " is not part of the build here, so its findings are by function. Pass its build tags with --tags.")
+		}
 	}
 	if !onlyLocks && ledger.Own.Wait > 0 {
 		s.warn("No goroutine waited for a lock, so the waiting shown is on channels and the like. Much of that is harmless, such as idle workers.")

@@ -20,7 +20,7 @@ type improver struct {
 	*judge
 	FixOptions
 	delegated map[string]bool       // the functions that were handed to the user's program
-	grouped   map[string]bool       // those whose small rewrites were tried together
+	grouped   map[string]bool       // the sets of small rewrites that were tried together
 	profiles  []*profiled           // of tree; but see stale
 	guards    []*workload.Benchmark // measured for every change
 

@@ -172,6 +172,9 @@ func explain(err error) error {
 		return err
 	}
 	skip := fmt.Sprintf("leave it out with --skip-bench '%s'", workload.ExactPattern(failure.Benchmark))
+	if strings.HasPrefix(failure.Benchmark, workload.TestsBenchmark) {
+		skip = "choose other tests with --run"
+	}
 	if failure.Kind == workload.Hung {
 		return fmt.Errorf("%w\nif it hangs, mend it or %s; if it is only slow, raise --time", err, skip)
 	}

@@ -32,10 +32,15 @@ func (im *improver) keepTogether(ctx context.Context, round int) (bool, error) {
 	}
 	for _, function := range functions {
 		group := im.sumOf(members[function])
-		if len(members[function]) < 2 || isCold(group) || im.grouped[function] {
+		var company []string
+		for _, f := range members[function] {
+			company = append(company, im.newAttempt(im.tree, f, round).key)
+		}
+		id := fmt.Sprint(slices.Sorted(slices.Values(company)))
+		if len(company) < 2 || isCold(group) || im.grouped[id] {
 			continue
 		}
-		im.grouped[function] = true
+		im.grouped[id] = true
 		candidate, keys, err := im.combine(ctx, program, function)
 		if err != nil {
 			return false, err

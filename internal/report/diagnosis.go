@@ -192,8 +192,12 @@ func cost(f result.Finding, nameBenchmark bool) string {
 	if f.Share.Goroutines > 0 {
 		parts = append(parts, percent(f.Share.Goroutines)+" of goroutines")
 	}
+	waiting := "waiting for " + percent(f.Share.Wait) + " of the time"
+	if f.MaxSaving == 0 { // there is no CPU profile to hold it against
+		waiting = percent(f.Share.Wait) + " of the waiting"
+	}
 	if f.Share.Wait >= 0.005 {
-		parts = append(parts, "waiting for "+percent(f.Share.Wait)+" of the time")
+		parts = append(parts, waiting)
 	}
 	text := strings.Join(parts, ", ")
 	if nameBenchmark {

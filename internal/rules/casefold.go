@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/hotline/hotline/internal/source"
@@ -28,7 +29,7 @@ var caseFolding = &Rule{
 	Rewrite: "Uses EqualFold against a constant whose letters fold exactly as they lower. Otherwise it adds a small " +
 		"function that compares ASCII in place, and lowers only from the first other character on.",
 	EdgeCases: []string{"ſ", "İ", "ı", "K", "S", "s", "i", "I", "k", "ς", "Σ"},
-	match:     inOrder(eachNode(matchFoldedComparison), eachNode(matchFoldedSearch)),
+	match:     inOrder(eachNode(matchFoldedComparison), eachNode(matchFoldedSearch), eachNode(matchFoldedSwitch)),
 }
 
 // caseMapping returns "ToLower" or "ToUpper" for a call of that function of strings.
@@ -79,7 +80,7 @@ func planFold(file *source.File, c inspector.Cursor, mapped, other ast.Expr) ([]
 	}
 	if constant && foldsAsItMaps(text, apply) {
 		return []fix{{"compare with strings.EqualFold", func(r *source.Rewrite) {
-			r.Replace(comparison, call(r.Qualify(comparison.Pos(), "strings", "EqualFold")))
+			replaceExpression(r, c, call(r.Qualify(comparison.Pos(), "strings", "EqualFold")), token.ILLEGAL)
 		}}}, nil
 	}
 	if !keepsPredeclared(file, c, "len", "string", "bool", "false") {
@@ -87,9 +88,9 @@ func planFold(file *source.File, c inspector.Cursor, mapped, other ast.Expr) ([]
 	}
 	return []fix{{"compare without making copies", func(r *source.Rewrite) {
 		q := qualifier(r, c)
-		r.Replace(comparison, call(addFunction(r, c, func(name string) string {
+		replaceExpression(r, c, call(addFunction(r, c, func(name string) string {
 			return fmt.Sprintf(foldedComparison, name, q("strings", mapping), q("unicode/utf8", "RuneSelf"))
-		}, "equal"+strings.TrimPrefix(mapping, "To"))))
+		}, "equal"+strings.TrimPrefix(mapping, "To"))), token.ILLEGAL)
 	}}}, nil
 }
 
@@ -146,4 +147,25 @@ func matchFoldedSearch(s site, c inspector.Cursor, call *ast.CallExpr) (match, b
 		m.remedy = "If the text is ASCII, call EqualFold on the part that is compared."
 	}
 	return m, true
+}
+
+// matchFoldedSwitch is for lowered text that is only held against constants.
+func matchFoldedSwitch(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool) {
+	mapping, uses := caseMapping(s.Package, call), []inspector.Cursor{c}
+	v, held := holderOf(s.Package, c)
+	if held {
+		uses = s.Package.Uses(v)
+	}
+	if mapping == "" || s.invariantAt(c) != nil || slices.ContainsFunc(uses, func(use inspector.Cursor) bool {
+		comparison, compared := use.Parent().Node().(*ast.BinaryExpr)
+		return use.ParentEdgeKind() != edge.SwitchStmt_Tag && !(held && compared && (comparison.Op == token.EQL || comparison.Op == token.NEQ))
+	}) {
+		return match{}, false
+	}
+	return match{
+		anchor: call.Lparen, claims: calling("strings." + mapping),
+		summary: fmt.Sprintf("strings.%s goes through all of %s, and may copy it, only for comparisons.", mapping, brief(call.Args[0])),
+		remedy:  "Try the usual spellings as they are first, or switch on the length and use EqualFold if the text is ASCII.",
+		plan:    declines("one copy serves several comparisons"),
+	}, true
 }

@@ -36,12 +36,13 @@ var (
 	// These are done with their arguments when they return, by their code or their contract.
 	borrowers = []string{
 		"io.Copy", "io.ReadAll", "io.ReadFull", "io.ReadAtLeast", "io.WriteString", "io/ioutil.ReadAll", "fmt.Fprint", "fmt.Fscan", "fmt.Sprint",
-		"encoding/binary.Read", "encoding/binary.Write", "encoding/json.Unmarshal", "encoding/xml.EscapeText", "os.WriteFile", "copy",
+		"encoding/binary.Read", "encoding/binary.Write", "encoding/json.Unmarshal", "encoding/xml.EscapeText", "os.WriteFile",
 		"(*text/template.Template).Execute", "(*html/template.Template).Execute", "image/png.Encode", "image/jpeg.Encode",
 		"(net/http.Handler).ServeHTTP", "(net/http.HandlerFunc).ServeHTTP", "hash/crc32.Checksum", "crypto/sha256.Sum", "crypto/sha1.Sum", "crypto/md5.Sum",
 		"(*encoding/base64.Encoding).EncodeToString", "(io.Writer).Write", "(io.Reader).Read", "(io.WriterTo).WriteTo", "(io.ReaderFrom).ReadFrom",
 		"(net/http.ResponseWriter).Write", "(net.Conn).Write", "(net.Conn).Read", "(*os.File).Write", "(*os.File).Read",
-		"(*bytes.Buffer).", "(*bytes.Reader).", "(*strings.Reader).", "(*bufio.Writer).Write", "(*bufio.Reader).Read", "(*compress/gzip.Writer).Write",
+		"(*bytes.Buffer).Read", "(*bytes.Buffer).Write", "(*bytes.Reader).Read", "(*bytes.Reader).WriteTo", "(*strings.Reader).Read", "(*strings.Reader).WriteTo",
+		"(*strings.Builder).Write", "(*bufio.Writer).Write", "(*bufio.Reader).Read", "(*compress/gzip.Writer).Write",
 	}
 	// These return something that holds an argument, or a part of it.
 	wrappers = []string{
@@ -49,8 +50,8 @@ var (
 		"encoding/json.New", "encoding/xml.New", "encoding/gob.New", "encoding/csv.New", "encoding/base64.NewEncoder", "encoding/base64.NewDecoder",
 		"io.LimitReader", "io.TeeReader", "io.MultiReader", "io.MultiWriter", "io.NopCloser", "text/tabwriter.NewWriter",
 	}
-	// These methods of the standard readers and writers return their own bytes.
-	views = []string{"Bytes", "Next", "Peek", "ReadSlice", "ReadLine", "AvailableBuffer", "Buffered"}
+	// Any other method's result may be a view of its receiver.
+	copiers = []string{"(*bufio.Reader).ReadBytes", "(*bytes.Buffer).ReadBytes", "(*encoding/csv.Reader).Read", "(*archive/tar.Reader).Next", "(*encoding/json.Decoder).Token"}
 )
 
 func (check *confinement) outlives(n ast.Node) error {
@@ -60,32 +61,42 @@ func (check *confinement) outlives(n ast.Node) error {
 func (check *confinement) value(c inspector.Cursor) error {
 	c = c.UnparenEnclosing()
 	parent := c.Parent()
-	if t := check.pkg.Info.TypeOf(c.Node().(ast.Expr)); t != nil && !holdsReferences(t) && c.ParentEdgeKind() != edge.UnaryExpr_X {
+	if t := check.pkg.Info.TypeOf(c.Node().(ast.Expr)); t != nil && !mayHoldValue(t) && c.ParentEdgeKind() != edge.UnaryExpr_X {
 		return nil
 	}
 	switch n := parent.Node().(type) {
-	case *ast.ExprStmt, *ast.BinaryExpr, *ast.RangeStmt, *ast.DeferStmt:
+	case *ast.ExprStmt, *ast.DeferStmt:
 		return nil
+	case *ast.BinaryExpr:
+		if !isBytes(check.pkg.Info.TypeOf(c.Node().(ast.Expr))) { // those of a new Buffer are nil
+			return nil
+		}
+	case *ast.RangeStmt:
+		return check.variables(n, n.Key, n.Value)
 	case *ast.IndexExpr:
-		if !addressEscapes(check.pkg, parent) {
+		if c.ParentEdgeKind() == edge.IndexExpr_X && !addressEscapes(check.pkg, parent) {
 			return check.value(parent)
 		}
 	case *ast.SliceExpr, *ast.UnaryExpr, *ast.KeyValueExpr:
-		if pair, ok := n.(*ast.KeyValueExpr); ok && pair.Value == c.Node() {
-			parent = parent.Parent()
-		}
 		return check.value(parent)
 	case *ast.CompositeLit:
-		return check.value(parent)
+		if !hasMethods(check.pkg.Info.TypeOf(n), "Error") && !hasMethods(types.NewPointer(check.pkg.Info.TypeOf(n)), "Error") {
+			return check.value(parent)
+		}
 	case *ast.SelectorExpr:
 		return check.member(parent)
 	case *ast.AssignStmt:
 		if c.ParentEdgeKind() == edge.AssignStmt_Lhs {
 			return nil
 		}
-		return check.variable(n.Lhs[c.ParentEdgeIndex()], n)
+		if len(n.Lhs) > len(n.Rhs) {
+			return check.variables(n, n.Lhs...)
+		}
+		return check.variables(n, n.Lhs[c.ParentEdgeIndex()])
 	case *ast.ValueSpec:
-		return check.variable(n.Names[c.ParentEdgeIndex()], n)
+		if len(n.Names) == len(n.Values) {
+			return check.variables(n, n.Names[c.ParentEdgeIndex()])
+		}
 	case *ast.CallExpr:
 		if c.ParentEdgeKind() == edge.CallExpr_Args && parent.ParentEdgeKind() != edge.GoStmt_Call {
 			return check.argument(c)
@@ -101,15 +112,13 @@ func (check *confinement) member(c inspector.Cursor) error {
 	standard := check.pkg.Program.IsStandard(member.Pkg())
 	method, isMethod := member.(*types.Func)
 	switch {
-	case !isMethod && standard: // a setting, or a header field
-		return nil
 	case !isMethod:
 		return check.value(c)
 	case c.ParentEdgeKind() != edge.CallExpr_Fun || c.Parent().ParentEdgeKind() == edge.GoStmt_Call || method.Name() == "Cap" || method.Name() == "Available":
-	case standard && slices.Contains(views, method.Name()):
-		return check.value(c.Parent())
-	case standard:
+	case hasPrefix(method.FullName(), copiers...):
 		return nil
+	case standard:
+		return check.value(c.Parent())
 	default:
 		if _, own := check.pkg.Declaration(c.Parent().Node().(*ast.CallExpr)); own {
 			return check.uses(method.Origin().Signature().Recv())
@@ -118,15 +127,29 @@ func (check *confinement) member(c inspector.Cursor) error {
 	return check.outlives(selector)
 }
 
-func (check *confinement) variable(name ast.Expr, at ast.Node) error {
-	if isBlank(name) {
-		return nil
+// mayHoldValue reports whether something of type t can refer to a buffer. The
+// standard readers' and writers' errors do not.
+func mayHoldValue(t types.Type) bool {
+	if results, ok := t.(*types.Tuple); ok {
+		return slices.ContainsFunc(slices.Collect(results.Variables()), func(v *types.Var) bool { return mayHoldValue(v.Type()) })
 	}
-	v := check.pkg.Var(name)
-	if v == nil || !source.IsLocal(v) || v.Kind() == types.ResultVar {
-		return check.outlives(at)
+	return holdsReferences(t) && !isError(t)
+}
+
+func (check *confinement) variables(at ast.Node, names ...ast.Expr) error {
+	for _, name := range names {
+		if name == nil || isBlank(name) || !mayHoldValue(check.pkg.Info.TypeOf(name)) {
+			continue
+		}
+		v := check.pkg.Var(name)
+		if v == nil || !source.IsLocal(v) || v.Kind() == types.ResultVar {
+			return check.outlives(at)
+		}
+		if err := check.uses(v); err != nil {
+			return err
+		}
 	}
-	return check.uses(v)
+	return nil
 }
 
 func (check *confinement) uses(v *types.Var) error {
@@ -172,7 +195,7 @@ func (check *confinement) argument(c inspector.Cursor) error {
 		return check.value(c.Parent())
 	case callee == "append" && call.Ellipsis.IsValid() && c.ParentEdgeIndex() == 1 && isBytes(check.pkg.Info.TypeOf(call)):
 		return nil
-	case slices.Contains(readingFunctions, callee) && callee != "cap", callee == "bytes.Clone", hasPrefix(callee, borrowers...):
+	case slices.Contains(readingFunctions, callee) && callee != "cap", callee == "copy" && isBytes(check.pkg.Info.TypeOf(call.Args[0])), hasPrefix(callee, borrowers...):
 		return nil
 	default:
 		if parameter, ok := parameterOf(check.pkg, c); ok {

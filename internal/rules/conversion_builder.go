@@ -15,14 +15,6 @@ import (
 	"github.com/hotline/hotline/internal/source"
 )
 
-// A textBuffer is a local []byte or bytes.Buffer that ends as a string.
-type textBuffer struct {
-	*source.File
-	v *types.Var
-	declaration
-	edits []func(*source.Rewrite)
-}
-
 // matchBuffer starts from string(buf), buf.String() or string(buf.Bytes()).
 func matchBuffer(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool) {
 	pkg, last := s.Package, call
@@ -64,32 +56,17 @@ func isAppendedTo(pkg *source.Package, v *types.Var) bool {
 	})
 }
 
-// capacity returns the n of make([]byte, 0, n), alone or within bytes.NewBuffer.
-func (b *textBuffer) capacity() (n ast.Expr, empty bool) {
-	if !b.value.Valid() {
-		return nil, !source.Is[*types.Pointer](b.v.Type())
-	}
-	e := b.value.Node().(ast.Expr)
-	if b.Package.Callee(e) == "bytes.NewBuffer" {
-		e = e.(*ast.CallExpr).Args[0]
-	} else if address, ok := e.(*ast.UnaryExpr); ok {
-		e = address.X
-	}
-	if call, _ := e.(*ast.CallExpr); b.Package.Callee(e) == "make" && len(call.Args) == 3 {
-		length, constant := constantInt(b.Package, call.Args[1])
-		return call.Args[2], constant && length == 0
-	}
-	return nil, b.Package.Callee(e) == "new" || b.Package.Info.Types[e].IsNil() || isEmptyContainer(b.Package, e)
-}
-
-func (b *textBuffer) startsEmpty() bool {
-	_, empty := b.capacity()
-	return empty
-}
-
 func (b *textBuffer) plan() ([]fix, error) {
 	if !b.Allows("go1.10") {
 		return nil, errors.New("strings.Builder needs Go 1.10, and go.mod names an older version")
+	}
+	const worthKeeping = 1024
+	if n, _ := b.capacity(); n != nil {
+		if size, _ := constantInt(b.Package, n); size > worthKeeping {
+			return nil, fmt.Errorf("each string would keep all %d bytes of the buffer", size)
+		} else if shadows(n, b.v) {
+			return nil, fmt.Errorf("the capacity is that of another %s", b.v.Name())
+		}
 	}
 	b.edits = nil
 	check := b.bufferUse

@@ -143,7 +143,10 @@ func (f *flipper) twinCall(call *ast.CallExpr, t twin) rewording {
 		}
 		if i < t.textArguments {
 			flipped := f.flip(arg)
-			if flipped.text == "" {
+			// The compiler spares the copy of a string that the bytes package only reads.
+			if flipped.text == "" && found.temporary != nil && t.library == "bytes" && !t.returnsText {
+				flipped.text = "[]byte(" + args[i] + ")"
+			} else if flipped.text == "" {
 				return rewording{}
 			}
 			args[i], found.temporary = flipped.text, cmp.Or(found.temporary, flipped.temporary)

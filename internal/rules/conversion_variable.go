@@ -46,6 +46,9 @@ func matchCopyVariable(s site, c inspector.Cursor, conversion *ast.CallExpr) (ma
 					return nil, fmt.Errorf("%s may change before line %d uses the copy", original, s.Line(use.Node().Pos()))
 				}
 			}
+			if !cv.panicsAlike() {
+				return nil, fmt.Errorf("%s may panic, and would no longer be evaluated on every path", original)
+			}
 			return []fix{{"do without the copy in " + v.Name(), cv.write}}, nil
 		},
 	}, true
@@ -118,6 +121,13 @@ func (cv *copyVariable) maySkip(use inspector.Cursor) bool {
 		}
 	}
 	return false
+}
+
+// panicsAlike reports whether the conversion cannot panic, or is still evaluated first.
+func (cv *copyVariable) panicsAlike() bool {
+	next, _ := cv.statement.NextSibling()
+	first, ok := statementBefore(cv.Package, cv.Package.Uses(cv.v)[0])
+	return ok && first == next || alwaysReturns(cv.Package, cv.conversion.Node(), 0)
 }
 
 func (cv *copyVariable) write(r *source.Rewrite) {

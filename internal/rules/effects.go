@@ -88,9 +88,9 @@ func isSelfContained(pkg *source.Package, call *ast.CallExpr) bool {
 	})
 }
 
-// mayPanic reports whether code can end in a panic by running out of data: by an
+// mayRunOut reports whether code can end in a panic by running out of data: by an
 // index, an explicit panic, or a call that cannot be seen into.
-func mayPanic(pkg *source.Package, code ast.Node, depth int) bool {
+func mayRunOut(pkg *source.Package, code ast.Node, depth int) bool {
 	for n := range ast.Preorder(code) {
 		switch n := n.(type) {
 		case *ast.SliceExpr:
@@ -104,7 +104,7 @@ func mayPanic(pkg *source.Package, code ast.Node, depth int) bool {
 			if pkg.IsConversion(n) || pkg.Info.Types[n.Fun].IsBuiltin() && callee != "panic" || isSelfContained(pkg, n) || strings.Contains(callee, "math/rand") {
 				continue
 			}
-			if decl, ok := pkg.Declaration(n); !ok || depth == 0 || mayPanic(pkg, decl.Node(), depth-1) {
+			if decl, ok := pkg.Declaration(n); !ok || depth == 0 || mayRunOut(pkg, decl.Node(), depth-1) {
 				return true
 			}
 		}
@@ -116,4 +116,41 @@ func mayPanic(pkg *source.Package, code ast.Node, depth int) bool {
 func isRemainder(e ast.Expr) bool {
 	operation, ok := ast.Unparen(e).(*ast.BinaryExpr)
 	return ok && operation.Op == token.REM
+}
+
+// These panic on some arguments.
+var partialFunctions = []string{"strings.Repeat", "strings.NewReplacer", "strconv.Format", "regexp.Must", "(*", "time.Date", "time.ParseIn", "(time.Time).In", "math/bits.Div", "math/bits.Rem", "unicode.Is", "unicode.In"}
+
+// alwaysReturns reports whether code can neither panic nor run for ever.
+func alwaysReturns(pkg *source.Package, code ast.Node, depth int) bool {
+	for n := range ast.Preorder(code) {
+		switch n := n.(type) {
+		case *ast.IndexExpr, *ast.SliceExpr, *ast.StarExpr, *ast.TypeAssertExpr, *ast.ForStmt, *ast.BranchStmt:
+			return false
+		case *ast.SelectorExpr:
+			if selection := pkg.Info.Selections[n]; selection != nil && selection.Indirect() {
+				return false
+			}
+		case *ast.AssignStmt:
+			if slices.Contains([]token.Token{token.QUO_ASSIGN, token.REM_ASSIGN, token.SHL_ASSIGN, token.SHR_ASSIGN}, n.Tok) && pkg.Info.Types[n.Rhs[0]].Value == nil {
+				return false
+			}
+		case *ast.BinaryExpr:
+			kind := basicKind(pkg.Info.TypeOf(n.X))
+			byVariable := slices.Contains([]token.Token{token.QUO, token.REM, token.SHL, token.SHR}, n.Op) && pkg.Info.Types[n.Y].Value == nil
+			if kind == types.Invalid || byVariable && kind != types.Float64 && kind != types.Float32 {
+				return false
+			}
+		case *ast.CallExpr:
+			switch callee := pkg.Callee(n); {
+			case pkg.IsConversion(n) && basicKind(pkg.Info.TypeOf(n)) != types.Invalid, pkg.IsConversion(n) && source.Is[*types.Slice](pkg.Info.TypeOf(n)):
+			case slices.Contains([]string{"len", "cap", "min", "max", "append"}, callee), isSelfContained(pkg, n) && !hasPrefix(callee, partialFunctions...):
+			default:
+				if decl, ok := pkg.Declaration(n); !ok || depth == 0 || !alwaysReturns(pkg, decl.Node().(*ast.FuncDecl).Body, depth-1) {
+					return false
+				}
+			}
+		}
+	}
+	return true
 }

@@ -119,6 +119,11 @@ func (e escape) subject() string {
 		return "the closure"
 	case strings.HasPrefix(e.What, "... argument"):
 		return "the slice of arguments"
+	case strings.Contains(e.What, "<node ") || strings.Contains(e.What, "go.shape"):
+		if code, ok := e.c.Node().(ast.Expr); ok {
+			return brief(code)
+		}
+		return "a value"
 	case e.boxes():
 		return "a copy of " + shorten(e.What) + " for an interface"
 	case strings.HasPrefix(e.What, "([]"):

@@ -129,7 +129,7 @@ func findByFunction(spots []*hotspot.Spot) []*Finding {
 	byFunction := make(map[key]*Finding)
 	signed := slices.DeleteFunc(All(), func(r *Rule) bool { return r.signs == nil })
 	for _, spot := range spots {
-		at, function := Place{spot.File, spot.Line}, shortName(hotspot.Frame{Function: spot.Function})
+		at, function := Place{spot.File, spot.Line}, hotspot.Frame{Function: spot.Function}.ShortName()
 		for _, sample := range spot.Samples {
 			rule := HotLine
 			if i := slices.IndexFunc(signed, func(r *Rule) bool { return sample.Callees.Enters(r.signs...) }); i >= 0 {

@@ -67,18 +67,13 @@ func deeperCost(samples []hotspot.Sample, activityName func(hotspot.Sample) stri
 			}
 		}
 	}
-	if top := largest(parts); total > leastDescribed && parts[top[0]] > much*total {
+	if top := largest(parts); total > leastDescribed && !strings.Contains(name, " within ") && parts[top[0]] > much*total {
 		return fmt.Sprintf("Within %s, %.0f%% of the time is %s.", name, 100*parts[top[0]]/total, top[0])
 	}
 	return ""
 }
 
 const leastDescribed = 0.05
-
-func shortName(f hotspot.Frame) string {
-	name := typeArguments.ReplaceAllString(f.Function, "")
-	return name[strings.LastIndex(name, "/")+1:]
-}
 
 // describeCost says what a line's cost is made of.
 func describeCost(samples []hotspot.Sample) (summary, remedy string) {
@@ -114,6 +109,9 @@ func describeCost(samples []hotspot.Sample) (summary, remedy string) {
 	}
 	if deeper := deeperCost(samples, func(s hotspot.Sample) string { return activityOf(s, allocator).name }, largest(times)[0]); deeper != "" {
 		sentences = append(sentences, deeper)
+	}
+	if slices.ContainsFunc(samples, func(s hotspot.Sample) bool { return s.Share.Goroutines > Weight(s.Share) }) {
+		return strings.Join(sentences, " "), "Unless they are idle workers, they may have leaked: see whether their number grows, and that something can still wake or cancel them."
 	}
 	return strings.Join(sentences, " "), remedies[largest(weights)[0]]
 }

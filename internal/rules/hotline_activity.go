@@ -40,8 +40,8 @@ var (
 		{[]string{"runtime.decoderune", "runtime.countrunes"}, "decoding UTF-8", "Work on bytes where only ASCII matters."},
 		{[]string{"runtime.chansend", "runtime.chanrecv", "runtime.selectgo", "runtime.selectnb"}, "channel operations", "Send more work at a time, or call the other side directly."},
 		{[]string{"runtime.newproc"}, "starting goroutines", "Give each goroutine more to do, or keep a few workers."},
-		{[]string{"sync.(*Mutex).Unlock", "sync.(*RWMutex).Unlock", "sync.(*RWMutex).RUnlock"}, "releasing a lock (a deferred Unlock shows at the function's end)", lockRemedy},
-		{[]string{"sync.(*Mutex).", "sync.(*RWMutex)."}, "acquiring a lock", lockRemedy},
+		{[]string{"sync.(*Mutex).Unlock", "sync.(*RWMutex).Unlock", "sync.(*RWMutex).RUnlock"}, "releasing a lock (a deferred Unlock shows at the function's end)", lockingRemedy},
+		{[]string{"sync.(*Mutex).", "sync.(*RWMutex)."}, "acquiring a lock", lockingRemedy},
 		{[]string{"runtime.typeAssert", "runtime.assertE2I", "runtime.getitab", "runtime.interfaceSwitch"}, "type assertions", "Assert once, outside the hot path."},
 		{[]string{"runtime.defer"}, "deferred calls", "Move the defer out of the loop, into a function of its own."},
 		{[]string{"strings.(*Builder).Grow", "bytes.(*Buffer).Grow"}, "allocating the buffer", "The buffer is sized already. To save its allocation, append to one that the caller passes in and reuses."},
@@ -51,7 +51,7 @@ var (
 	}
 )
 
-const lockRemedy = "Do less while the lock is held, or split it so that goroutines do not meet."
+const lockingRemedy = "Even a lock that no one waits for has a price: take it once for a batch of work."
 
 // typeArguments hold compiler's shapes, which tell a reader nothing.
 var typeArguments = regexp.MustCompile(`\[.*\]`)
@@ -79,12 +79,12 @@ func activityOf(s hotspot.Sample, allocator activity) activity {
 	if strings.Contains(s.Callees[0].Function, "._Cfunc_") {
 		return activity{name: "calls into C", remedy: "Do more in each call to C."}
 	}
-	name := shortName(s.Callees[0])
+	name := s.Callees[0].ShortName()
 	// In a dependency, what it calls in turn is the better clue.
 	if i := slices.IndexFunc(s.Callees, func(f hotspot.Frame) bool { return f.Owner == hotspot.Toolchain }); i > 0 && !s.Callees[i].Is("runtime.", "internal/") {
-		return activity{name: shortName(s.Callees[i]) + " within " + name, remedy: fmt.Sprintf("Make fewer calls to %s, or see whether a newer version avoids %s.", name, shortName(s.Callees[i]))}
+		return activity{name: s.Callees[i].ShortName() + " within " + name, remedy: fmt.Sprintf("Make fewer calls to %s, or see whether a newer version avoids %s.", name, s.Callees[i].ShortName())}
 	}
-	a := activity{name: name, remedy: fmt.Sprintf("Call %s less often, keep its results, or give it less to do.", name)}
+	a := activity{name: name, remedy: fmt.Sprintf("Call %s less often, or give it less to do.", name)}
 	if i := slices.IndexFunc(calleeRemedies, func(known activity) bool { return s.Callees.Enters(known.prefixes...) }); i >= 0 {
 		a.remedy = calleeRemedies[i].remedy
 	}

@@ -47,7 +47,7 @@ func (s site) invariantAt(c inspector.Cursor) *invariant {
 		return found
 	}
 	call, pkg := c.Node().(*ast.CallExpr), s.Package
-	yields := pkg.Info.Types[call].IsValue() && pkg.Info.Types[call].Value == nil && c.ParentEdgeKind() != edge.ExprStmt_X
+	yields := pkg.Info.Types[call].IsValue() && pkg.Info.Types[call].Value == nil && c.ParentEdgeKind() != edge.ExprStmt_X && !holdsState(pkg.Info.TypeOf(call))
 	if yields && strings.Contains(pkg.Callee(call), ".") && c.ParentEdgeKind() != edge.GoStmt_Call && c.ParentEdgeKind() != edge.DeferStmt_Call {
 		for _, loop := range loopsAround(c) {
 			if !footprintOf(pkg, loop).keepsValue(c) || !meansSameAt(s.File, call, loop.Node().Pos()) || !goesRound(pkg, c, loop) {
@@ -146,7 +146,7 @@ func (inv *invariant) results() []types.Type {
 // checkResultsShareable makes sure that turns cannot tell that they share a result.
 func (inv *invariant) checkResultsShareable() error {
 	for i, t := range inv.results() {
-		if !holdsReferences(t) || t.String() == "error" || t.String() == "time.Time" {
+		if !holdsReferences(t) || isError(t) && !inv.opensErrors() || t.String() == "time.Time" {
 			continue
 		}
 		check := &readCheck{pkg: inv.Package, nested: true, seen: make(map[types.Object]bool)}
@@ -161,6 +161,16 @@ func (inv *invariant) checkResultsShareable() error {
 		}
 	}
 	return nil
+}
+
+// opensErrors reports whether the loop gets at the concrete value of an error, which it could edit.
+func (inv *invariant) opensErrors() bool {
+	for c := range inv.loop.Preorder((*ast.TypeAssertExpr)(nil), (*ast.CallExpr)(nil)) {
+		if assertion, ok := c.Node().(*ast.TypeAssertExpr); ok && isError(inv.Package.Info.TypeOf(assertion.X)) || hasPrefix(inv.Package.Callee(c.Node()), "errors.As") {
+			return true
+		}
+	}
+	return false
 }
 
 func (inv *invariant) plan() ([]fix, error) {
@@ -246,43 +256,6 @@ func (inv *invariant) names() []string {
 		}
 	}
 	return []string{camelCase(subject + " " + function), unexported(function) + "Result"}
-}
-
-// These panic on some arguments.
-var partialFunctions = []string{"strings.Repeat", "strings.NewReplacer", "strconv.Format", "regexp.Must", "(*", "time.Date", "time.ParseIn", "(time.Time).In", "math/bits.Div", "math/bits.Rem", "unicode.Is", "unicode.In"}
-
-// alwaysReturns reports whether code can neither panic nor run for ever.
-func alwaysReturns(pkg *source.Package, code ast.Node, depth int) bool {
-	for n := range ast.Preorder(code) {
-		switch n := n.(type) {
-		case *ast.IndexExpr, *ast.SliceExpr, *ast.StarExpr, *ast.TypeAssertExpr, *ast.ForStmt, *ast.BranchStmt:
-			return false
-		case *ast.SelectorExpr:
-			if selection := pkg.Info.Selections[n]; selection != nil && selection.Indirect() {
-				return false
-			}
-		case *ast.AssignStmt:
-			if slices.Contains([]token.Token{token.QUO_ASSIGN, token.REM_ASSIGN, token.SHL_ASSIGN, token.SHR_ASSIGN}, n.Tok) && pkg.Info.Types[n.Rhs[0]].Value == nil {
-				return false
-			}
-		case *ast.BinaryExpr:
-			kind := basicKind(pkg.Info.TypeOf(n.X))
-			byVariable := slices.Contains([]token.Token{token.QUO, token.REM, token.SHL, token.SHR}, n.Op) && pkg.Info.Types[n.Y].Value == nil
-			if kind == types.Invalid || byVariable && kind != types.Float64 && kind != types.Float32 {
-				return false
-			}
-		case *ast.CallExpr:
-			switch callee := pkg.Callee(n); {
-			case pkg.IsConversion(n) && basicKind(pkg.Info.TypeOf(n)) != types.Invalid, pkg.IsConversion(n) && source.Is[*types.Slice](pkg.Info.TypeOf(n)):
-			case slices.Contains([]string{"len", "cap", "min", "max", "append"}, callee), isSelfContained(pkg, n) && !hasPrefix(callee, partialFunctions...):
-			default:
-				if decl, ok := pkg.Declaration(n); !ok || depth == 0 || !alwaysReturns(pkg, decl.Node().(*ast.FuncDecl).Body, depth-1) {
-					return false
-				}
-			}
-		}
-	}
-	return true
 }
 
 func matchClockInLoop(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool) {

@@ -95,14 +95,18 @@ func planRangeCopy(file *source.File, c inspector.Cursor, v *types.Var) ([]fix, 
 	pkg, loop := file.Package, c.Node().(*ast.RangeStmt)
 	over := pkg.Info.Types[loop.X]
 	_, hasElements := contentsOf(over.Type)
-	if !hasElements && !(source.Is[*types.Array](over.Type) && over.Addressable()) || loop.Tok != token.DEFINE || !pure(pkg, loop.X) || convertsText(pkg, loop.X) || isNew(pkg, loop.X) {
+	if !hasElements && !(source.Is[*types.Array](over.Type) && over.Addressable()) || loop.Tok != token.DEFINE || !pure(pkg, loop.X) || cmp.Or(pkg.Var(loop.X), storedIn(pkg, loop.X)) == nil && !isPlainIndex(pkg, loop.X) {
 		return nil, fmt.Errorf("the elements of %s cannot be pointed at", brief(loop.X))
 	}
-	body := footprintOf(pkg, c.Child(loop.Body))
+	body, slice := footprintOf(pkg, c.Child(loop.Body)), pkg.Var(loop.X)
+	steadySlice := slice != nil && source.Is[*types.Slice](over.Type) && pkg.NeverModified(slice)
 	if pkg.Info.Scopes[loop.Body].Lookup(v.Name()) != nil || !meansSameAt(file, loop.X, loop.Body.Lbrace) {
 		return nil, fmt.Errorf("a name in the loop would hide %s", brief(loop.X))
 	}
-	if err := readsInPlace(file, v, func(inspector.Cursor) bool { return body.keepsValue(c.Child(loop.X)) }); err != nil {
+	if err := readsInPlace(file, v, func(use inspector.Cursor) bool {
+		// A slice that keeps its name has only the turn so far to fear; an array was copied before the first.
+		return body.keepsValue(c.Child(loop.X)) || steadySlice && sameAtUse(file, c.Child(loop.X), c.Child(loop.Body), use)
+	}); err != nil {
 		return nil, err
 	}
 	return []fix{{"point at each element of " + brief(loop.X), func(r *source.Rewrite) {
@@ -114,6 +118,12 @@ func planRangeCopy(file *source.File, c inspector.Cursor, v *types.Var) ([]fix, 
 		r.InsertBefore(loop.Body.List[0], fmt.Sprintf("%s := &%s[%s]", v.Name(), operand(file, loop.X), index))
 		dereference(r, v)
 	}}}, nil
+}
+
+// isPlainIndex recognises rows[i], which is cheap to repeat.
+func isPlainIndex(pkg *source.Package, e ast.Expr) bool {
+	index, ok := e.(*ast.IndexExpr)
+	return ok && pkg.Var(index.X) != nil && source.Is[*types.Slice](pkg.Info.TypeOf(index.X))
 }
 
 func matchLookupCopy(s site, c inspector.Cursor, lookup *ast.IndexExpr) (match, bool) {

@@ -112,7 +112,7 @@ func (s section) describe(file *source.File) (summary, remedy string) {
 	pkg := file.Package
 	summary = fmt.Sprintf("Goroutines queue for %s.", brief(s.mutex))
 	if len(s.body) == 0 {
-		return summary, lockRemedy
+		return summary, "Do less while the lock is held, or split it so that goroutines do not meet."
 	}
 	var calls, maps []string
 	for _, statement := range s.body {
@@ -139,6 +139,8 @@ func (s section) describe(file *source.File) (summary, remedy string) {
 	case len(calls) > 0:
 		calls = calls[:min(len(calls), mostCalls)]
 		return summary + ", for the calls of " + list(calls) + ".", fmt.Sprintf("Call %s before the Lock or after the Unlock, where it does not need the lock.", list(calls))
+	case slices.ContainsFunc(s.body, func(c inspector.Cursor) bool { return len(within[*ast.ForStmt](c))+len(within[*ast.RangeStmt](c)) > 0 }):
+		return summary + ", for a loop.", "Run the loop outside the lock, on a copy or into a local result, and hold the lock only to take or store that."
 	case len(maps) > 0 && method == "Lock" && len(footprintOf(pkg, s.body...).writes) == 0:
 		return summary + ", only to read " + maps[0] + ".", "Use a sync.RWMutex or, if writes are rare, swap whole maps in an atomic.Value."
 	case len(maps) > 0:

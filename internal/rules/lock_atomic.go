@@ -27,6 +27,7 @@ type atomicStep struct {
 	method string // of the atomic type
 	// update is the statement that changes the counter, and read the use that takes the result.
 	update, read inspector.Cursor
+	readsOld     bool // the read comes before an increment
 }
 
 var atomicTypes = map[types.BasicKind]types.BasicKind{
@@ -95,6 +96,8 @@ func (lc *loneCounter) stepOf(s section) (atomicStep, bool) {
 			if step.update, step.method = statement, method; i > 0 {
 				step.method = "Swap"
 			}
+		case isUpdate && step.read.Valid() && !step.update.Valid() && isIncrement(statement.Node()):
+			step.update, step.method, step.readsOld = statement, method, true
 		case isRead && !step.read.Valid() && step.method != "Store":
 			step.read = read
 		default:
@@ -102,6 +105,11 @@ func (lc *loneCounter) stepOf(s section) (atomicStep, bool) {
 		}
 	}
 	return step, true
+}
+
+func isIncrement(n ast.Node) bool {
+	step, ok := n.(*ast.IncDecStmt)
+	return ok && step.Tok == token.INC
 }
 
 func (lc *loneCounter) isConstantStore(statement inspector.Cursor) bool {
@@ -221,6 +229,9 @@ func (lc *loneCounter) writeStep(r *source.Rewrite, step atomicStep, kind types.
 	if !step.read.Valid() {
 		r.Replace(step.update.Node(), call)
 		return
+	}
+	if step.readsOld {
+		call += " - 1"
 	}
 	r.Replace(step.read.Node(), converted(call, types.Typ[kind], basicKind(lc.counter.Type())))
 	if step.update.Valid() {

@@ -59,6 +59,11 @@ func mapFill(pkg *source.Package, n ast.Node) (ast.Expr, fill) {
 
 func matchMapGrowth(s site, c inspector.Cursor, target ast.Expr) match {
 	allocates := growthAllocations(s, c.Node())
+	// The line's objects are something else, such as boxes, if it allocates and no sample shows the map growing.
+	if s.shows(calling("runtime.convT", "runtime.newobject", "runtime.slicebytetostring", "runtime.concatstring")) &&
+		!s.shows(func(sample hotspot.Sample) bool { return sample.Callees.Has(growingMap...) }) {
+		allocates = func(hotspot.Sample) bool { return false }
+	}
 	m := match{
 		anchor: c.Node().Pos(),
 		claims: func(sample hotspot.Sample) bool {

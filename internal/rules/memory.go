@@ -122,7 +122,11 @@ func (f *footprint) walk(code inspector.Cursor) {
 		case *ast.RangeStmt:
 			if t := coreType(f.pkg.Info.TypeOf(n.X)); source.Is[*types.Chan](t) || source.Is[*types.Signature](t) {
 				f.opaque = n.X
+			} else if e := exitsOf(c); source.Is[*types.Map](t) && len(e.breaks)+len(e.returns)+len(e.jumps) > 0 {
+				f.varies = true // it takes whichever key comes first
 			}
+		case *ast.SelectorExpr:
+			f.readImplicitly(n)
 		case *ast.UnaryExpr:
 			if n.Op == token.ARROW {
 				f.opaque = n
@@ -156,6 +160,30 @@ func (f *footprint) access(c inspector.Cursor, e ast.Expr) {
 	if f.pkg.Callee(c.Parent().Node()) != "len" || source.Is[*types.Map](coreType(t)) {
 		if l, ok := contentsOf(t); ok && !f.isOwn(e) {
 			f.reads = append(f.reads, l)
+		}
+	}
+}
+
+// readImplicitly notes what x.m reaches with no syntax of its own: through
+// embedded fields, or through a pointer for a method's value receiver.
+func (f *footprint) readImplicitly(e *ast.SelectorExpr) {
+	selection := f.pkg.Info.Selections[e]
+	if selection == nil || selection.Kind() == types.MethodExpr {
+		return
+	}
+	t := selection.Recv()
+	for _, i := range selection.Index()[:len(selection.Index())-1] {
+		if pointer, ok := t.Underlying().(*types.Pointer); ok {
+			t = pointer.Elem()
+		}
+		field := t.Underlying().(*types.Struct).Field(i)
+		if t = field.Type(); source.Is[*types.Pointer](t) || types.IsInterface(t) {
+			f.reads = append(f.reads, location{kind: inField, v: field.Origin(), typ: t})
+		}
+	}
+	if method, ok := selection.Obj().(*types.Func); ok && selection.Indirect() {
+		if receiver := method.Signature().Recv().Type(); !source.Is[*types.Pointer](receiver) {
+			f.reads = append(f.reads, location{kind: inPointee, typ: receiver})
 		}
 	}
 }
@@ -217,6 +245,9 @@ func (f *footprint) locateContents(container ast.Expr) (location, bool) {
 	if t == nil || f.isOwn(container) {
 		return location{}, false
 	}
+	if _, unresolved := coreType(t).(*types.TypeParam); unresolved {
+		f.opaque = container
+	}
 	return contentsOf(t)
 }
 
@@ -266,7 +297,8 @@ func (f *footprint) isUnshared(v *types.Var) bool {
 		}
 		target, _ := appendFill(f.pkg, use.Parent().Parent().Node())
 		kind := use.ParentEdgeKind()
-		return !source.Assigned(use) && target == nil && f.pkg.Callee(use.Parent().Node()) != "len" && kind != edge.ReturnStmt_Results &&
+		appendedTo := target != nil && kind == edge.CallExpr_Args && use.ParentEdgeIndex() == 0
+		return !source.Assigned(use) && !appendedTo && f.pkg.Callee(use.Parent().Node()) != "len" && kind != edge.ReturnStmt_Results &&
 			kind != edge.RangeStmt_X && (kind != edge.IndexExpr_X || addressEscapes(f.pkg, use.Parent()))
 	})
 }
@@ -282,6 +314,8 @@ func (f *footprint) call(c inspector.Cursor, call *ast.CallExpr) {
 		if l, ok := f.locateContents(call.Args[0]); ok {
 			f.writes = append(f.writes, l)
 		}
+	case (callee == "len" || callee == "cap") && source.Is[*types.Chan](coreType(f.pkg.Info.TypeOf(call.Args[0]))):
+		f.varies = true
 	case callee == "panic" || slices.Contains(pureBuiltins, callee) || f.pkg.IsConversion(call):
 	case isSelfContained(f.pkg, call) || slices.Contains(readingFunctions, callee):
 	case hasPrefix(callee, varyingCalls...) && !strings.HasSuffix(callee, "Shuffle") && !strings.HasSuffix(callee, "Read"):

@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/types"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
@@ -85,7 +86,7 @@ func originOfText(pkg *source.Package, e ast.Expr) (*types.Var, string) {
 			return originOfText(pkg, n.Args[0])
 		}
 	case *ast.SelectorExpr:
-		if v := storedIn(pkg, n); v != nil && v.IsField() && !pkg.Program.IsStandard(v.Pkg()) && !setNearby(pkg, v, n) {
+		if v := storedIn(pkg, n); v != nil && v.IsField() && !pkg.Program.IsStandard(v.Pkg()) && !setNearby(pkg, v, n) && !isFresh(pkg, n.X) {
 			owner := pkg.Info.TypeOf(n.X)
 			if pointer, ok := owner.(*types.Pointer); ok {
 				owner = pointer.Elem()
@@ -113,4 +114,19 @@ func setNearby(pkg *source.Package, field *types.Var, read ast.Node) bool {
 	return slices.ContainsFunc(pkg.Uses(field), func(use inspector.Cursor) bool {
 		return source.Assigned(whole(use)) && holds(source.TopLevel(use).Node(), read.Pos())
 	})
+}
+
+// isFresh reports whether a struct was just made, as a lexer's token is.
+func isFresh(pkg *source.Package, owner ast.Expr) bool {
+	v := pkg.Var(owner)
+	if v == nil || !source.IsLocal(v) {
+		return false
+	}
+	def, _ := pkg.Def(v)
+	assign, ok := def.Parent().Node().(*ast.AssignStmt)
+	if !ok {
+		return false
+	}
+	call, called := assign.Rhs[0].(*ast.CallExpr)
+	return isNew(pkg, assign.Rhs[0]) || called && hasPrefix(strings.ToLower(calledName(call)), "next", "scan", "read", "lex", "peek", "parse", "new")
 }

@@ -79,6 +79,14 @@ func keepsPredeclared(file *source.File, c inspector.Cursor, names ...string) bo
 // replaceExpression puts text in place of the expression at c, in parentheses
 // if its operator binds less tightly than its surroundings need.
 func replaceExpression(r *source.Rewrite, c inspector.Cursor, text string, op token.Token) {
+	if not, ok := c.Parent().Node().(*ast.UnaryExpr); ok && not.Op == token.NOT && op == token.EQL && strings.Count(text, " == ") == 1 {
+		c, text, op = c.Parent(), strings.Replace(text, " == ", " != ", 1), token.NEQ
+	}
+	// A comparison takes on a named boolean type, and a call or a variable does not.
+	if t := r.Package.Info.TypeOf(c.Node().(ast.Expr)); basicKind(t) == types.Bool && !types.Identical(types.Default(t), types.Typ[types.Bool]) {
+		name, _ := r.TypeName(t, c.Node().Pos())
+		text, op = name+"("+text+")", token.ILLEGAL
+	}
 	needed := 0
 	switch parent := c.Parent().Node().(type) {
 	case *ast.BinaryExpr:
@@ -135,7 +143,8 @@ func meansSameAt(file *source.File, code ast.Node, pos token.Pos) bool {
 }
 
 // sameAtUse reports whether e, a part of the statement from, would have the same
-// value if it were written at use, which lies further down the same block.
+// value if it were written at use, which lies further down the same block. If from
+// is a block, it is about the value at its start.
 func sameAtUse(file *source.File, e, from, use inspector.Cursor) bool {
 	if !source.SameFunction(from, use) || hasGoto(use) || !meansSameAt(file, e.Node(), use.Node().Pos()) {
 		return false
@@ -151,7 +160,9 @@ func sameAtUse(file *source.File, e, from, use inspector.Cursor) bool {
 			switch {
 			case isIf && guard.Init == nil && guard.Else == nil && leaves(file.Package, guard.Body):
 				between = append(between, earlier.Child(guard.Cond))
-			case !source.Assigned(earlier): // which happens after use is evaluated
+			case source.Assigned(earlier): // the store comes after use, but its operands before
+				between = slices.AppendSeq(between, earlier.Children())
+			default:
 				between = append(between, earlier)
 			}
 		}
@@ -162,48 +173,4 @@ func sameAtUse(file *source.File, e, from, use inspector.Cursor) bool {
 		}
 	}
 	return footprintOf(file.Package, between...).keepsValue(e)
-}
-
-// replaceCondition removes a test whose outcome is known, with what that makes dead.
-// It returns false, and edits nothing, if the test stands where that is not simple.
-func replaceCondition(r *source.Rewrite, c inspector.Cursor, outcome bool) bool {
-	switch parent := c.Parent().Node().(type) {
-	case *ast.BinaryExpr:
-		if neutral := outcome && parent.Op == token.LAND || !outcome && parent.Op == token.LOR; !neutral {
-			return false
-		}
-		if c.ParentEdgeKind() == edge.BinaryExpr_X {
-			r.ReplaceRange(parent.Pos(), parent.Y.Pos(), "")
-		} else {
-			r.ReplaceRange(parent.X.End(), parent.End(), "")
-		}
-		return true
-	case *ast.IfStmt:
-		if parent.Init != nil || parent.Else != nil || !source.InList(c.Parent()) {
-			return false
-		}
-		_, followed := c.Parent().NextSibling()
-		switch {
-		case !outcome && !holdsLastUse(r.Package, c.Parent(), nil):
-			r.Delete(parent)
-		case outcome && len(parent.Body.List) > 0 && r.Package.Info.Scopes[parent.Body].Len() == 0 && (!followed || !leaves(r.Package, parent.Body)):
-			r.ReplaceRange(parent.Pos(), parent.Body.List[0].Pos(), "")
-			r.ReplaceRange(parent.Body.List[len(parent.Body.List)-1].End(), parent.End(), "")
-		default:
-			return false
-		}
-		return true
-	}
-	return false
-}
-
-// holdsLastUse reports whether a variable, other than except, is read only in code.
-func holdsLastUse(pkg *source.Package, code inspector.Cursor, except *types.Var) bool {
-	for id := range code.Preorder((*ast.Ident)(nil)) {
-		if v := pkg.Var(id.Node()); v != nil && v != except && v.Kind() == types.LocalVar && !holds(code.Node(), v.Pos()) &&
-			!slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool { return !code.Contains(use) && !source.Assigned(use) }) {
-			return true
-		}
-	}
-	return false
 }

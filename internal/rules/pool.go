@@ -3,12 +3,14 @@ package rules
 import (
 	"fmt"
 	"go/ast"
+	"go/token"
 	"go/types"
 	"slices"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 
+	"github.com/hotline/hotline/internal/hotspot"
 	"github.com/hotline/hotline/internal/source"
 )
 
@@ -37,23 +39,54 @@ func poolCall(pkg *source.Package, n ast.Node, method string) (ast.Expr, bool) {
 func matchEmptyPool(s site) []match {
 	callers := s.callers()
 	var matches []match
-	for i, getter := range callers {
-		for _, get := range nodesOf[*ast.CallExpr](getter.site) {
-			pool, ok := poolCall(getter.Package, get.Node(), "Get")
-			if !ok || len(getter.calls()) > 0 && getter.callee != "Get" {
-				continue
-			}
-			for _, taker := range callers[i+1:] {
-				for _, call := range taker.calls() {
-					if handsOn(getter.Package, get) && !handsOn(taker.Package, call) {
-						matches = append(matches, matchTaker(taker, call, pool, storedIn(getter.Package, pool)))
-					}
+	blame := func(getter site, get inspector.Cursor, pool ast.Expr, above []caller, claims func(hotspot.Sample) bool) {
+		for _, taker := range above {
+			for _, call := range taker.calls() {
+				if handsOn(getter.Package, get) && !handsOn(taker.Package, call) {
+					matches = append(matches, matchTaker(taker.Package, call, pool, storedIn(getter.Package, pool), func(sample hotspot.Sample) bool {
+						return claims(sample) && taker.above(sample)
+					}))
 				}
 			}
-			matches = append(matches, matchTaker(getter, get, pool, storedIn(getter.Package, pool)))
+		}
+		matches = append(matches, matchTaker(getter.Package, get, pool, storedIn(getter.Package, pool), claims))
+	}
+	for i, getter := range callers {
+		for _, get := range nodesOf[*ast.CallExpr](getter.site) {
+			if pool, ok := poolCall(getter.Package, get.Node(), "Get"); ok && (len(getter.calls()) == 0 || getter.callee == "Get") {
+				blame(getter.site, get, pool, callers[i+1:], getter.above)
+			}
 		}
 	}
+	if get, pool, ok := standsInForNew(s); ok {
+		blame(s, get, pool, callers, either(allocatesDirectly, calling("runtime.newobject", "runtime.makeslice", "runtime.mallocgc")))
+	}
 	return matches
+}
+
+// standsInForNew finds the Get, on a pool with no New, that the line makes up for.
+func standsInForNew(s site) (get inspector.Cursor, pool ast.Expr, ok bool) {
+	fn, inFunction := s.function()
+	if !inFunction {
+		return get, nil, false
+	}
+	for _, call := range within[*ast.CallExpr](fn) {
+		pool, gets := poolCall(s.Package, call.Node(), "Get")
+		if gets && slices.ContainsFunc(nodesOf[ast.Expr](s), func(c inspector.Cursor) bool {
+			e := c.Node().(ast.Expr)
+			return e.Pos() > call.Node().End() && isNew(s.Package, e) && assertedIn(s.Package, fn, s.Package.Info.TypeOf(e))
+		}) {
+			return call, pool, true
+		}
+	}
+	return get, nil, false
+}
+
+func assertedIn(pkg *source.Package, fn inspector.Cursor, t types.Type) bool {
+	return slices.ContainsFunc(within[*ast.TypeAssertExpr](fn), func(c inspector.Cursor) bool {
+		asserted := c.Node().(*ast.TypeAssertExpr).Type
+		return asserted != nil && types.Identical(pkg.Info.TypeOf(asserted), t)
+	})
 }
 
 // taken returns the expression that has the value which the call at c yields.
@@ -70,19 +103,24 @@ func handsOn(pkg *source.Package, c inspector.Cursor) bool {
 	if v, held := holderOf(pkg, taken(c)); held {
 		uses = pkg.Uses(v)
 	}
-	return slices.ContainsFunc(uses, func(use inspector.Cursor) bool { return use.ParentEdgeKind() == edge.ReturnStmt_Results })
+	return slices.ContainsFunc(uses, func(use inspector.Cursor) bool { return taken(use).ParentEdgeKind() == edge.ReturnStmt_Results })
 }
 
-func matchTaker(taker caller, call inspector.Cursor, pool ast.Expr, stored *types.Var) match {
-	pkg := taker.Package
+func matchTaker(pkg *source.Package, call inspector.Cursor, pool ast.Expr, stored *types.Var, claims func(hotspot.Sample) bool) match {
 	m := match{
-		anchor: call.Node().Pos(), at: call.Node().Pos(), claims: taker.above,
-		summary: fmt.Sprintf("%s is often empty here, so its New makes what the pool was to save.", brief(pool)),
+		anchor: call.Node().Pos(), at: call.Node().Pos(), claims: claims,
+		summary: fmt.Sprintf("%s is often empty here, so what it was to save is made anew.", brief(pool)),
 		remedy:  "Put the value back on every path. A pool is also emptied by each collection, so other garbage counts against it.",
 	}
 	v, held := holderOf(pkg, taken(call))
 	fn, _ := source.Function(call)
-	if !held || handsOn(pkg, call) || putsBack(pkg, fn, stored, 2) {
+	if !held || handsOn(pkg, call) {
+		return m
+	}
+	if putsBack(pkg, fn, stored, 2) {
+		if skip, ok := returnBeforePut(pkg, call, stored); ok {
+			m.editAt, m.remedy = skip, fmt.Sprintf("A return skips the Put: defer it, right after taking %s.", v.Name())
+		}
 		return m
 	}
 	uses := pkg.Uses(v)
@@ -92,6 +130,17 @@ func matchTaker(taker caller, call inspector.Cursor, pool ast.Expr, stored *type
 		m.editAt = uses[len(uses)-1].Node().Pos()
 	}
 	return m
+}
+
+// returnBeforePut finds a return between a Get and the next Put of its block.
+func returnBeforePut(pkg *source.Package, get inspector.Cursor, pool *types.Var) (token.Pos, bool) {
+	statement, _ := source.Statement(get)
+	for c, ok := statement.NextSibling(); ok && !putsBack(pkg, c, pool, 2); c, ok = c.NextSibling() {
+		if returns := within[*ast.ReturnStmt](c); len(returns) > 0 {
+			return returns[0].Node().Pos(), true
+		}
+	}
+	return token.NoPos, false
 }
 
 // putsBack reports whether code, or a function that it calls, puts into the pool.

@@ -37,13 +37,13 @@ func newReadCheck(pkg *source.Package, value ast.Expr) *readCheck {
 }
 
 var (
-	// These neither change nor keep their arguments, nor return a part of them.
+	// These have no effects, and neither keep their arguments nor return a part of them.
 	readingFunctions = strings.Fields(`len cap strings.Join slices.Contains slices.Index slices.Equal slices.BinarySearch
 		sort.SearchInts sort.SearchStrings sort.SearchFloat64s bytes.Equal bytes.Contains bytes.Compare bytes.Count
 		bytes.HasPrefix bytes.HasSuffix bytes.Index bytes.IndexByte bytes.LastIndex bytes.EqualFold bytes.ToLower bytes.ToUpper
 		bytes.ContainsAny bytes.ContainsRune bytes.IndexAny bytes.LastIndexByte encoding/hex.EncodeToString unicode/utf8.Valid unicode/utf8.RuneCount
-		(*bytes.Buffer).Write (*strings.Builder).Write (*regexp.Regexp).Match`)
-	writeContracts = []string{"(io.Writer).Write", "(net/http.ResponseWriter).Write", "(net.Conn).Write", "(*bufio.Writer).Write", "(*os.File).Write"}
+		(*regexp.Regexp).Match`)
+	writeContracts = []string{"(*bytes.Buffer).Write", "(*strings.Builder).Write", "(io.Writer).Write", "(net/http.ResponseWriter).Write", "(net.Conn).Write", "(*bufio.Writer).Write", "(*os.File).Write"}
 	readingMethods = []string{
 		"(*regexp.Regexp).Find", "(*regexp.Regexp).Match", "(*regexp.Regexp).Replace", "(*regexp.Regexp).Split",
 		"(*regexp.Regexp).Expand", "(*regexp.Regexp).String", "(*regexp.Regexp).NumSubexp", "(*regexp.Regexp).SubexpIndex",

@@ -219,7 +219,7 @@ func rebuiltBytes(s site, c inspector.Cursor) (match, bool) {
 		names = slices.Insert(names, 0, word+"Bytes")
 	}
 	h := hoist{site: s, at: c, moved: conversion, what: "convert " + brief(conversion.Args[0]), names: names}
-	if _, inFunction := source.Function(c); !inFunction || h.checkOnlyRead() != nil || slices.Contains(readingFunctions, s.Package.Callee(c.Parent().Node())) {
+	if _, inFunction := source.Function(c); !inFunction || h.checkOnlyRead() != nil || hasPrefix(s.Package.Callee(c.Parent().Node()), append([]string{"(*bytes.", "(*strings."}, readingFunctions...)...) {
 		return match{}, false
 	}
 	return match{

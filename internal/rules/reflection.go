@@ -194,6 +194,8 @@ func (s *sorting) writeComparison(r *source.Rewrite, ret inspector.Cursor) {
 	low, high, _ := s.operandsOf(ret)
 	first, second := r.Edited(low), r.Edited(high)
 	switch t := s.Package.Info.TypeOf(low); {
+	case second == "0" && hasPrefix(s.Package.Callee(low), "strings.Compare", "bytes.Compare", "cmp.Compare"):
+		r.Replace(result, first)
 	case types.Identical(t, types.Typ[types.String]):
 		r.Replace(result, fmt.Sprintf("%s(%s, %s)", r.Qualify(result.Pos(), "strings", "Compare"), first, second))
 	case basicKind(t) != types.Invalid:

@@ -139,11 +139,7 @@ func (u *regexpUse) plan() ([]fix, error) {
 	}
 	return []fix{{"match " + u.quoted() + " without a regular expression", func(r *source.Rewrite) {
 		text, op := write(r)
-		if not, ok := u.c.Parent().Node().(*ast.UnaryExpr); ok && op == token.EQL && not.Op == token.NOT {
-			replaceExpression(r, u.c.Parent(), strings.Replace(text, " == ", " != ", 1), token.NEQ)
-		} else {
-			replaceExpression(r, u.c, text, op)
-		}
+		replaceExpression(r, u.c, text, op)
 		u.removeVariable(r)
 	}}}, nil
 }
@@ -195,11 +191,18 @@ func (u *regexpUse) planMatch() (func(*source.Rewrite) (string, token.Token), er
 	if u.method == "Match" {
 		library, kind = "bytes", "[]byte"
 	}
-	if u.literals != nil && (len(u.literals) == 1 || u.Package.Var(u.call.Args[0]) != nil) {
+	if u.literals != nil && (len(u.literals) == 1 || u.Package.Var(u.call.Args[0]) != nil || storedIn(u.Package, u.call.Args[0]) != nil && pure(u.Package, u.call.Args[0])) {
 		return func(r *source.Rewrite) (string, token.Token) { return u.literalTests(r, subject, library) }, nil
 	}
 	body, err := u.matcherBody(kind)
+	trims := err != nil && kind == "string" && u.isGreedyEnough()
+	if trims {
+		err = nil
+	}
 	return func(r *source.Rewrite) (string, token.Token) {
+		if trims {
+			body = u.trimmerBody(func(function string) string { return qualifier(r, u.c)("strings", function) })
+		}
 		return addFunction(r, u.c, func(name string) string {
 			return fmt.Sprintf("// %[1]s reports whether s matches %s.\nfunc %[1]s(s %[3]s) bool {\n%s\n}", name, u.quoted(), kind, body)
 		}, u.names("matches")...) + "(" + subject + ")", token.ILLEGAL

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"errors"
-	"fmt"
 	"regexp/syntax"
 	"slices"
 	"strconv"
@@ -79,7 +78,7 @@ func isExactLiteral(re *syntax.Regexp) bool {
 
 // expand returns all strings that a sequence matches, or nil if they are many.
 func expand(parts []*syntax.Regexp) []string {
-	const few = 4
+	const few = 6
 	all := []string{""}
 	for _, part := range parts {
 		var choices, longer []string
@@ -208,66 +207,4 @@ func (p *pattern) requiredLiteral() string {
 		}
 	}
 	return longest
-}
-
-// matcherBody returns the statements that report whether s, of that type, matches.
-func (p *pattern) matcherBody(kind string) (string, error) {
-	const mostItems = 7
-	if class, ok := p.bareClass(); ok {
-		return fmt.Sprintf("for i := 0; i < len(s); i++ {\nif c := s[i]; %s {\nreturn true\n}\n}\nreturn false", class.test(true)), nil
-	}
-	if !p.atStart || len(p.items) == 0 || len(p.items) > mostItems {
-		return "", errors.New("the pattern is long, or may match at any place")
-	}
-	var lines []string
-	fail := func(condition string) string { return "if " + condition + " {\nreturn false\n}" }
-	at, longest := 0, 0
-	for i, it := range p.items {
-		if last := i == len(p.items)-1; last && !p.atEnd {
-			it.max = it.min // what follows makes no difference
-		} else if it.min != it.max && !last {
-			return "", errors.New("a part of varying length is not the last")
-		}
-		end := strconv.Itoa(at + it.min)
-		_, negated := it.named()
-		switch {
-		case it.literal != "":
-			part := fmt.Sprintf("s[%d:%d]", at, at+len(it.literal))
-			if kind != "string" {
-				part = "string(" + part + ")"
-			}
-			if len(it.literal) == 1 {
-				lines = append(lines, fail(fmt.Sprintf("s[%d] != %q", at, it.literal[0])))
-			} else {
-				lines = append(lines, fail(fmt.Sprintf("%s != %q", part, it.literal)))
-			}
-			it.min, it.max = len(it.literal), len(it.literal)
-		case negated && (it.min > 1 || it.max > 0 && (p.atEnd || i < len(p.items)-1)):
-			return "", errors.New("the pattern counts runes that may take several bytes")
-		case it.max == 1 && it.min == 1:
-			lines = append(lines, fail(fmt.Sprintf("c := s[%d]; %s", at, it.test(false))))
-		case it.max != 0:
-			if it.min != it.max {
-				end = "len(s)"
-			}
-			lines = append(lines, fmt.Sprintf("for i := %d; i < %s; i++ {\n%s\n}", at, end, fail("c := s[i]; "+it.test(false))))
-		}
-		if longest = at + it.max; it.max < 0 || !p.atEnd {
-			longest = -1
-		}
-		at += it.min
-	}
-	switch {
-	case at == longest:
-		lines = slices.Insert(lines, 0, fail(fmt.Sprintf("len(s) != %d", at)))
-	case longest > 0 && at > 0:
-		lines = slices.Insert(lines, 0, fail(fmt.Sprintf("len(s) < %d || len(s) > %d", at, longest)))
-	case longest > 0:
-		lines = slices.Insert(lines, 0, fail(fmt.Sprintf("len(s) > %d", longest)))
-	case at == 1:
-		lines = slices.Insert(lines, 0, fail("len(s) == 0"))
-	case at > 0:
-		lines = slices.Insert(lines, 0, fail(fmt.Sprintf("len(s) < %d", at)))
-	}
-	return strings.Join(append(lines, "return true"), "\n"), nil
 }

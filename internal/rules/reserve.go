@@ -54,7 +54,7 @@ func (box *container) termOf(f fill) (term, error) {
 		direct := t.statement.Parent().Node() == ast.Node(loopBody(loop))
 		t.certain = t.certain && !skips && (direct || t.statement == f.statement && len(e.continues) == 0 && box.alwaysFills(loopBody(loop)))
 		const callsDeep = 2
-		t.mayFallShort = !b.isLength && (!t.certain || mayPanic(box.Package, loopBody(loop), callsDeep))
+		t.mayFallShort = !b.isLength && (!t.certain || mayRunOut(box.Package, loopBody(loop), callsDeep))
 		t.statement, t.bounds = withLabel(loop), slices.Insert(t.bounds, 0, b)
 	}
 	if len(loops) > 0 && f.spread == nil {

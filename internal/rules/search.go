@@ -30,6 +30,29 @@ var linearSearch = &Rule{
 
 var comparing = []string{"runtime.memequal", "runtime.strequal", "runtime.cmpstring", "memeqbody", "runtime.ifaceeq", "runtime.efaceeq", "runtime.duff", "bytes.Equal", "strings.EqualFold"}
 
+func compares(sample hotspot.Sample) bool {
+	return sample.ObjectSize == 0 && (len(sample.Callees) == 0 || sample.Callees.Enters(comparing...))
+}
+
+// Below this many elements, a scan beats a map.
+const handful = 12
+
+// worthIndexing reports whether each turn of a loop searches the same slice, and that may be long.
+func worthIndexing(pkg *source.Package, searched ast.Expr, loop inspector.Cursor) bool {
+	for n := range ast.Preorder(searched) {
+		if v := pkg.Var(n); v != nil && holds(loop.Node(), v.Pos()) {
+			return false
+		}
+	}
+	if v := pkg.Var(searched); v != nil && !slices.ContainsFunc(pkg.Uses(v), source.Assigned) {
+		if d, _ := declarationOf(pkg, v); d.value.Valid() {
+			searched = d.value.Node().(ast.Expr)
+		}
+	}
+	literal, ok := searched.(*ast.CompositeLit)
+	return !ok || len(literal.Elts) >= handful
+}
+
 func matchScanLoop(s site) []match {
 	i := slices.IndexFunc(s.nodes, func(c inspector.Cursor) bool {
 		_, ranges := c.Node().(*ast.RangeStmt)
@@ -50,15 +73,14 @@ func matchScanLoop(s site) []match {
 	}
 	searched := "the elements"
 	if loop, ok := scan.Node().(*ast.RangeStmt); ok {
-		searched = brief(loop.X)
+		if searched = brief(loop.X); !worthIndexing(s.Package, loop.X, outer) {
+			return nil
+		}
 	}
 	m := scanMatch(s, scan, outer, searched, brief(key))
-	m.claims = func(sample hotspot.Sample) bool {
-		return sample.ObjectSize == 0 && (len(sample.Callees) == 0 || sample.Callees.Enters(comparing...))
-	}
+	m.claims = compares
 	m.counted = []inspector.Cursor{withLabel(scan), test}
 	m.retell = func(perOp []float64) (string, string) {
-		const handful = 12
 		length := perOp[1] / max(perOp[0], 1e-9)
 		summary := fmt.Sprintf("%s A search looks at about %.0f elements.", m.summary, length)
 		if length < handful {
@@ -109,7 +131,7 @@ func matchScanCall(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool)
 		return match{}, false
 	}
 	outer, repeated := s.repeatedBy(c)
-	if !repeated {
+	if !repeated || !worthIndexing(s.Package, call.Args[0], outer) {
 		return match{}, false
 	}
 	key := "a match"
@@ -118,6 +140,9 @@ func matchScanCall(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool)
 	}
 	m := scanMatch(s, c, outer, brief(call.Args[0]), key)
 	m.claims = calling(callee)
+	if _, predicate := call.Args[1].(*ast.FuncLit); predicate {
+		m.claims = either(m.claims, compares)
+	}
 	return m.withCount(c), true
 }
 

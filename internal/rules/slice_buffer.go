@@ -48,22 +48,6 @@ func matchUnsizedBuffer(s site, id inspector.Cursor, _ *ast.Ident) (match, bool)
 	return m, true
 }
 
-// calls returns the calls of the buffer's methods.
-func (b *textBuffer) calls() []inspector.Cursor {
-	var calls []inspector.Cursor
-	for _, use := range b.Package.Uses(b.v) {
-		if call, ok := callOn(use); ok {
-			calls = append(calls, call)
-		}
-	}
-	return calls
-}
-
-// firstUse returns the statement of the declaration's block that first uses the buffer.
-func (b *textBuffer) firstUse() inspector.Cursor {
-	return siblingAround(b.Package.Uses(b.v)[0], b.statement)
-}
-
 // expectedSize adds up what is always written, and the text that a loop transcribes.
 // It is only a hint, so what cannot be known is left out.
 func (b *textBuffer) expectedSize() string {
@@ -94,13 +78,21 @@ func (b *textBuffer) expectedSize() string {
 			addLength(call.Args[0])
 		}
 	}
-	if len(terms) == 0 || len(terms) > mostTerms || hasGoto(b.statement) {
+	if len(terms) == 0 || len(terms) > mostTerms || hasGoto(b.statement) || fixed == 0 && b.showsNil() {
 		return ""
 	}
 	if fixed > 0 {
 		terms = append(terms, strconv.Itoa(fixed))
 	}
 	return strings.Join(terms, " + ")
+}
+
+// showsNil reports whether code may get at the bytes of a bytes.Buffer, which are nil until it grows.
+func (b *textBuffer) showsNil() bool {
+	return strings.HasSuffix(b.v.Type().String(), "bytes.Buffer") && slices.ContainsFunc(b.Package.Uses(b.v), func(use inspector.Cursor) bool {
+		call, ok := callOn(use)
+		return !ok || !hasPrefix(calledName(call.Node().(*ast.CallExpr)), "Write", "Len", "String", "Truncate")
+	})
 }
 
 // knownAtFirstUse reports whether the length of e can be taken ahead of the first

@@ -126,11 +126,19 @@ func (sp *split) onlyCounted() bool {
 // separator returns the constant that the text is split at.
 func (sp *split) separator() (string, error) {
 	if sp.function == "Fields" {
-		return "", errors.New("only FieldsSeq, of Go 1.24, splits at spaces as Fields does")
+		return "", errors.New("there is no Cut for Fields, and FieldsSeq needs Go 1.24 and a loop")
 	}
 	e := sp.call.Args[1]
+	if value, ok := fixedValue(sp.Package, e); ok && sp.library == "bytes" { // its bytes may change, but not its length
+		e = value.Node().(ast.Expr)
+	}
 	if conversion, ok := e.(*ast.CallExpr); ok && sp.Package.IsConversion(conversion) {
 		e = conversion.Args[0]
+	}
+	if literal, ok := e.(*ast.CompositeLit); ok && len(literal.Elts) == 1 {
+		if b, constant := constantInt(sp.Package, literal.Elts[0]); constant {
+			return string([]byte{byte(b)}), nil
+		}
 	}
 	text, constant := constantString(sp.Package, e)
 	if !constant || text == "" {
@@ -227,9 +235,12 @@ func (sp *split) planCount() ([]fix, error) {
 		return []fix{{description, func(r *source.Rewrite) { replaceExpression(r, sp.counts[0], sp.countText(r), token.ADD) }}}, nil
 	}
 	return []fix{{description, func(r *source.Rewrite) {
+		def, _ := sp.Package.Def(sp.v)
+		name := r.Name(sp.c, sp.v, "n", "num"+upperFirst(sp.v.Name()))
+		r.Replace(def.Node(), name)
 		r.Replace(sp.call, sp.countText(r))
 		for _, count := range sp.counts {
-			r.Replace(count.Node(), sp.v.Name())
+			r.Replace(count.Node(), name)
 		}
 	}}}, nil
 }
@@ -244,14 +255,18 @@ func (sp *split) planLast() ([]fix, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case len(sp.fields)+len(sp.rests)+len(sp.counts) > 0 || sp.function != "Split" || !pure(sp.Package, subject) || slices.ContainsFunc(sp.lasts, source.Assigned):
+	case len(sp.fields)+len(sp.rests) > 0 || slices.ContainsFunc(sp.counts, func(count inspector.Cursor) bool { return !sp.canDrop(count) }) || sp.function != "Split" || !pure(sp.Package, subject) || slices.ContainsFunc(sp.lasts, source.Assigned):
 		return nil, errors.New("more than the last piece is used")
 	case len(separator) != 1:
 		return nil, errors.New("a longer separator may overlap itself, and be found at another place from the end")
 	}
 	return []fix{{"slice off the last piece", func(r *source.Rewrite) {
 		last := fmt.Sprintf("%s[%s(%s, %s)+1:]", operand(sp.File, subject), r.Qualify(sp.call.Pos(), sp.library, "LastIndex"), sp.Source(subject), sp.Source(sp.call.Args[1]))
-		if next, ok := statement.NextSibling(); ok && source.InList(statement) && len(sp.lasts) == 1 && next.Contains(sp.lasts[0]) && sameAtUse(sp.File, argument(sp.c, 0), statement, sp.lasts[0]) {
+		for _, count := range sp.counts {
+			test, _ := asLengthTest(sp.Package, count.Parent().Node(), sp.v)
+			replaceCondition(r, count.Parent(), test.holdsFor(1))
+		}
+		if next, ok := statement.NextSibling(); ok && source.InList(statement) && len(sp.counts) == 0 && len(sp.lasts) == 1 && next.Contains(sp.lasts[0]) && sameAtUse(sp.File, argument(sp.c, 0), statement, sp.lasts[0]) {
 			r.Remove(statement)
 			r.Replace(sp.lasts[0].Node(), last)
 			return

@@ -53,9 +53,11 @@ func (sp *split) planCut() ([]fix, error) {
 	}
 	for _, count := range sp.counts {
 		test, ok := asLengthTest(sp.Package, count.Parent().Node(), sp.v)
+		if !ok {
+			return nil, fmt.Errorf("line %d needs the number of pieces", sp.Line(count.Node().Pos()))
+		}
 		o := outcome{test.holdsFor(1), test.holdsFor(2), test.holdsFor(min(3, limit))}
-		if !ok || test.bound > 3 && limit > 3 || o.more != test.holdsFor(limit) ||
-			o.one == o.two && o.two == o.more && !replaceCondition(sp.Rewrite(), count.Parent(), o.one) {
+		if test.bound > 3 && limit > 3 || o.more != test.holdsFor(limit) || o.one == o.two && o.two == o.more && !sp.canDrop(count) {
 			return nil, fmt.Errorf("line %d needs the number of pieces", sp.Line(count.Node().Pos()))
 		}
 		p.tests[count.Parent()] = o
@@ -68,6 +70,19 @@ func (sp *split) planCut() ([]fix, error) {
 		return nil, err
 	}
 	return []fix{{"cut out the fields that are used", p.write}}, nil
+}
+
+// canDrop reports whether a test of the count holds or fails for any number of
+// pieces, and can go. Its sibling in a condition must stay.
+func (sp *split) canDrop(count inspector.Cursor) bool {
+	test, ok := asLengthTest(sp.Package, count.Parent().Node(), sp.v)
+	if !ok || test.bound > 1 || test.holdsFor(1) != test.holdsFor(2) || !replaceCondition(sp.Rewrite(), count.Parent(), test.holdsFor(1)) {
+		return false
+	}
+	_, isGuard := count.Parent().Parent().Node().(*ast.IfStmt)
+	return isGuard || !slices.ContainsFunc(sp.counts, func(other inspector.Cursor) bool {
+		return other != count && other.Parent().Parent() == count.Parent().Parent()
+	})
 }
 
 // cut returns a call that cuts text, given as source, at the separator.

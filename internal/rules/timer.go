@@ -20,7 +20,7 @@ var timerChurn = &Rule{
 	Why: "time.After allocates a timer and its channel each time that the select runs, though few ever fire. If go.mod " +
 		"says 1.22 or lower, each also stays in memory until it does.",
 	Before: "for {\n\tselect {\n\tcase job := <-jobs:\n\t\trun(job)\n\tcase <-time.After(idle):\n\t\treturn\n\t}\n}",
-	After:  "timer := time.NewTimer(idle)\nfor {\n\ttimer.Reset(idle)\n\tselect {\n\tcase job := <-jobs:\n\t\trun(job)\n\tcase <-timer.C:\n\t\treturn\n\t}\n}",
+	After:  "timer := time.NewTimer(time.Hour)\ntimer.Stop()\nfor {\n\ttimer.Reset(idle)\n\tselect {\n\tcase job := <-jobs:\n\t\trun(job)\n\tcase <-timer.C:\n\t\treturn\n\t}\n}",
 	Traps: []string{
 		"Without a Reset on each turn, an idle timeout becomes a total one.",
 		"Up to Go 1.22, a timer that fired unseen leaves a stale tick for the next turn.",

@@ -3,6 +3,8 @@ package rules
 import (
 	"go/types"
 	"slices"
+
+	"github.com/hotline/hotline/internal/source"
 )
 
 // Questions about types.
@@ -40,6 +42,8 @@ func coreType(t types.Type) types.Type {
 		if constraint := parameter.Underlying().(*types.Interface); constraint.NumEmbeddeds() == 1 {
 			if union, ok := constraint.EmbeddedType(0).(*types.Union); ok && union.Len() == 1 {
 				return union.Term(0).Type()
+			} else if !ok && !types.IsInterface(constraint.EmbeddedType(0)) {
+				return constraint.EmbeddedType(0)
 			}
 		}
 	}
@@ -70,3 +74,26 @@ func isString(t types.Type) bool { return basicKind(t) == types.String }
 func hasMethods(t types.Type, anyOf ...string) bool {
 	return slices.ContainsFunc(anyOf, func(name string) bool { return types.NewMethodSet(t).Lookup(nil, name) != nil })
 }
+
+// holdsState reports whether a value of type t holds a function or a channel,
+// which even calls and receives can use up.
+func holdsState(t types.Type) bool {
+	switch t := t.Underlying().(type) {
+	case *types.Signature, *types.Chan:
+		return true
+	case *types.Tuple:
+		return slices.ContainsFunc(slices.Collect(t.Variables()), func(v *types.Var) bool { return holdsState(v.Type()) })
+	case *types.Struct:
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(v *types.Var) bool { return holdsState(v.Type()) })
+	case *types.Array:
+		return holdsState(t.Elem())
+	case *types.Slice:
+		return source.Is[*types.Signature](t.Elem())
+	case *types.Map:
+		return source.Is[*types.Signature](t.Elem())
+	}
+	return false
+}
+
+// isError reports whether t is the type error itself.
+func isError(t types.Type) bool { return t == types.Universe.Lookup("error").Type() }

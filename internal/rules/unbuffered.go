@@ -22,7 +22,7 @@ var unbufferedIO = &Rule{
 		"Buffered output changes its order against other writers to the same file.",
 		"A buffered reader reads ahead, and takes input that other code expects.",
 	},
-	match: eachNode(matchUnbuffered),
+	match: inOrder(eachNode(matchEagerFlush), eachNode(matchUnbuffered)),
 }
 
 var (
@@ -57,6 +57,17 @@ func matchUnbuffered(s site, c inspector.Cursor, call *ast.CallExpr) (match, boo
 	}
 	m.remedy += map[string]string{"write": ", and return the error of its Flush.", "read": ", and read through that alone from then on."}[verb]
 	return m.withCount(c), true
+}
+
+func matchEagerFlush(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool) {
+	return match{
+		anchor: call.Lparen,
+		claims: func(sample hotspot.Sample) bool {
+			return sample.Callees.Enters("bufio.(*Writer).Flush") && sample.Callees.Has(systemWrites...)
+		},
+		summary: "The buffer is flushed on every turn of the loop, so each turn is a system call.",
+		remedy:  "Flush once after the loop or, if a reader waits, when there is nothing more to write for now.",
+	}.withCount(c), s.Package.Callee(call) == "(*bufio.Writer).Flush" && len(loopsAround(c)) > 0
 }
 
 // streamOf names what a call reads or writes, given the method that it has.

@@ -232,6 +232,9 @@ func planBufferPool(b *textBuffer) ([]fix, error) {
 	if err := cmp.Or(checkDeferrable(b.File, b.statement), checkConfined(pkg, b.statement, uses...)); err != nil {
 		return nil, err
 	}
+	if n, _ := b.capacity(); n != nil && shadows(n, b.v) {
+		return nil, fmt.Errorf("the capacity is that of another %s", b.v.Name())
+	}
 	byValue := !source.Is[*types.Pointer](b.v.Type())
 	if slices.ContainsFunc(uses, func(use inspector.Cursor) bool {
 		return source.Assigned(use) || !(&confinement{pkg: pkg, since: b.statement}).runsInTime(b.statement, use) || pkg.Addressed(use) != byValue

@@ -6,9 +6,11 @@ import (
 	"go/format"
 	"go/types"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hotline/hotline/internal/source"
 )
@@ -29,13 +31,17 @@ func SuggestBenchmark(file *source.File, line int) string {
 	if signature.TypeParams().Len()+signature.RecvTypeParams().Len() > 0 {
 		return ""
 	}
-	imports, taken := map[string]bool{"testing": true}, map[string]bool{"b": true, "i": true, "_": true, "": true, "testing": true}
+	imports, taken := map[string]string{"testing": "testing"}, map[string]bool{"b": true, "i": true, "_": true, "": true, "testing": true}
 	qualify := func(other *types.Package) string {
 		if other == pkg.Types {
 			return ""
 		}
-		imports[other.Path()], taken[other.Name()] = true, true
-		return other.Name()
+		for name, n := other.Name(), 2; imports[other.Path()] == ""; name, n = other.Name()+strconv.Itoa(n), n+1 {
+			if !taken[name] {
+				imports[other.Path()], taken[name] = name, true
+			}
+		}
+		return imports[other.Path()]
 	}
 	var inputs strings.Builder
 	declare := func(v *types.Var) string {
@@ -73,16 +79,21 @@ func SuggestBenchmark(file *source.File, line int) string {
 		loop = "for b.Loop()"
 	}
 	var standard, others []string
-	for _, path := range slices.Sorted(maps.Keys(imports)) {
-		if first, _, _ := strings.Cut(path, "/"); strings.Contains(first, ".") {
-			others = append(others, strconv.Quote(path))
+	for _, importPath := range slices.Sorted(maps.Keys(imports)) {
+		spec := strconv.Quote(importPath)
+		if imports[importPath] != path.Base(importPath) {
+			spec = imports[importPath] + " " + spec
+		}
+		if first, _, _ := strings.Cut(importPath, "/"); strings.Contains(first, ".") {
+			others = append(others, spec)
 		} else {
-			standard = append(standard, strconv.Quote(path))
+			standard = append(standard, spec)
 		}
 	}
 	quoted := slices.Concat(standard, []string{""}, others)
 	name := strings.NewReplacer("(", "", "*", "", ")", "", ".", "_").Replace(source.FunctionName(decl))
+	_, initial := utf8.DecodeRuneInString(name)
 	text, _ := format.Source(fmt.Appendf(nil, "package %s\n\nimport (\n%s\n)\n\nfunc Benchmark%s(b *testing.B) {\n// Set up inputs like those of production.\n%sb.ReportAllocs()\n%s {\n%s\n}\n}\n",
-		pkg.Listed.Name, strings.Join(quoted, "\n"), strings.ToUpper(name[:1])+name[1:], &inputs, loop, call))
+		pkg.Listed.Name, strings.Join(quoted, "\n"), strings.ToUpper(name[:initial])+name[initial:], &inputs, loop, call))
 	return string(text)
 }

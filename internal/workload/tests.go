@@ -1,22 +1,17 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"go/ast"
 	"go/doc"
-	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/source"
 )
 
@@ -46,10 +41,23 @@ func ` + TestsBenchmark + `(b *testing.B) {
 	defer discard.Close()
 	defer func(stdout *hotlineOS.File) { hotlineOS.Stdout = stdout }(hotlineOS.Stdout)
 	hotlineOS.Stdout = discard
+	failed := make(chan string, len(tests)+1)
+	for i := range tests {
+		run := tests[i].F
+		tests[i].F = func(t *testing.T) {
+			t.Cleanup(func() {
+				if t.Failed() {
+					failed <- t.Name()
+				}
+			})
+			run(t)
+		}
+	}
 	b.ResetTimer()
 	for i := 0; i < b.N; i++ {
 		if !testing.RunTests(hotlineRegexp.MatchString, tests) {
-			b.Fatal("a test failed when it was run again")
+			failed <- "a test"
+			b.Fatal(<-failed, "fails when it is run many times")
 		}
 	}
 }
@@ -98,7 +106,7 @@ func HasTests(packages []*gotool.Package, run Pattern) bool {
 }
 
 // DiscoverTests adds to d a benchmark for each package, of its selected tests
-// that pass twice in a row. Together, they take about as long as once at most.
+// that can be repeated. Together, they take about as long as once at most.
 func (r *Runner) DiscoverTests(ctx context.Context, packages []*gotool.Package, sel Selection, once time.Duration, d *Discovery) error {
 	packages = slices.DeleteFunc(slices.Clone(packages), func(pkg *gotool.Package) bool { return len(testsOf(pkg, sel.Run)) == 0 })
 	for _, pkg := range packages {
@@ -110,6 +118,9 @@ func (r *Runner) DiscoverTests(ctx context.Context, packages []*gotool.Package, 
 		if err != nil {
 			return err
 		}
+		if tests, err = r.withoutSleepers(ctx, pkg, tests, sel.Run, d); err != nil {
+			return err
+		}
 		if tests = quickest(pkg, tests, once/time.Duration(len(packages)), d); len(tests) == 0 {
 			continue
 		}
@@ -118,77 +129,13 @@ func (r *Runner) DiscoverTests(ctx context.Context, packages []*gotool.Package, 
 		if err := r.discover(ctx, nil, Family{pkg, TestsBenchmark}, Selection{Bench: all, CPUs: sel.CPUs}, r.Patience, d); err != nil {
 			return err
 		}
+		for _, b := range d.Benchmarks {
+			if b.Name == TestsBenchmark && b.Package == pkg && len(packages) > 1 {
+				b.Label += "/" + r.Project.Relative(pkg.Dir)
+			}
+		}
 	}
 	return nil
-}
-
-var testResult = regexp.MustCompile(`(?:=== (RUN|CONT) +|--- (PASS|FAIL|SKIP): )([^\s/]+)(?: \(([\d.]+s)\))?$`)
-
-// repeatable runs the tests twice in one process, as a benchmark will many times.
-func (r *Runner) repeatable(ctx context.Context, pkg *gotool.Package, tests []test, run Pattern, d *Discovery) ([]test, error) {
-	const mostRestarts = 8
-	for range mostRestarts {
-		cmd, err := r.Project.TestCommand(ctx, gotool.Build{}, pkg)
-		if err != nil || len(tests) == 0 {
-			return nil, err
-		}
-		var patterns []string
-		for _, t := range tests {
-			patterns = append(patterns, run.narrow(t.name))
-		}
-		running, dropped, took := "", map[string]string{}, map[string]time.Duration{}
-		cmd.Args = []string{"-test.v", "-test.count=2", "-test.short=" + strconv.FormatBool(r.Short), "-test.run=" + strings.Join(patterns, "|")}
-		cmd.Timeout = r.Patience
-		cmd.Watch = func(line string) bool {
-			switch m := testResult.FindStringSubmatch(line); {
-			case m == nil:
-			case m[1] != "":
-				running = m[3]
-			case m[2] == "PASS":
-				took[m[3]], _ = time.ParseDuration(m[4])
-			case m[2] == "FAIL":
-				dropped[m[3]] = "it fails, at least when it is run twice"
-			}
-			return false
-		}
-		outcome, err := proc.Run(ctx, cmd)
-		if err != nil {
-			return nil, err
-		}
-		if outcome.TimedOut {
-			dropped[running] = tooSlow
-		} else if !outcome.OK() && len(dropped) == 0 {
-			dropped[running] = "it ends the process, at least when it is run twice"
-		}
-		for _, name := range slices.Sorted(maps.Keys(dropped)) {
-			d.leaveOut(pkg, cmp.Or(name, "the tests"), dropped[name])
-		}
-		tests = slices.DeleteFunc(tests, func(t test) bool { return dropped[t.name] != "" || dropped[""] != "" })
-		if len(dropped) == 0 {
-			for i, t := range tests {
-				tests[i].takes = took[t.name]
-			}
-			return tests, nil
-		}
-	}
-	d.leaveOut(pkg, "the tests", "too many of them fail")
-	return nil, nil
-}
-
-const tooSlow = "too slow to repeat (raise --time, or narrow --run)"
-
-// quickest leaves out the slowest tests until the rest fit, but keeps one.
-func quickest(pkg *gotool.Package, tests []test, budget time.Duration, d *Discovery) []test {
-	var total time.Duration
-	for _, t := range tests {
-		total += t.takes
-	}
-	for total > budget && len(tests) > 1 {
-		slowest := slices.MaxFunc(tests, func(a, b test) int { return cmp.Compare(a.takes, b.takes) })
-		d.leaveOut(pkg, slowest.name, tooSlow)
-		tests, total = slices.DeleteFunc(tests, func(t test) bool { return t == slowest }), total-slowest.takes
-	}
-	return tests
 }
 
 func harness(pkg *gotool.Package, tests []test, run Pattern) []byte {
