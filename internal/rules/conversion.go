@@ -107,6 +107,9 @@ func (f *flipper) consumeCall(c inspector.Cursor, call *ast.CallExpr) rewording 
 		}
 		return f.flip(first).within("len(%s)", token.ILLEGAL)
 	case callee == "append" && call.Ellipsis.IsValid() && types.Identical(pkg.Info.TypeOf(first), byteSlice):
+		if isPrefixOfOther(pkg, first) {
+			return f.flip(call.Args[1]).within("append("+escapeVerbs(f.Source(first))+", %s...)", token.ILLEGAL)
+		}
 		return f.appended(f.Source(first), call.Args[1])
 	case callee == "copy" && isBytes(pkg.Info.TypeOf(first)):
 		return f.flip(call.Args[1]).within("copy("+escapeVerbs(f.Source(first))+", %s)", token.ILLEGAL)
@@ -132,6 +135,18 @@ func (f *flipper) consumeCall(c inspector.Cursor, call *ast.CallExpr) rewording 
 		return f.twinCall(call, t)
 	}
 	return rewording{}
+}
+
+// isPrefixOfOther recognises b[:n], whose spare capacity may be in use. Appending
+// piece by piece would write to it, where one append that does not fit does not.
+func isPrefixOfOther(pkg *source.Package, dst ast.Expr) bool {
+	if v := pkg.Var(dst); v != nil {
+		if d, _ := declarationOf(pkg, v); d.value.Valid() {
+			dst = d.value.Node().(ast.Expr)
+		}
+	}
+	slice, ok := dst.(*ast.SliceExpr)
+	return ok && slice.High != nil && types.ExprString(slice.High) != "0"
 }
 
 // These only call Read, so the type of the reader makes no difference.
