@@ -63,7 +63,8 @@ func (t *trial) plan(ctx context.Context, rig Rig) (err error) {
 		}
 	}
 	// Where the timer counts set-up, only longer runs make it negligible.
-	t.iterations = max(t.iterations, slower.Iterations(min(20*max(before.TimedSetup, after.TimedSetup), time.Second)))
+	setup, faster := max(before.TimedSetup, after.TimedSetup), workload.Pace{NsPerOp: min(before.NsPerOp, after.NsPerOp)}
+	t.iterations = max(t.iterations, slower.Iterations(min(20*setup, time.Second)), min(faster.Iterations(50*setup), slower.Iterations(longestRun)))
 	t.pairTime = before.Duration(t.iterations) + after.Duration(t.iterations)
 	return nil
 }

@@ -170,8 +170,7 @@ func (h *hearing) timing() measure.Options {
 		return measure.Options{Settled: settled}
 	}
 	return measure.Options{Hurried: true, Settled: func(own, all []result.Row) bool {
-		verdict, _ := decideOnRows(all, h.margin)
-		return settled(own, all) || verdict == result.Verified && slices.ContainsFunc(own, func(r result.Row) bool { return isTime(r) && r.Ratio < plainGain })
+		return settled(own, all) || find(all, isTime, result.Better) != nil && slices.ContainsFunc(own, func(r result.Row) bool { return isTime(r) && r.Ratio < plainGain })
 	}}
 }
 

@@ -31,7 +31,7 @@ var fmtOverhead = &Rule{
 		"One Write becomes several, or goes to a WriteString that a wrapper did not override.",
 	},
 	Rewrite: "Replaces Sprintf, Sprint, Sprintln and their F forms when every verb is plain (%s %d %v %q %x %t %c %f %g) " +
-		"and every operand has a basic type, or a String method that cannot panic. A writer still gets exactly one Write, unless it is a strings.Builder or bytes.Buffer.",
+		"and every operand has a basic type, or a String method that cannot panic. Many numbers are appended to a buffer on the stack. A writer still gets exactly one Write, unless it is a strings.Builder or bytes.Buffer.",
 	EdgeCases: []string{"%s", "100%", "%!", "\x7f", "`"},
 	signs:     []string{"fmt.Sprint"},
 	match: func(s site) []match {
@@ -126,6 +126,9 @@ func planFmt(file *source.File, c inspector.Cursor, name string) ([]fix, error) 
 	case parent == "(*strings.Builder).WriteString" || parent == "(*bytes.Buffer).WriteString":
 		write = c.Parent()
 	default:
+		if appended, ok := appendedPieces(file, c, pieces); ok {
+			return []fix{appended, joined}, nil
+		}
 		return []fix{joined}, nil
 	}
 	if split, ok := splitWrites(file, write, pieces); ok {
