@@ -70,10 +70,21 @@ func settleError(r *source.Rewrite, statement inspector.Cursor) string {
 			uses = r.Package.Uses(err) // without the guard, nothing would read it
 		}
 	}
+	if next, ok := statement.NextSibling(); ok {
+		guard, isIf := next.Node().(*ast.IfStmt)
+		if isIf && comparesWithNil(r.Package, guard.Cond, err, token.EQL) && !mentions(r.Package, guard.Body, err) {
+			others := slices.DeleteFunc(slices.Clone(uses), next.Contains)
+			stillRead := len(others) == 0 || slices.ContainsFunc(others, func(use inspector.Cursor) bool { return !source.Assigned(use) })
+			if stillRead && replaceCondition(r, next.Child(guard.Cond), true) {
+				uses = others
+			}
+		}
+	}
 	switch {
 	case err.Pos() != assign.Lhs[1].Pos():
 		stillZero := err.Kind() == types.ResultVar && statement.Contains(uses[0]) && len(loopsAround(statement)) == 0 && private(r.Package, err)
-		if !stillZero {
+		neverRead := err.Kind() == types.LocalVar && statement.Contains(uses[len(uses)-1]) && len(loopsAround(statement)) == 0 && private(r.Package, err) && !hasGoto(statement)
+		if !stillZero && !neverRead {
 			return err.Name() + " = nil"
 		}
 	case len(uses) > 0 && !redeclares(r.Package, uses[0], err):
