@@ -110,10 +110,7 @@ func (im *improver) checkTogether(ctx context.Context) (passed bool, err error) 
 	if err := h.check(ctx, []check.Step{im.checker.Build()}); err != nil {
 		return false, err
 	}
-	h.change.Measured = im.tree
-	for _, b := range im.measured {
-		h.change.Benchmarks = append(h.change.Benchmarks, check.BenchmarkRun{Benchmark: b, Iterations: b.BriefIterations()})
-	}
+	h.change.Measured, h.change.Benchmarks = im.tree, briefRuns(im.measured)
 	if err := h.check(ctx, im.checker.Steps(&h.change)); err != nil {
 		return false, err
 	}

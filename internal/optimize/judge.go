@@ -84,9 +84,7 @@ func (j *judge) hear(ctx context.Context, title string, from, to edit.Tree, choo
 	if err != nil {
 		return nil, err
 	}
-	for _, b := range h.plan.benchmarks {
-		h.change.Benchmarks = append(h.change.Benchmarks, check.BenchmarkRun{Benchmark: b, Iterations: b.BriefIterations()})
-	}
+	h.change.Benchmarks = briefRuns(h.plan.benchmarks)
 	phases := []func(context.Context) error{
 		func(ctx context.Context) error { return h.check(ctx, j.checker.Steps(&h.change)) },
 		h.measure,
@@ -103,6 +101,13 @@ func (j *judge) hear(ctx context.Context, title string, from, to edit.Tree, choo
 		}
 	}
 	return h, nil
+}
+
+func briefRuns(benchmarks []*workload.Benchmark) (runs []check.BenchmarkRun) {
+	for _, b := range benchmarks {
+		runs = append(runs, check.BenchmarkRun{Benchmark: b, Iterations: b.BriefIterations()})
+	}
+	return runs
 }
 
 func (h *hearing) check(ctx context.Context, steps []check.Step) error {
