@@ -15,8 +15,8 @@ var layers = [][]string{
 	{"optimize"},
 	{"check", "measure", "report"},
 	{"workload", "rules", "differential", "imported"},
-	{"hotspot", "source"},
-	{"gotool", "revision", "testmodule"},
+	{"hotspot", "source", "load"},
+	{"gotool", "revision", "testmodule", "traffic"},
 	{"result", "edit", "stats", "proc", "progress", "rundir"},
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hotline/hotline/internal/report"
+	"github.com/hotline/hotline/internal/result"
 )
 
 // An exitStatus is returned as an error by a command that has printed its answer.
@@ -25,6 +26,8 @@ const (
 	exitCouldNotRun exitStatus = 2
 	exitCannotTell  exitStatus = 3
 )
+
+var gateStatuses = map[result.GateStatus]exitStatus{result.GatePassed: exitYes, result.GateFailed: exitNo, result.GateUnsure: exitCannotTell}
 
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
@@ -70,7 +73,7 @@ Exit status: 0 done, or yes; 1 no; 2 could not run; 3 ran, but cannot tell.`,
 		}
 		return fmt.Errorf("%w\nsee %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newDiagnose(), newFix(), newVerify(), newCompare(), newExplain())
+	root.AddCommand(newDiagnose(), newFix(), newVerify(), newCompare(), newLoad(), newExplain())
 	return root
 }
 

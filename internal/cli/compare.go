@@ -43,7 +43,7 @@ leaves such a loss possible.`,
 			if err := output.print(cmd, args, c, func(o report.Options) error { return report.Comparison(os.Stdout, c, o) }); err != nil || c.Gate == nil {
 				return err
 			}
-			return map[result.GateStatus]exitStatus{result.GatePassed: exitYes, result.GateFailed: exitNo, result.GateUnsure: exitCannotTell}[c.Gate.Status]
+			return gateStatuses[c.Gate.Status]
 		},
 	}
 	addBaseFlag(cmd, &compare.Base)

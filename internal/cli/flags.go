@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -30,7 +29,11 @@ func (f *workloadFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&f.Short, "short", false, "tell slow tests and benchmarks to shorten their run")
 	flags.StringVar(&f.Build.Tags, "tags", "", "build tags, separated by commas")
 	flags.StringVar(&f.Build.LDFlags, "ldflags", "", "flags for the linker")
-	flags.StringVar(&f.Out, "out", "", "keep the raw data in `dir` (default: the user's cache)")
+	addOutFlag(cmd, &f.Out)
+}
+
+func addOutFlag(cmd *cobra.Command, dir *string) {
+	cmd.Flags().StringVar(dir, "out", "", "keep the raw data in `dir` (default: the user's cache)")
 }
 
 func (f *workloadFlags) addProfiling(cmd *cobra.Command) {
@@ -112,66 +115,6 @@ func addBudgetFlag(cmd *cobra.Command, budget *time.Duration, initial time.Durat
 func addMarginFlag(cmd *cobra.Command, margin *float64) {
 	*margin = 0.02
 	cmd.Flags().Var((*percentValue)(margin), "margin", "a difference within this counts as none")
-}
-
-type patternValue workload.Pattern
-
-func (v *patternValue) Type() string   { return "regexp" }
-func (v *patternValue) String() string { return v.Text }
-func (v *patternValue) Set(text string) error {
-	pattern, err := workload.ParsePattern(text)
-	*v = patternValue(pattern)
-	return err
-}
-
-type durationValue time.Duration
-
-func (v *durationValue) Type() string { return "duration" }
-func (v *durationValue) String() string {
-	if *v == 0 {
-		return "" // or the help shows it as a default
-	}
-	return time.Duration(*v).String()
-}
-
-func (v *durationValue) Set(text string) error {
-	d, err := time.ParseDuration(text)
-	if err != nil || d <= 0 {
-		return errors.New("write a positive time with its unit, such as 30s or 2m")
-	}
-	*v = durationValue(d)
-	return nil
-}
-
-// A percentValue is a fraction that is written as a percentage.
-type percentValue float64
-
-func (v *percentValue) Type() string   { return "percent" }
-func (v *percentValue) String() string { return strconv.FormatFloat(100*float64(*v), 'g', 6, 64) + "%" }
-func (v *percentValue) Set(text string) error {
-	// A bare 0.05 could mean either 5% or 0.05%.
-	number, hasSign := strings.CutSuffix(strings.TrimSpace(text), "%")
-	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if err != nil || !hasSign && percent != 0 || !(percent >= 0 && percent <= 1e6) {
-		return errors.New("write a percentage with its sign, such as 5%")
-	}
-	*v = percentValue(percent / 100)
-	return nil
-}
-
-type causesValue []string
-
-func (v *causesValue) Type() string   { return "causes" }
-func (v *causesValue) String() string { return strings.Join(*v, ",") }
-func (v *causesValue) Set(text string) error {
-	for name := range strings.SplitSeq(text, ",") {
-		rule, err := lookUpCause(name)
-		if err != nil {
-			return err
-		}
-		*v = append(*v, rule.Cause)
-	}
-	return nil
 }
 
 func lookUpCause(name string) (*rules.Rule, error) {

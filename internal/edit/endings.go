@@ -40,9 +40,14 @@ func Decode(text []byte) []byte {
 	return Normalize([]byte(string(utf16.Decode(units))))
 }
 
-// ReadText reads and decodes a file, or standard input for "-". It refuses one
-// of more than limit bytes.
+// ReadText reads and decodes a file, as Read does.
 func ReadText(path string, limit int64) ([]byte, error) {
+	text, err := Read(path, limit)
+	return Decode(text), err
+}
+
+// Read reads a file, or standard input for "-". It refuses one of more than limit bytes.
+func Read(path string, limit int64) ([]byte, error) {
 	in := os.Stdin
 	if path != "-" {
 		var err error
@@ -59,7 +64,7 @@ func ReadText(path string, limit int64) ([]byte, error) {
 	if int64(len(text)) > limit {
 		return nil, tooLarge
 	}
-	return Decode(text), err
+	return text, err
 }
 
 // Restore gives edited, a changed copy of Normalize(original), the byte order

@@ -59,7 +59,7 @@ func Compare(ctx context.Context, options Options, compare CompareOptions) (*res
 	}
 	compare.gate(r)
 	r.Header = s.header
-	return r, s.saveResult(r)
+	return r, s.raw.SaveResult(r)
 }
 
 // settled stops once the time is known and, with a gate, each row's side of it.
@@ -189,5 +189,5 @@ func CompareFiles(oldPath, newPath, out string, compare CompareOptions) (*result
 		return nil, err
 	}
 	r.RawData = raw.Path()
-	return r, (&session{raw: raw}).saveResult(r)
+	return r, raw.SaveResult(r)
 }

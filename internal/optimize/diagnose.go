@@ -27,7 +27,7 @@ func Diagnose(ctx context.Context, options Options, causes Causes) (*result.Diag
 		return nil, err
 	}
 	diagnosis.Header = s.header
-	return diagnosis, s.saveResult(diagnosis)
+	return diagnosis, s.raw.SaveResult(diagnosis)
 }
 
 func (s *session) diagnose(ctx context.Context, causes Causes) (*result.Diagnosis, []*profiled, error) {

@@ -54,7 +54,7 @@ func Fix(ctx context.Context, options Options, fix FixOptions) (*result.Fix, err
 	s.setPatch(r, changes)
 	writeErr := s.finish(ctx, r, changes, fix.Write)
 	r.Header = s.header
-	return r, errors.Join(writeErr, s.raw.Save(rundir.File{Name: "fix.patch", Kind: rundir.KindPatch}, []byte(r.GitPatch)), s.saveResult(r))
+	return r, errors.Join(writeErr, s.raw.Save(rundir.File{Name: "fix.patch", Kind: rundir.KindPatch}, []byte(r.GitPatch)), s.raw.SaveResult(r))
 }
 
 // improveAndConfirm returns the improved tree once fresh runs of the whole

@@ -38,7 +38,7 @@ func DiagnoseFiles(ctx context.Context, options Options, causes Causes) (*result
 		return nil, err
 	}
 	diagnosis.Header = s.header
-	return diagnosis, s.saveResult(diagnosis)
+	return diagnosis, s.raw.SaveResult(diagnosis)
 }
 
 func (s *session) readProfiles() ([]hotspot.Imported, error) {

@@ -125,15 +125,6 @@ func (s *session) startRunFolder() (err error) {
 	return err
 }
 
-// saveResult stores what --json prints.
-func (s *session) saveResult(r result.Report) error {
-	text, err := result.JSON(r)
-	if err != nil {
-		return err
-	}
-	return s.raw.Save(rundir.File{Name: "result.json", Kind: rundir.KindResult}, text)
-}
-
 func (s *session) warn(text string) {
 	if !slices.Contains(s.header.Warnings, text) {
 		s.header.Warnings = append(s.header.Warnings, text)

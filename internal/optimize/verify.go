@@ -62,7 +62,7 @@ func Verify(ctx context.Context, options Options, verify VerifyOptions) (*result
 		return nil, err
 	}
 	r.Header = s.header
-	return r, s.saveResult(r)
+	return r, s.raw.SaveResult(r)
 }
 
 func (s *session) versions(ctx context.Context, verify VerifyOptions, r *result.Verification) (from, to edit.Tree, err error) {

@@ -21,6 +21,7 @@ type Meter struct {
 	text        string
 	done, total int
 	redraw      *time.Timer
+	updated     time.Duration // when Update last wrote a plain line
 }
 
 // New returns a meter that writes to out, a terminal of that width if width
@@ -47,6 +48,23 @@ func (m *Meter) StepOf(done, total int, text string) {
 		fmt.Fprintf(m.out, "[%d/%d] %s\n", done+1, total, m.text)
 	default:
 		fmt.Fprintln(m.out, m.text)
+	}
+}
+
+// Update changes what the live line says. Off a terminal it is a plain line, if the last was a while ago.
+func (m *Meter) Update(done, total int, text string) {
+	const plainInterval = 5 * time.Second
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.text, m.done, m.total = strings.Map(printable, text), min(done, total), total
+	if elapsed := time.Since(m.start); m.width > 0 {
+		m.draw()
+	} else if elapsed-m.updated >= plainInterval {
+		m.updated = elapsed.Truncate(plainInterval)
+		fmt.Fprintf(m.out, "%.0fs %s\n", elapsed.Seconds(), m.text)
 	}
 }
 

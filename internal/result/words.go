@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Count returns "1 test" or "2 tests".
@@ -18,14 +19,10 @@ func Count(n int, noun string) string {
 // Times returns "twice" or "1,200 times", to three digits.
 func Times(n float64) string {
 	scale := math.Pow(10, max(0, math.Floor(math.Log10(max(n, 1)))-2))
-	digits := strconv.FormatFloat(math.Round(n/scale)*scale, 'f', 0, 64)
-	if digits == "2" {
-		return "twice"
+	if rounded := int64(math.Round(n/scale) * scale); rounded != 2 {
+		return Grouped(rounded) + " times"
 	}
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits + " times"
+	return "twice"
 }
 
 // Quantity returns a value of a benchmark's unit as people read it.
@@ -112,4 +109,24 @@ func (r Row) Sentence() string {
 		movement = r.Measure() + " " + movement
 	}
 	return movement + " in " + r.Benchmark
+}
+
+// Grouped returns "1,234,567".
+func Grouped(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// Latency returns a time to the microsecond or, from a second up, to the millisecond.
+func Latency(d time.Duration) string {
+	switch d = d.Round(time.Microsecond); {
+	case d < time.Millisecond:
+		return fmt.Sprintf("%d µs", d.Microseconds())
+	case d < time.Second:
+		return fmt.Sprintf("%.3f ms", 1e3*d.Seconds())
+	}
+	return fmt.Sprintf("%.3f s", d.Seconds())
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/hotline/hotline/internal/result"
 )
 
 // Format is the version of a run folder's layout.
@@ -155,3 +157,12 @@ const (
 	KindPatch      = "patch"      // a unified diff
 	KindBenchmarks = "benchmarks" // Go benchmark text
 )
+
+// SaveResult stores what --json prints.
+func (d *Dir) SaveResult(r result.Report) error {
+	text, err := result.JSON(r)
+	if err != nil {
+		return err
+	}
+	return d.Save(File{Name: "result.json", Kind: KindResult}, text)
+}

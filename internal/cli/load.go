@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hotline/hotline/internal/load"
+	"github.com/hotline/hotline/internal/progress"
+	"github.com/hotline/hotline/internal/report"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rundir"
+)
+
+func newLoad() *cobra.Command {
+	var (
+		flags  loadFlags
+		output outputFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "load [URL... | --targets FILE]",
+		Short: "Put HTTP load on a server, and account for every request",
+		Long: `Load sends requests as fast as -c connections get replies or, with --rate, on a
+fixed schedule. There, latency counts from when a request was due. Nothing is
+resent. It takes ab's flags and vegeta's, and Ctrl-C prints the report so far.
+
+Exit status: 1 if nothing succeeded or a threshold was missed; 3 if one was
+missed only because hotline itself fell behind.`,
+		Example: `  hotline load http://localhost:8080/ -c 100 -t 30
+  hotline load --targets targets.txt --rate 1000 --max-latency p99=50ms
+  hotline load --ab -k -n 10000 -c 50 http://localhost:8080/`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options, err := flags.options(cmd, args)
+			if err != nil {
+				return err
+			}
+			out := os.Stdout
+			if flags.stream == "-" || flags.stream == "stdout" {
+				out, options.Stream, flags.stream = os.Stderr, os.Stdout, ""
+			}
+			l, err := runLoad(cmd, &flags, options)
+			if l == nil {
+				return err
+			}
+			err = errors.Join(err, output.printTo(out, cmd, nil, l, func(o report.Options) error {
+				if options.ABFigures {
+					return report.AB(out, l, options.Requests[0].URL, flags.varyingLength)
+				}
+				return report.Load(out, l, o)
+			}))
+			return cmp.Or(err, error(gateStatuses[l.Status()]))
+		},
+	}
+	flags.add(cmd)
+	output.add(cmd)
+	return cmd
+}
+
+// runLoad opens every file first, so that a bad path does not cost a run.
+func runLoad(cmd *cobra.Command, flags *loadFlags, options load.Options) (_ *result.Load, err error) {
+	inputs := []string{flags.requests.targets, flags.requests.body, flags.requests.post, flags.requests.put, flags.tls.cert, flags.tls.key}
+	stream, err := openOutput("--output", flags.stream, inputs)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, stream.Close()) }()
+	csv, err := openOutput("-e", flags.csv, append(inputs, flags.stream))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, csv.Close()) }()
+	if stream != nil {
+		options.Stream = stream
+	}
+	generator, err := load.Prepare(cmd.Context(), options)
+	if err != nil {
+		return nil, err
+	}
+	raw, err := rundir.Create(flags.out, "load")
+	if err != nil {
+		return nil, err
+	}
+	var meter *progress.Meter
+	if !flags.quiet {
+		meter = newMeter()
+	}
+	l, err := generator.Run(cmd.Context(), meter)
+	meter.Close()
+	if l == nil {
+		return nil, err
+	}
+	if csv != nil {
+		err = errors.Join(err, report.Percentiles(csv, l))
+	}
+	l.RawData = raw.Path()
+	return l, errors.Join(err, raw.SaveResult(l))
+}

@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hotline/hotline/internal/traffic"
+)
+
+// requestFlags say what requests to send. They are kept as text until they are
+// checked, since the flag package's errors would repeat a secret.
+type requestFlags struct {
+	targets, format      string
+	method               string
+	body, post, put      string
+	contentType, auth    string
+	headers, cookies     []string
+	head, gzip, inChunks bool
+}
+
+func (f *requestFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.targets, "targets", "", "read the requests from `file`; - is standard input")
+	flags.StringVar(&f.format, "format", "", "its `format`, http or json (default: found by itself)")
+	flags.StringVarP(&f.method, "method", "m", "", "the `method` (default: POST with a body, else GET)")
+	flags.StringArrayVarP(&f.headers, "header", "H", nil, "add a header `line`; may be repeated")
+	flags.StringVarP(&f.auth, "auth", "A", "", "send `user:password` as basic authentication")
+	flags.StringVar(&f.body, "body", "", "send the body in `file`")
+	flags.StringVarP(&f.contentType, "content-type", "T", "", "the body's `type`")
+}
+
+// addShortcuts adds the flags of ab, gb and vegeta that the others could spell.
+func (f *requestFlags) addShortcuts(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVarP(&f.post, "post", "p", "", "POST the body in `file`")
+	flags.StringVarP(&f.put, "put", "u", "", "PUT the body in `file`")
+	flags.BoolVarP(&f.head, "head", "i", false, "use HEAD")
+	flags.StringArrayVarP(&f.cookies, "cookie", "C", nil, "add a cookie, `name=value`; may be repeated")
+	flags.BoolVarP(&f.gzip, "gzip", "z", false, "accept gzip; bytes are counted as they come")
+	flags.BoolVar(&f.inChunks, "chunked", false, "send the body in chunks")
+}
+
+// requests returns those for the URLs, or else those in the file of targets.
+func (f *requestFlags) requests(urls []string) (requests []traffic.Request, err error) {
+	format := traffic.Format(strings.ToLower(f.format))
+	if f.targets == "stdin" { // as vegeta calls it
+		f.targets = "-"
+	}
+	switch {
+	case len(urls) > 0 && f.targets != "":
+		return nil, errors.New("both a URL and --targets name the requests\npass only one of them")
+	case !slices.Contains([]traffic.Format{traffic.FormatAny, traffic.FormatHTTP, traffic.FormatJSON}, format):
+		return nil, fmt.Errorf("there is no format %q\nuse http or json", f.format)
+	case f.targets == "-" && cmp.Or(f.body, f.post, f.put) == "-":
+		return nil, errors.New("standard input cannot hold both the targets and the body\nname a file for one of them")
+	}
+	defaults, err := f.defaults()
+	if err != nil {
+		return nil, err
+	}
+	if f.targets != "" {
+		if requests, err = traffic.ReadFile(f.targets, format); err != nil {
+			return nil, err
+		}
+	}
+	for _, text := range urls {
+		u, err := parseURLArgument(text)
+		if err != nil {
+			return nil, err
+		}
+		requests = append(requests, traffic.Request{URL: u})
+	}
+	defaults.Apply(requests)
+	return requests, nil
+}
+
+// parseURLArgument lets the scheme be left out, as ab does, and the host too: ":8080/".
+func parseURLArgument(text string) (*url.URL, error) {
+	if info, err := os.Stat(text); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s is a file, not a URL\nto send the requests in it, use --targets %[1]s", text)
+	}
+	host, _, _ := strings.Cut(text, "/")
+	switch {
+	case strings.Contains(host, ":") && strings.HasPrefix(text[len(host):], "//"):
+	case strings.HasPrefix(text, ":"):
+		text = "http://localhost" + text
+	case strings.Trim(host, ".") != "" && (strings.ContainsAny(text, ":/") || host == "localhost"):
+		text = "http://" + text
+	}
+	return traffic.ParseURL(text)
+}
+
+func (f *requestFlags) defaults() (d traffic.Defaults, err error) {
+	paths := slices.DeleteFunc([]string{f.body, f.post, f.put}, func(path string) bool { return path == "" })
+	switch {
+	case len(paths) > 1:
+		return d, errors.New("--body, -p and -u each name a body\npass only one of them")
+	case f.head && (len(paths) > 0 || f.method != ""):
+		return d, errors.New("-i sends HEAD, with no body\nleave it out, or leave out the method and the body")
+	case f.head:
+		d.Method = http.MethodHead
+	case f.method != "":
+		d.Method, err = traffic.ParseMethod(f.method)
+	case f.put != "":
+		d.Method = http.MethodPut
+	}
+	if err == nil && len(paths) > 0 {
+		d.Body, err = traffic.ReadBody(paths[0])
+	}
+	if err == nil {
+		d.Header, err = f.header()
+	}
+	return d, err
+}
+
+func (f *requestFlags) header() (header traffic.Header, err error) {
+	for _, line := range f.headers {
+		field, err := traffic.ParseField(line)
+		if err != nil {
+			return nil, fmt.Errorf("-H: %w", err)
+		}
+		header = append(header, field)
+	}
+	implied := traffic.Header{{Name: "Content-Type", Value: f.contentType}, {Name: "Cookie", Value: strings.Join(f.cookies, "; ")}}
+	if f.contentType == "" && cmp.Or(f.post, f.put) != "" {
+		implied[0].Value = "text/plain" // as ab does
+	}
+	if f.auth != "" {
+		if !strings.Contains(f.auth, ":") {
+			return nil, errors.New("-A takes user:password")
+		}
+		implied = append(implied, traffic.Field{Name: "Authorization", Value: traffic.Basic(f.auth)})
+	}
+	if f.gzip {
+		implied = append(implied, traffic.Field{Name: "Accept-Encoding", Value: "gzip"})
+	}
+	if f.inChunks {
+		implied = append(implied, traffic.Field{Name: "Transfer-Encoding", Value: "chunked"})
+	}
+	for _, field := range implied {
+		if _, err := traffic.NewField(field.Name, field.Value); err != nil {
+			return nil, err
+		}
+	}
+	return header.WithDefaults(slices.DeleteFunc(implied, func(f traffic.Field) bool { return f.Value == "" })), nil
+}

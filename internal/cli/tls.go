@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hotline/hotline/internal/edit"
+)
+
+// tlsFlags say whom to trust, and who hotline is.
+type tlsFlags struct {
+	insecure  bool
+	cert, key string
+	roots     []string
+}
+
+func (f *tlsFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&f.insecure, "insecure", false, "accept any certificate")
+	flags.StringSliceVar(&f.roots, "root-certs", nil, "trust only the authorities in these PEM `files`")
+	flags.StringVar(&f.cert, "cert", "", "present the client certificate in this PEM `file`")
+	flags.StringVar(&f.key, "key", "", "its private key, if that is in another `file`")
+}
+
+func readPEM(path string) ([]byte, error) { return edit.ReadText(path, 16<<20) }
+
+func (f *tlsFlags) config() (*tls.Config, error) {
+	config := &tls.Config{InsecureSkipVerify: f.insecure}
+	if len(f.roots) > 0 {
+		config.RootCAs = x509.NewCertPool()
+	}
+	for _, path := range f.roots {
+		text, err := readPEM(path)
+		if err != nil {
+			return nil, fmt.Errorf("--root-certs: %w", err)
+		}
+		if !config.RootCAs.AppendCertsFromPEM(text) {
+			return nil, fmt.Errorf("--root-certs: %s holds no certificate in PEM\nconvert one in DER with: openssl x509 -inform der", path)
+		}
+	}
+	if f.cert == "" && f.key != "" {
+		return nil, errors.New("--key needs --cert")
+	} else if f.cert == "" {
+		return config, nil
+	}
+	cert, err := readPEM(f.cert)
+	if err != nil {
+		return nil, fmt.Errorf("--cert: %w", err)
+	}
+	key, err := readPEM(cmp.Or(f.key, f.cert))
+	if err != nil {
+		return nil, fmt.Errorf("--key: %w", err)
+	}
+	pair, err := tls.X509KeyPair(cert, key)
+	if err != nil {
+		return nil, fmt.Errorf("--cert and --key: %w", err)
+	}
+	config.Certificates = []tls.Certificate{pair}
+	return config, nil
+}

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hotline/hotline/internal/load"
+	"github.com/hotline/hotline/internal/workload"
+)
+
+type patternValue workload.Pattern
+
+func (v *patternValue) Type() string   { return "regexp" }
+func (v *patternValue) String() string { return v.Text }
+func (v *patternValue) Set(text string) error {
+	pattern, err := workload.ParsePattern(text)
+	*v = patternValue(pattern)
+	return err
+}
+
+type durationValue time.Duration
+
+func (v *durationValue) Type() string { return "duration" }
+func (v *durationValue) String() string {
+	if *v == 0 {
+		return "" // or the help shows it as a default
+	}
+	return time.Duration(*v).String()
+}
+
+func (v *durationValue) Set(text string) error {
+	d, err := time.ParseDuration(text)
+	if err != nil || d <= 0 {
+		return errors.New("write a positive time with its unit, such as 30s or 2m")
+	}
+	*v = durationValue(d)
+	return nil
+}
+
+// A percentValue is a fraction that is written as a percentage.
+type percentValue float64
+
+func (v *percentValue) Type() string   { return "percent" }
+func (v *percentValue) String() string { return strconv.FormatFloat(100*float64(*v), 'g', 6, 64) + "%" }
+func (v *percentValue) Set(text string) error {
+	// A bare 0.05 could mean either 5% or 0.05%.
+	number, hasSign := strings.CutSuffix(strings.TrimSpace(text), "%")
+	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if err != nil || !hasSign && percent != 0 || !(percent >= 0 && percent <= 1e6) {
+		return errors.New("write a percentage with its sign, such as 5%")
+	}
+	*v = percentValue(percent / 100)
+	return nil
+}
+
+type causesValue []string
+
+func (v *causesValue) Type() string   { return "causes" }
+func (v *causesValue) String() string { return strings.Join(*v, ",") }
+func (v *causesValue) Set(text string) error {
+	for name := range strings.SplitSeq(text, ",") {
+		rule, err := lookUpCause(name)
+		if err != nil {
+			return err
+		}
+		*v = append(*v, rule.Cause)
+	}
+	return nil
+}
+
+// A spanValue is a time for which 0 means no limit, and a bare number is seconds, as for ab.
+type spanValue time.Duration
+
+func (v *spanValue) Type() string   { return "duration" }
+func (v *spanValue) String() string { return (*durationValue)(v).String() }
+func (v *spanValue) Set(text string) error {
+	const longest = 100_000 * time.Hour
+	if strings.Trim(text, "0123456789.") == "" {
+		text += "s"
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 || d > longest {
+		return errors.New("write a time such as 30s or 2m, or 0 for no limit")
+	}
+	*v = spanValue(d)
+	return nil
+}
+
+type rateValue load.Rate
+
+func (v *rateValue) Type() string   { return "rate" }
+func (v *rateValue) String() string { return load.Rate(*v).String() }
+func (v *rateValue) Set(text string) error {
+	rate, err := load.ParseRate(text)
+	*v = rateValue(rate)
+	return err
+}
+
+type latencyLimitsValue []load.LatencyLimit
+
+func (v *latencyLimitsValue) Type() string   { return "pN=duration" }
+func (v *latencyLimitsValue) String() string { return "" }
+func (v *latencyLimitsValue) Set(text string) error {
+	for part := range strings.SplitSeq(text, ",") {
+		limit, err := load.ParseLatencyLimit(part)
+		if err != nil {
+			return err
+		}
+		*v = append(*v, limit)
+	}
+	return nil
+}

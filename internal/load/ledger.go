@@ -1,0 +1,191 @@
+package load
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hotline/hotline/internal/result"
+)
+
+// maxErrors bounds the distinct error messages that are kept.
+const maxErrors = 20
+
+// A group is the requests of one row of the report.
+type group struct {
+	series
+	succeeded int64
+}
+
+func (g *group) add(o *outcome) {
+	g.series.add(o.ended-o.due, 1)
+	if o.succeeded() {
+		g.succeeded++
+	}
+}
+
+// A ledger adds up outcomes, in memory that does not grow with their number.
+type ledger struct {
+	run *run
+
+	mu          sync.Mutex
+	all         group
+	service     series
+	byStatus    [1000]*group
+	byFailure   map[result.Failure]*group
+	byTarget    []group // nil for one target
+	targetNames []string
+	faults      []fault
+
+	firstStart, lastStart, lastEnd time.Duration
+	bytesIn, bytesOut              int64
+	late, ownLate                  int64
+	opened, fellBack               int64
+	abandoned                      int64
+	longestAbandoned               time.Duration
+	shortages                      []result.Limit
+	ab                             *abLedger
+	stream                         *stream
+}
+
+func newLedger(r *run) *ledger {
+	l := &ledger{run: r, byFailure: map[result.Failure]*group{}, firstStart: never}
+	if l.targetNames = groupTargets(r.targets); len(l.targetNames) > 1 {
+		l.byTarget = make([]group, len(l.targetNames))
+	}
+	if r.ABFigures {
+		l.ab = new(abLedger)
+	}
+	if r.Stream != nil {
+		l.stream = newStream(r)
+	}
+	return l
+}
+
+// record books outcomes. server is the Server header of one of the replies.
+func (l *ledger) record(outcomes []outcome, server []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i := range outcomes {
+		o := &outcomes[i]
+		t := l.run.target(o.ticket)
+		l.all.add(o)
+		l.statusGroup(o).add(o)
+		if l.byTarget != nil {
+			l.byTarget[t.group].add(o)
+		}
+		if l.run.schedule.paced {
+			l.recordPace(o)
+		}
+		l.firstStart, l.lastStart, l.lastEnd = min(l.firstStart, o.began), max(l.lastStart, o.began), max(l.lastEnd, o.ended)
+		l.bytesIn, l.opened = l.bytesIn+o.Body, l.opened+int64(o.opened)
+		if o.sent {
+			l.bytesOut += int64(len(t.Body))
+		}
+		if o.fellBack {
+			l.fellBack++
+		}
+		if !o.succeeded() && len(l.faults) < maxErrors {
+			if f := o.fault(); !slices.Contains(l.faults, f) {
+				l.faults = append(l.faults, f)
+			}
+		}
+		if l.ab != nil {
+			l.ab.record(o, t, server)
+		}
+		if l.stream != nil {
+			l.stream.record(o, t)
+		}
+	}
+}
+
+func (l *ledger) statusGroup(o *outcome) *group {
+	if o.failure != "" {
+		if l.byFailure[o.failure] == nil {
+			l.byFailure[o.failure] = new(group)
+		}
+		return l.byFailure[o.failure]
+	}
+	if l.byStatus[o.Status] == nil {
+		l.byStatus[o.Status] = new(group)
+	}
+	return l.byStatus[o.Status]
+}
+
+func (l *ledger) recordPace(o *outcome) {
+	l.service.add(o.ended-o.began, 1)
+	if o.began-o.due > result.LateAfter {
+		l.late++
+	}
+	if o.ownFault {
+		l.ownLate++
+	}
+}
+
+// abandon books a request that was in flight when the run was interrupted.
+func (l *ledger) abandon(o *outcome, now time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.abandoned, l.longestAbandoned = l.abandoned+1, max(l.longestAbandoned, now-o.began)
+}
+
+func (l *ledger) noteShortage(limit result.Limit) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !slices.Contains(l.shortages, limit) {
+		l.shortages = append(l.shortages, limit)
+	}
+}
+
+func (l *ledger) tally() tally {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return tally{at: l.run.now(), done: l.all.count, failed: l.all.count - l.all.succeeded, p99: l.all.percentile(99)}
+}
+
+func (l *ledger) flushStream() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.stream == nil {
+		return nil
+	}
+	return l.stream.flush()
+}
+
+// An abLedger adds up what only ab's report shows.
+type abLedger struct {
+	result.ABFigures
+	hasReply                            bool
+	connect, processing, waiting, total series
+}
+
+func (a *abLedger) record(o *outcome, t *target, server []byte) {
+	if o.failure == "" && !a.hasReply {
+		a.hasReply, a.Server, a.DocumentLength = true, string(server), o.Body
+	}
+	if o.failure == "" && o.Status/100 != 2 {
+		a.Non2xx++
+	}
+	if o.KeepAlive {
+		a.KeptAlive++
+	}
+	if a.Received += max(o.Received, o.Body); o.sent {
+		a.Sent += int64(max(t.message.Size, len(t.Body)))
+	}
+	connected, answered := o.ended, o.ended
+	if o.connected > 0 {
+		connected = o.connected
+	}
+	if o.answered > 0 {
+		answered = o.answered
+	}
+	a.connect.add(connected-o.began, 1)
+	a.processing.add(o.ended-connected, 1)
+	a.waiting.add(answered-connected, 1)
+	a.total.add(o.ended-o.began, 1)
+}
+
+func (a *abLedger) figures() *result.ABFigures {
+	a.Connect, a.Processing, a.Waiting, a.Total = a.connect.phase(), a.processing.phase(), a.waiting.phase(), a.total.phase()
+	return &a.ABFigures
+}

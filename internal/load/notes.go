@@ -1,0 +1,77 @@
+package load
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hotline/hotline/internal/result"
+)
+
+const (
+	// saturated is the share of its threads' time above which the generator sets the pace.
+	saturated = 0.9
+	// shortestJudged is the least run whose use of the CPU says anything.
+	shortestJudged = 200 * time.Millisecond
+)
+
+// limits lists what the generator ran short of.
+func (r *run) limits(out *result.Load, stopped time.Duration) []result.Limit {
+	limits := slices.Sorted(slices.Values(r.ledger.shortages))
+	isBehind := func(late int64) bool { return late > 0 && 100*late >= out.Requests }
+	switch stream := r.ledger.stream; {
+	case stopped < shortestJudged:
+	case stream != nil && stream.blocked > stopped/5:
+		return append(limits, result.LimitOutput)
+	case out.Generator.Busy >= saturated && out.StatusCodes["0"] < out.Requests && (!r.schedule.paced || isBehind(out.Late)):
+		return append(limits, result.LimitCPU)
+	}
+	if len(limits) == 0 && isBehind(r.ledger.ownLate) {
+		return append(limits, result.LimitScheduling)
+	}
+	return limits
+}
+
+// isToBlame reports whether it is mostly the generator's doing that requests went late or never.
+func isToBlame(out *result.Load) bool {
+	if slices.Equal(out.Generator.Limits, []result.Limit{result.LimitScheduling}) {
+		return 2*out.Generator.Late > out.Late+out.Unsent
+	}
+	return len(out.Generator.Limits) > 0
+}
+
+// notes says what the figures alone would leave to be misread.
+func (r *run) notes(out *result.Load) (notes []string) {
+	for _, limit := range out.Generator.Limits {
+		notes = append(notes, r.limitNote(limit, out))
+	}
+	if behind := out.Late + out.Unsent; !isToBlame(out) && (out.Unsent > 0 || behind > 0 && 100*(behind-out.Generator.Late) >= out.Requests) {
+		notes = append(notes, fmt.Sprintf("Requests had to wait while all connections (-c %d) waited for the server. The wait is part of their latency.", r.Connections))
+	}
+	if l := r.ledger; l.abandoned > 0 {
+		notes = append(notes, fmt.Sprintf("Interrupted with %s in flight, the oldest for %s. They are in none of the figures.", result.Count(int(l.abandoned), "request"), result.Latency(l.longestAbandoned)))
+	}
+	if n := r.ledger.fellBack; n > 0 {
+		notes = append(notes, fmt.Sprintf("HTTP/1.1 was used for %s: the server did not offer HTTP/2 over TLS. For HTTP/2 without TLS, use --h2c.", result.Count(int(n), "request")))
+	}
+	if slices.ContainsFunc(out.Errors, func(text string) bool { return strings.Contains(text, "x509: ") }) {
+		notes = append(notes, "The server's certificate was not accepted. Name its authority with --root-certs, or skip the check with --insecure.")
+	}
+	return notes
+}
+
+func (r *run) limitNote(limit result.Limit, out *result.Load) string {
+	const lead = "The limit was hotline, not the server: "
+	switch limit {
+	case result.LimitCPU:
+		return fmt.Sprintf(lead+"it was on the CPU, or waiting for one, %.0f%% of the time on %s. The server may be able to do more, and sooner. Give hotline more cores, and --threads to match.",
+			100*out.Generator.Busy, result.Count(out.Generator.Threads, "thread"))
+	case result.LimitScheduling:
+		return fmt.Sprintf("hotline itself was late for %s, as this machine's CPU was busy. That is no fault of the server's, and the service time leaves it out.", result.Count(int(out.Generator.Late), "request"))
+	case result.LimitOutput:
+		return fmt.Sprintf(lead+"it waited %s for the reader of --output. Write the results to a file.", result.Latency(r.ledger.stream.blocked))
+	}
+	return fmt.Sprintf(lead+"it ran out of %s, so it had fewer connections than -c allows. No request is counted as failed for that. To mend it, %s.",
+		nameOf(limit), shortageRemedies[limit])
+}

@@ -1,0 +1,90 @@
+package load
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Rate is requests a second, moving evenly from one figure to another.
+type Rate struct{ From, To float64 }
+
+const maxRate = 1e9
+
+// IsFixed reports whether r sets a pace.
+func (r Rate) IsFixed() bool { return r != Rate{} }
+
+// IsRamp reports whether r changes.
+func (r Rate) IsRamp() bool { return r.From != r.To }
+
+// ParseRate reads "1000", "50/100ms", "600/m" or a ramp, "100..5000". A unit after a ramp is that of both ends.
+func ParseRate(text string) (Rate, error) {
+	if text == "infinity" {
+		return Rate{}, nil
+	}
+	from, to, isRamp := strings.Cut(text, "..")
+	if !isRamp {
+		to = from
+	} else if _, unit, ok := strings.Cut(to, "/"); ok && !strings.Contains(from, "/") {
+		from += "/" + unit
+	}
+	r := Rate{perSecond(from), perSecond(to)}
+	if !(min(r.From, r.To) >= 0 && max(r.From, r.To) <= maxRate) {
+		return Rate{}, errors.New("write requests a second, up to a billion, such as 1000, 50/100ms or the ramp 100..5000")
+	}
+	return r, nil
+}
+
+// perSecond returns NaN for what is not a rate.
+func perSecond(text string) float64 {
+	count, unit, hasUnit := strings.Cut(strings.TrimSpace(text), "/")
+	if !hasUnit {
+		unit = "s"
+	}
+	if strings.IndexAny(unit, ".0123456789") != 0 {
+		unit = "1" + unit
+	}
+	n, err := strconv.ParseFloat(count, 64)
+	period, unitErr := time.ParseDuration(unit)
+	if err != nil || unitErr != nil || period <= 0 {
+		return math.NaN()
+	}
+	return n / period.Seconds()
+}
+
+func (r Rate) String() string {
+	text := strconv.FormatFloat(r.From, 'f', -1, 64)
+	if r.IsRamp() {
+		text += ".." + strconv.FormatFloat(r.To, 'f', -1, 64)
+	}
+	return text
+}
+
+// A pace says when each request is due, as a pure function of its number.
+type pace struct{ initial, slope float64 }
+
+func newPace(r Rate, span time.Duration) pace {
+	if !r.IsRamp() {
+		return pace{initial: r.From}
+	}
+	return pace{r.From, (r.To - r.From) / span.Seconds()}
+}
+
+// due solves seq = initial·t + slope·t²/2 for t, in the form that is stable for a slope near 0.
+func (p pace) due(seq int64) time.Duration {
+	if seq == 0 {
+		return 0
+	}
+	n := float64(seq)
+	seconds := 2 * n / (p.initial + math.Sqrt(max(0, p.initial*p.initial+2*p.slope*n)))
+	return time.Duration(min(seconds*1e9, float64(never)))
+}
+
+// dueBefore returns how many requests are due before t.
+func (p pace) dueBefore(t time.Duration) int64 {
+	const rounding = 1e-6
+	s := t.Seconds()
+	return int64(min(math.Ceil(p.initial*s+p.slope*s*s/2-rounding), unbounded))
+}

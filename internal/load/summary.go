@@ -1,0 +1,94 @@
+package load
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/hotline/hotline/internal/result"
+)
+
+// summarise closes the ledger, once the engine has stopped.
+func (r *run) summarise(generator result.Generator, stopped time.Duration, interrupted bool) *result.Load {
+	l := r.ledger
+	out := &result.Load{
+		Header:   result.Header{Schema: result.Schema, Command: "load"},
+		Requests: l.all.count, Succeeded: l.all.succeeded,
+		Late: l.late, Interrupted: interrupted, Abandoned: l.abandoned, Connections: l.opened,
+		Plan: result.LoadPlan{
+			Connections: r.Connections, Requests: r.Count, Duration: r.Duration,
+			RateFrom: r.Rate.From, RateTo: r.Rate.To, Timeout: r.Timeout, KeepAlive: !r.NoKeepAlive,
+		},
+	}
+	l.addTotals(out)
+	l.addGroups(out)
+
+	// Leaving out the requests that never went would hide the worst of a stall.
+	r.schedule.unsent(stopped, func(waited time.Duration, count int64) {
+		l.all.series.add(waited, count)
+		out.Unsent += count
+	})
+	out.Latencies, out.Histogram = l.all.latencies(), l.all.buckets()
+	for p := range out.Percentiles {
+		out.Percentiles[p] = l.all.percentile(float64(p))
+	}
+	if r.schedule.paced {
+		out.Service = new(l.service.latencies())
+	}
+	if l.ab != nil {
+		out.AB = l.ab.figures()
+	}
+	out.Generator = generator
+	out.Generator.Late, out.Generator.Limits = l.ownLate, r.limits(out, stopped)
+	out.Warnings = r.notes(out)
+	out.Thresholds = r.Thresholds.judge(l, out)
+	return out
+}
+
+func (l *ledger) addTotals(out *result.Load) {
+	start := l.run.start.Round(0)
+	first := min(l.firstStart, l.lastStart)
+	out.Earliest, out.Latest, out.End = start.Add(first), start.Add(l.lastStart), start.Add(l.lastEnd)
+	out.Duration, out.Wait = l.lastStart-first, l.lastEnd-l.lastStart
+	if out.Requests == 0 {
+		return
+	}
+	requests, elapsed := float64(out.Requests), max(out.Duration+out.Wait, 1).Seconds()
+	out.Rate, out.Throughput = requests/elapsed, float64(out.Succeeded)/elapsed
+	if out.Duration > 0 {
+		out.Rate = requests / out.Duration.Seconds()
+	}
+	out.Success = float64(out.Succeeded) / requests
+	out.BytesIn = result.ByteCount{Total: l.bytesIn, Mean: float64(l.bytesIn) / requests}
+	out.BytesOut = result.ByteCount{Total: l.bytesOut, Mean: float64(l.bytesOut) / requests}
+	for _, f := range l.faults {
+		out.Errors = append(out.Errors, f.String())
+	}
+}
+
+func (l *ledger) addGroups(out *result.Load) {
+	out.StatusCodes, out.Failures = map[string]int64{}, map[result.Failure]int64{}
+	for status, g := range l.byStatus {
+		if g != nil {
+			out.StatusCodes[strconv.Itoa(status)] = g.count
+			out.ByStatus = append(out.ByStatus, g.row(strconv.Itoa(status)))
+		}
+	}
+	for _, kind := range slices.Sorted(maps.Keys(l.byFailure)) {
+		g := l.byFailure[kind]
+		out.Failures[kind] = g.count
+		out.StatusCodes["0"] += g.count
+		out.ByStatus = append(out.ByStatus, g.row(string(kind)))
+	}
+	if l.byTarget == nil {
+		out.ByTarget = append(out.ByTarget, l.all.row(l.targetNames[0]))
+	}
+	for i := range l.byTarget {
+		out.ByTarget = append(out.ByTarget, l.byTarget[i].row(l.targetNames[i]))
+	}
+}
+
+func (g *group) row(name string) result.LoadGroup {
+	return result.LoadGroup{Name: name, Requests: g.count, Succeeded: g.succeeded, Latencies: g.latencies()}
+}

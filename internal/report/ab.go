@@ -1,0 +1,99 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/traffic"
+)
+
+// AB writes a load run as ApacheBench would, for the scripts that read its
+// labels. What ab has no place for follows at the end.
+func AB(w io.Writer, l *result.Load, target *url.URL, varyingLength bool) error {
+	p, ab := new(page), l.AB
+	field := func(label, value string) { p.line(fmt.Sprintf("%-24s", label), Printable(value)) }
+	count := func(label string, n int64, unit string) { field(label, fmt.Sprint(n, " ", unit)) }
+	host, port, _ := net.SplitHostPort(traffic.Address(target))
+	p.line("Benchmarking ", Printable(host), " (be patient).....done\n\n")
+	field("Server Software:", ab.Server)
+	field("Server Hostname:", host)
+	field("Server Port:", port)
+	p.gap()
+	field("Document Path:", traffic.RedactText(target.RequestURI()))
+	if varyingLength {
+		field("Document Length:", "Variable")
+	} else {
+		count("Document Length:", ab.DocumentLength, "bytes")
+	}
+	p.gap()
+
+	seconds, failed := max(l.Duration+l.Wait, 1).Seconds(), l.StatusCodes["0"]
+	count("Concurrency Level:", int64(l.Plan.Connections), "")
+	field("Time taken for tests:", fmt.Sprintf("%.3f seconds", seconds))
+	count("Complete requests:", l.Requests, "")
+	if count("Failed requests:", failed, ""); failed > 0 {
+		f := l.Failures
+		connect, receive := f[result.Refused]+f[result.Unreachable]+f[result.BadTLS], f[result.Reset]+f[result.Closed]+f[result.Truncated]
+		fmt.Fprintf(p, "   (Connect: %d, Receive: %d, Length: 0, Exceptions: %d)\n", connect, receive, failed-connect-receive)
+	}
+	if ab.Non2xx > 0 {
+		count("Non-2xx responses:", ab.Non2xx, "")
+	}
+	if l.Plan.KeepAlive {
+		count("Keep-Alive requests:", ab.KeptAlive, "")
+	}
+	if count("Total transferred:", ab.Received, "bytes"); l.BytesOut.Total > 0 {
+		count("Total body sent:", ab.Sent, "")
+	}
+	count("HTML transferred:", l.BytesIn.Total, "bytes")
+	each := 1000 * seconds / float64(max(l.Requests, 1))
+	field("Requests per second:", fmt.Sprintf("%.2f [#/sec] (mean)", float64(l.Requests)/seconds))
+	field("Time per request:", fmt.Sprintf("%.3f [ms] (mean)", each*float64(l.Plan.Connections)))
+	field("Time per request:", fmt.Sprintf("%.3f [ms] (mean, across all concurrent requests)", each))
+	kilobytes := func(n int64) float64 { return float64(n) / 1024 / seconds }
+	if field("Transfer rate:", fmt.Sprintf("%.2f [Kbytes/sec] received", kilobytes(ab.Received))); l.BytesOut.Total > 0 {
+		field("", fmt.Sprintf("%.2f kb/s sent", kilobytes(ab.Sent)))
+		field("", fmt.Sprintf("%.2f kb/s total", kilobytes(ab.Sent+ab.Received)))
+	}
+	p.abTimes(l)
+	p.warnings(l.Header)
+	p.thresholds(l)
+	_, err := io.WriteString(w, strings.TrimRight(p.String(), "\n")+"\n")
+	return err
+}
+
+func milliseconds(d time.Duration) float64 { return 1000 * d.Seconds() }
+
+func (p *page) abTimes(l *result.Load) {
+	p.gap()
+	p.line("Connection Times (ms)")
+	p.line("              min  mean[+/-sd] median   max")
+	for i, t := range []result.Phase{l.AB.Connect, l.AB.Processing, l.AB.Waiting, l.AB.Total} {
+		fmt.Fprintf(p, "%-12s%5.0f %4.0f %5.1f %6.0f %7.0f\n", []string{"Connect:", "Processing:", "Waiting:", "Total:"}[i],
+			milliseconds(t.Min), milliseconds(t.Mean), milliseconds(t.Deviation), milliseconds(t.Median), milliseconds(t.Max))
+	}
+	if l.Requests < 2 {
+		return
+	}
+	p.gap()
+	p.line("Percentage of the requests served within a certain time (ms)")
+	for _, percent := range []int{50, 66, 75, 80, 90, 95, 98, 99} {
+		fmt.Fprintf(p, " %3d%%  %5.0f\n", percent, milliseconds(l.Percentiles[percent]))
+	}
+	fmt.Fprintf(p, " 100%%  %5.0f (longest request)\n", milliseconds(l.Latencies.Max))
+}
+
+// Percentiles writes the CSV file of ab's -e.
+func Percentiles(w io.Writer, l *result.Load) error {
+	p := new(page)
+	p.line("Percentage served,Time in ms")
+	for percent, latency := range l.Percentiles {
+		fmt.Fprintf(p, "%d,%.3f\n", percent, milliseconds(latency))
+	}
+	return p.flush(w)
+}

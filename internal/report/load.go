@@ -1,0 +1,212 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hotline/hotline/internal/result"
+)
+
+// Load writes the report of a load run.
+func Load(w io.Writer, l *result.Load, o Options) error {
+	p := &page{Options: o}
+	if len(l.ByTarget) == 1 {
+		p.line(p.paint(bold, shorten(l.ByTarget[0].Name, 2*width)))
+	}
+	p.wrap("", faint, describePlan(l))
+	p.gap()
+	p.loadCounts(l)
+	if l.Requests > 0 {
+		p.latencies(l)
+		p.histogram(l.Histogram)
+		p.loadGroups("status", l.ByStatus)
+	}
+	if len(l.ByTarget) > 1 {
+		p.loadGroups("target", l.ByTarget)
+	}
+	p.gap()
+	for _, text := range l.Errors {
+		p.wrap("Error: ", red, text)
+	}
+	p.warnings(l.Header)
+	p.thresholds(l)
+	p.Truncate(len(strings.TrimRight(p.String(), "\n")) + 1)
+	return p.flush(w)
+}
+
+func describePlan(l *result.Load) string {
+	plan := l.Plan
+	text := "As fast as replies come, over " + result.Count(plan.Connections, "connection")
+	if plan.RateFrom != plan.RateTo {
+		text = fmt.Sprintf("From %s to %s a second", perSecond(plan.RateFrom), perSecond(plan.RateTo))
+	} else if plan.RateFrom > 0 {
+		text = perSecond(plan.RateFrom) + " a second"
+	}
+	if l.Service != nil {
+		text += ", over at most " + result.Count(plan.Connections, "connection")
+	}
+	if !plan.KeepAlive {
+		text += " at a time, without keep-alive"
+	}
+	if l.Interrupted {
+		text += "; stopped early"
+	}
+	return text + "."
+}
+
+func perSecond(rate float64) string {
+	if rate >= 100 {
+		return result.Grouped(int64(math.Round(rate)))
+	}
+	return strconv.FormatFloat(rate, 'g', 3, 64)
+}
+
+// share never rounds to all or to none.
+func share(part, whole int64) string {
+	value := 100 * float64(part) / float64(max(whole, 1))
+	switch {
+	case part == 0 || part == whole:
+		return fmt.Sprintf("%.0f%%", value)
+	case value < 0.01:
+		return "<0.01%"
+	}
+	return fmt.Sprintf("%.2f%%", min(value, 99.99))
+}
+
+func (p *page) loadCounts(l *result.Load) {
+	row := func(label string, s style, n int64, remark string) []cell {
+		return []cell{{label, faint}, {result.Grouped(n), s}, {remark, plain}}
+	}
+	outcome := green
+	if l.Succeeded < l.Requests || l.Succeeded == 0 {
+		outcome = red
+	}
+	rows := [][]cell{
+		row("requests", bold, l.Requests, fmt.Sprintf("in %s, sent at %s a second", result.Latency(l.Duration+l.Wait), perSecond(l.Rate))),
+		row("succeeded", outcome, l.Succeeded, fmt.Sprintf("%s, or %s a second", share(l.Succeeded, l.Requests), perSecond(l.Throughput))),
+	}
+	failed := l.StatusCodes["0"]
+	if n := l.Requests - l.Succeeded - failed; n > 0 {
+		rows = append(rows, row("bad status", red, n, "not 2xx or 3xx"))
+	}
+	if failed > 0 {
+		var kinds []string
+		for _, kind := range slices.Sorted(maps.Keys(l.Failures)) {
+			kinds = append(kinds, fmt.Sprintf("%s %s", result.Grouped(l.Failures[kind]), kind))
+		}
+		rows = append(rows, row("failed", red, failed, strings.Join(kinds, ", ")))
+	}
+	if l.Service != nil {
+		rows = append(rows, row("late", plain, l.Late, fmt.Sprintf("sent over %v after they were due", result.LateAfter)))
+	}
+	if l.Unsent > 0 {
+		rows = append(rows, row("never sent", red, l.Unsent, "their wait until the end counts as their latency"))
+	}
+	bytes := func(n int64) string { return result.Quantity(float64(n), result.UnitBytes) }
+	rows = append(rows, row("connections", plain, l.Connections, fmt.Sprintf("opened; %s of bodies in, %s out", bytes(l.BytesIn.Total), bytes(l.BytesOut.Total))))
+	p.table("", "lrl", rows)
+}
+
+func heading(names ...string) (row []cell) {
+	for _, name := range names {
+		row = append(row, cell{name, faint})
+	}
+	return row
+}
+
+func latencyCells(times ...time.Duration) (row []cell) {
+	for _, d := range times {
+		row = append(row, cell{text: result.Latency(d)})
+	}
+	return row
+}
+
+func (p *page) latencies(l *result.Load) {
+	row := func(name string, t result.Latencies) []cell {
+		return append(heading(name), latencyCells(t.Mean, t.P50, t.P90, t.P99, t.P999, t.Max)...)
+	}
+	rows := [][]cell{heading("", "mean", "p50", "p90", "p99", "p99.9", "max"), row("latency", l.Latencies)}
+	if l.Service != nil {
+		rows = append(rows, row("service", *l.Service))
+	}
+	p.gap()
+	p.table("", "lrrrrrr", rows)
+	if l.Service != nil {
+		p.line(p.paint(faint, "Latency counts from when a request was due; service time, from when it went."))
+	}
+}
+
+func (p *page) histogram(buckets []result.Bucket) {
+	const barWidth = 40
+	var total, most int64
+	for _, b := range buckets {
+		total, most = total+b.Count, max(most, b.Count)
+	}
+	var rows [][]cell
+	for _, b := range buckets {
+		bar := strings.Repeat("#", int(math.Ceil(barWidth*float64(b.Count)/float64(most))))
+		bound := strings.NewReplacer(".000", "").Replace(result.Latency(b.High))
+		rows = append(rows, []cell{{"< " + bound, faint}, {result.Grouped(b.Count), plain}, {share(b.Count, total), faint}, {bar, cyan}})
+	}
+	p.gap()
+	p.table("", "rrrl", rows)
+}
+
+func (p *page) loadGroups(title string, groups []result.LoadGroup) {
+	rows := [][]cell{heading("requests", "success", "p50", "p99", "max", title)}
+	origin := commonOrigin(groups)
+	if origin != "" {
+		rows[0][5].text += " at " + origin
+	}
+	for _, g := range groups {
+		name := cell{text: shorten(strings.Replace(g.Name, origin, "", 1), width)}
+		if g.Succeeded < g.Requests {
+			name.style = red
+		}
+		counts := []cell{{text: result.Grouped(g.Requests)}, {text: share(g.Succeeded, g.Requests)}}
+		rows = append(rows, slices.Concat(counts, latencyCells(g.Latencies.P50, g.Latencies.P99, g.Latencies.Max), []cell{name}))
+	}
+	p.gap()
+	p.table("", "rrrrrl", rows)
+}
+
+var originInName = regexp.MustCompile(`https?://[^/?]+`)
+
+// commonOrigin returns the scheme and host that all targets share, if they do.
+func commonOrigin(groups []result.LoadGroup) string {
+	first := originInName.FindString(groups[0].Name)
+	for _, g := range groups {
+		if origin := originInName.FindString(g.Name); origin != first && origin != "" {
+			return ""
+		}
+	}
+	return first
+}
+
+func (p *page) thresholds(l *result.Load) {
+	p.gap()
+	for _, t := range l.Thresholds {
+		text := fmt.Sprintf("%s is %s; the limit is %s", t.Name, result.Latency(time.Duration(t.Value)), time.Duration(t.Limit))
+		if t.Name == "success" {
+			text = fmt.Sprintf("%s of the requests that were due succeeded; the least allowed is %.6g%%", share(l.Succeeded, l.Requests+l.Unsent), 100*t.Limit)
+		}
+		switch t.Status {
+		case result.GatePassed:
+			p.wrap("Met: ", green, text+".")
+		case result.GateFailed:
+			p.wrap("Missed: ", red, text+".")
+		default:
+			p.wrap("Cannot tell: ", yellow, text+". The server alone met it, but hotline fell behind.")
+		}
+	}
+	if l.Succeeded == 0 {
+		p.line(p.paint(red, "No request succeeded."))
+	}
+}

@@ -1,0 +1,171 @@
+// Package traffic reads files of HTTP requests.
+package traffic
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Request is an HTTP request to send, perhaps many times.
+type Request struct {
+	Method string
+	URL    *url.URL // absolute, with the scheme http or https
+	Header Header
+	Body   []byte
+}
+
+// A Field is one line of a header.
+type Field struct{ Name, Value string }
+
+// A Header keeps its fields in the order and the letter case that they were given in.
+type Header []Field
+
+// Get returns the first value of a field, and whether there is one.
+func (h Header) Get(name string) (string, bool) {
+	for _, f := range h {
+		if strings.EqualFold(f.Name, name) {
+			return f.Value, true
+		}
+	}
+	return "", false
+}
+
+// Without returns h less the fields of those names.
+func (h Header) Without(names ...string) Header {
+	return slices.DeleteFunc(slices.Clone(h), func(f Field) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(f.Name, name) })
+	})
+}
+
+// WithDefaults returns h and those of the defaults that h does not name.
+func (h Header) WithDefaults(defaults Header) Header {
+	if len(h) == 0 {
+		return defaults
+	}
+	merged := slices.Clip(h)
+	for _, f := range defaults {
+		if _, ok := h.Get(f.Name); !ok {
+			merged = append(merged, f)
+		}
+	}
+	return merged
+}
+
+// Standard returns h as net/http has it.
+func (h Header) Standard() http.Header {
+	header := make(http.Header, len(h))
+	for _, f := range h {
+		header.Add(f.Name, f.Value)
+	}
+	return header
+}
+
+// ParseField reads "Name: value". Its errors never repeat the value, which may be a secret.
+func ParseField(line string) (Field, error) {
+	name, value, ok := strings.Cut(line, ":")
+	if !ok {
+		return Field{}, errors.New("a header needs a colon, as in Accept: text/html")
+	}
+	return NewField(strings.TrimSpace(name), strings.Trim(value, " \t"))
+}
+
+// NewField checks that a field can be sent as one line.
+func NewField(name, value string) (Field, error) {
+	if !isToken(name) {
+		return Field{}, errors.New("a header's name is one word of letters, digits and dashes, as in Accept: text/html")
+	}
+	if strings.ContainsFunc(value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }) {
+		return Field{}, fmt.Errorf("the value of the header %s has a line break or a control character; remove it", name)
+	}
+	return Field{name, value}, nil
+}
+
+// ParseMethod returns a method in capitals.
+func ParseMethod(text string) (string, error) {
+	if !isToken(text) {
+		return "", fmt.Errorf("%q is not a method; write one such as GET or POST", excerpt(text))
+	}
+	return strings.ToUpper(text), nil
+}
+
+func isToken(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool {
+		return r <= ' ' || r >= 0x7f || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
+	})
+}
+
+// ParseURL reads an absolute http or https URL.
+func ParseURL(text string) (*url.URL, error) {
+	shown := excerpt(RedactText(text))
+	if !strings.Contains(text, "://") {
+		if strings.HasPrefix(text, "/") {
+			return nil, fmt.Errorf("%q has no host; write it as http://HOST%s", shown, shown)
+		}
+		return nil, fmt.Errorf("%q is not a URL; begin it with http:// or https://", shown)
+	}
+	u, err := url.Parse(text)
+	if invalid, ok := errors.AsType[*url.Error](err); ok {
+		if strings.Contains(text, "@") { // the cause may quote a password
+			return nil, fmt.Errorf("%q is not a URL; write special characters as %%XX", shown)
+		}
+		return nil, fmt.Errorf("%q is not a URL: %w; write special characters as %%XX, and an IPv6 address in brackets", shown, invalid.Err)
+	}
+	port, err := strconv.Atoi(u.Port())
+	switch {
+	case u.Scheme != "http" && u.Scheme != "https":
+		return nil, fmt.Errorf("%q has the scheme %s; use http or https", shown, excerpt(u.Scheme))
+	case u.Hostname() == "":
+		return nil, fmt.Errorf("%q has no host; name one, such as localhost", shown)
+	case u.Port() != "" && (err != nil || port < 1 || port > 65535):
+		return nil, fmt.Errorf("%q has no such port; ports go from 1 to 65535", shown)
+	}
+	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
+	u.Fragment, u.RawFragment = "", ""
+	return u, nil
+}
+
+// Address returns the host and port that u is served at.
+func Address(u *url.URL) string {
+	switch {
+	case u.Port() != "":
+		return u.Host
+	case u.Scheme == "https":
+		return strings.TrimSuffix(u.Host, ":") + ":443"
+	}
+	return strings.TrimSuffix(u.Host, ":") + ":80"
+}
+
+func excerpt(text string) string {
+	const limit = 80
+	if len(text) > limit {
+		return strings.ToValidUTF8(text[:limit], "") + "…"
+	}
+	return text
+}
+
+// Defaults are what a request is given where it says nothing itself.
+type Defaults struct {
+	Method string // empty for POST with a body, and GET without
+	Header Header
+	Body   []byte
+}
+
+// Apply completes the requests in place.
+func (d Defaults) Apply(requests []Request) {
+	for i := range requests {
+		r := &requests[i]
+		if r.Header = r.Header.WithDefaults(d.Header); r.Body == nil {
+			r.Body = d.Body
+		}
+		if r.Body != nil {
+			r.Method = cmp.Or(r.Method, d.Method, http.MethodPost)
+		}
+		r.Method = cmp.Or(r.Method, d.Method, http.MethodGet)
+	}
+}

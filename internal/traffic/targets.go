@@ -1,0 +1,225 @@
+package traffic
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hotline/hotline/internal/edit"
+)
+
+// MaxFile is the size limit of a file of targets, and of a body.
+const MaxFile = 256 << 20
+
+// A Format is a way to write targets.
+type Format string
+
+const (
+	FormatAny  Format = ""
+	FormatHTTP Format = "http"
+	FormatJSON Format = "json"
+)
+
+// ReadFile reads the requests in a file, or in standard input if path is "-".
+// A request whose method is not written has none.
+func ReadFile(path string, format Format) ([]Request, error) {
+	name := path
+	if path == "-" {
+		name = "standard input"
+	}
+	text, err := edit.ReadText(path, MaxFile)
+	if err != nil {
+		return nil, err
+	}
+	requests, err := parseTargets(text, format, filepath.Dir(path))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s, %w", name, err)
+	case len(requests) == 0:
+		return nil, fmt.Errorf("%s has no targets\nwrite one a line, such as: GET http://localhost:8080/", name)
+	}
+	return requests, nil
+}
+
+// ReadBody reads a file of at most MaxFile bytes, or standard input if path is "-".
+func ReadBody(path string) ([]byte, error) { return edit.Read(path, MaxFile) }
+
+// parseTargets reads either of vegeta's formats. Body files are also looked for in dir.
+func parseTargets(text []byte, format Format, dir string) ([]Request, error) {
+	p := targetParser{dir: dir, bodies: map[string][]byte{}}
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		// Files that were joined have a byte order mark in the middle.
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+		if len(line) == 0 || line[0] == '#' {
+			continue
+		}
+		if format == FormatAny {
+			if format = FormatHTTP; line[0] == '{' || line[0] == '[' {
+				format = FormatJSON
+			}
+		}
+		parse := p.httpLine
+		if format == FormatJSON {
+			parse = p.jsonLine
+		}
+		if err := parse(line); err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	return p.requests, nil
+}
+
+type targetParser struct {
+	dir      string
+	bodies   map[string][]byte // by path, so that targets share one copy
+	requests []Request
+}
+
+func (p *targetParser) httpLine(content []byte) error {
+	line := string(content)
+	word, rest := line, ""
+	if i := strings.IndexAny(line, " \t"); i >= 0 {
+		word, rest = line[:i], strings.TrimSpace(line[i:])
+	}
+	name, value, hasColon := strings.Cut(word, ":")
+	switch {
+	case line[0] == '{':
+		return errors.New("this is JSON; put a body in a file and name it as @FILE, or write every target in the json format")
+	case line[0] == '@':
+		return p.bodyLine(strings.TrimSpace(line[1:]))
+	case strings.HasPrefix(value, "//") && isToken(name):
+		return p.add("", line)
+	case hasColon && len(p.requests) > 0 && !looksLikePort(value), strings.HasPrefix(rest, ":"):
+		return p.headerLine(line)
+	case hasColon && rest != "":
+		return errors.New("a header comes before any target; put it below its METHOD URL line")
+	case rest == "" && isToken(word) && !strings.Contains(word, "."):
+		return fmt.Errorf("%q has no URL; write METHOD URL, as in GET http://localhost:8080/", excerpt(word))
+	case rest == "":
+		return p.add("", line)
+	}
+	for _, version := range []string{" HTTP/1.1", " HTTP/1.0"} {
+		rest = strings.TrimSuffix(rest, version)
+	}
+	if !strings.Contains(rest, "/") && !strings.Contains(rest, ":") {
+		// It may be a header that lacks its colon, so the value is not repeated.
+		return fmt.Errorf("%q is followed by neither a URL nor a colon; write METHOD http://HOST/PATH, or Name: value", excerpt(word))
+	}
+	return p.add(word, rest)
+}
+
+// looksLikePort tells "localhost:8080/path", which lacks its scheme, from a header.
+func looksLikePort(value string) bool {
+	port, _, hasPath := strings.Cut(value, "/")
+	return hasPath && port != "" && strings.Trim(port, "0123456789") == ""
+}
+
+func (p *targetParser) add(method, target string) (err error) {
+	var r Request
+	if method != "" {
+		if r.Method, err = ParseMethod(method); err != nil {
+			return err
+		}
+	}
+	if r.URL, err = ParseURL(target); err != nil {
+		return err
+	}
+	p.requests = append(p.requests, r)
+	return nil
+}
+
+func (p *targetParser) headerLine(line string) error {
+	if len(p.requests) == 0 {
+		return errors.New("a header comes before any target; put it below its METHOD URL line")
+	}
+	field, err := ParseField(line)
+	last := &p.requests[len(p.requests)-1]
+	last.Header = append(last.Header, field)
+	return err
+}
+
+func (p *targetParser) bodyLine(path string) error {
+	if len(p.requests) == 0 {
+		return errors.New("a body comes before any target; put it below its METHOD URL line")
+	}
+	last := &p.requests[len(p.requests)-1]
+	switch {
+	case last.Body != nil:
+		return errors.New("the target above has a body already; repeat its METHOD URL line for another")
+	case path == "" || path == "-":
+		return errors.New("@ needs the path of a file, as in @body.json")
+	}
+	if last.Body = p.bodies[path]; last.Body != nil {
+		return nil
+	}
+	body, err := ReadBody(path)
+	if errors.Is(err, fs.ErrNotExist) && !filepath.IsAbs(path) {
+		body, err = ReadBody(filepath.Join(p.dir, path))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the body: %w; name a file from the current directory or from that of the targets", err)
+	}
+	last.Body, p.bodies[path] = body, body
+	return nil
+}
+
+const jsonExample = `write one object a line, such as {"method": "GET", "url": "http://localhost:8080/"}`
+
+func (p *targetParser) jsonLine(line []byte) error {
+	var target struct {
+		Method  string
+		URL     string
+		Body    []byte
+		Header  map[string]headerValues
+		Headers json.RawMessage
+	}
+	if err := json.Unmarshal(line, &target); err != nil {
+		if strings.Contains(err.Error(), "base64") {
+			return errors.New(`"body" is not base64; encode it, as jq's @base64 does`)
+		}
+		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+			return fmt.Errorf(`%q cannot be a JSON %s; "method", "url" and "body" are strings, and "header" maps names to lists of strings`, strings.ToLower(mismatch.Field), mismatch.Value)
+		}
+		return errors.New("this is not a whole JSON object; " + jsonExample)
+	}
+	switch {
+	case target.URL == "":
+		return errors.New(`"url" is missing; ` + jsonExample)
+	case target.Headers != nil:
+		return errors.New(`"headers" would not be sent; call it "header"`)
+	}
+	if err := p.add(target.Method, target.URL); err != nil {
+		return err
+	}
+	last := &p.requests[len(p.requests)-1]
+	last.Body = target.Body
+	for _, name := range slices.Sorted(maps.Keys(target.Header)) {
+		for _, value := range target.Header[name] {
+			field, err := NewField(name, value)
+			if err != nil {
+				return err
+			}
+			last.Header = append(last.Header, field)
+		}
+	}
+	return nil
+}
+
+// headerValues is a list of strings, or one string.
+type headerValues []string
+
+func (v *headerValues) UnmarshalJSON(text []byte) error {
+	if text[0] == '"' {
+		*v = headerValues{""}
+		return json.Unmarshal(text, &(*v)[0])
+	}
+	return json.Unmarshal(text, (*[]string)(v))
+}
