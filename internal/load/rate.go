@@ -62,6 +62,10 @@ func (r Rate) String() string {
 	return text
 }
 
+// tick is the least time between two wakings. At a higher rate, requests fall
+// due in groups: waking for each would double the generator's CPU.
+const tick = 250 * time.Microsecond
+
 // A pace says when each request is due, as a pure function of its number.
 type pace struct{ initial, slope float64 }
 
@@ -79,7 +83,11 @@ func (p pace) due(seq int64) time.Duration {
 	}
 	n := float64(seq)
 	seconds := 2 * n / (p.initial + math.Sqrt(max(0, p.initial*p.initial+2*p.slope*n)))
-	return time.Duration(min(seconds*1e9, float64(never)))
+	due := time.Duration(min(seconds*1e9+0.5, float64(never)))
+	if (p.initial+p.slope*seconds)*tick.Seconds() > 1 {
+		due -= due % tick
+	}
+	return due
 }
 
 // dueBefore returns how many requests are due before t.

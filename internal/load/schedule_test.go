@@ -1,0 +1,88 @@
+package load
+
+import (
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+func TestParseRate(t *testing.T) {
+	for text, want := range map[string]Rate{
+		"1000": {1000, 1000}, "0": {}, "infinity": {}, "0.5": {0.5, 0.5}, "50/100ms": {500, 500}, "120/m": {2, 2},
+		"100..5000": {100, 5000}, "0..60/1m": {0, 1}, "10/s..0": {10, 0},
+	} {
+		if got, err := ParseRate(text); got != want || err != nil {
+			t.Errorf("%s: %v, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"", "-1", "NaN", "inf", "1e10", "5/0s", "5/", "5/day", "1..", "1..2..3", "10k"} {
+		if got, err := ParseRate(text); err == nil {
+			t.Errorf("%q is taken as %v", text, got)
+		}
+	}
+}
+
+func TestAScheduleGivesTheAreaUnderItsRateInOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		from, to := rapid.IntRange(0, 4000).Draw(t, "from")*2, rapid.IntRange(1, 4000).Draw(t, "to")*2
+		if rapid.Bool().Draw(t, "down") {
+			from, to = to, from
+		}
+		s, err := newSchedule(Rate{float64(from), float64(to)}, 0, time.Second)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var now time.Duration
+		count, firstHalf := 0, 0
+		for next, ok := s.take(now, 0); next.due != never; next, ok = s.take(now, 0) {
+			if next.due < now || next.due >= time.Second {
+				t.Fatalf("request %d is due at %v, after one at %v", next.seq, next.due, now)
+			}
+			if now = next.due; ok {
+				if count++; now < time.Second/2 {
+					firstHalf++
+				}
+			}
+		}
+		if want := (3*from + to) / 8; count != (from+to)/2 || firstHalf < want || firstHalf > want+1 {
+			t.Fatalf("%d requests, %d in the first half", count, firstHalf)
+		}
+	})
+}
+
+func TestLatenessIsBlamedOnWhoeverHeldTheRequestUp(t *testing.T) {
+	const ms = time.Millisecond
+	s, err := newSchedule(Rate{1000, 1000}, 0, time.Minute)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, step := range []struct {
+		now, free time.Duration
+		ownFault  bool
+	}{
+		{50 * ms, 0, true},          // it had room all along
+		{51 * ms, 51 * ms, true},    // it is still making up for that
+		{200 * ms, 200 * ms, false}, // the server kept every connection
+	} {
+		if got, ok := s.take(step.now, step.free); !ok || got.ownFault != step.ownFault {
+			t.Errorf("request %d: %+v", i, got)
+		}
+	}
+}
+
+func TestBucketsHoldEveryTime(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var s series
+		for _, n := range rapid.SliceOfN(rapid.Int64Range(0, int64(2*longest)), 1, 20).Draw(t, "times") {
+			s.add(time.Duration(n), 1)
+		}
+		buckets, count := s.buckets(), int64(0)
+		for _, b := range buckets {
+			count += b.Count
+		}
+		if count != s.count || buckets[0].Low > s.min || buckets[len(buckets)-1].High <= s.max {
+			t.Fatalf("%d times from %v to %v in %v", s.count, s.min, s.max, buckets)
+		}
+	})
+}
