@@ -13,10 +13,10 @@ import (
 var layers = [][]string{
 	{"cli"},
 	{"optimize"},
-	{"check", "measure", "report"},
+	{"check", "measure", "report", "watch", "upgrade"},
 	{"workload", "rules", "differential", "imported"},
-	{"hotspot", "source", "load"},
-	{"gotool", "revision", "testmodule", "traffic"},
+	{"hotspot", "source", "load", "live", "tracing"},
+	{"gotool", "revision", "testmodule", "traffic", "replies"},
 	{"result", "edit", "stats", "proc", "progress", "rundir"},
 }
 

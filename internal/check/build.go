@@ -67,7 +67,7 @@ func (c *Checker) restoreTests(ctx context.Context, change *Change) error {
 		}
 		restored := change.Tested.With(old)
 		builds := func(tree edit.Tree) error {
-			_, err := c.Project.TestBinary(ctx, gotool.Build{Package: pkg.ImportPath, Tree: tree})
+			_, err := c.Project.Binary(ctx, gotool.Build{Package: pkg.ImportPath, Tree: tree})
 			return err
 		}
 		switch err := builds(restored); {

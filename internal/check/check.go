@@ -32,6 +32,9 @@ type Checker struct {
 	Timeout time.Duration // for one package's tests
 	// EdgeCases are strings for the differential check to try.
 	EdgeCases []string
+	// Program, if set, is a main package whose answers must stay the same, but for the fields in Ignore.
+	Program *workload.Benchmark
+	Ignore  []string
 
 	mu        sync.Mutex
 	baselines map[string]*suite
@@ -41,6 +44,8 @@ type Checker struct {
 type Change struct {
 	// From is the baseline, or a version of it that has passed already.
 	From, To edit.Tree
+	// Leading are the user's lines that lead into a dependency that the change upgrades.
+	Leading []Line
 
 	// The first step sets the following.
 
@@ -60,7 +65,14 @@ type Change struct {
 	Benchmarks []BenchmarkRun
 	Measured   edit.Tree
 
-	probed *probed
+	probed       *probed
+	answersAgree bool // the program's check has passed
+}
+
+// A Line is one of a file, by its absolute path.
+type Line struct {
+	File string
+	Line int
 }
 
 // EditsTests reports whether the change touches any test or test data.
@@ -86,6 +98,9 @@ func (c *Checker) Steps(change *Change) []Step {
 	steps := []Step{{result.CheckVet, c.vet}, {result.CheckTests, c.tests}}
 	if change.EditsTests() {
 		steps = append(steps, Step{result.CheckNewTests, c.newTests})
+	}
+	if c.Program != nil {
+		steps = append(steps, c.programStep())
 	}
 	return append(steps, Step{result.CheckRace, c.race}, Step{result.CheckDifferential, c.differential}, Step{result.CheckCoverage, c.coverage})
 }

@@ -169,6 +169,6 @@ func runStep(t *testing.T, checker *Checker, change *Change, name result.CheckNa
 }
 
 func raceWorks(t *testing.T, project *gotool.Project) bool {
-	_, err := project.TestBinary(t.Context(), gotool.Build{Package: "example.com/m/app", Race: true})
+	_, err := project.Binary(t.Context(), gotool.Build{Package: "example.com/m/app", Race: true})
 	return err == nil
 }

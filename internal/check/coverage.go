@@ -31,6 +31,9 @@ func (c *Checker) instrument(ctx context.Context, change *Change) (*probed, erro
 		return change.probed, nil
 	}
 	paths := gotool.ImportPaths(change.changed)
+	for _, at := range change.Leading {
+		paths = append(paths, c.Project.PackageOf(at.File).ImportPath)
+	}
 	after, err := source.Load(ctx, c.Project.Tool, change.To, paths...)
 	if err != nil {
 		return nil, err
@@ -48,6 +51,14 @@ func (c *Checker) instrument(ctx context.Context, change *Change) (*probed, erro
 	for _, fn := range p.functions {
 		for _, statement := range fn.Statements {
 			p.probes, p.owners = append(p.probes, source.Probe{File: fn.File, Statement: statement}), append(p.owners, fn)
+		}
+	}
+	for _, at := range change.Leading {
+		if file := after.File(at.File); file != nil && len(file.OnLine(at.Line)) > 0 {
+			nodes := file.OnLine(at.Line)
+			if statement, ok := source.Statement(nodes[len(nodes)-1]); ok {
+				p.probes, p.owners = append(p.probes, source.Probe{File: file, Statement: statement}), append(p.owners, nil)
+			}
 		}
 	}
 	dir, err := c.Project.TempDir("probes")
@@ -68,6 +79,9 @@ func (c *Checker) coverage(ctx context.Context, change *Change) (result.Check, e
 	if err != nil {
 		return result.Check{}, err
 	}
+	if len(p.functions) == 0 && change.answersAgree {
+		return passed("no statement of the module's changed; " + c.Program.Label + " ran with the change in it"), nil
+	}
 	if len(p.probes) == 0 {
 		return skipped("no statement of the module's changed"), nil
 	}
@@ -77,6 +91,11 @@ func (c *Checker) coverage(ctx context.Context, change *Change) (result.Check, e
 	defer c.Project.Forget(change.Measured.With(p.files))
 	tested, err := c.probeTests(ctx, change, p)
 	benchmarked := map[int]bool{}
+	if c.Program != nil && err == nil && len(tested) < len(p.probes) {
+		if benchmarked, err = c.probeProgram(ctx, change.To, p); change.answersAgree {
+			maps.Copy(tested, benchmarked)
+		}
+	}
 	for _, b := range change.Benchmarks {
 		if err == nil && len(tested) > 0 && len(tested) < len(p.probes) {
 			var ran map[int]bool
@@ -183,6 +202,10 @@ func (c *Checker) judgeCoverage(p *probed, tested, benchmarked map[int]bool) res
 		}
 	}
 	switch {
+	case len(p.functions) == 0 && len(tested) == 0:
+		return failed("no check ran a line that leads into the dependency", "")
+	case len(p.functions) == 0:
+		return passed("the checks ran " + result.Count(len(tested), "line") + " of yours leading into the dependency")
 	case len(untested) > 0:
 		return failed("no check ran the changed lines of "+list(untested), "")
 	case len(missedHot) > 0:

@@ -18,6 +18,9 @@ func (c *Checker) race(ctx context.Context, change *Change) (result.Check, error
 		return skipped(err.Error()), nil
 	}
 	packages := change.testable()
+	if c.Program != nil {
+		packages = append(packages, nil) // which stands for it
+	}
 	if len(packages) == 0 {
 		return skipped("there is no test or benchmark to run"), nil
 	}
@@ -41,7 +44,9 @@ func (c *Checker) race(ctx context.Context, change *Change) (result.Check, error
 		return o, nil
 	})
 	detail := "no race in the tests"
-	if len(change.Benchmarks) > 0 {
+	if c.Program != nil {
+		detail += " or in a run of " + c.Program.Label
+	} else if len(change.Benchmarks) > 0 {
 		detail += " or in a short run of " + result.Count(len(change.Benchmarks), "benchmark")
 	}
 	for _, o := range outcomes {
@@ -75,12 +80,15 @@ func (c *Checker) placeOf(r workload.Race) string {
 }
 
 func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.Tree, benchmarks []BenchmarkRun) ([]workload.Race, error) {
+	if pkg == nil {
+		return c.raceProgram(ctx, tree)
+	}
 	s, err := c.baseline(ctx, pkg)
 	if err != nil {
 		return nil, err
 	}
 	build := gotool.Build{Package: pkg.ImportPath, Tree: tree, Race: true}
-	if _, err := c.Project.TestBinary(ctx, build); isComplaint(err) && !s.builds() {
+	if _, err := c.Project.Binary(ctx, build); isComplaint(err) && !s.builds() {
 		return nil, nil
 	} else if isComplaint(err) {
 		return nil, workload.RaceUnavailable("the tests do not build with -race: " + firstLine(err.Error()))

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -35,12 +37,16 @@ func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 func Main(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	// A later signal ends hotline at once. One that comes straight away may be the same, sent to its group.
+	context.AfterFunc(ctx, func() { time.AfterFunc(2*time.Second, stop) })
 	// Or a reader that goes away would end hotline before it has cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	root := newRoot()
-	root.SetArgs(allowSingleDash(root, args))
-	err := root.ExecuteContext(ctx)
+	args, err := allowSingleDash(root, args)
+	if root.SetArgs(args); err == nil {
+		err = root.ExecuteContext(ctx)
+	}
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
@@ -73,13 +79,13 @@ Exit status: 0 done, or yes; 1 no; 2 could not run; 3 ran, but cannot tell.`,
 		}
 		return fmt.Errorf("%w\nsee %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newDiagnose(), newFix(), newVerify(), newCompare(), newLoad(), newExplain())
+	root.AddCommand(newDiagnose(), newFix(), newVerify(), newCompare(), newLoad(), newWatch(), newExplain())
 	return root
 }
 
 // allowSingleDash turns -bench into --bench, as users of go test type it. An
 // exact long name wins over a run of short flags.
-func allowSingleDash(root *cobra.Command, args []string) []string {
+func allowSingleDash(root *cobra.Command, args []string) ([]string, error) {
 	cmd := root
 	if len(args) > 0 {
 		cmd, _, _ = root.Find(args[:1])
@@ -96,10 +102,39 @@ func allowSingleDash(root *cobra.Command, args []string) []string {
 			args[i] = "-" + args[i]
 		case len(name) == 1:
 			flag = cmd.Flags().ShorthandLookup(name)
+		case flag == nil && !strings.HasPrefix(args[i], "--") && isWord(cmd, name):
+			return nil, fmt.Errorf("unknown flag: -%s\nsee %s --help", name, cmd.CommandPath())
 		}
 		if flag != nil && flag.NoOptDefVal == "" && !hasValue {
 			i++ // its value may look like a flag
 		}
 	}
-	return args
+	return args, nil
+}
+
+var wordPattern = regexp.MustCompile(`^[a-z][a-z-]{3,}$`)
+
+// isWord tells a long flag that is unknown, such as -proxy-header, from a run of short ones, such as -kqr.
+func isWord(cmd *cobra.Command, name string) bool {
+	return wordPattern.MatchString(name) && slices.ContainsFunc([]byte(name[:len(name)-1]), func(letter byte) bool {
+		flag := cmd.Flags().ShorthandLookup(string(letter))
+		return flag == nil || flag.NoOptDefVal == ""
+	})
+}
+
+// interruptible returns early if ctx ends, as a read of standard input cannot be stopped.
+func interruptible[T any](ctx context.Context, read func() (T, error)) (T, error) {
+	var value, none T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	}
 }

@@ -23,7 +23,7 @@ func newCompare() *cobra.Command {
 		output   outputFlags
 	)
 	cmd := &cobra.Command{
-		Use:   "compare [PACKAGES | OLD NEW]",
+		Use:   "compare [PACKAGES | PACKAGE -- ARGS | OLD NEW]",
 		Short: "Compare the speed of two revisions, or of two files of results",
 		Long: `Compare measures the working tree against a revision, in short paired runs
 over several link layouts, and stops when it knows. Given two files of
@@ -50,6 +50,7 @@ leaves such a loss possible.`,
 	cmd.Flags().Var((*percentValue)(&failOver), "fail-over", "exit with status 1 on a loss of more than this")
 	cmd.Flags().Lookup("fail-over").DefValue = ""
 	work.add(cmd)
+	work.program.addConsent(cmd)
 	addBudgetFlag(cmd, &compare.Budget, 12*time.Second)
 	addMarginFlag(cmd, &compare.Margin)
 	output.add(cmd)
@@ -57,7 +58,7 @@ leaves such a loss possible.`,
 }
 
 func runCompare(cmd *cobra.Command, args []string, work *workloadFlags, compare optimize.CompareOptions) (*result.Comparison, error) {
-	if !slices.ContainsFunc(args, namesResults) {
+	if cmd.ArgsLenAtDash() >= 0 || !slices.ContainsFunc(args, namesResults) {
 		options, err := work.options(cmd, args)
 		if err != nil {
 			return nil, err
@@ -69,7 +70,7 @@ func runCompare(cmd *cobra.Command, args []string, work *workloadFlags, compare 
 	if len(args) != 2 {
 		return nil, errors.New("saved results are compared two files at a time\nuse: hotline compare OLD NEW")
 	}
-	for _, name := range []string{"base", "bench", "skip-bench", "cpu", "short", "tags", "ldflags", "time"} {
+	for _, name := range []string{"base", "bench", "skip-bench", "cpu", "short", "tags", "ldflags", "time", "url", "targets", "stdin"} {
 		if cmd.Flags().Changed(name) {
 			return nil, fmt.Errorf("--%s has no meaning for saved results\nleave it out, or name packages instead of files", name)
 		}

@@ -21,44 +21,49 @@ func newDiagnose() *cobra.Command {
 		output outputFlags
 	)
 	cmd := &cobra.Command{
-		Use:   "diagnose [PACKAGES | FILE...]",
+		Use:   "diagnose [PACKAGES | PACKAGE -- ARGS | URL | FILE...]",
 		Short: "Rank the hot lines, with their causes and remedies",
 		Long: `Diagnose runs the packages' benchmarks under the CPU, allocation, block and
 mutex profilers, charges each sample to a line of yours, and says why the
 costliest lines cost so much. Without benchmarks, it runs the tests.
 
-Given profiles that were made elsewhere, it merges them and finds their source.`,
-		Example: "  hotline diagnose ./...\n  hotline diagnose encoding/csv --bench 'Read$' --time 10s\n  hotline diagnose cpu.pprof heap.pprof",
+With -- it runs a main package as a program, once. With --url it starts one as
+a service, and profiles it under load. Given the URL of a running process, or
+profiles and traces that were made elsewhere, it finds their source.`,
+		Example: "  hotline diagnose ./...\n  hotline diagnose encoding/csv --bench 'Read$' --time 10s\n  hotline diagnose ./cmd/tool --stdin input.txt -- -v\n  hotline diagnose ./cmd/server --url http://localhost:8080/ --rate 1000\n  hotline diagnose http://localhost:6060\n  hotline diagnose cpu.pprof heap.pprof trace.out",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options, err := work.options(cmd, args)
 			if err != nil {
 				return err
 			}
 			diagnose := optimize.Diagnose
-			if files, err := namesProfiles(cmd, args); err != nil {
+			if options.Remote != nil {
+				diagnose = optimize.DiagnoseRemote
+			} else if files, err := namesProfiles(cmd, options.Targets); err != nil {
 				return err
+			} else if files && options.Program != nil {
+				return fmt.Errorf("%s is a file, and hotline builds a program from its source\nname its main package, such as ./cmd/tool", options.Targets[0])
 			} else if files {
 				diagnose, options.Profiles = optimize.DiagnoseFiles, args
 			}
 			options.Progress = newMeter()
 			diagnosis, err := diagnose(cmd.Context(), options, causes)
-			options.Progress.Close()
-			if err != nil {
+			if options.Progress.Close(); diagnosis == nil {
 				return err
 			}
-			return output.print(cmd, args, diagnosis, func(o report.Options) error { return report.Diagnosis(os.Stdout, diagnosis, o) })
+			return errors.Join(err, output.print(cmd, args, diagnosis, func(o report.Options) error { return report.Diagnosis(os.Stdout, diagnosis, o) }))
 		},
 	}
 	work.add(cmd)
 	work.addProfiling(cmd)
-	cmd.Flags().StringVar(&work.Source, "source", "", "for profiles, the `dir` of their module (default: found by itself)")
+	work.addSource(cmd)
 	addCauseFlags(cmd, &causes)
 	output.addTop(cmd, 8)
 	output.add(cmd)
 	return cmd
 }
 
-var profileName = regexp.MustCompile(`(?i)\.(pprof|prof|profile|pb|gz|out|pgo)$`)
+var profileName = regexp.MustCompile(`(?i)\.(pprof|prof|profile|pb|gz|out|pgo|trace)$`)
 
 // namesProfiles reports whether the targets are files, and checks that the flags suit them.
 func namesProfiles(cmd *cobra.Command, targets []string) (bool, error) {
@@ -68,7 +73,7 @@ func namesProfiles(cmd *cobra.Command, targets []string) (bool, error) {
 	}
 	if !slices.ContainsFunc(targets, isProfile) {
 		if cmd.Flags().Changed("source") {
-			return false, errors.New("--source is for profile files\nname the packages' directory as the target")
+			return false, errors.New("--source is for profile files and URLs\nname the packages' directory as the target")
 		}
 		return false, nil
 	}

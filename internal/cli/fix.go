@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +16,8 @@ import (
 	"github.com/hotline/hotline/internal/report"
 )
 
+var allSettings = []string{optimize.SettingGOGC, optimize.SettingLimit, optimize.SettingPGO}
+
 func newFix() *cobra.Command {
 	var (
 		work      workloadFlags
@@ -22,24 +26,29 @@ func newFix() *cobra.Command {
 		patchFile string
 	)
 	cmd := &cobra.Command{
-		Use:   "fix [PACKAGES]",
+		Use:   "fix [PACKAGES | PACKAGE -- ARGS]",
 		Short: "Write a patch for the hot lines, checked and measured",
 		Long: `Fix diagnoses the packages, then rewrites the hot lines one at a time. It keeps
 a change only if it passes the checks and wins in paired runs of the
-benchmarks. Your files stay as they are unless you pass -w.
+workload. Your files stay as they are unless you pass -w.
 
 A //hotline:ignore comment protects a statement or a function.`,
-		Example: "  hotline fix ./parser\n  hotline fix ./... --short -o faster.patch\n  hotline fix --only rebuilt-per-call -w",
+		Example: "  hotline fix ./parser\n  hotline fix ./... --short -o faster.patch\n  hotline fix --only rebuilt-per-call -w\n  hotline fix ./cmd/server --url http://localhost:8080/ --deps --settings",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			options, err := work.options(cmd, args)
-			if err != nil {
-				return err
-			}
 			if err := checkPatchFile(patchFile); err != nil {
 				return err
 			}
 			if fix.WithTries < 1 || fix.WithFindings < 1 {
 				return errors.New("--with-tries and --with-findings take numbers from 1 up")
+			}
+			for i, name := range fix.Settings {
+				if fix.Settings[i] = strings.ToLower(name); !slices.Contains(allSettings, fix.Settings[i]) {
+					return fmt.Errorf("there is no setting %q; the settings are %s", name, strings.Join(allSettings, ", "))
+				}
+			}
+			options, err := work.options(cmd, args)
+			if err != nil {
+				return err
 			}
 			options.Progress = newMeter()
 			fixed, err := optimize.Fix(cmd.Context(), options, fix)
@@ -56,6 +65,10 @@ A //hotline:ignore comment protects a statement or a function.`,
 	cmd.Flags().BoolVarP(&fix.Write, "write", "w", false, "apply the patch")
 	cmd.Flags().StringVarP(&patchFile, "output", "o", "", "save the patch in `file`")
 	cmd.Flags().StringArrayVar(&work.Profiles, "profile", nil, "choose what to rewrite by this profile `file`, made elsewhere; may be repeated")
+	cmd.Flags().BoolVar(&fix.Deps, "deps", false, "try newer versions of the dependencies in which cost arises")
+	cmd.Flags().StringSliceVar(&fix.Settings, "settings", nil, "also measure these `settings`")
+	cmd.Flags().Lookup("settings").NoOptDefVal = strings.Join(allSettings, ",")
+	work.program.addConsent(cmd)
 	fix.WithTimeout = 15 * time.Minute
 	cmd.Flags().StringVar(&fix.With, "with", "", "ask this shell `command` for edits where no rule has any")
 	cmd.Flags().IntVar(&fix.WithTries, "with-tries", 3, "how often to ask it about one finding")

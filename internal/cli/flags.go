@@ -8,15 +8,20 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/hotline/hotline/internal/optimize"
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/rules"
+	"github.com/hotline/hotline/internal/traffic"
 	"github.com/hotline/hotline/internal/workload"
 )
 
-// workloadFlags choose and build the benchmarks.
-type workloadFlags struct{ optimize.Options }
+// workloadFlags choose and build the workload.
+type workloadFlags struct {
+	optimize.Options
+	program programFlags
+}
 
 func (f *workloadFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -27,9 +32,19 @@ func (f *workloadFlags) add(cmd *cobra.Command) {
 	flags.Var((*patternValue)(&f.Benchmarks.Skip), "skip-bench", "leave out the benchmarks that match")
 	flags.IntSliceVar(&f.Benchmarks.CPUs, "cpu", nil, "run each benchmark with these values of GOMAXPROCS")
 	flags.BoolVar(&f.Short, "short", false, "tell slow tests and benchmarks to shorten their run")
-	flags.StringVar(&f.Build.Tags, "tags", "", "build tags, separated by commas")
-	flags.StringVar(&f.Build.LDFlags, "ldflags", "", "flags for the linker")
+	f.addProcess(cmd)
+}
+
+// addProcess adds the flags that are not for benchmarks alone.
+func (f *workloadFlags) addProcess(cmd *cobra.Command) {
+	f.program.add(cmd)
+	cmd.Flags().StringVar(&f.Build.Tags, "tags", "", "build tags, separated by commas")
+	cmd.Flags().StringVar(&f.Build.LDFlags, "ldflags", "", "flags for the linker")
 	addOutFlag(cmd, &f.Out)
+}
+
+func (f *workloadFlags) addSource(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.Source, "source", "", "for a URL or files, the `dir` of their module (default: found by itself)")
 }
 
 func addOutFlag(cmd *cobra.Command, dir *string) {
@@ -39,16 +54,15 @@ func addOutFlag(cmd *cobra.Command, dir *string) {
 func (f *workloadFlags) addProfiling(cmd *cobra.Command) {
 	cmd.Flags().Var((*patternValue)(&f.Benchmarks.Run), "run", "use the tests and examples that match as the workload")
 	cmd.Flags().BoolVar(&f.Race, "race", false, "also look for data races, in a run of its own")
-	cmd.Flags().Var((*durationValue)(&f.Time), "time", "the budget for profiling")
+	cmd.Flags().Var((*durationValue)(&f.Time), "time", "the budget for profiling; for a service, how long (then 5s by default)")
 	cmd.Flags().Var((*durationValue)(&f.BenchTime), "benchtime", "profile each benchmark for this long (default: 0.5s to 2s)")
 }
 
 // options completes the flags with the command's arguments.
 func (f *workloadFlags) options(cmd *cobra.Command, args []string) (optimize.Options, error) {
-	options := f.Options
+	options, dash := f.Options, cmd.ArgsLenAtDash()
+	args, programArgs := splitArgs(cmd, args)
 	switch {
-	case cmd.ArgsLenAtDash() >= 0:
-		return options, errors.New("arguments after -- are not supported: the workload is a package's benchmarks")
 	case slices.ContainsFunc(f.Benchmarks.CPUs, func(n int) bool { return n < 1 }):
 		return options, errors.New("--cpu takes numbers from 1 up, such as 1,4")
 	case slices.Contains(args, ""):
@@ -56,6 +70,19 @@ func (f *workloadFlags) options(cmd *cobra.Command, args []string) (optimize.Opt
 	}
 	if options.Targets = args; len(args) == 0 {
 		options.Targets = []string{"."}
+	}
+	runsAlways := cmd.Name() == "watch" && !slices.ContainsFunc(args, isURL)
+	if err := f.program.apply(cmd, &options, programArgs, dash >= 0 || runsAlways); err != nil {
+		return options, err
+	}
+	if options.Program != nil || options.Remote != nil {
+		if cmd.Flags().Changed("time") && cmd.Flags().Lookup("race") != nil { // elsewhere it is the time for measuring
+			options.Window = options.Time
+		}
+		if options.Source != "" && options.Remote == nil {
+			return options, errors.New("--source is for a URL or for profile files; a program's source is its target")
+		}
+		return options, f.program.consent(cmd, options)
 	}
 	if options.Benchmarks.Bench.Text == "" {
 		return options, errors.New("--bench is empty, which matches nothing\nleave it out to run all benchmarks")
@@ -70,20 +97,44 @@ func (f *workloadFlags) options(cmd *cobra.Command, args []string) (optimize.Opt
 	return options, nil
 }
 
-// rerun returns the arguments that select the same workload in another command.
+// splitArgs returns the targets, and the program's arguments, which follow --.
+func splitArgs(cmd *cobra.Command, args []string) (targets, programArgs []string) {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 && dash <= len(args) {
+		return args[:dash], args[dash:]
+	}
+	return args, nil
+}
+
+// rerun returns the arguments that select the same workload in another command, with no credentials.
 func rerun(cmd *cobra.Command, args []string) string {
-	words := slices.Clone(args)
-	for _, name := range []string{"bench", "skip-bench", "run", "cpu", "short", "tags", "ldflags", "time", "benchtime", "only", "skip"} {
-		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed {
-			value := flag.Value.String()
-			if strings.HasSuffix(flag.Value.Type(), "Slice") {
-				value = strings.Trim(value, "[]")
+	targets, programArgs := splitArgs(cmd, args)
+	words := slices.Clone(targets)
+	for _, name := range []string{
+		"bench", "skip-bench", "run", "cpu", "short", "tags", "ldflags", "time", "benchtime", "only", "skip",
+		"stdin", "url", "targets", "format", "rate", "concurrency", "method", "header", "auth", "body", "content-type", "insecure", "root-certs", "cert", "key",
+	} {
+		flag := cmd.Flags().Lookup(name)
+		if flag == nil || !flag.Changed {
+			continue
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok && flag.Value.Type() == "stringArray" {
+			values = list.GetSlice()
+		} else if ok {
+			values[0] = strings.Join(list.GetSlice(), ",")
+		}
+		for _, value := range values {
+			if field, _, _ := strings.Cut(value, ":"); name == "auth" || name == "header" && traffic.IsSecret(field) {
+				value = field + ":" + traffic.Mask
 			}
 			words = append(words, "--"+name+"="+value)
 		}
 	}
+	if cmd.ArgsLenAtDash() >= 0 {
+		words = append(append(words, "--"), programArgs...)
+	}
 	for i, word := range words {
-		words[i] = report.Quote(word)
+		words[i] = report.Quote(traffic.RedactURLs(word))
 	}
 	return strings.Join(words, " ")
 }
@@ -99,6 +150,7 @@ func addCauseFlags(cmd *cobra.Command, causes *optimize.Causes) {
 func addJudgeFlags(cmd *cobra.Command, options *optimize.JudgeOptions) {
 	options.TestTimeout = 10 * time.Minute
 	addMarginFlag(cmd, &options.Margin)
+	cmd.Flags().StringSliceVar(&options.Ignore, "ignore", nil, "let this `field` of the responses or the output differ; may be repeated")
 	cmd.Flags().Var((*patternValue)(&options.Tests), "tests", "check with the tests that match, as go test -run does")
 	cmd.Flags().Var((*durationValue)(&options.TestTimeout), "test-timeout", "give up on a package's tests after this long")
 }

@@ -24,7 +24,7 @@ func newLoad() *cobra.Command {
 		Short: "Put HTTP load on a server, and account for every request",
 		Long: `Load sends requests as fast as -c connections get replies or, with --rate, on a
 fixed schedule. There, latency counts from when a request was due. Nothing is
-resent. It takes ab's flags and vegeta's, and Ctrl-C prints the report so far.
+resent. It takes the common flags of ab and vegeta. Ctrl-C prints the report.
 
 Exit status: 1 if nothing succeeded or a threshold was missed; 3 if one was
 missed only because hotline itself fell behind.`,
@@ -32,7 +32,7 @@ missed only because hotline itself fell behind.`,
   hotline load --targets targets.txt --rate 1000 --max-latency p99=50ms
   hotline load --ab -k -n 10000 -c 50 http://localhost:8080/`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			options, err := flags.options(cmd, args)
+			options, err := interruptible(cmd.Context(), func() (load.Options, error) { return flags.options(cmd, args) })
 			if err != nil {
 				return err
 			}

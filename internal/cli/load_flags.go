@@ -26,15 +26,9 @@ type loadFlags struct {
 	varyingLength bool
 }
 
-// peerNames are other tools' names for hotline's flags.
-var peerNames = map[string]string{"max-workers": "concurrency", "max-connections": "concurrency"}
-
 func (f *loadFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		return pflag.NormalizedName(cmp.Or(peerNames[name], name))
-	})
 	f.Timeout = 30 * time.Second
 	flags.IntVarP(&f.Connections, "concurrency", "c", 0, "the most connections in use (default 10; with --rate, 200)")
 	flags.Int64VarP(&f.Count, "requests", "n", 0, "send exactly this many requests")
@@ -64,21 +58,22 @@ func (f *loadFlags) add(cmd *cobra.Command) {
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show no progress")
 	addOutFlag(cmd, &f.out)
 
-	// These ask for what hotline does anyway.
+	// These are other names for -c, or ask for what hotline does anyway.
 	flags.BoolVarP(&f.varyingLength, "varying-length", "l", false, "")
 	flags.BoolP("keep-going", "r", false, "")
-	flags.Int("workers", 0, "")
-	flags.Int("connections", 0, "")
-	for _, name := range []string{"varying-length", "keep-going", "workers", "connections"} {
-		flags.Lookup(name).Hidden = true
+	for _, name := range []string{"max-workers", "max-connections", "workers", "connections", "max-body"} {
+		flags.Int(name, 0, "")
 	}
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Usage == "" })
 }
 
 // options checks the flags, and fills in the defaults that depend on others.
 func (f *loadFlags) options(cmd *cobra.Command, urls []string) (o load.Options, err error) {
 	o, given := f.Options, cmd.Flags().Changed
-	if given("connections") && !given("concurrency") {
-		o.Connections, _ = cmd.Flags().GetInt("connections")
+	for _, name := range []string{"max-workers", "max-connections"} {
+		if bound, _ := cmd.Flags().GetInt(name); bound != 0 {
+			o.Connections = min(cmp.Or(o.Connections, bound), bound)
+		}
 	}
 	switch {
 	case o.Connections < 0 || o.Connections == 0 && given("concurrency") || o.Connections > load.MaxConnections:
@@ -87,6 +82,8 @@ func (f *loadFlags) options(cmd *cobra.Command, urls []string) (o load.Options, 
 		return o, errors.New("-n takes a number from 1 up")
 	case o.Threads < 0 || o.Threads > 1024:
 		return o, errors.New("--threads takes a number from 1 to 1024")
+	case f.csv == "-":
+		return o, errors.New("-e takes the name of a file")
 	case o.Thresholds.MinSuccess > 1:
 		return o, errors.New("--min-success cannot be over 100%")
 	case f.proxy != "" && (o.UnixSocket != "" || o.H2C):

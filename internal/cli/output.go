@@ -34,6 +34,7 @@ func (f *outputFlags) print(cmd *cobra.Command, args []string, r result.Report, 
 func (f *outputFlags) printTo(out *os.File, cmd *cobra.Command, args []string, r result.Report, text func(report.Options) error) error {
 	if !f.json {
 		options := textOptions(out)
+		options.TriedUpgrades = cmd.Flags().Changed("deps")
 		options.Top, options.Rerun = int(f.top), rerun(cmd, args)
 		return text(options)
 	}

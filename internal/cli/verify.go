@@ -19,14 +19,14 @@ func newVerify() *cobra.Command {
 		output outputFlags
 	)
 	cmd := &cobra.Command{
-		Use:   "verify [PACKAGES]",
+		Use:   "verify [PACKAGES | PACKAGE -- ARGS]",
 		Short: "Judge a change: does it behave the same, and is it faster?",
 		Long: `Verify judges a patch, or the working tree against a revision. It runs the
 baseline's tests, the race detector, and the old and new code on the same
 generated inputs. Then it measures the packages' benchmarks in paired runs.
 
 Exit status: 0 verified; 1 broken, differs, slower or no-gain; 3 unverified.`,
-		Example: "  hotline verify ./...\n  hotline verify ./parser --base main\n  git diff main feature | hotline verify ./... --patch -",
+		Example: "  hotline verify ./...\n  hotline verify ./parser --base main\n  git diff main feature | hotline verify ./... --patch -\n  hotline verify ./cmd/server --targets targets.txt -- -port 8080",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options, err := work.options(cmd, args)
 			switch flags := cmd.Flags(); {
@@ -58,6 +58,7 @@ Exit status: 0 verified; 1 broken, differs, slower or no-gain; 3 unverified.`,
 	cmd.Flags().StringVar(&verify.Patch, "patch", "", "judge the unified diff in `file`; - is standard input")
 	addBaseFlag(cmd, &verify.Base)
 	work.add(cmd)
+	work.program.addConsent(cmd)
 	addBudgetFlag(cmd, &verify.Budget, 30*time.Second)
 	addJudgeFlags(cmd, &verify.JudgeOptions)
 	output.add(cmd)

@@ -133,7 +133,7 @@ func (c *comparison) findRace(ctx context.Context, targets []*target, old, new s
 	defer c.Project.Forget(new.built)
 	report := func(s side, d duet) (string, error) {
 		var err error
-		if s.binary, err = c.Project.TestBinary(ctx, gotool.Build{Package: s.pkg.Listed.ImportPath, Tree: s.built, Race: true}); err != nil {
+		if s.binary, err = c.Project.Binary(ctx, gotool.Build{Package: s.pkg.Listed.ImportPath, Tree: s.built, Race: true}); err != nil {
 			return "", err
 		}
 		s.limits = limits{time.Second, newLimits.memory}

@@ -220,7 +220,7 @@ func (c *comparison) build(ctx context.Context, h *harness) (old, new side, err 
 	var group errgroup.Group
 	for _, s := range []*side{&old, &new} {
 		group.Go(func() (err error) {
-			s.binary, err = c.Project.TestBinary(ctx, gotool.Build{Package: path, Tree: s.built})
+			s.binary, err = c.Project.Binary(ctx, gotool.Build{Package: path, Tree: s.built})
 			return err
 		})
 	}

@@ -13,29 +13,48 @@ import (
 	"github.com/hotline/hotline/internal/edit"
 )
 
-// A Build names a test binary.
+// A Build names a test binary or, with Main, a program.
 type Build struct {
-	Package string
-	Tree    edit.Tree
-	Race    bool
+	Package  string
+	Tree     edit.Tree
+	Race     bool
+	Main     bool
+	Settings Settings
 	// Layout, if positive, shuffles the order of the functions. Each layout
 	// of each tree has an order of its own.
 	Layout int
 }
 
+// Settings change how code is built or run, and not what it does.
+type Settings struct {
+	GOGC, GOMEMLIMIT string
+	PGO              string // a CPU profile
+}
+
+// Env returns the variables to run a binary with.
+func (s Settings) Env() (env []string) {
+	if s.GOGC != "" {
+		env = append(env, "GOGC="+s.GOGC)
+	}
+	if s.GOMEMLIMIT != "" {
+		env = append(env, "GOMEMLIMIT="+s.GOMEMLIMIT)
+	}
+	return env
+}
+
 type binaryKey struct {
-	pkg, tree string
-	race      bool
-	layout    int
+	pkg, tree, pgo string
+	race, main     bool
+	layout         int
 }
 
 // ErrNoTests is the complaint about a package that has no test files.
 var ErrNoTests = &Error{"the package has no tests"}
 
-// TestBinary builds a package's tests, once, and returns the binary's path.
+// Binary builds a package's tests or its program, once, and returns the binary's path.
 // If the code does not compile, the error is an *Error.
-func (t *Tool) TestBinary(ctx context.Context, b Build) (string, error) {
-	key := binaryKey{b.Package, b.Tree.ID(), b.Race, b.Layout}
+func (t *Tool) Binary(ctx context.Context, b Build) (string, error) {
+	key := binaryKey{b.Package, b.Tree.ID(), b.Settings.PGO, b.Race, b.Main, b.Layout}
 	return t.binaries.get(key, func() (string, error) {
 		dir, err := t.TempDir("bin")
 		if err != nil {
@@ -43,11 +62,14 @@ func (t *Tool) TestBinary(ctx context.Context, b Build) (string, error) {
 		}
 		// Some tests look for ".test" in the program's name.
 		binary := filepath.Join(dir, filepath.Base(b.Package)+".test"+t.Env.GOEXE)
+		if b.Main {
+			binary = filepath.Join(dir, filepath.Base(b.Package)+t.Env.GOEXE)
+		}
 		// Whatever goes wrong with the short way, the go command does or explains.
 		if b.Layout > 0 && t.relink(ctx, b, key, binary) == nil {
 			return binary, nil
 		}
-		args, err := t.testArgs(b, key, binary)
+		args, err := t.binaryArgs(b, key, binary)
 		if err != nil {
 			return "", err
 		}
@@ -61,10 +83,17 @@ func (t *Tool) TestBinary(ctx context.Context, b Build) (string, error) {
 	})
 }
 
-func (t *Tool) testArgs(b Build, key binaryKey, binary string, flags ...string) ([]string, error) {
-	args, err := t.buildArgs("test", b.Tree)
+func (t *Tool) binaryArgs(b Build, key binaryKey, binary string, flags ...string) ([]string, error) {
 	// Vet is a check of its own: old code often fails it and still works.
-	args = append(args, "-c", "-vet=off", "-o", binary, "-ldflags="+t.linkerFlags(key))
+	subcommand, own := "test", []string{"-c", "-vet=off"}
+	if b.Main {
+		subcommand, own = "build", []string{"-buildvcs=false"}
+	}
+	args, err := t.buildArgs(subcommand, b.Tree)
+	args = append(append(args, own...), "-o", binary, "-ldflags="+t.linkerFlags(key))
+	if b.Settings.PGO != "" {
+		args = append(args, "-pgo="+b.Settings.PGO)
+	}
 	if b.Race {
 		args = append(args, "-race")
 	}
@@ -83,6 +112,9 @@ func (t *Tool) linkerFlags(key binaryKey) string {
 		flags = rest // "all=-s": a binary is linked only once anyway
 	}
 	flags += " -w" // debug information takes half of the link's time
+	if key.main {
+		flags += " -checklinkname=0" // for the agent's exit hook
+	}
 	if key.layout > 0 {
 		flags += " -s " + layoutFlag(key)
 	}

@@ -32,6 +32,7 @@ type Package struct {
 type Module struct {
 	Path, Version, Dir, GoMod, GoVersion string
 	Main                                 bool
+	Replace                              *Module
 }
 
 const listFields = "ImportPath,Name,Dir,Standard,DepOnly,ForTest,Module,Export,ImportMap," +

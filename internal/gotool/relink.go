@@ -24,7 +24,9 @@ var errNoLinkCommand = errors.New("the go command showed no link command")
 
 // relink links a build with another layout.
 func (t *Tool) relink(ctx context.Context, b Build, key binaryKey, binary string) error {
-	link, err := t.links.get(binaryKey{pkg: key.pkg, tree: key.tree, race: key.race}, func() (linkCommand, error) {
+	anyLayout := key
+	anyLayout.layout = 0
+	link, err := t.links.get(anyLayout, func() (linkCommand, error) {
 		return t.recordLink(ctx, b, key, binary)
 	})
 	if err != nil {
@@ -50,7 +52,7 @@ var printedWord = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|(?:'[^']*'|\S)+`)
 
 // recordLink builds with the go command, keeping its work directory.
 func (t *Tool) recordLink(ctx context.Context, b Build, key binaryKey, binary string) (linkCommand, error) {
-	args, err := t.testArgs(b, key, binary, "-x", "-work")
+	args, err := t.binaryArgs(b, key, binary, "-x", "-work")
 	if err != nil {
 		return linkCommand{}, err
 	}

@@ -27,7 +27,7 @@ type Flags struct {
 // Env is the part of "go env" that hotline needs.
 type Env struct {
 	GOVERSION, GOROOT, GOMOD, GOWORK, GOMODCACHE, GOFLAGS string
-	GOOS, GOARCH, GOHOSTOS, GOEXE                         string
+	GOOS, GOARCH, GOHOSTOS, GOEXE, GOTOOLCHAIN            string
 	CGOEnabled                                            string `json:"CGO_ENABLED"`
 }
 
@@ -153,7 +153,7 @@ func (t *Tool) complaint(outcome proc.Outcome) error {
 func (t *Tool) buildArgs(subcommand string, tree edit.Tree) ([]string, error) {
 	// Profiles must name files by their real paths, whatever GOFLAGS says.
 	args := []string{subcommand, "-trimpath=false"}
-	if t.goFlag("mod") == "mod" {
+	if t.goFlag("mod") == "mod" || t.outgrowsVendor(tree) {
 		args = append(args, "-mod=readonly") // or go might edit go.mod
 	}
 	if t.flags.Tags != "" {

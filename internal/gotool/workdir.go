@@ -99,10 +99,10 @@ func fillMirror(mirror, real string, data edit.Tree, wanted []string) error {
 // without arguments.
 func (p *Project) TestCommand(ctx context.Context, build Build, pkg *Package) (proc.Command, error) {
 	build.Package = pkg.ImportPath
-	binary, err := p.TestBinary(ctx, build)
+	binary, err := p.Binary(ctx, build)
 	if err != nil {
 		return proc.Command{}, err
 	}
 	dir, err := p.WorkDir(build.Tree, pkg.Dir)
-	return proc.Command{Path: binary, Dir: dir, Env: p.ChildEnv()}, err
+	return proc.Command{Path: binary, Dir: dir, Env: append(p.ChildEnv(), build.Settings.Env()...)}, err
 }

@@ -211,6 +211,9 @@ func (a *accountant) book(e entry, share result.Share) {
 		a.transported = append(a.transported, Sample{Workload: a.workload, Share: share, Callees: e.stack, ObjectSize: e.size})
 	default:
 		a.Unattributed = a.Unattributed.Plus(share)
+		if i := slices.IndexFunc(e.stack, func(f Frame) bool { return f.Owner == Dependency }); i >= 0 {
+			a.orphans = append(a.orphans, Sample{Workload: a.workload, Share: share, Callees: e.stack[i:], ObjectSize: e.size})
+		}
 	}
 }
 

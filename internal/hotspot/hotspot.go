@@ -73,6 +73,8 @@ type Sample struct {
 	Callers Stack
 	// ObjectSize is in bytes. It is 0 unless the sample is of allocations.
 	ObjectSize int
+	// Tiny is set if the sample is the scheduler's work for the goroutines that the line starts.
+	Tiny *Tiny
 }
 
 // A Spot is a line of the user's with the samples that it owes.
@@ -92,6 +94,8 @@ type Ledger struct {
 	CPUSamples                 int
 	// HarnessLine is the test files' line with the most CPU.
 	HarnessLine Frame
+	// orphans are the part of Unattributed that has a dependency on its stack.
+	orphans []Sample
 }
 
 // Charge attributes a recording. The samples carry the given workload number.
@@ -146,4 +150,20 @@ func (s *Spot) Moved(file string, follow func(line int) (int, bool)) (*Spot, boo
 		}
 	}
 	return &moved, unchanged
+}
+
+// CalibrateCPU makes a profile add up to the CPU time that was used. The
+// kernel delivers at most one sample a tick, whatever rate was asked for.
+func CalibrateCPU(p *profile.Profile, used time.Duration) {
+	var samples int64
+	for _, s := range p.Sample {
+		samples += s.Value[0]
+	}
+	if samples == 0 {
+		return
+	}
+	p.Period = max(p.Period, int64(used)/samples)
+	for _, s := range p.Sample {
+		s.Value[1] = s.Value[0] * p.Period
+	}
 }

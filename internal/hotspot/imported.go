@@ -15,6 +15,13 @@ type Imported struct {
 	*profile.Profile
 	Stacks  int
 	Samples iter.Seq[*profile.Sample]
+	// CountsAnyLive has even a small live heap charged to its lines.
+	CountsAnyLive bool
+}
+
+// Whole returns a profile that is in memory as an Imported.
+func Whole(p *profile.Profile) Imported {
+	return Imported{Profile: p, Stacks: len(p.Sample), Samples: slices.Values(p.Sample)}
 }
 
 // A Kind is what a profile measures.
@@ -68,8 +75,8 @@ func reader(p *profile.Profile) func(*profile.Sample) amounts {
 	}
 }
 
-// waitsForLock looks at the few innermost frames, where the sync package is.
-func waitsForLock(s *profile.Sample) bool {
+// WaitsForLock looks at the few innermost frames, where the sync package is.
+func WaitsForLock(s *profile.Sample) bool {
 	return slices.ContainsFunc(s.Location[:min(3, len(s.Location))], func(l *profile.Location) bool {
 		return slices.ContainsFunc(l.Line, func(line profile.Line) bool {
 			return line.Function != nil && Frame{Function: line.Function.Name}.Is("sync.(*Mutex).", "sync.(*RWMutex).")
@@ -117,7 +124,7 @@ func (im *importer) addUp(profiles []Imported) {
 		read, counts := reader(p.Profile), valueIndex(p.Profile, "samples")
 		for s := range p.Samples {
 			a := read(s)
-			if im.total = im.total.Plus(a); a.Wait > 0 && waitsForLock(s) {
+			if im.total = im.total.Plus(a); a.Wait > 0 && WaitsForLock(s) {
 				onLocks += a.Wait
 			}
 			if counts >= 0 {
@@ -133,7 +140,7 @@ func (im *importer) addUp(profiles []Imported) {
 	if im.total.Wait > 0 {
 		im.total.Wait += im.total.CPU
 	}
-	if im.total.Live < leastLive && im.total.Bytes > 0 {
+	if im.total.Live < leastLive && im.total.Bytes > 0 && !profiles[0].CountsAnyLive {
 		im.total.Live = 0
 	}
 }
@@ -145,7 +152,7 @@ func (im *importer) shareOf(s *profile.Sample, a amounts) result.Share {
 		}
 		return amount / total
 	}
-	if a.Wait > 0 && im.onlyLocks && !waitsForLock(s) {
+	if a.Wait > 0 && im.onlyLocks && !WaitsForLock(s) {
 		a.Wait = 0
 	}
 	t := im.total
@@ -210,7 +217,7 @@ func (im *importer) owedBy(s *profile.Sample) owing {
 		}
 		if o.debtor == userLine || o.debtor == testLine {
 			return o
-		} else if o.debtor != unknown {
+		} else if o.debtor != unknown && found.debtor != dependency {
 			found = o
 		}
 	}
@@ -224,6 +231,9 @@ func (im *importer) classifyLocation(location *profile.Location) owing {
 		return owing{userLine, position{stack[i].File, stack[i].Line}}
 	case i >= 0:
 		return owing{debtor: testLine}
+	case slices.ContainsFunc(stack, func(f Frame) bool { return f.Owner == Dependency }):
+		inner := stack[len(stack)-1]
+		return owing{dependency, position{inner.File, inner.Line}}
 	case stack.Has(collecting...):
 		return owing{debtor: collector}
 	case stack.Has(transporting...):
@@ -271,6 +281,9 @@ func (im *importer) handOutGC() {
 				spot.Samples[i].Share, im.Own, left = s.Share.Plus(owed), im.Own.Plus(owed), left-owed.CPU
 			}
 		}
+	}
+	for i, s := range im.orphans { // which stay unattributed, for now
+		im.orphans[i].Share = s.Share.Plus(result.Share{CPU: im.gc * s.Share.Bytes, GC: im.gc * s.Share.Bytes})
 	}
 	im.Unattributed.CPU += max(0, left)
 }

@@ -38,7 +38,8 @@ func (f Frame) ShortName() string {
 	name := typeArguments.ReplaceAllString(f.Function, "")
 	name = strings.ReplaceAll(name[strings.LastIndex(name, "/")+1:], "%2e", ".")
 	parts, home := strings.Split(name, "."), path.Base(path.Dir(f.File))
-	if f.Owner == Toolchain && f.File != "" && parts[0] != home && strings.HasPrefix(parts[len(parts)-1], "func") {
+	isInlined := f.Owner == Toolchain && parts[0] != home || f.Owner == Dependency && len(parts) > 4
+	if home, _, _ = strings.Cut(home, "@"); isInlined && f.File != "" && strings.HasPrefix(parts[len(parts)-1], "func") {
 		for _, part := range slices.Backward(parts) {
 			if token.IsExported(part) {
 				return home + "." + part
@@ -71,11 +72,12 @@ func stackOf(sample *profile.Sample, code Code) Stack {
 type debtor int
 
 const (
-	nobody    debtor = iota // set-up, the testing package or the profiler
-	userLine                // the innermost of the user's frames
-	testLine                // the same, but that is in a test file
-	collector               // background GC, which is owed by those who allocate
-	transport               // the goroutines of an HTTP client, which work for those who make requests
+	nobody     debtor = iota // set-up, the testing package or the profiler
+	userLine                 // the innermost of the user's frames
+	testLine                 // the same, but that is in a test file
+	collector                // background GC, which is owed by those who allocate
+	transport                // the goroutines of an HTTP client, which work for those who make requests
+	dependency               // a dependency's code, with none of the user's above it
 	unknown
 )
 

@@ -108,7 +108,7 @@ func recognise(start []byte) error {
 	case len(start) == 0:
 		return errors.New("it is empty\na CPU profile is written only when it is stopped, which os.Exit skips")
 	case traceHeader.Match(text):
-		return errors.New("it is an execution trace, not a profile")
+		return errors.New("it is an execution trace, which hotline reads only from a plain file\nunpack it, or save it first")
 	case textProfile.Match(text):
 		return errors.New("it is the text form, which is for people\nfetch it again without ?debug=")
 	case strings.HasPrefix(kind, "text/html") || strings.HasPrefix(kind, "text/xml"):

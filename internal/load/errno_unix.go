@@ -9,16 +9,17 @@ import (
 )
 
 var errnoFailures = map[syscall.Errno]result.Failure{
-	syscall.ECONNREFUSED: result.Refused,
-	syscall.EAGAIN:       result.Refused, // a Unix socket's queue is full
-	syscall.ENOENT:       result.Refused, // a Unix socket is gone
-	syscall.ECONNRESET:   result.Reset,
-	syscall.ECONNABORTED: result.Reset,
-	syscall.EPIPE:        result.Closed,
-	syscall.ETIMEDOUT:    result.Timeout,
-	syscall.ENETUNREACH:  result.Unreachable,
-	syscall.EHOSTUNREACH: result.Unreachable,
-	syscall.EAFNOSUPPORT: result.Unreachable,
+	syscall.ECONNREFUSED:  result.Refused,
+	syscall.EAGAIN:        result.Refused, // a Unix socket's queue is full
+	syscall.ENOENT:        result.Refused, // a Unix socket is gone
+	syscall.ECONNRESET:    result.Reset,
+	syscall.ECONNABORTED:  result.Reset,
+	syscall.EPIPE:         result.Closed,
+	syscall.ETIMEDOUT:     result.Timeout,
+	syscall.ENETUNREACH:   result.Unreachable,
+	syscall.EHOSTUNREACH:  result.Unreachable,
+	syscall.EADDRNOTAVAIL: result.Unreachable,
+	syscall.EAFNOSUPPORT:  result.Unreachable,
 }
 
 var errnoLimits = map[syscall.Errno]result.Limit{

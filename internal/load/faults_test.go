@@ -1,6 +1,7 @@
 package load
 
 import (
+	"bytes"
 	"context"
 	"net"
 	"strings"
@@ -172,4 +173,50 @@ func TestAReplyBeforeTheBodyIsSentCounts(t *testing.T) {
 			t.Errorf("got %v, %q", l.StatusCodes, l.Errors)
 		}
 	})
+}
+
+func TestAServerThatHungUntilTheInterruptionMissesThresholds(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	start := time.Now()
+	s := engine{}.serve(t, func(x exchange) bool {
+		if x.n == 3 {
+			time.AfterFunc(time.Since(start)+300*time.Millisecond, interrupt)
+		}
+		return x.n == 3 && x.hang() || x.say(okReply)
+	})
+	g, err := Prepare(ctx, Options{
+		Requests: []traffic.Request{request(t, "GET", s.url)}, Connections: 1,
+		Thresholds: Thresholds{MinSuccess: 0.9, Latencies: []LatencyLimit{{"max", 100, 200 * time.Millisecond}}},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if l, err := g.Run(ctx, nil); err != nil || l.Thresholds[0].Status != result.GateFailed || l.Thresholds[1].Status != result.GateUnsure {
+		t.Errorf("%+v, %v", l.Thresholds, err)
+	}
+}
+
+// A stuckWriter takes nothing until it is told to.
+type stuckWriter struct {
+	ready chan struct{}
+	lines int
+}
+
+func (w *stuckWriter) Write(p []byte) (int, error) {
+	<-w.ready
+	w.lines += bytes.Count(p, []byte("\n"))
+	return len(p), nil
+}
+
+func TestASlowReaderOfResultsCostsNoRequest(t *testing.T) {
+	t.Parallel()
+	const timeout = 3 * time.Second
+	w := &stuckWriter{ready: make(chan struct{})}
+	time.AfterFunc(timeout+time.Second, func() { close(w.ready) })
+	s := engine{}.serve(t, answerOK)
+	long := []traffic.Request{request(t, "GET", s.url+"/"+strings.Repeat("x", 2000))}
+	if expect(t, s.load(t, Options{Requests: long, Connections: 10, Count: 3000, Timeout: timeout, Stream: w}), 3000, failures{}); w.lines != 3000 {
+		t.Errorf("%d results were written", w.lines)
+	}
 }

@@ -40,9 +40,9 @@ type ledger struct {
 	firstStart, lastStart, lastEnd time.Duration
 	bytesIn, bytesOut              int64
 	late, ownLate                  int64
-	opened, fellBack               int64
-	abandoned                      int64
-	longestAbandoned               time.Duration
+	opened, fellBack, lostOnReuse  int64
+	abandoned                      []time.Duration // how long each had waited
+	overdue                        int64           // those of them that had waited longer than any reply took
 	shortages                      []result.Limit
 	ab                             *abLedger
 	stream                         *stream
@@ -81,6 +81,12 @@ func (l *ledger) record(outcomes []outcome, server []byte) {
 		l.bytesIn, l.opened = l.bytesIn+o.Body, l.opened+int64(o.opened)
 		if o.sent {
 			l.bytesOut += int64(len(t.Body))
+		}
+		if o.Status > 0 && t.origin.blockedSince.Load() != 0 {
+			t.origin.blockedSince.Store(0)
+		}
+		if o.opened == 0 && (o.failure == result.Closed || o.failure == result.Reset) {
+			l.lostOnReuse++
 		}
 		if o.fellBack {
 			l.fellBack++
@@ -126,7 +132,7 @@ func (l *ledger) recordPace(o *outcome) {
 func (l *ledger) abandon(o *outcome, now time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.abandoned, l.longestAbandoned = l.abandoned+1, max(l.longestAbandoned, now-o.began)
+	l.abandoned = append(l.abandoned, now-o.due)
 }
 
 func (l *ledger) noteShortage(limit result.Limit) {
@@ -141,15 +147,6 @@ func (l *ledger) tally() tally {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return tally{at: l.run.now(), done: l.all.count, failed: l.all.count - l.all.succeeded, p99: l.all.percentile(99)}
-}
-
-func (l *ledger) flushStream() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.stream == nil {
-		return nil
-	}
-	return l.stream.flush()
 }
 
 // An abLedger adds up what only ab's report shows.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/hotline/hotline/internal/load/wire"
@@ -53,12 +54,13 @@ func (l *link) write() error {
 type linkCarrier struct {
 	*run
 	*pool[*origin, *link]
+	isWary *atomic.Bool // a link has been lost, so each is checked before it is used again
 	server []byte
 }
 
 func (r *run) linkCarriers() func() carrier {
-	links := new(pool[*origin, *link])
-	return func() carrier { return &linkCarrier{run: r, pool: links} }
+	links, isWary := new(pool[*origin, *link]), new(atomic.Bool)
+	return func() carrier { return &linkCarrier{run: r, pool: links, isWary: isWary} }
 }
 
 func (c *linkCarrier) carry(ctx context.Context, t *target, o *outcome) ([]byte, error) {
@@ -76,6 +78,9 @@ func (c *linkCarrier) carry(ctx context.Context, t *target, o *outcome) ([]byte,
 	if err == nil {
 		err = c.exchange(l, &t.message, o)
 	}
+	if err != nil {
+		c.isWary.Store(true)
+	}
 	c.server = append(c.server[:0], l.parser.Server...)
 	if o.KeepAlive = o.KeepAlive && err == nil && o.sent && !t.message.Last; o.KeepAlive {
 		l.rested = c.now()
@@ -90,7 +95,7 @@ func (c *linkCarrier) carry(ctx context.Context, t *target, o *outcome) ([]byte,
 func (c *linkCarrier) reuse(o *origin, now time.Duration) *link {
 	for {
 		l, ok := c.get(o)
-		if !ok || now-l.rested < briefRest || l.peeker.isQuiet(now-l.rested) {
+		if !ok || now-l.rested < briefRest && !c.isWary.Load() || l.peeker.isQuiet(now-l.rested) {
 			return l
 		}
 		l.Close()

@@ -26,6 +26,7 @@ type Options struct {
 	Count       int64
 	Duration    time.Duration
 	Rate        Rate          // zero to send as fast as replies come
+	RampTime    time.Duration // for a ramp with no end: how long it rises before it is held
 	Timeout     time.Duration // of one request, from when it goes; zero for none
 	Transport
 
@@ -88,7 +89,7 @@ func Prepare(ctx context.Context, options Options) (*Generator, error) {
 		return nil, fmt.Errorf("a load needs a request, and from 1 to %s connections", result.Grouped(MaxConnections))
 	}
 	var err error
-	if r.schedule, err = newSchedule(r.Rate, r.Count, r.Duration); err != nil {
+	if r.schedule, err = newSchedule(r.Rate, r.Count, r.Duration, r.RampTime); err != nil {
 		return nil, err
 	}
 	r.Connections = int(min(int64(r.Connections), r.schedule.total))
@@ -111,10 +112,12 @@ func (g *Generator) Run(ctx context.Context, meter *progress.Meter) (*result.Loa
 
 	if fatal, ok := errors.AsType[fatalError](context.Cause(ctx)); ok {
 		err = errors.Join(err, fatal.error)
-	} else {
-		err = errors.Join(err, r.ledger.flushStream())
 	}
-	l := r.summarise(generator, stopped, ctx.Err() != nil)
+	isInterrupted := ctx.Err() != nil
+	if r.ledger.stream != nil {
+		err = errors.Join(err, r.ledger.stream.close(ctx))
+	}
+	l := r.summarise(generator, stopped, isInterrupted)
 	if shortages := r.ledger.shortages; err == nil && len(shortages) > 0 && r.schedule.taken() == 0 {
 		err = noConnection(shortages[0])
 	}

@@ -185,19 +185,17 @@ func (l *loop) open(o *origin) (*socket, error) {
 }
 
 func (l *loop) failToOpen(o outcome, err error) {
-	limit := shortageOf(err)
-	if limit == "" {
+	spare := slices.IndexFunc(l.idle, func(idle []*socket) bool { return len(idle) > 0 })
+	switch remedy := l.postpone(o.ticket, err); {
+	case remedy == countAsFailed:
 		o.connected, o.ended = 0, l.now()
 		o.fail(err)
 		l.outcomes = append(l.outcomes, o)
-		return
-	}
-	l.postpone(o.ticket, limit)
-	if i := slices.IndexFunc(l.idle, func(idle []*socket) bool { return len(idle) > 0 }); i >= 0 && limit != result.LimitPorts {
-		l.takeIdle(l.origins[i]).close()
-	} else if limit != result.LimitPorts && l.flying.count > 0 {
+	case remedy == useFewer && spare >= 0:
+		l.takeIdle(l.origins[spare]).close()
+	case remedy == useFewer && l.flying.count > 0:
 		l.capacity = l.flying.count
-	} else {
+	default:
 		l.paused = l.now() + shortagePause
 	}
 }

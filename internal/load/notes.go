@@ -22,9 +22,9 @@ func (r *run) limits(out *result.Load, stopped time.Duration) []result.Limit {
 	isBehind := func(late int64) bool { return late > 0 && 100*late >= out.Requests }
 	switch stream := r.ledger.stream; {
 	case stopped < shortestJudged:
-	case stream != nil && stream.blocked > stopped/5:
+	case stream != nil && stream.waited() > stopped/5:
 		return append(limits, result.LimitOutput)
-	case out.Generator.Busy >= saturated && out.StatusCodes["0"] < out.Requests && (!r.schedule.paced || isBehind(out.Late)):
+	case out.Generator.Busy >= saturated && 2*out.StatusCodes["0"] < out.Requests && (!r.schedule.paced || isBehind(out.Late)):
 		return append(limits, result.LimitCPU)
 	}
 	if len(limits) == 0 && isBehind(r.ledger.ownLate) {
@@ -35,10 +35,17 @@ func (r *run) limits(out *result.Load, stopped time.Duration) []result.Limit {
 
 // isToBlame reports whether it is mostly the generator's doing that requests went late or never.
 func isToBlame(out *result.Load) bool {
-	if slices.Equal(out.Generator.Limits, []result.Limit{result.LimitScheduling}) {
+	limits := out.Generator.Limits
+	switch {
+	case out.Service == nil || len(limits) == 0:
+		return false
+	case slices.Contains(limits, result.LimitCPU) || slices.Contains(limits, result.LimitOutput):
+		return true
+	case slices.Contains(limits, result.LimitScheduling):
 		return 2*out.Generator.Late > out.Late+out.Unsent
 	}
-	return len(out.Generator.Limits) > 0
+	// Too few connections make a backlog, but so does one stall of the server's.
+	return out.Service.Max < out.Latencies.Max/2
 }
 
 // notes says what the figures alone would leave to be misread.
@@ -49,8 +56,15 @@ func (r *run) notes(out *result.Load) (notes []string) {
 	if behind := out.Late + out.Unsent; !isToBlame(out) && (out.Unsent > 0 || behind > 0 && 100*(behind-out.Generator.Late) >= out.Requests) {
 		notes = append(notes, fmt.Sprintf("Requests had to wait while all connections (-c %d) waited for the server. The wait is part of their latency.", r.Connections))
 	}
-	if l := r.ledger; l.abandoned > 0 {
-		notes = append(notes, fmt.Sprintf("Interrupted with %s in flight, the oldest for %s. They are in none of the figures.", result.Count(int(l.abandoned), "request"), result.Latency(l.longestAbandoned)))
+	if l := r.ledger; l.overdue > 0 {
+		notes = append(notes, fmt.Sprintf("Stopped with %s in flight, the oldest for %s. The %d that had waited longer than any reply took are in the percentiles.",
+			result.Count(len(l.abandoned), "request"), result.Latency(slices.Max(l.abandoned)), l.overdue))
+	}
+	if n := r.ledger.lostOnReuse; n > 0 && out.Connections >= out.Succeeded*9/10 {
+		notes = append(notes, "The server seems to close each connection after one reply, without saying so, and requests that were already on their way were lost. --keepalive=false avoids that.")
+	}
+	if out.Unsent > 0 && r.Stream != nil {
+		notes = append(notes, "The requests that were never sent are not in --output, so a report from it shows too high a rate and success.")
 	}
 	if n := r.ledger.fellBack; n > 0 {
 		notes = append(notes, fmt.Sprintf("HTTP/1.1 was used for %s: the server did not offer HTTP/2 over TLS. For HTTP/2 without TLS, use --h2c.", result.Count(int(n), "request")))
@@ -70,8 +84,8 @@ func (r *run) limitNote(limit result.Limit, out *result.Load) string {
 	case result.LimitScheduling:
 		return fmt.Sprintf("hotline itself was late for %s, as this machine's CPU was busy. That is no fault of the server's, and the service time leaves it out.", result.Count(int(out.Generator.Late), "request"))
 	case result.LimitOutput:
-		return fmt.Sprintf(lead+"it waited %s for the reader of --output. Write the results to a file.", result.Latency(r.ledger.stream.blocked))
+		return fmt.Sprintf(lead+"it waited %s for the reader of --output. Write the results to a file.", result.Latency(r.ledger.stream.waited()))
 	}
-	return fmt.Sprintf(lead+"it ran out of %s, so it had fewer connections than -c allows. No request is counted as failed for that. To mend it, %s.",
+	return fmt.Sprintf("hotline ran out of %s, so it had fewer connections than -c allows. That is no fault of the server's, and no request is counted as failed for it. To mend it, %s.",
 		nameOf(limit), shortageRemedies[limit])
 }

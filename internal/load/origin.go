@@ -16,9 +16,11 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/hotline/hotline/internal/load/wire"
+	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
 )
 
@@ -28,6 +30,10 @@ type origin struct {
 	url       *url.URL // any of its URLs
 	transport *Transport
 	address   net.Addr // what to connect to: it, its proxy or a Unix socket
+	// hasNoRoute tells a missing network from a want of ports, as both give the same error.
+	hasNoRoute bool
+	// blockedSince is when connections stopped opening, or 0.
+	blockedSince atomic.Int64
 }
 
 func originKey(u *url.URL) string { return u.Scheme + "://" + traffic.Address(u) }
@@ -43,6 +49,7 @@ func (o *origin) locate(ctx context.Context, timeout time.Duration) error {
 		}
 		return nil
 	}
+	defer o.checkRoute()
 	hostPort := traffic.Address(cmp.Or(o.transport.Proxy, o.url))
 	if literal, err := netip.ParseAddrPort(hostPort); err == nil {
 		o.address = net.TCPAddrFromAddrPort(literal)
@@ -66,6 +73,17 @@ func (o *origin) locate(ctx context.Context, timeout time.Duration) error {
 		}
 	}
 	return nil
+}
+
+// checkRoute connects a UDP socket, which sends nothing.
+func (o *origin) checkRoute() {
+	if o.address == nil {
+		return
+	}
+	conn, err := net.Dial("udp", o.address.String())
+	if o.hasNoRoute = shortageOf(err) == result.LimitPorts; err == nil {
+		conn.Close()
+	}
 }
 
 // connect opens a bare connection.

@@ -77,6 +77,8 @@ func classify(err error) (kind result.Failure, detail error) {
 	switch text := err.Error(); {
 	case strings.Contains(text, "tls: "):
 		return result.BadTLS, err
+	case strings.Contains(text, "Location header"): // which it quotes, secrets and all
+		return result.Malformed, wire.SyntaxError("its Location is not a URL")
 	case strings.Contains(text, "stream error"):
 		return result.Reset, nil
 	case strings.Contains(text, "GOAWAY") || strings.Contains(text, "closed"):

@@ -8,7 +8,7 @@ import (
 	"github.com/hotline/hotline/internal/result"
 )
 
-// reportProgress updates the meter and flushes the stream once a second, until stop is called.
+// reportProgress updates the meter once a second, until stop is called.
 func (r *run) reportProgress(meter *progress.Meter) (stop func()) {
 	done, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
@@ -19,9 +19,6 @@ func (r *run) reportProgress(meter *progress.Meter) (stop func()) {
 			case <-done:
 				return
 			case <-tick:
-			}
-			if err := r.ledger.flushStream(); err != nil {
-				r.abort(fatalError{err})
 			}
 			if meter != nil {
 				now := r.ledger.tally()

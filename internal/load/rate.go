@@ -67,24 +67,32 @@ func (r Rate) String() string {
 const tick = 250 * time.Microsecond
 
 // A pace says when each request is due, as a pure function of its number.
-type pace struct{ initial, slope float64 }
+// After the span of a ramp, it holds the last rate.
+type pace struct {
+	Rate
+	slope float64
+	span  float64 // in seconds
+}
 
 func newPace(r Rate, span time.Duration) pace {
 	if !r.IsRamp() {
-		return pace{initial: r.From}
+		return pace{Rate: r}
 	}
-	return pace{r.From, (r.To - r.From) / span.Seconds()}
+	return pace{r, (r.To - r.From) / span.Seconds(), span.Seconds()}
 }
 
-// due solves seq = initial·t + slope·t²/2 for t, in the form that is stable for a slope near 0.
+func (p pace) inRamp() float64 { return (p.From + p.To) / 2 * p.span }
+
 func (p pace) due(seq int64) time.Duration {
-	if seq == 0 {
-		return 0
+	n, seconds := float64(seq), 0.0
+	switch {
+	case n > p.inRamp():
+		seconds = p.span + (n-p.inRamp())/p.To
+	case seq > 0: // solve n = From·t + slope·t²/2, in the form that is stable for a slope near 0
+		seconds = 2 * n / (p.From + math.Sqrt(max(0, p.From*p.From+2*p.slope*n)))
 	}
-	n := float64(seq)
-	seconds := 2 * n / (p.initial + math.Sqrt(max(0, p.initial*p.initial+2*p.slope*n)))
 	due := time.Duration(min(seconds*1e9+0.5, float64(never)))
-	if (p.initial+p.slope*seconds)*tick.Seconds() > 1 {
+	if (p.From+p.slope*min(seconds, p.span))*tick.Seconds() > 1 {
 		due -= due % tick
 	}
 	return due
@@ -93,6 +101,6 @@ func (p pace) due(seq int64) time.Duration {
 // dueBefore returns how many requests are due before t.
 func (p pace) dueBefore(t time.Duration) int64 {
 	const rounding = 1e-6
-	s := t.Seconds()
-	return int64(min(math.Ceil(p.initial*s+p.slope*s*s/2-rounding), unbounded))
+	s := min(t.Seconds(), p.span)
+	return int64(min(math.Ceil(p.From*s+p.slope*s*s/2+p.To*(t.Seconds()-s)-rounding), unbounded))
 }

@@ -1,9 +1,11 @@
 package load
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hotline/hotline/internal/result"
@@ -32,6 +34,7 @@ type schedule struct {
 	span    time.Duration // until the last request is due
 	total   int64
 	closing time.Duration // no request starts after this
+	isHeld  *atomic.Bool  // if set, whether to send nothing for now
 
 	mu       sync.Mutex
 	next     int64
@@ -40,7 +43,7 @@ type schedule struct {
 	ownDelay time.Duration
 }
 
-func newSchedule(rate Rate, count int64, duration time.Duration) (*schedule, error) {
+func newSchedule(rate Rate, count int64, duration, rampTime time.Duration) (*schedule, error) {
 	s := &schedule{paced: rate.IsFixed(), span: never, total: unbounded, closing: never}
 	if count > 0 {
 		s.total = count
@@ -50,10 +53,10 @@ func newSchedule(rate Rate, count int64, duration time.Duration) (*schedule, err
 		s.span, s.closing = duration, duration
 	case rate.IsRamp() && count > 0:
 		s.span = time.Duration(min(2e9*float64(count)/(rate.From+rate.To), float64(never)))
-	case rate.IsRamp():
+	case rate.IsRamp() && rampTime == 0:
 		return nil, errors.New("a ramp needs an end\ngive --duration or -n")
 	}
-	s.pace = newPace(rate, s.span)
+	s.pace = newPace(rate, cmp.Or(rampTime, s.span))
 	if s.paced && duration > 0 {
 		s.total, s.closing = min(s.total, max(1, s.pace.dueBefore(duration))), duration+grace
 	}
@@ -67,6 +70,9 @@ func (s *schedule) take(now, free time.Duration) (t ticket, ok bool) {
 	defer s.mu.Unlock()
 	if s.isOver(now) {
 		return ticket{due: never}, false
+	}
+	if s.isHeld != nil && s.isHeld.Load() {
+		return ticket{due: now + time.Millisecond}, false
 	}
 	t = ticket{seq: s.next, due: now}
 	if len(s.returned) > 0 {

@@ -29,7 +29,7 @@ func TestAScheduleGivesTheAreaUnderItsRateInOrder(t *testing.T) {
 		if rapid.Bool().Draw(t, "down") {
 			from, to = to, from
 		}
-		s, err := newSchedule(Rate{float64(from), float64(to)}, 0, time.Second)
+		s, err := newSchedule(Rate{float64(from), float64(to)}, 0, time.Second, 0)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -53,7 +53,7 @@ func TestAScheduleGivesTheAreaUnderItsRateInOrder(t *testing.T) {
 
 func TestLatenessIsBlamedOnWhoeverHeldTheRequestUp(t *testing.T) {
 	const ms = time.Millisecond
-	s, err := newSchedule(Rate{1000, 1000}, 0, time.Minute)
+	s, err := newSchedule(Rate{1000, 1000}, 0, time.Minute, 0)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,13 +1,13 @@
 package load
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/hotline/hotline/internal/load/wire"
 	"github.com/hotline/hotline/internal/traffic"
@@ -87,7 +87,7 @@ func (c *standardCarrier) carry(ctx context.Context, t *target, o *outcome) (ser
 		}
 		c.release()
 	}()
-	response, err := c.client.Do(standardRequest(ctx, t.Request))
+	response, err := c.client.Do(t.Standard(ctx))
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return nil, failed.Err // without the URL, which may hold a secret
 	}
@@ -103,19 +103,6 @@ func (c *standardCarrier) carry(ctx context.Context, t *target, o *outcome) (ser
 	return []byte(response.Header.Get("Server")), err
 }
 
-func standardRequest(ctx context.Context, r traffic.Request) *http.Request {
-	request := &http.Request{Method: r.Method, URL: r.URL, Header: r.Header.Without("Host", "Content-Length", "Transfer-Encoding").Standard()}
-	request.Host, _ = r.Header.Get("Host")
-	if len(r.Body) > 0 {
-		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(r.Body)), nil }
-		request.Body, _ = request.GetBody()
-		if request.ContentLength = int64(len(r.Body)); wire.IsChunked(r) {
-			request.ContentLength = -1
-		}
-	}
-	return request.WithContext(ctx)
-}
-
 // RoundTrip sends one request of a chain of redirects.
 func (c *standardCarrier) RoundTrip(request *http.Request) (*http.Response, error) {
 	c.release()
@@ -125,6 +112,13 @@ func (c *standardCarrier) RoundTrip(request *http.Request) (*http.Response, erro
 		if !ok {
 			var err error
 			if conn, err = c.transport.NewClientConn(request.Context(), request.URL.Scheme, traffic.Address(request.URL)); err != nil {
+				// A chain of redirects that has begun cannot be given back, so it waits here.
+				if limit := shortageOf(err); limit != "" && c.outcome.connected > 0 && request.Context().Err() == nil {
+					if c.ledger.noteShortage(limit); !c.closeIdle() {
+						time.Sleep(shortagePause)
+					}
+					continue
+				}
 				return nil, err
 			}
 			c.outcome.opened++

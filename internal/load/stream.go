@@ -1,10 +1,8 @@
 package load
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
-	"io"
 	"strconv"
 	"time"
 
@@ -13,12 +11,11 @@ import (
 
 // A stream writes each outcome as a line of vegeta's JSON results.
 type stream struct {
-	run     *run
-	out     *bufio.Writer
-	blocked time.Duration // in writing
-	name    []byte
-	tails   [][]byte // for each target, how its lines end
-	line    []byte
+	run *run
+	*outbox
+	name  []byte
+	tails [][]byte // for each target, how its lines end
+	line  []byte
 
 	lastFault fault
 	lastError []byte
@@ -26,7 +23,8 @@ type stream struct {
 
 func newStream(r *run) *stream {
 	s := &stream{run: r, name: quote(r.Name), tails: make([][]byte, len(r.targets))}
-	s.out = bufio.NewWriterSize(timedWriter{r.Stream, &s.blocked}, 64<<10)
+	s.outbox = newOutbox(r.Stream, func(err error) { r.abort(err) })
+	r.schedule.isHeld = &s.isFull
 	for i, t := range r.targets {
 		s.tails[i] = fmt.Appendf(nil, `,"body":null,"method":%s,"url":%s,"headers":null}`+"\n", quote(t.Method), quote(traffic.Redact(t.URL)))
 	}
@@ -60,24 +58,5 @@ func (s *stream) record(o *outcome, t *target) {
 		line = append(append(line, `,"error":`...), s.lastError...)
 	}
 	s.line = append(line, s.tails[o.seq%int64(len(s.tails))]...)
-	_, _ = s.out.Write(s.line) // flush returns the error again
-}
-
-func (s *stream) flush() error {
-	if err := s.out.Flush(); err != nil {
-		return fmt.Errorf("cannot write the results: %w", err)
-	}
-	return nil
-}
-
-type timedWriter struct {
-	io.Writer
-	spent *time.Duration
-}
-
-func (w timedWriter) Write(p []byte) (int, error) {
-	start := time.Now()
-	n, err := w.Writer.Write(p)
-	*w.spent += time.Since(start)
-	return n, err
+	s.add(s.line)
 }

@@ -15,7 +15,7 @@ func (r *run) summarise(generator result.Generator, stopped time.Duration, inter
 	out := &result.Load{
 		Header:   result.Header{Schema: result.Schema, Command: "load"},
 		Requests: l.all.count, Succeeded: l.all.succeeded,
-		Late: l.late, Interrupted: interrupted, Abandoned: l.abandoned, Connections: l.opened,
+		Late: l.late, Interrupted: interrupted, Abandoned: int64(len(l.abandoned)), Connections: l.opened,
 		Plan: result.LoadPlan{
 			Connections: r.Connections, Requests: r.Count, Duration: r.Duration,
 			RateFrom: r.Rate.From, RateTo: r.Rate.To, Timeout: r.Timeout, KeepAlive: !r.NoKeepAlive,
@@ -24,7 +24,14 @@ func (r *run) summarise(generator result.Generator, stopped time.Duration, inter
 	l.addTotals(out)
 	l.addGroups(out)
 
-	// Leaving out the requests that never went would hide the worst of a stall.
+	// Leaving out the requests that never went, or that hung until the interruption, would hide the worst of a stall.
+	slowest := max(l.all.max, result.LateAfter)
+	for _, waited := range l.abandoned {
+		if waited > slowest {
+			l.all.series.add(waited, 1)
+			l.overdue++
+		}
+	}
 	r.schedule.unsent(stopped, func(waited time.Duration, count int64) {
 		l.all.series.add(waited, count)
 		out.Unsent += count

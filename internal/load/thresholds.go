@@ -44,7 +44,7 @@ func (t Thresholds) judge(l *ledger, out *result.Load) (judged []result.Threshol
 		switch {
 		case met:
 			return result.GatePassed
-		case serverMet && out.Service != nil && isToBlame(out):
+		case serverMet && isToBlame(out):
 			return result.GateUnsure
 		}
 		return result.GateFailed
@@ -63,6 +63,10 @@ func (t Thresholds) judge(l *ledger, out *result.Load) (judged []result.Threshol
 			Name: "success", Limit: t.MinSuccess, Value: value,
 			Status: status(value >= t.MinSuccess-rounding, out.Success >= t.MinSuccess-rounding),
 		})
+		// Those that hung until the interruption might yet have failed.
+		if last := &judged[len(judged)-1]; last.Status == result.GatePassed && float64(out.Succeeded) < (t.MinSuccess-rounding)*float64(out.Requests+out.Unsent+l.overdue) {
+			last.Status = result.GateUnsure
+		}
 	}
 	return judged
 }

@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"os"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -41,7 +42,7 @@ func (r *run) driveWorkers(ctx context.Context) (result.Generator, error) {
 	defer c.alarm.close()
 	defer context.AfterFunc(ctx, c.alarm.close)()
 
-	cpu := proc.OwnCPU()
+	cpu := proc.UsageOf(os.Getpid()).CPU
 	// A ticket may be given back just as the last worker leaves.
 	for ctx.Err() == nil && !r.schedule.finished(r.now()) {
 		var workers sync.WaitGroup
@@ -51,7 +52,7 @@ func (r *run) driveWorkers(ctx context.Context) (result.Generator, error) {
 		}
 		workers.Wait()
 	}
-	generator.Busy = min(1, float64(proc.OwnCPU()-cpu)/float64(r.now()+1)/float64(generator.Threads))
+	generator.Busy = min(1, float64(proc.UsageOf(os.Getpid()).CPU-cpu)/float64(r.now()+1)/float64(generator.Threads))
 	for last := c.newCarrier(); last.closeIdle(); {
 	}
 	return generator, nil
@@ -68,12 +69,13 @@ func (c *crew) work(ctx context.Context) {
 				c.ledger.abandon(o, o.ended)
 				return
 			}
-			if limit := shortageOf(err); limit != "" && o.connected == 0 {
-				c.postpone(o.ticket, limit)
-				if !c.makeRoom(limit, carrier) {
-					return
+			if o.connected == 0 {
+				if remedy := c.postpone(o.ticket, err); remedy != countAsFailed {
+					if !c.makeRoom(remedy, carrier) {
+						return
+					}
+					continue
 				}
-				continue
 			}
 			o.fail(err)
 		}
@@ -95,18 +97,21 @@ func (c *crew) await(ctx context.Context, o *outcome) bool {
 			*o = outcome{ticket: t, began: now}
 			return ok
 		}
-		c.alarm.sleep(t.due - now)
+		if c.schedule.paced {
+			c.alarm.sleep(t.due - now)
+		} else {
+			time.Sleep(t.due - now)
+		}
 	}
 	return false
 }
 
 // makeRoom answers a shortage, and reports whether the worker is to stay.
-func (c *crew) makeRoom(limit result.Limit, carrier carrier) bool {
-	if len(c.origins) > 1 && carrier.closeIdle() {
+func (c *crew) makeRoom(remedy remedy, carrier carrier) bool {
+	if remedy == useFewer && (len(c.origins) > 1 || c.Redirects > 0) && carrier.closeIdle() {
 		return true
 	}
-	// Ports come free with time. All else needs fewer connections.
-	if limit != result.LimitPorts {
+	if remedy == useFewer {
 		if c.size.Add(-1) > 0 {
 			return false
 		}

@@ -28,6 +28,9 @@ func GateStatus(r result.Row, failOver float64) result.GateStatus {
 	if r.HigherIsBetter { // half the rate is twice the time
 		least, loss, most = 1/r.High, 1/r.Ratio, 1/r.Low
 	}
+	if r.Unit == result.UnitPeak {
+		failOver = max(failOver, peakMargin)
+	}
 	switch {
 	case least > 1 && loss > 1+failOver:
 		return result.GateFailed

@@ -144,7 +144,7 @@ func (c *Comparison) summarize(margin float64) {
 		}
 		for _, unit := range t.units() {
 			row := pairedRow(t.values(unit), unit, alpha, margin)
-			row.Package, row.Benchmark = t.benchmark.Package.ImportPath, t.benchmark.Label
+			row.Package, row.Benchmark, row.PerRequest = t.benchmark.Package.ImportPath, t.benchmark.Label, t.benchmark.IsService()
 			t.rows = append(t.rows, row)
 		}
 		doubtRoundedCounts(t.rows, margin)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workload"
 )
 
@@ -17,6 +18,9 @@ import (
 type Trees struct {
 	runner *workload.Runner
 	trees  [2]edit.Tree
+	// Settings, if set, are those of the new side. Runs are then long enough
+	// for the heap to reach its size, and peak memory is measured.
+	Settings *gotool.Settings
 }
 
 // NewTrees returns the rig for two versions.
@@ -52,7 +56,11 @@ func (t *Trees) build(side Side, layout int, b *workload.Benchmark) gotool.Build
 	if side == New && t.trees[Old].ID() == t.trees[New].ID() {
 		layout += 1000 // or the sides would be one binary, and the comparison too easy
 	}
-	return gotool.Build{Package: b.Package.ImportPath, Tree: t.trees[side], Layout: layout}
+	build := gotool.Build{Package: b.Package.ImportPath, Tree: t.trees[side], Layout: layout, Main: b.Program != nil}
+	if side == New && t.Settings != nil {
+		build.Settings = *t.Settings
+	}
+	return build
 }
 
 // Link implements Rig. It returns only when all are linked, so that no build
@@ -70,7 +78,7 @@ func (t *Trees) Link(ctx context.Context, layout int, benchmarks []*workload.Ben
 		for next := layout; next <= layout+layout%2; next++ {
 			for _, side := range []Side{Old, New} {
 				group.Go(func() error {
-					_, err := t.runner.Project.TestBinary(ctx, t.build(side, next, b))
+					_, err := t.runner.Project.Binary(ctx, t.build(side, next, b))
 					return blame(side, err)
 				})
 			}
@@ -85,11 +93,31 @@ func (t *Trees) Pace(ctx context.Context, side Side, b *workload.Benchmark) (wor
 	if err == nil && pace.TimedSetup > 0 {
 		pace.TimedSetup, err = t.runner.WarmSetup(ctx, t.build(side, 1, b), b, pace)
 	}
+	switch {
+	case t.Settings != nil && b.IsService():
+		pace.Batch *= 3
+	case t.Settings != nil && b.Program == nil:
+		pace.Batch = pace.Iterations(100 * time.Millisecond)
+	}
 	return pace, blame(side, err)
 }
 
 // Start implements Rig.
 func (t *Trees) Start(ctx context.Context, side Side, layout int, b *workload.Benchmark, n, count int, expected time.Duration) (Series, error) {
 	series, err := t.runner.Start(ctx, t.build(side, layout, b), b, n, count, expected)
+	if err == nil && t.Settings != nil {
+		return weighed{series}, nil
+	}
 	return series, blame(side, err)
+}
+
+// A weighed is a series that also reports a benchmark's peak memory.
+type weighed struct{ Series }
+
+func (w weighed) Next(core byte) (workload.Reading, error) {
+	reading, err := w.Series.Next(core)
+	if reading.Peak > 0 {
+		reading.PerOp[result.UnitPeak] = float64(reading.Peak)
+	}
+	return reading, err
 }

@@ -90,10 +90,16 @@ func relativeTo(old float64, difference stats.Interval) stats.Interval {
 	return stats.Interval{Center: ratio(difference.Center), Low: ratio(difference.Low), High: ratio(difference.High)}
 }
 
+const peakMargin = 0.15
+
 func finishRow(row result.Row, ratio stats.Interval, margin float64) result.Row {
 	// The testing package rounds bytes down, and the runtime's own few can tip them over.
 	if row.Unit == result.UnitBytes && row.Old != row.New && math.Abs(row.Old-row.New) <= 1 {
 		ratio.Low, ratio.High = min(ratio.Low, 1), max(ratio.High, 1)
+	}
+	// The peak depends on when a collection happens to start.
+	if row.Unit == result.UnitPeak {
+		margin = max(margin, peakMargin)
 	}
 	row.Ratio, row.Low, row.High = min(ratio.Center, result.Unbounded), min(ratio.Low, result.Unbounded), min(ratio.High, result.Unbounded)
 	fell, rose := row.High < 1 && row.Ratio < 1-margin, row.Low > 1 && row.Ratio > 1+margin
@@ -137,7 +143,7 @@ func isRate(unit string) bool {
 // compareUnits puts the standard units first.
 func compareUnits(a, b string) int {
 	rank := func(unit string) int {
-		return slices.Index([]string{result.UnitAllocs, result.UnitBytes, result.UnitCPU, result.UnitTime}, unit)
+		return slices.Index([]string{result.UnitPeak, result.UnitAllocs, result.UnitBytes, result.UnitCPU, result.UnitTime}, unit)
 	}
 	return cmp.Or(cmp.Compare(rank(b), rank(a)), cmp.Compare(a, b))
 }

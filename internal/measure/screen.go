@@ -2,6 +2,8 @@ package measure
 
 import (
 	"context"
+	"math/rand/v2"
+	"slices"
 
 	"github.com/hotline/hotline/internal/workload"
 )
@@ -24,4 +26,22 @@ func SavesAllocation(ctx context.Context, rig Rig, benchmarks []*workload.Benchm
 		}
 	}
 	return false, nil
+}
+
+// Glance returns the ratio of new to old in each unit, from one layout and so with no interval.
+func Glance(ctx context.Context, rig Rig, b *workload.Benchmark, runs int) (map[string]float64, error) {
+	t := trial{benchmark: b, order: rand.New(rand.NewPCG(rand.Uint64(), 0)), hurried: true}
+	if err := rig.Link(ctx, 1, []*workload.Benchmark{b}); err != nil {
+		return nil, err
+	}
+	for range runs {
+		if err := t.run(ctx, rig, 1); err != nil {
+			return nil, err
+		}
+	}
+	ratios := make(map[string]float64)
+	for _, unit := range t.units() {
+		ratios[unit] = pairedRow([][]sample{slices.Concat(t.values(unit)...)}, unit, 1, 0).Ratio
+	}
+	return ratios, nil
 }

@@ -2,6 +2,7 @@ package measure
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -65,6 +66,12 @@ func (t *trial) plan(ctx context.Context, rig Rig) (err error) {
 	// Where the timer counts set-up, only longer runs make it negligible.
 	setup, faster := max(before.TimedSetup, after.TimedSetup), workload.Pace{NsPerOp: min(before.NsPerOp, after.NsPerOp)}
 	t.iterations = max(t.iterations, slower.Iterations(min(20*setup, time.Second)), min(faster.Iterations(50*setup), slower.Iterations(longestRun)))
+	if before.Batch > 0 {
+		t.iterations = min(before.Batch, after.Batch)
+	}
+	if before.ExitCode != after.ExitCode {
+		return &SideError{New, fmt.Errorf("%s exits with status %d, and with %d without the change, so their times cannot be compared", t.benchmark.Label, after.ExitCode, before.ExitCode)}
+	}
 	t.pairTime = before.Duration(t.iterations) + after.Duration(t.iterations)
 	return nil
 }
@@ -144,6 +151,9 @@ func (t *trial) units() []string {
 				units = append(units, unit)
 			}
 		}
+	}
+	if !slices.ContainsFunc(slices.Concat(t.values(result.UnitFailed)...), func(s sample) bool { return s != sample{} }) {
+		units = slices.DeleteFunc(units, func(unit string) bool { return unit == result.UnitFailed })
 	}
 	slices.SortFunc(units, compareUnits)
 	return units

@@ -72,7 +72,7 @@ func (s *session) addCounts(ctx context.Context, hot []*ranked, profiles []*prof
 	var points []workload.Point
 	for _, f := range hot[:min(len(hot), mostFindings)] {
 		b := profiles[f.hotIn[0]].Benchmark
-		if b == nil || s.project.ReadOnly(b.Package) != "" || len(f.Counted()) == 0 || b.LeastProfilingTime() > s.Time/4 {
+		if b == nil || b.Program != nil || s.project.ReadOnly(b.Package) != "" || len(f.Counted()) == 0 || b.LeastProfilingTime() > s.Time/4 {
 			continue
 		}
 		counted, benchmarks = append(counted, f), append(benchmarks, b)
@@ -157,6 +157,11 @@ func (s *session) describe(tree edit.Tree, f *ranked, profiles []*profiled) resu
 	}
 	if f.Edit.Line != 0 && f.Edit != f.Place {
 		relate(f.Edit, result.RoleEdit)
+	}
+	if described.Module != "" && len(tree) == 0 {
+		if at, ok := s.uses().broughtInBy(f); ok {
+			relate(rules.Place{File: at.File, Line: at.Line}, result.RoleUse)
+		}
 	}
 	for _, at := range f.Others {
 		if at != f.Edit {

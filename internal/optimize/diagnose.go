@@ -3,19 +3,20 @@ package optimize
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/hotline/hotline/internal/hotspot"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/source"
 	"github.com/hotline/hotline/internal/workload"
 )
 
-// Diagnose profiles the targets' benchmarks and explains their hot lines.
+// Diagnose profiles the targets' benchmarks and explains their hot lines. If a program
+// crashes after something has been collected, it returns both a result and an error.
 func Diagnose(ctx context.Context, options Options, causes Causes) (*result.Diagnosis, error) {
 	s, err := open(ctx, "diagnose", options)
 	if err != nil {
@@ -27,14 +28,14 @@ func Diagnose(ctx context.Context, options Options, causes Causes) (*result.Diag
 		return nil, err
 	}
 	diagnosis.Header = s.header
-	return diagnosis, s.raw.SaveResult(diagnosis)
+	return diagnosis, errors.Join(s.crash, s.raw.SaveResult(diagnosis))
 }
 
 func (s *session) diagnose(ctx context.Context, causes Causes) (*result.Diagnosis, []*profiled, error) {
-	var files []hotspot.Imported
+	var files inputs
 	var err error
 	if len(s.Profiles) > 0 {
-		files, err = s.matchTargets()
+		files, err = s.matchTargets(ctx)
 	}
 	if err == nil && s.Race {
 		err = s.runner.CanDetectRaces()
@@ -55,13 +56,17 @@ func (s *session) diagnose(ctx context.Context, causes Causes) (*result.Diagnosi
 			return nil, nil, err
 		}
 	}
-	profiles, leftOut, err := s.profileAll(ctx, found, s.Time-found.Spent)
+	profiles := make([]*profiled, 1)
+	if s.program != nil {
+		profiles[0], err = s.diagnoseProgram(ctx, diagnosis)
+	} else {
+		profiles, diagnosis.LeftOut, err = s.profileAll(ctx, found, s.Time-found.Spent)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	diagnosis.LeftOut = leftOut
 	s.listBenchmarks(profiles, diagnosis)
-	if files != nil {
+	if len(s.Profiles) > 0 {
 		profiles = append(profiles, s.chargeImported(files, len(profiles), diagnosis))
 	}
 	findings, program, err := s.explainHot(ctx, profiles, causes)
@@ -69,6 +74,7 @@ func (s *session) diagnose(ctx context.Context, causes Causes) (*result.Diagnosi
 		return nil, nil, err
 	}
 	diagnosis.Findings = append(diagnosis.Findings, findings...)
+	s.addTraces(diagnosis, profiles, causes)
 	if slices.ContainsFunc(found.Benchmarks, func(b *workload.Benchmark) bool { return b.Name == workload.TestsBenchmark }) {
 		diagnosis.Suggestion = s.suggestBenchmark(program, findings)
 	}
@@ -96,7 +102,7 @@ func (s *session) suggestBenchmark(program *source.Program, findings []result.Fi
 func (s *session) listBenchmarks(profiles []*profiled, diagnosis *result.Diagnosis) {
 	for _, p := range profiles {
 		diagnosis.Benchmarks = append(diagnosis.Benchmarks, result.Benchmark{
-			Package: p.Package.ImportPath, Name: p.Label,
+			Package: p.Package.ImportPath, Name: p.Label, Kind: p.Kind(), PeakMemory: p.peak,
 			NsPerOp: p.nsPerOp, BytesPerOp: p.bytesPerOp, AllocsPerOp: p.allocsPerOp, CPUSamples: p.CPUSamples,
 			Own: clamp(p.Own), Harness: clamp(p.Harness), Unattributed: clamp(p.Unattributed),
 		})

@@ -17,6 +17,9 @@ var errNoBenchmarks = errors.New("no benchmark")
 
 // discover builds and finds the selected benchmarks of tree.
 func (s *session) discover(ctx context.Context, tree edit.Tree, budget time.Duration) (workload.Discovery, error) {
+	if s.program != nil {
+		return s.buildProgram(ctx, tree)
+	}
 	targets, err := s.project.TargetsIn(ctx, tree)
 	if err != nil {
 		return workload.Discovery{}, explain(err)
@@ -49,6 +52,9 @@ func (s *session) discover(ctx context.Context, tree edit.Tree, budget time.Dura
 	case len(families)+others > 0:
 		return found, fmt.Errorf("%w in %s matches --bench %s\nlist them with: go test -list Benchmark %[2]s", errNoBenchmarks, targetsTyped, s.Benchmarks.Bench.Text)
 	}
+	if len(targets) == 1 && targets[0].Name == "main" {
+		return found, fmt.Errorf("there are %ws in %s\nto run it as a program, add -- and its arguments; as a service, --url; or write a func BenchmarkX(b *testing.B)", errNoBenchmarks, targetsTyped)
+	}
 	return found, fmt.Errorf("there are %ws in %s\nwrite a func BenchmarkX(b *testing.B) that runs the slow code", errNoBenchmarks, targetsTyped)
 }
 
@@ -56,6 +62,9 @@ func (s *session) discover(ctx context.Context, tree edit.Tree, budget time.Dura
 // that the user chose or, for want of benchmarks, all.
 func (s *session) discoverWorkload(ctx context.Context) (workload.Discovery, error) {
 	found, err := s.discover(ctx, nil, s.Time/3)
+	if s.program != nil {
+		return found, err
+	}
 	selection, lacking := s.Benchmarks, errors.Is(err, errNoBenchmarks)
 	if lacking && s.TestsAsFallback {
 		selection.Run, _ = workload.ParsePattern(".")

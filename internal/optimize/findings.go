@@ -69,7 +69,7 @@ func (p *profiled) allocationCost(share result.Share) float64 {
 
 func (p *profiled) isHot(share result.Share) bool {
 	sampled := (share.CPU - share.GC) * float64(p.CPUSamples)
-	return share.CPU >= leastShare && sampled >= leastSamples || max(share.Wait, share.Live, share.Goroutines) >= leastShare ||
+	return share.CPU >= leastShare && (sampled >= leastSamples || p.CPUSamples == 0 && share.CPU > share.GC) || max(share.Wait, share.Live, share.Goroutines) >= leastShare ||
 		max(share.Bytes, share.Allocs) >= leastShare && p.allocationCost(share) >= leastAllocationCost
 }
 

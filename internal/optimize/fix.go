@@ -19,8 +19,10 @@ import (
 // FixOptions are the choices that only "hotline fix" has.
 type FixOptions struct {
 	JudgeOptions
-	Causes Causes
-	Write  bool
+	Causes   Causes
+	Write    bool
+	Deps     bool     // try newer versions of dependencies
+	Settings []string // those to measure
 	// With is a shell command that proposes edits for findings with no rewrite.
 	With                    string
 	WithTries, WithFindings int
@@ -36,16 +38,24 @@ func Fix(ctx context.Context, options Options, fix FixOptions) (*result.Fix, err
 	}
 	defer s.close()
 	diagnosis, profiles, err := s.diagnose(ctx, fix.Causes)
-	if err != nil {
+	if err = cmp.Or(err, s.crash, s.cutShort); err != nil {
 		return nil, err
 	}
 	j := s.newJudge(nil, fix.JudgeOptions)
-	// The user's program needs to hear at once what is wrong with a proposal.
-	j.budget, j.measureFirst, j.checksLater = 6*time.Second, true, fix.With == ""
+	// The user's program needs to hear at once what is wrong with a proposal, and an upgrade is no safe rewrite.
+	j.budget, j.measureFirst, j.checksLater = 6*time.Second, true, fix.With == "" && !fix.Deps
+	if s.program != nil { // each run is a process of its own
+		j.budget = 20 * time.Second
+	}
 	r := &result.Fix{Diagnosis: *diagnosis}
 	tree, err := improveAndConfirm(ctx, j, fix, profiles, r)
 	if err != nil {
 		return nil, err
+	}
+	if len(fix.Settings) > 0 {
+		if r.Settings, err = j.measureSettings(ctx, tree, profiles, fix.Settings); err != nil {
+			return nil, err
+		}
 	}
 	changes, err := edit.Changes(s.original, s.original.With(tree))
 	if err != nil {
@@ -63,7 +73,7 @@ func Fix(ctx context.Context, options Options, fix FixOptions) (*result.Fix, err
 func improveAndConfirm(ctx context.Context, j *judge, options FixOptions, profiles []*profiled, r *result.Fix) (edit.Tree, error) {
 	var guards []*workload.Benchmark
 	for {
-		im := &improver{judge: j, FixOptions: options, delegated: map[string]bool{}, grouped: map[string]bool{}, profiles: slices.Clone(profiles), guards: guards}
+		im := &improver{judge: j, FixOptions: options, delegated: map[string]bool{}, grouped: map[string]bool{}, upgraded: map[string]bool{}, profiles: slices.Clone(profiles), guards: guards}
 		if err := im.improve(ctx); err != nil {
 			return nil, err
 		}

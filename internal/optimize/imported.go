@@ -9,54 +9,101 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/hotspot"
 	"github.com/hotline/hotline/internal/imported"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/tracing"
 )
+
+// inputs are profiles and traces that were made elsewhere.
+type inputs struct {
+	name     string
+	files    []string // of the profiles
+	profiles []hotspot.Imported
+	traces   []*tracing.Summary
+}
+
+// stacks returns all that is to be matched with source.
+func (in inputs) stacks() []hotspot.Imported {
+	all := slices.Clone(in.profiles)
+	for _, t := range in.traces {
+		all = append(all, hotspot.Whole(t.Stacks))
+	}
+	return all
+}
 
 // DiagnoseFiles explains the hot lines of options.Profiles, which were made elsewhere.
 func DiagnoseFiles(ctx context.Context, options Options, causes Causes) (*result.Diagnosis, error) {
 	s := &session{Options: options, header: result.Header{Schema: result.Schema, Command: "diagnose"}}
-	profiles, err := s.readProfiles()
+	if err := s.checkSource(); err != nil {
+		return nil, err
+	}
+	in, err := s.readFiles(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.findSource(ctx, profiles); err != nil {
-		return nil, err
+	diagnosis, err := s.diagnoseImported(ctx, in, causes)
+	if err == nil {
+		err = s.startRunFolder()
 	}
-	if s.project != nil {
-		defer s.close()
-	}
-	diagnosis := new(result.Diagnosis)
-	p := s.chargeImported(profiles, 0, diagnosis)
-	if diagnosis.Findings, _, err = s.explainHot(ctx, []*profiled{p}, causes); err != nil {
-		return nil, err
-	}
-	if err := s.startRunFolder(); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	diagnosis.Header = s.header
 	return diagnosis, s.raw.SaveResult(diagnosis)
 }
 
-func (s *session) readProfiles() ([]hotspot.Imported, error) {
-	var profiles []hotspot.Imported
+func (s *session) diagnoseImported(ctx context.Context, in inputs, causes Causes) (d *result.Diagnosis, err error) {
+	if err := s.findSource(ctx, in.stacks()); err != nil {
+		return nil, err
+	}
+	defer s.close()
+	d = new(result.Diagnosis)
+	profiles := []*profiled{s.chargeImported(in, 0, d)}
+	if d.Findings, _, err = s.explainHot(ctx, profiles, causes); err != nil {
+		return nil, err
+	}
+	s.addTraces(d, profiles, causes)
+	d.Header = s.header
+	return d, nil
+}
+
+func (s *session) readFiles(ctx context.Context) (inputs, error) {
+	in := inputs{name: strings.Join(s.Profiles, ", ")}
 	for _, path := range s.Profiles {
 		s.Progress.Step("reading " + path)
+		if tracing.IsTrace(path) {
+			t, err := tracing.Read(ctx, path)
+			if err != nil {
+				return in, err
+			}
+			if t.Workload, in.traces = path, append(in.traces, t); t.Damage != nil {
+				s.warn(fmt.Sprintf("%s is cut short or damaged, so only its first %v is used.", path, t.Duration.Round(time.Millisecond)))
+			}
+			continue
+		}
 		p, err := imported.Read(path)
 		if err != nil {
-			return nil, err
+			return in, err
 		}
 		if p.Stacks == 0 && hotspot.KindOf(p.Profile) == hotspot.Waits {
 			s.warn(path + " has no samples. Block and mutex profiles are off until the program calls runtime.SetBlockProfileRate or SetMutexProfileFraction.")
 		} else if p.Stacks == 0 {
 			s.warn(path + " has no samples. The program may have been idle.")
 		}
-		profiles = append(profiles, p)
+		in.profiles, in.files = append(in.profiles, p), append(in.files, path)
 	}
-	return profiles, nil
+	return in, nil
+}
+
+func (s *session) checkSource() error {
+	if info, err := os.Stat(s.Source); s.Source != "" && (err != nil || !info.IsDir()) {
+		return fmt.Errorf("--source %s is not a directory\nname a directory of the module that the profile is of", s.Source)
+	}
+	return nil
 }
 
 // findSource opens the module that has most of the profiles' functions: the one that
@@ -64,9 +111,11 @@ func (s *session) readProfiles() ([]hotspot.Imported, error) {
 func (s *session) findSource(ctx context.Context, profiles []hotspot.Imported) error {
 	dirs := []string{s.Source}
 	if s.Source == "" {
-		dirs = slices.Concat([]string{".", filepath.Dir(s.Profiles[0])}, imported.Homes(profiles))
-	} else if info, err := os.Stat(s.Source); err != nil || !info.IsDir() {
-		return fmt.Errorf("--source %s is not a directory\nname a directory of the module that the profile is of", s.Source)
+		dirs = []string{"."}
+		if len(s.Profiles) > 0 {
+			dirs = append(dirs, filepath.Dir(s.Profiles[0]))
+		}
+		dirs = append(dirs, imported.Homes(profiles)...)
 	}
 	s.Progress.Step("looking for the source")
 	var trouble error
@@ -120,27 +169,44 @@ func (s *session) openMatched(ctx context.Context) error {
 }
 
 // matchTargets is for a profile that chooses what to rewrite in the targets.
-func (s *session) matchTargets() ([]hotspot.Imported, error) {
-	profiles, err := s.readProfiles()
+func (s *session) matchTargets(ctx context.Context) (inputs, error) {
+	in, err := s.readFiles(ctx)
 	if err != nil {
-		return nil, err
+		return in, err
 	}
 	own := slices.DeleteFunc(slices.Clone(s.project.Packages), func(pkg *gotool.Package) bool { return pkg.Module == nil || !s.project.Owns(pkg) })
-	if s.matching = imported.Match(profiles, own); len(s.matching.Packages) == 0 {
-		return nil, errors.New("the source and the profile do not match: no function of the profile is in " + strings.Join(s.Targets, " ") +
+	if s.matching = imported.Match(in.stacks(), own); len(s.matching.Packages) == 0 {
+		return in, errors.New("the source and the profile do not match: no function of the profile is in " + strings.Join(s.Targets, " ") +
 			"\n\"hotline diagnose FILE\" shows what the profile is of")
 	}
-	return profiles, nil
+	return in, nil
 }
 
-// chargeImported makes one workload of the profiles, and lists them in d.
-func (s *session) chargeImported(profiles []hotspot.Imported, index int, d *result.Diagnosis) *profiled {
+// chargeImported makes one workload of the inputs, and lists them in d.
+func (s *session) chargeImported(in inputs, index int, d *result.Diagnosis) *profiled {
 	s.matching.Apply()
-	ledger, onlyLocks := hotspot.ChargeImported(profiles, s.matching, index)
-	s.matching.MarkStale(ledger.Spots)
-	for i, p := range profiles {
-		d.Profiles = append(d.Profiles, result.Profile{File: s.Profiles[i], Kind: string(hotspot.KindOf(p.Profile)), Stacks: p.Stacks, Duration: p.DurationNanos})
+	ledger, onlyLocks := hotspot.ChargeImported(in.profiles, s.matching, index)
+	ledger.ChargeOrphans(s.uses().lineFor)
+	for i, p := range in.profiles {
+		d.Profiles = append(d.Profiles, result.Profile{File: in.files[i], Kind: string(hotspot.KindOf(p.Profile)), Stacks: p.Stacks, Duration: p.DurationNanos})
 	}
+	p := &profiled{Ledger: ledger, files: in.name}
+	for _, t := range in.traces {
+		s.chargeTrace(p, t, s.matching, index)
+	}
+	s.matching.MarkStale(ledger.Spots)
+	s.warnOfMismatch(ledger)
+	if !onlyLocks && ledger.Own.Wait > 0 {
+		s.warn("No goroutine waited for a lock, so the waiting shown is on channels and the like. Much of that is harmless, such as idle workers.")
+	}
+	if ledger.CPUSamples > 0 && ledger.Own.CPU < 0.5 {
+		s.warn(fmt.Sprintf("Only %.0f%% of the CPU has a line of yours on its stack, or is collection of your garbage.", 100*ledger.Own.CPU))
+	}
+	return p
+}
+
+// warnOfMismatch says where the source is not what ran.
+func (s *session) warnOfMismatch(ledger *hotspot.Ledger) {
 	names := func(functions map[string]bool) string {
 		const shown = 3
 		var all []string
@@ -167,11 +233,4 @@ func (s *session) chargeImported(profiles []hotspot.Imported, index int, d *resu
 			s.warn(s.project.Relative(spot.File) + " is not part of the build here, so its findings are by function. Pass its build tags with --tags.")
 		}
 	}
-	if !onlyLocks && ledger.Own.Wait > 0 {
-		s.warn("No goroutine waited for a lock, so the waiting shown is on channels and the like. Much of that is harmless, such as idle workers.")
-	}
-	if all := ledger.Own.Plus(ledger.Harness).Plus(ledger.Unattributed); all.CPU > 0 && ledger.Own.CPU < 0.5 {
-		s.warn(fmt.Sprintf("Only %.0f%% of the CPU has a line of yours on its stack, or is collection of your garbage.", 100*ledger.Own.CPU))
-	}
-	return &profiled{Ledger: ledger, files: strings.Join(s.Profiles, ", ")}
 }

@@ -21,6 +21,7 @@ type improver struct {
 	FixOptions
 	delegated map[string]bool       // the functions that were handed to the user's program
 	grouped   map[string]bool       // the sets of small rewrites that were tried together
+	upgraded  map[string]bool       // the modules whose versions were searched
 	profiles  []*profiled           // of tree; but see stale
 	guards    []*workload.Benchmark // measured for every change
 
@@ -34,9 +35,10 @@ type improver struct {
 // An attempt is the last try at one finding.
 type attempt struct {
 	result.Change
-	key   string
-	round int
-	base  string // the ID of the tree that it was tried on
+	key     string
+	leading []check.Line // into the dependency that it upgrades
+	round   int
+	base    string // the ID of the tree that it was tried on
 	// inconclusive means that it did no harm, and may show a gain once larger
 	// costs around it are gone.
 	inconclusive bool
@@ -72,6 +74,11 @@ func (im *improver) keepNext(ctx context.Context, round int) (bool, error) {
 		return false, err
 	}
 	for _, f := range slices.DeleteFunc(im.rank(program, im.profiles, im.Causes, true), isCold) {
+		if module := im.upgradable(f); module != nil {
+			if kept, err := im.upgrade(ctx, im.newAttempt(im.tree, f, round), f, module); kept || err != nil {
+				return kept, err
+			}
+		}
 		candidates, _ := im.candidates(f)
 		if len(candidates) == 0 && !im.canDelegate(f) {
 			continue
@@ -130,8 +137,10 @@ func (im *improver) try(ctx context.Context, a *attempt, f *ranked, candidate ru
 		im.warn(fmt.Sprintf("The benchmarks do not exercise %s (%s:%d), which the profile shows hot. Add a benchmark that does.", a.Function, a.File, a.Line))
 		return nil
 	}
-	h, err := im.hear(ctx, fmt.Sprintf("%s:%d %s", a.File, a.Line, a.Cause), im.tree, next, func(context.Context, *check.Change) (plan, error) {
-		return plan{old: im.tree, new: next, benchmarks: im.toMeasure(affected), screened: a.Try == 0 && savesOnlyAllocation(f, affected)}, nil
+	h, err := im.hear(ctx, fmt.Sprintf("%s:%d %s", a.File, a.Line, a.Cause), im.tree, next, func(_ context.Context, change *check.Change) (plan, error) {
+		change.Leading = a.leading
+		isRewrite := a.Try == 0 && a.Upgrade == nil
+		return plan{old: im.tree, new: next, benchmarks: im.toMeasure(affected), screened: isRewrite && im.program == nil && savesOnlyAllocation(f, affected)}, nil
 	})
 	if err != nil {
 		return err
@@ -217,7 +226,7 @@ func (im *improver) profileAgain(ctx context.Context) error {
 		b := im.profiles[i].Benchmark
 		im.Progress.StepOf(done, len(im.stale), "profiling "+b.Label+" again")
 		var err error
-		if im.profiles[i], _, err = im.profile(ctx, im.tree, code, b, i, length); err != nil {
+		if im.profiles[i], err = im.profile(ctx, im.tree, code, b, i, length); err != nil {
 			return explain(err)
 		}
 	}

@@ -22,6 +22,7 @@ type JudgeOptions struct {
 	Margin      float64
 	Tests       workload.Pattern
 	TestTimeout time.Duration
+	Ignore      []string // fields in which a program or a service may answer differently
 }
 
 // A judge gives verdicts on changes to one baseline.
@@ -43,6 +44,7 @@ func (s *session) newJudge(baseline edit.Tree, options JudgeOptions) *judge {
 	return &judge{session: s, margin: options.Margin, timed: map[string]*measure.Comparison{}, checker: &check.Checker{
 		Project: s.project, Runner: s.runner, Baseline: baseline,
 		Tests: options.Tests.Text, Short: s.Short, Timeout: options.TestTimeout, EdgeCases: rules.EdgeCases(),
+		Program: s.program, Ignore: options.Ignore,
 	}}
 }
 
@@ -105,7 +107,9 @@ func (j *judge) hear(ctx context.Context, title string, from, to edit.Tree, choo
 
 func briefRuns(benchmarks []*workload.Benchmark) (runs []check.BenchmarkRun) {
 	for _, b := range benchmarks {
-		runs = append(runs, check.BenchmarkRun{Benchmark: b, Iterations: b.BriefIterations()})
+		if b.Program == nil { // which has a check of its own
+			runs = append(runs, check.BenchmarkRun{Benchmark: b, Iterations: b.BriefIterations()})
+		}
 	}
 	return runs
 }
@@ -117,7 +121,7 @@ func (h *hearing) check(ctx context.Context, steps []check.Step) error {
 			h.Progress.Step(fmt.Sprintf("%s: checking %s", h.title, step.Name))
 			var err error
 			if outcome, err = step.Run(ctx, &h.change); err != nil {
-				return err
+				return explain(err)
 			}
 		}
 		outcome.Name = step.Name

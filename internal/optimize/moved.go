@@ -18,7 +18,7 @@ import (
 func (s *session) movedLines(ctx context.Context, old edit.Tree, benchmarks []*workload.Benchmark, rows []result.Row) ([]result.MovedLine, error) {
 	const mostBenchmarks, length = 3, 600 * time.Millisecond
 	rows = slices.DeleteFunc(slices.Clone(rows), func(r result.Row) bool {
-		return r.Verdict != result.Better && r.Verdict != result.Worse || !isTime(r) && !isMemory(r)
+		return r.Verdict != result.Better && r.Verdict != result.Worse || !isTime(r) && !isMemory(r) || r.Unit == result.UnitPeak || r.PerRequest && r.Unit == result.UnitTime
 	})
 	distance := func(r result.Row) float64 { return math.Abs(math.Log(max(r.Ratio, 1e-3))) }
 	// Time explains more than memory does, and a loss needs explaining more than a gain.
@@ -46,11 +46,11 @@ func (s *session) movedLines(ctx context.Context, old edit.Tree, benchmarks []*w
 		s.Progress.Step("profiling both sides of " + b.Label)
 		var sides [2]*profiled
 		for side, tree := range []edit.Tree{old, nil} {
-			p, rec, err := s.profile(ctx, tree, newProjectCode(s.project, tree), b, 0, length)
+			p, err := s.profile(ctx, tree, newProjectCode(s.project, tree), b, 0, length)
 			if err != nil {
 				return nil, explain(err)
 			}
-			if err := s.saveProfiles(2*len(done)-1+side, []string{"old-", "new-"}[side], b, rec); err != nil {
+			if err := s.saveProfiles(2*len(done)-1+side, []string{"old-", "new-"}[side], p); err != nil {
 				return nil, err
 			}
 			sides[side] = p
@@ -75,7 +75,7 @@ func (s *session) compareProfiles(old edit.Tree, sides [2]*profiled, row result.
 			for _, sample := range spot.Samples {
 				share = share.Plus(sample.Share)
 			}
-			cost := map[string]float64{result.UnitTime: share.CPU, result.UnitBytes: share.Bytes, result.UnitAllocs: share.Allocs}[row.Unit] * [2]float64{row.Old, row.New}[side]
+			cost := map[string]float64{result.UnitTime: share.CPU, result.UnitCPU: share.CPU, result.UnitBytes: share.Bytes, result.UnitAllocs: share.Allocs}[row.Unit] * [2]float64{row.Old, row.New}[side]
 			before, _ := old.Read(spot.File)
 			after, _ := edit.Tree(nil).Read(spot.File)
 			hunks, text := edit.Compare(before, after), [2][]byte{before, after}[side]

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,6 +29,15 @@ type profiled struct {
 	files                            string // the imported ones
 	nsPerOp, bytesPerOp, allocsPerOp float64
 	busy                             float64
+	peak                             int64        // the memory of a program
+	raw                              []rawProfile // that of CPU first
+	traces                           []traced
+}
+
+// A rawProfile is one as it was recorded. It is nil if it could not be.
+type rawProfile struct {
+	kind string
+	*profile.Profile
 }
 
 func (p *profiled) isImported() bool { return p.Benchmark == nil }
@@ -43,7 +53,7 @@ func (p *profiled) name() string {
 const (
 	longestProfile  = 2 * time.Second
 	shortestProfile = 500 * time.Millisecond
-	profileOverhead = 300 * time.Millisecond
+	profileOverhead = 500 * time.Millisecond
 )
 
 // profileAll profiles as many of the benchmarks as the budget allows.
@@ -68,10 +78,9 @@ func (s *session) profileAll(ctx context.Context, found workload.Discovery, budg
 		}
 		s.Progress.StepOf(i, len(queue), "profiling "+b.Label)
 		var p *profiled
-		var rec *hotspot.Recording
 		relevant, err := s.reachesFocus(ctx, code, b)
 		if relevant {
-			p, rec, err = s.profile(ctx, nil, code, b, len(profiles), length)
+			p, err = s.profile(ctx, nil, code, b, len(profiles), length)
 		}
 		if failure, ok := errors.AsType[*workload.Failure](err); ok && failure.Kind < workload.Crashed && (len(profiles) > 0 || i < len(queue)-1) {
 			leave(b, "it "+failure.Detail)
@@ -84,7 +93,7 @@ func (s *session) profileAll(ctx context.Context, found workload.Discovery, budg
 			continue
 		}
 		profiles = append(profiles, p)
-		if err := s.saveProfiles(len(profiles), "", b, rec); err != nil {
+		if err := cmp.Or(s.saveProfiles(len(profiles), "", p), s.traceBenchmark(ctx, p, code, len(profiles)-1)); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -96,7 +105,7 @@ func (s *session) reachesFocus(ctx context.Context, code hotspot.Code, b *worklo
 	if s.focus == nil {
 		return true, nil
 	}
-	p, _, err := s.profile(ctx, nil, code, b, 0, shortestProfile/3)
+	p, err := s.profile(ctx, nil, code, b, 0, shortestProfile/3)
 	return err == nil && slices.ContainsFunc(p.Spots, func(spot *hotspot.Spot) bool { return s.inFocus(spot.File) }), err
 }
 
@@ -105,32 +114,63 @@ func (s *session) profileLength(slot, longest time.Duration) time.Duration {
 	return cmp.Or(s.BenchTime, max(shortestProfile, min(longest, slot-profileOverhead)))
 }
 
-func (s *session) profile(ctx context.Context, tree edit.Tree, code hotspot.Code, b *workload.Benchmark, index int, length time.Duration) (*profiled, *hotspot.Recording, error) {
+func (s *session) profile(ctx context.Context, tree edit.Tree, code hotspot.Code, b *workload.Benchmark, index int, length time.Duration) (*profiled, error) {
+	if b.Program != nil {
+		return s.profileProgram(ctx, tree, code, index)
+	}
 	rec, err := s.runner.Profile(ctx, tree, b, length)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return &profiled{b, hotspot.Charge(rec, code, index), "", rec.NsPerOp, rec.BytesPerOp, rec.AllocsPerOp, rec.Busy}, rec, nil
+	return &profiled{
+		Benchmark: b, Ledger: hotspot.Charge(rec, code, index), nsPerOp: rec.NsPerOp, bytesPerOp: rec.BytesPerOp, allocsPerOp: rec.AllocsPerOp, busy: rec.Busy,
+		raw: []rawProfile{{"cpu", rec.CPU.Run}, {"allocs", rec.Heap.Run}, {"block", rec.Block}, {"mutex", rec.Mutex}},
+	}, nil
+}
+
+// traceBenchmark goes without a trace if the benchmark fails with one, as when it takes its own.
+func (s *session) traceBenchmark(ctx context.Context, p *profiled, code hotspot.Code, index int) error {
+	dir, err := s.project.TempDir("trace")
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(dir, "trace")
+	if taken, err := s.runner.Trace(ctx, nil, p.Benchmark, p.nsPerOp, path); !taken {
+		if errors.As(err, new(*workload.Failure)) {
+			return nil
+		}
+		return err
+	}
+	return s.addTrace(ctx, index+1, p, path, code, index)
 }
 
 var unsafeInFileName = regexp.MustCompile(`[^A-Za-z0-9_.=-]+`)
 
-func (s *session) saveProfiles(number int, side string, b *workload.Benchmark, rec *hotspot.Recording) error {
+func fileName(number int, side, label string) string {
 	const longestName = 80
-	name := unsafeInFileName.ReplaceAllString(b.Label, "_")
-	name = fmt.Sprintf("%03d-%s%s", number, side, name[:min(len(name), longestName)])
-	kinds := []string{"cpu", "allocs", "block", "mutex"}
-	for i, p := range []*profile.Profile{rec.CPU.Run, rec.Heap.Run, rec.Block, rec.Mutex} {
-		var content bytes.Buffer
-		if err := p.Write(&content); err != nil {
-			return err
+	name := unsafeInFileName.ReplaceAllString(label, "_")
+	return fmt.Sprintf("%03d-%s%s", number, side, name[:min(len(name), longestName)])
+}
+
+func (s *session) saveProfiles(number int, side string, p *profiled) error {
+	for _, raw := range p.raw {
+		if raw.Profile == nil {
+			continue
 		}
-		file := rundir.File{Name: "profiles/" + name + "." + kinds[i] + ".pprof", Kind: kinds[i], Package: b.Package.ImportPath, Benchmark: b.Label}
-		if err := s.raw.Save(file, content.Bytes()); err != nil {
+		file := rundir.File{Name: "profiles/" + fileName(number, side, p.Label) + "." + raw.kind + ".pprof", Kind: raw.kind, Package: p.Package.ImportPath, Benchmark: p.Label}
+		if err := s.saveProfile(file, raw.Profile); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *session) saveProfile(file rundir.File, p *profile.Profile) error {
+	var content bytes.Buffer
+	if err := p.Write(&content); err != nil {
+		return err
+	}
+	return s.raw.Save(file, content.Bytes())
 }
 
 // follow moves the profiles' lines as changes move those of the code. Unless it

@@ -36,6 +36,11 @@ type Options struct {
 	// Profiles are files made elsewhere, and Source is where their code is.
 	Profiles []string
 	Source   string
+	// Program, if set, makes the target a main package to run, and Remote stands in for a target.
+	Program *workload.Program
+	Remote  *Remote
+	// Window is how long to profile either of those; 0 for the usual time.
+	Window   time.Duration
 	Progress *progress.Meter
 }
 
@@ -51,7 +56,12 @@ type session struct {
 	original edit.Tree
 	// focus, if set, holds the packages that the user named, when the
 	// benchmarks are borrowed from others.
-	focus []*gotool.Package
+	focus   []*gotool.Package
+	program *workload.Benchmark // for Options.Program
+	// crash is what ended a recording early, and cutShort says that the program's time ran out.
+	// Both leave findings to show, but nothing to measure.
+	crash, cutShort error
+	usesFound       *uses
 }
 
 // leastPatience keeps a short --time from calling a slow start a hang.
@@ -69,14 +79,19 @@ func open(ctx context.Context, command string, options Options) (*session, error
 		runner:  &workload.Runner{Project: project, Short: options.Short, Patience: max(options.Time, leastPatience)},
 		header:  result.Header{Schema: result.Schema, Command: command, Root: project.Root, GoVersion: project.Env.GOVERSION},
 	}
-	if err := s.borrowBenchmarks(ctx); err != nil {
+	if options.Program != nil {
+		err = s.takeProgram()
+	} else {
+		err = s.borrowBenchmarks(ctx)
+	}
+	if err != nil {
 		project.Close()
 		return nil, explain(err)
 	}
 	var inputs []string
 	for _, pkg := range project.Packages {
 		if project.Owns(pkg) && project.ReadOnly(pkg) == "" {
-			inputs = append(append(inputs, pkg.Inputs()...), filepath.Join(pkg.Module.Dir, "go.mod"))
+			inputs = append(append(inputs, pkg.Inputs()...), filepath.Join(pkg.Module.Dir, "go.mod"), filepath.Join(pkg.Module.Dir, "go.sum"))
 		}
 	}
 	if s.original, err = edit.Snapshot(inputs); err != nil {
@@ -114,7 +129,11 @@ func (s *session) inFocus(file string) bool {
 	return s.focus == nil || slices.ContainsFunc(s.focus, func(pkg *gotool.Package) bool { return edit.Within(pkg.Dir, file) })
 }
 
-func (s *session) close() { s.project.Close() }
+func (s *session) close() {
+	if s.project != nil {
+		s.project.Close()
+	}
+}
 
 // startRunFolder waits until the input is known to be good, so that a mistyped
 // command does not replace an earlier run.
@@ -161,6 +180,8 @@ func explain(err error) error {
 	failure, ok := errors.AsType[*workload.Failure](err)
 	if !ok {
 		return err
+	} else if failure.IsProgram {
+		return explainProgram(err, failure)
 	}
 	skip := fmt.Sprintf("leave it out with --skip-bench '%s'", workload.ExactPattern(failure.Benchmark))
 	if strings.HasPrefix(failure.Benchmark, workload.TestsBenchmark) {

@@ -27,7 +27,7 @@ func decide(checks []result.Check, rows []result.Row, margin float64) (result.Ve
 	}
 	verdict, reason := decideOnRows(rows, margin)
 	switch {
-	case verdict == result.Slower:
+	case verdict == result.Slower || verdict == result.Differs:
 	case unchecked != "":
 		return result.Unverified, unchecked
 	case verdict == result.Verified:
@@ -44,9 +44,12 @@ func showsDifference(c result.Check) bool {
 func decideOnRows(rows []result.Row, margin float64) (result.Verdict, string) {
 	slower, faster := find(rows, isTime, result.Worse), find(rows, isTime, result.Better)
 	fatter, leaner := find(rows, isMemory, result.Worse), find(rows, isMemory, result.Better)
+	failing := find(rows, func(r result.Row) bool { return r.Unit == result.UnitFailed }, result.Worse)
 	switch {
 	case len(rows) == 0:
 		return result.Unverified, "no benchmark measured it"
+	case failing != nil:
+		return result.Differs, "more requests fail under load: " + failing.Sentence()
 	case slower != nil:
 		return result.Slower, slower.Sentence()
 	case fatter != nil && faster == nil:
@@ -67,9 +70,14 @@ func decideOnRows(rows []result.Row, margin float64) (result.Verdict, string) {
 // mayGain reports whether a row leaves room for a gain in time.
 func mayGain(r result.Row, margin float64) bool { return isTime(r) && r.Low < 1-margin }
 
-func isTime(r result.Row) bool { return r.Unit == result.UnitTime }
+// isTime includes the CPU of a request, which is what decides how much a service can serve.
+func isTime(r result.Row) bool {
+	return r.Unit == result.UnitTime || r.PerRequest && r.Unit == result.UnitCPU
+}
 
-func isMemory(r result.Row) bool { return r.Unit == result.UnitBytes || r.Unit == result.UnitAllocs }
+func isMemory(r result.Row) bool {
+	return r.Unit == result.UnitBytes || r.Unit == result.UnitAllocs || r.Unit == result.UnitPeak
+}
 
 // find returns the row of a kind that has a verdict and has moved most, or nil.
 func find(rows []result.Row, kind func(result.Row) bool, verdict result.RowVerdict) *result.Row {

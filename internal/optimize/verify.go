@@ -93,6 +93,10 @@ func (s *session) versions(ctx context.Context, verify VerifyOptions, r *result.
 // if there are none does it turn to those that the change brings.
 func (j *judge) planVerification(ctx context.Context, change *check.Change, baseline []*workload.Benchmark, noBenchmarks error) (plan, error) {
 	p := plan{old: change.From, new: change.Tested}
+	if j.program != nil {
+		p.benchmarks = baseline
+		return p, nil
+	}
 	compatible := slices.DeleteFunc(slices.Clone(baseline), func(b *workload.Benchmark) bool { return slices.Contains(change.Incompatible, b.Package.ImportPath) })
 	var err error
 	if p.benchmarks, err = j.checker.Reaching(ctx, change, p.new, compatible); err != nil {

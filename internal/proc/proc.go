@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -29,6 +30,13 @@ type Command struct {
 
 	// Timeout ends the process. A Go program is first asked for its stacks.
 	Timeout time.Duration
+
+	// Stderr, if set, also takes what goes to Watch.
+	Stderr io.Writer
+	// Started, if set, is told the process's id.
+	Started func(pid int)
+	// Grace, if set, is how long the process has to end by itself after SIGTERM, once the context ends.
+	Grace time.Duration
 }
 
 // An Outcome tells how a process ended.
@@ -52,7 +60,7 @@ const (
 )
 
 // Run runs c, then ends whatever c left running. A process that fails is
-// not an error: see the Outcome. If ctx ends first, Run returns its cause.
+// not an error: see the Outcome. If ctx ends first, Run also returns its cause.
 func Run(ctx context.Context, c Command) (Outcome, error) {
 	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
 	cmd.Dir = c.Dir
@@ -60,6 +68,9 @@ func Run(ctx context.Context, c Command) (Outcome, error) {
 	cmd.Stdin = c.Stdin
 	cmd.WaitDelay = pipeGrace
 	cmd.Cancel = func() error { return killTree(cmd.Process) }
+	if c.Grace > 0 {
+		cmd.WaitDelay, cmd.Cancel = c.Grace, func() error { return terminate(cmd.Process) }
+	}
 	isolate(cmd)
 
 	progress := make(chan struct{}, 1)
@@ -71,8 +82,10 @@ func Run(ctx context.Context, c Command) (Outcome, error) {
 			}
 		}
 	}}
-	cmd.Stdout, cmd.Stderr = output, output
-	if c.Stdout != nil {
+	if cmd.Stderr = output; c.Stderr != nil {
+		cmd.Stderr = io.MultiWriter(output, c.Stderr)
+	}
+	if cmd.Stdout = cmd.Stderr; c.Stdout != nil {
 		cmd.Stdout = c.Stdout
 	}
 
@@ -82,6 +95,9 @@ func Run(ctx context.Context, c Command) (Outcome, error) {
 			return Outcome{}, context.Cause(ctx)
 		}
 		return Outcome{}, fmt.Errorf("cannot start %s: %w", c.Path, err)
+	}
+	if c.Started != nil {
+		c.Started(cmd.Process.Pid)
 	}
 	var timedOut atomic.Bool
 	exited := make(chan struct{})
@@ -94,10 +110,7 @@ func Run(ctx context.Context, c Command) (Outcome, error) {
 	_ = killTree(cmd.Process) // as a rule, nothing is left to kill
 	output.flush()
 
-	if ctx.Err() != nil {
-		return Outcome{}, context.Cause(ctx)
-	}
-	if _, failed := errors.AsType[*exec.ExitError](err); err != nil && !failed && !errors.Is(err, exec.ErrWaitDelay) {
+	if _, failed := errors.AsType[*exec.ExitError](err); err != nil && ctx.Err() == nil && !failed && !errors.Is(err, exec.ErrWaitDelay) {
 		return Outcome{}, fmt.Errorf("running %s: %w", c.Path, err)
 	}
 	state := cmd.ProcessState
@@ -108,7 +121,7 @@ func Run(ctx context.Context, c Command) (Outcome, error) {
 		Wall:     wall,
 		CPU:      state.UserTime() + state.SystemTime(),
 		Output:   output.tail(),
-	}, nil
+	}, context.Cause(ctx)
 }
 
 // enforce ends p once it has gone for timeout without progress.
@@ -129,3 +142,11 @@ func enforce(p *os.Process, timeout time.Duration, progress, exited <-chan struc
 		_ = killTree(p) // it may have just exited
 	}
 }
+
+// Nowhere returns a Stdout that the kernel discards, with no pipe to empty.
+var Nowhere = sync.OnceValue(func() io.Writer {
+	if null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0); err == nil {
+		return null
+	}
+	return io.Discard
+})

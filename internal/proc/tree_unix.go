@@ -27,3 +27,5 @@ func killTree(p *os.Process) error {
 func requestStacks(p *os.Process) {
 	_ = p.Signal(syscall.SIGQUIT) // it may have just exited
 }
+
+func terminate(p *os.Process) error { return p.Signal(syscall.SIGTERM) }

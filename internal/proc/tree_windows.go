@@ -15,3 +15,5 @@ func killTree(p *os.Process) error { return p.Kill() }
 func requestStacks(p *os.Process) {
 	_ = p.Kill() // it may have just exited
 }
+
+func terminate(p *os.Process) error { return p.Kill() }

@@ -21,6 +21,7 @@ type Meter struct {
 	text        string
 	done, total int
 	redraw      *time.Timer
+	panelLines  int
 	updated     time.Duration // when Update last wrote a plain line
 }
 
@@ -68,6 +69,34 @@ func (m *Meter) Update(done, total int, text string) {
 	}
 }
 
+// Panel shows several live lines on a terminal, in place of the step. Elsewhere, it is Update with plain.
+func (m *Meter) Panel(lines []string, plain string) {
+	if m == nil || m.width == 0 {
+		m.Update(0, 0, plain)
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.redraw != nil {
+		m.redraw.Stop()
+		m.redraw = nil
+	}
+	text := m.erase()
+	for _, line := range lines {
+		runes := []rune(strings.Map(printable, line))
+		text += string(runes[:min(len(runes), m.width-1)]) + "\n"
+	}
+	m.panelLines = len(lines)
+	fmt.Fprint(m.out, text)
+}
+
+// erase returns what removes the live line, or the panel.
+func (m *Meter) erase() string {
+	text := eraseLine + strings.Repeat("\x1b[A"+eraseLine, m.panelLines)
+	m.panelLines = 0
+	return text
+}
+
 // Close removes the live line.
 func (m *Meter) Close() {
 	if m == nil {
@@ -78,7 +107,9 @@ func (m *Meter) Close() {
 	if m.redraw != nil {
 		m.redraw.Stop()
 		m.redraw = nil
-		fmt.Fprint(m.out, eraseLine)
+		fmt.Fprint(m.out, m.erase())
+	} else if m.panelLines > 0 {
+		fmt.Fprint(m.out, m.erase())
 	}
 }
 
@@ -95,7 +126,7 @@ func (m *Meter) draw() {
 		line += "[" + strings.Repeat("=", filled) + strings.Repeat(" ", barWidth-filled) + "] "
 	}
 	runes := []rune(line + m.text)
-	fmt.Fprint(m.out, eraseLine+string(runes[:min(len(runes), m.width-1)]))
+	fmt.Fprint(m.out, m.erase()+string(runes[:min(len(runes), m.width-1)]))
 	if m.redraw != nil {
 		m.redraw.Reset(time.Second)
 		return

@@ -24,12 +24,19 @@ func Diagnosis(w io.Writer, d *result.Diagnosis, options Options) error {
 			command += " --profile " + Quote(file.File)
 		}
 		p.next("To write the patch, and measure it on your benchmarks", command)
+	} else if len(d.Benchmarks) > 0 && slices.ContainsFunc(d.Findings, isDependencys) {
+		p.next("To try newer versions of the dependency too", "hotline fix --deps "+p.Rerun)
 	} else if fixable {
 		p.next("To write and measure the patch", "hotline fix "+p.Rerun)
 	} else if len(d.Findings) > 0 {
 		p.next("To read about a cause", "hotline explain "+d.Findings[0].Cause)
 	}
 	return p.flush(w)
+}
+
+// isDependencys reports whether a finding is large, and only its dependency can mend it.
+func isDependencys(f result.Finding) bool {
+	return f.Module != "" && !f.Fixable && max(f.Share.CPU, f.Share.Bytes) >= 0.2
 }
 
 // packagesUnder returns the pattern for all of a module, as seen from here.
@@ -56,19 +63,31 @@ func (p *page) profiles(profiles []result.Profile) {
 		if file.Duration > 0 {
 			length = result.Quantity(float64(file.Duration), result.UnitTime)
 		}
-		rows = append(rows, []cell{{text: file.File}, {text: file.Kind}, {text: strconv.Itoa(file.Stacks)}, {text: length}})
+		rows = append(rows, []cell{{text: shortenPath(file.File)}, {text: file.Kind}, {text: strconv.Itoa(file.Stacks)}, {text: length}})
 	}
 	p.gap()
 	p.table("", "llrr", rows)
 }
 
+func shortenPath(path string) string {
+	const longest = 48
+	if runes := []rune(path); len(runes) > longest {
+		return "…" + string(runes[len(runes)-longest+1:])
+	}
+	return path
+}
+
 func (p *page) diagnosis(d *result.Diagnosis) {
-	if len(d.Benchmarks) > 0 {
+	if len(d.Benchmarks) > 0 && d.Benchmarks[0].Kind != result.KindBenchmark {
+		p.program(d.Benchmarks[0])
+	} else if len(d.Benchmarks) > 0 {
 		p.benchmarks(d.Benchmarks)
 	}
+	p.underLoad(d.Load)
 	if len(d.Profiles) > 0 {
 		p.profiles(d.Profiles)
 	}
+	p.traces(d)
 	p.leftOut(d.LeftOut)
 	shown := d.Findings
 	if p.Top > 0 {
@@ -178,7 +197,12 @@ func (p *page) finding(number int, f result.Finding, nameBenchmark bool) {
 
 func cost(f result.Finding, nameBenchmark bool) string {
 	var parts []string
-	if f.Share.GC >= 0.005 {
+	if f.LiveBytes > 0 {
+		parts, f.Share.Live = []string{fmt.Sprintf("holds %s, %s of the live heap", bytesText(f.LiveBytes), percent(f.Share.Live))}, 0
+	}
+	if f.Share.GC == f.Share.CPU && f.Share.Bytes == 0 && f.Share.GC > 0 {
+		parts = append(parts, percent(f.Share.GC)+" of the running time is collection")
+	} else if f.Share.GC >= 0.005 {
 		parts = append(parts, percent(f.Share.CPU)+" of CPU ("+percent(f.Share.GC)+" in GC)")
 	} else if f.Share.CPU > 0 {
 		parts = append(parts, percent(f.Share.CPU)+" of CPU")

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -24,7 +25,7 @@ func Fix(w io.Writer, f *result.Fix, savedAs string, options Options) error {
 			kept = append(kept, c)
 		}
 	}
-	shared := len(kept) > 1 && !slices.ContainsFunc(kept, func(c result.Change) bool { return !slices.Equal(c.Checks, kept[0].Checks) })
+	shared := len(kept) > 1 && !slices.ContainsFunc(kept, func(c result.Change) bool { return !reflect.DeepEqual(c.Checks, kept[0].Checks) })
 	for _, c := range f.Changes {
 		if p.gap(); c.Kept && shared {
 			c.Checks = nil
@@ -40,13 +41,18 @@ func Fix(w io.Writer, f *result.Fix, savedAs string, options Options) error {
 	switch {
 	case len(kept) > 0:
 		p.line(p.paint(bold, fmt.Sprintf("The patch (%s), against the original, on fresh runs:", result.Count(len(kept), "change"))))
-		p.rows("  ", slices.DeleteFunc(slices.Clone(f.Rows), func(r result.Row) bool { return r.Unit == result.UnitCPU && r.Verdict != result.Worse }))
+		p.rows("  ", slices.DeleteFunc(slices.Clone(f.Rows), func(r result.Row) bool { return r.Unit == result.UnitCPU && r.Verdict != result.Worse && !r.PerRequest }))
 	case len(f.Changes) > 0:
 		p.line("No change was kept, so there is no patch.")
 	default:
 		p.line("No finding has a rewrite, so there is no patch.")
 	}
+	p.settings(f.Settings)
 	p.warnings(f.Header)
+	if !p.TriedUpgrades && slices.ContainsFunc(f.Findings, isDependencys) {
+		p.gap()
+		p.line("Some of the cost is a dependency's. --deps tries its newer versions.")
+	}
 	p.suggestion(f.Suggestion)
 	switch {
 	case len(kept) == 0:
@@ -81,7 +87,25 @@ func (p *page) change(c result.Change) {
 	p.line(p.paint(verdictStyles[c.Verdict], outcome), "  ", p.paint(bold, position(c.Position)), "  ", p.paint(plain, c.Cause))
 	p.wrap("  ", plain, strings.ToUpper(c.Description[:1])+c.Description[1:]+".")
 	p.wrap(fmt.Sprintf("  %s: ", c.Verdict), plain, c.Reason)
-	p.checks("  ", slices.DeleteFunc(slices.Clone(c.Checks), func(check result.Check) bool { return !c.Kept && check.Output == "" && check.Counterexample == nil }))
+	p.checks("  ", slices.DeleteFunc(slices.Clone(c.Checks), func(check result.Check) bool {
+		return !c.Kept && check.Output == "" && check.Counterexample == nil && check.Differences == nil
+	}))
+	if c.Upgrade == nil || c.Kept || len(c.Rows) == 0 {
+		return
+	}
+	p.gap()
+	p.line("  ", p.paint(bold, "What it would gain:"))
+	p.rows("  ", c.Rows)
+	var flags []string
+	for _, check := range c.Checks {
+		for _, d := range check.Differences {
+			flags = append(flags, "--ignore "+Quote(d.Field))
+		}
+	}
+	if len(flags) > 0 {
+		p.gap()
+		p.wrap("  ", plain, "If that difference is welcome, run again with "+strings.Join(flags, " ")+".")
+	}
 }
 
 // patch writes a diff byte for byte, unless it is for a terminal.
@@ -97,5 +121,34 @@ func (p *page) patch(diff string) {
 			s = bold
 		}
 		p.WriteString(p.paint(s, strings.TrimRight(line, "\r\n")) + "\n")
+	}
+}
+
+func (p *page) settings(settings []result.Setting) {
+	if len(settings) == 0 {
+		return
+	}
+	rows := [][]cell{heading("setting", "CPU", "peak memory", "")}
+	for _, s := range settings {
+		cpu, memory := "", "not known"
+		for _, r := range s.Rows {
+			if r.Unit == result.UnitCPU {
+				cpu = r.Movement()
+			} else if r.Unit == result.UnitPeak {
+				memory = bytesText(int64(r.Old)) + " -> " + bytesText(int64(r.New))
+			}
+		}
+		rows = append(rows, []cell{{text: s.Name}, {text: cpu}, {text: memory}, {string(s.Verdict), verdictStyles[s.Verdict]}})
+	}
+	p.gap()
+	p.line(p.paint(bold, "Settings, each measured on top of any patch, and not part of it:"))
+	p.table("", "llll", rows)
+	p.gap()
+	for _, s := range settings {
+		if s.Verdict == result.Verified {
+			p.wrap(s.Name+": ", plain, fmt.Sprintf("It saves %s of the CPU for %s more memory. %s", percent(max(0, s.CPUSaved)), bytesText(max(0, s.MemorySpent)), s.How))
+		} else if s.Verdict == result.Broken {
+			p.wrap(s.Name+": ", red, s.Reason)
+		}
 	}
 }

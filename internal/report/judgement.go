@@ -25,6 +25,7 @@ func (p *page) checks(indent string, checks []result.Check) {
 	for _, c := range checks {
 		p.wrap(fmt.Sprintf("%s%-*s  %-7s  ", indent, names, c.Name, c.Status), statusStyles[c.Status], c.Detail)
 		p.block(indent+"  | ", plain, c.Output)
+		p.differences(indent+"  | ", c.Differences)
 		if found := c.Counterexample; found != nil {
 			const longest = 300
 			for line := range strings.Lines(found.Input) {
@@ -54,4 +55,17 @@ func (p *page) rows(indent string, rows []result.Row) {
 		})
 	}
 	p.table(indent, "lrlrll", table)
+}
+
+func (p *page) differences(indent string, differences []result.Difference) {
+	const shown = 5
+	for _, d := range differences[:min(len(differences), shown)] {
+		where := ""
+		if d.Example.Request != "" {
+			where = fmt.Sprintf(", in %s, such as to %s", result.Count(d.Count, "response"), d.Example.Request)
+		}
+		p.line(indent, p.paint(bold, d.Field), p.paint(plain, where))
+		p.line(indent, p.paint(faint, "  old: "), p.paint(plain, strings.ReplaceAll(d.Example.Old, "\n", `\n`)))
+		p.line(indent, p.paint(faint, "  new: "), p.paint(plain, strings.ReplaceAll(d.Example.New, "\n", `\n`)))
+	}
 }

@@ -88,9 +88,14 @@ func (p *page) loadCounts(l *result.Load) {
 	if l.Succeeded < l.Requests || l.Succeeded == 0 {
 		outcome = red
 	}
+	// n starts span n-1 intervals, which vegeta's figure overlooks.
+	rate := l.Rate
+	if l.Service != nil && l.Requests > 1 {
+		rate *= float64(l.Requests-1) / float64(l.Requests)
+	}
 	rows := [][]cell{
-		row("requests", bold, l.Requests, fmt.Sprintf("in %s, sent at %s a second", result.Latency(l.Duration+l.Wait), perSecond(l.Rate))),
-		row("succeeded", outcome, l.Succeeded, fmt.Sprintf("%s, or %s a second", share(l.Succeeded, l.Requests), perSecond(l.Throughput))),
+		row("requests", bold, l.Requests, fmt.Sprintf("in %s, sent at %s a second", result.Latency(l.Duration+l.Wait), perSecond(rate))),
+		row("succeeded", outcome, l.Succeeded, fmt.Sprintf("%s, or %s a second", share(l.Succeeded, l.Requests), perSecond(min(l.Throughput, rate*l.Success)))),
 	}
 	failed := l.StatusCodes["0"]
 	if n := l.Requests - l.Succeeded - failed; n > 0 {
@@ -109,8 +114,7 @@ func (p *page) loadCounts(l *result.Load) {
 	if l.Unsent > 0 {
 		rows = append(rows, row("never sent", red, l.Unsent, "their wait until the end counts as their latency"))
 	}
-	bytes := func(n int64) string { return result.Quantity(float64(n), result.UnitBytes) }
-	rows = append(rows, row("connections", plain, l.Connections, fmt.Sprintf("opened; %s of bodies in, %s out", bytes(l.BytesIn.Total), bytes(l.BytesOut.Total))))
+	rows = append(rows, row("connections", plain, l.Connections, fmt.Sprintf("opened; %s of bodies in, %s out", bytesText(l.BytesIn.Total), bytesText(l.BytesOut.Total))))
 	p.table("", "lrl", rows)
 }
 
@@ -203,7 +207,7 @@ func (p *page) thresholds(l *result.Load) {
 		case result.GateFailed:
 			p.wrap("Missed: ", red, text+".")
 		default:
-			p.wrap("Cannot tell: ", yellow, text+". The server alone met it, but hotline fell behind.")
+			p.wrap("Cannot tell: ", yellow, text+". See the note above.")
 		}
 	}
 	if l.Succeeded == 0 {

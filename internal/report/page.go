@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -20,6 +21,8 @@ type Options struct {
 	// Rerun is the targets and flags, as a shell reads them, that select the
 	// same workload in the command that the report suggests next.
 	Rerun string
+	// TriedUpgrades means that --deps need not be suggested.
+	TriedUpgrades bool
 }
 
 const width = 80
@@ -170,3 +173,7 @@ func Quote(arg string) string {
 	}
 	return "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 }
+
+func bytesText(n int64) string { return result.Quantity(float64(n), result.UnitBytes) }
+
+func timeText(d time.Duration) string { return result.Quantity(float64(d), result.UnitTime) }

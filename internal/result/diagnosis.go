@@ -7,6 +7,8 @@ type Diagnosis struct {
 	LeftOut    List[LeftOut]   `json:"left_out"`
 	Findings   List[Finding]   `json:"findings"` // best first
 	Profiles   List[Profile]   `json:"profiles"`
+	Traces     List[Trace]     `json:"traces"`
+	Load       *Load           `json:"load,omitempty"` // that a service was under
 	Suggestion *Suggestion     `json:"suggested_benchmark,omitempty"`
 }
 
@@ -27,18 +29,29 @@ type Suggestion struct {
 
 // A Benchmark is one that was profiled.
 type Benchmark struct {
-	Package     string  `json:"package"`
-	Name        string  `json:"name"`
-	NsPerOp     float64 `json:"ns_per_op"`
-	BytesPerOp  float64 `json:"bytes_per_op"`
-	AllocsPerOp float64 `json:"allocs_per_op"`
-	CPUSamples  int     `json:"cpu_samples"`
+	Package     string       `json:"package"`
+	Name        string       `json:"name"`
+	Kind        WorkloadKind `json:"kind"`
+	PeakMemory  int64        `json:"peak_memory,omitempty"` // of a program or a service
+	NsPerOp     float64      `json:"ns_per_op"`
+	BytesPerOp  float64      `json:"bytes_per_op"`
+	AllocsPerOp float64      `json:"allocs_per_op"`
+	CPUSamples  int          `json:"cpu_samples"`
 
 	// The three add up to 1 for CPU, and for allocation if there is any.
 	Own          Share `json:"own"`          // the user's lines and what they call
 	Harness      Share `json:"harness"`      // test files' code within the timed loop
 	Unattributed Share `json:"unattributed"` // no line of the user's is on the stack
 }
+
+// A WorkloadKind says what an operation is.
+type WorkloadKind string
+
+const (
+	KindBenchmark WorkloadKind = "benchmark"
+	KindProgram   WorkloadKind = "program" // one run
+	KindService   WorkloadKind = "service" // one request; its time is CPU time
+)
 
 // A LeftOut is a benchmark that was not profiled.
 type LeftOut struct {
@@ -64,6 +77,11 @@ func (s Share) Plus(t Share) Share {
 	return Share{s.CPU + t.CPU, s.GC + t.GC, s.Bytes + t.Bytes, s.Allocs + t.Allocs, s.Live + t.Live, s.Wait + t.Wait, s.Goroutines + t.Goroutines}
 }
 
+// Less returns what is left of a share without another.
+func (s Share) Less(t Share) Share {
+	return Share{max(0, s.CPU-t.CPU), max(0, s.GC-t.GC), max(0, s.Bytes-t.Bytes), max(0, s.Allocs-t.Allocs), max(0, s.Live-t.Live), max(0, s.Wait-t.Wait), max(0, s.Goroutines-t.Goroutines)}
+}
+
 // A Finding is a hot line with its cause.
 type Finding struct {
 	Position
@@ -79,6 +97,7 @@ type Finding struct {
 
 	// Share is of Benchmark, the one in which the finding weighs most.
 	Share     Share        `json:"share"`
+	LiveBytes int64        `json:"live_bytes,omitempty"` // what Share.Live comes to, for watch
 	Benchmark string       `json:"benchmark"`
 	AlsoIn    List[string] `json:"also_in"`
 	// MaxSaving is the share of Benchmark's time that would go if the cost
@@ -104,5 +123,6 @@ type Role string
 const (
 	RoleEdit Role = "edit" // the line to change
 	RoleCost Role = "cost" // more of the same cost
+	RoleUse  Role = "use"  // the line that brings in the dependency where the cost arises
 	RoleRace Role = "race" // the other access of a data race
 )

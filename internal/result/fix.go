@@ -6,9 +6,10 @@ type Fix struct {
 	Diagnosis
 	Changes List[Change] `json:"changes"` // kept and dropped, in the order tried
 	// Rows compare the original with all kept changes, on fresh runs.
-	Rows    List[Row] `json:"rows"`
-	Patch   string    `json:"patch"`
-	Written bool      `json:"written"` // the patch was applied
+	Rows     List[Row]     `json:"rows"`
+	Settings List[Setting] `json:"settings"`
+	Patch    string        `json:"patch"`
+	Written  bool          `json:"written"` // the patch was applied
 
 	// GitPatch is Patch with its paths starting at GitPatchDir, where git
 	// expects them to start.
@@ -22,12 +23,22 @@ type Change struct {
 	Function    string `json:"function"`
 	Cause       string `json:"cause"`
 	Description string `json:"description"`
+	// Upgrade is set if the change is to a newer version of a dependency.
+	Upgrade *Upgrade `json:"upgrade,omitempty"`
 	// Try counts from 1 the proposals of the user's program for this finding.
 	Try  int  `json:"try,omitempty"`
 	Kept bool `json:"kept"`
 	Judgement
 	// Diff is against the code with the earlier kept changes in it.
 	Diff string `json:"diff"`
+}
+
+// An Upgrade is a move to another version of a module.
+type Upgrade struct {
+	Module     string `json:"module"`
+	From       string `json:"from"`
+	To         string `json:"to"`
+	Unreleased bool   `json:"unreleased"` // it is the tip of the default branch
 }
 
 // A Task is what "hotline fix --with" gives the user's program on standard input.

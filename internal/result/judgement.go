@@ -31,6 +31,7 @@ type Check struct {
 	Output string    `json:"output,omitempty"` // of the tool that objected
 
 	Counterexample *Counterexample `json:"counterexample,omitempty"`
+	Differences    []Difference    `json:"differences,omitempty"`
 }
 
 // A Counterexample is an input on which the old and the new code differ.
@@ -55,8 +56,11 @@ const (
 	// CheckNewTests is listed only when the change edits tests.
 	CheckNewTests     CheckName = "new-tests"
 	CheckDifferential CheckName = "differential"
-	CheckRace         CheckName = "race"
-	CheckCoverage     CheckName = "coverage"
+	// CheckOutput is listed only for a program, and CheckResponses for a service.
+	CheckOutput    CheckName = "output"
+	CheckResponses CheckName = "responses"
+	CheckRace      CheckName = "race"
+	CheckCoverage  CheckName = "coverage"
 	// CheckBenchmarks is listed only when the change makes a benchmark fail.
 	CheckBenchmarks CheckName = "benchmarks"
 )
@@ -79,6 +83,12 @@ const (
 	UnitAllocs = "allocs/op"
 )
 
+// The units that only a whole process is measured in.
+const (
+	UnitPeak   = "peak-RSS-bytes"
+	UnitFailed = "failed/op" // the share of a service's requests that did not succeed
+)
+
 // Unbounded stands for an infinite ratio, which JSON cannot hold. Unlike
 // null, it still compares correctly in a program that does not expect it.
 const Unbounded = math.MaxFloat64
@@ -97,6 +107,8 @@ type Row struct {
 	Samples   int        `json:"samples"` // independent ones: link layouts, or runs in a file
 
 	HigherIsBetter bool `json:"higher_is_better,omitempty"`
+	// PerRequest means that an operation is a request to a service, and its time the median latency.
+	PerRequest bool `json:"per_request,omitempty"`
 }
 
 // A RowVerdict says which way a row moved.

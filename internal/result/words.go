@@ -31,7 +31,7 @@ func Quantity(value float64, unit string) string {
 	switch unit {
 	case UnitTime, UnitCPU:
 		scales = []string{" ns", " µs", " ms", " s"}
-	case UnitBytes:
+	case UnitBytes, UnitPeak:
 		scales = []string{" B", " kB", " MB", " GB"}
 	default:
 		scales = []string{"", "k", "M", "G"}
@@ -95,7 +95,10 @@ func percent(ratio float64) string {
 
 // Measure names what a row measures.
 func (r Row) Measure() string {
-	names := map[string]string{UnitTime: "time", UnitCPU: "CPU", UnitBytes: "bytes", UnitAllocs: "allocs"}
+	names := map[string]string{UnitTime: "time", UnitCPU: "CPU", UnitBytes: "bytes", UnitAllocs: "allocs", UnitPeak: "peak memory", UnitFailed: "failed requests"}
+	if r.PerRequest {
+		names[UnitTime] = "latency"
+	}
 	if name, ok := names[r.Unit]; ok {
 		return name
 	}

@@ -134,6 +134,10 @@ func findByFunction(spots []*hotspot.Spot) []*Finding {
 			rule := HotLine
 			if i := slices.IndexFunc(signed, func(r *Rule) bool { return sample.Callees.Enters(r.signs...) }); i >= 0 {
 				rule = signed[i]
+			} else if isTiny(sample) {
+				rule = tinyGoroutines
+			} else if sample.Callees.Has("compress/flate.NewWriter") {
+				rule = unpooledBuffer
 			}
 			k := key{rule.Cause, spot.Function}
 			if byFunction[k] == nil {
@@ -150,6 +154,9 @@ func findByFunction(spots []*hotspot.Spot) []*Finding {
 	for _, f := range findings {
 		if f.Summary, f.Remedy = describeCost(f.Samples); f.Rule != HotLine {
 			f.Remedy = fmt.Sprintf("The stacks suggest %s; \"hotline explain %[1]s\" shows what to look for.", f.Cause)
+		}
+		if f.Rule == tinyGoroutines {
+			f.Summary, f.Remedy = describeTiny(*f.Samples[0].Tiny)
 		}
 		f.listOthers()
 	}

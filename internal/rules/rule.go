@@ -36,9 +36,9 @@ type Rule struct {
 // All returns the rules. Where two could claim a cost, the earlier has it.
 func All() []*Rule {
 	return []*Rule{
-		DataRace, poolMisuse, discardedWork, rebuiltPerCall, caseFolding, loopInvariant, unpooledBuffer, connectionChurn,
+		DataRace, tinyGoroutines, poolMisuse, discardedWork, rebuiltPerCall, caseFolding, loopInvariant, unpooledBuffer, connectionChurn,
 		timerChurn, regexpMatch, repeatedParse, needlessSplit, unbufferedIO, fmtOverhead, concatInLoop, needlessConversion,
-		reflection, headerSet, lockContention, deferInLoop, sliceGrowth, mapGrowth, linearSearch, heapEscape, largeCopy, HotLine,
+		reflection, headerSet, lockContention, deferInLoop, sliceGrowth, mapGrowth, linearSearch, heapEscape, largeCopy, GCPressure, HotLine,
 	}
 }
 

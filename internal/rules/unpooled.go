@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
+	"path"
 	"slices"
 	"strings"
 
@@ -90,18 +91,12 @@ func matchFirstWrite(s site) []match {
 	if !s.shows(makesTables) {
 		return nil
 	}
-	for _, level := range append([]caller{{site: s}}, s.callers()...) {
-		if len(level.nodes) < 2 {
-			continue
-		}
-		for c := range source.TopLevel(level.nodes[0]).Preorder((*ast.CallExpr)(nil)) {
-			if made, ok := resettableOf(level.Package.Callee(c.Node())); ok && made.size == "800 kB" {
-				m, ok := matchConstructor(level.site, c, c.Node().(*ast.CallExpr))
-				if m.claims = makesTables; ok {
-					return []match{m}
-				}
-			}
-		}
+	if m, ok := s.compressor(); ok {
+		m.claims = makesTables
+		return []match{m}
+	}
+	if m, ok := matchDependencysCompressor(s, makesTables); ok {
+		return []match{m}
 	}
 	return []match{{
 		claims:  makesTables,
@@ -109,6 +104,45 @@ func matchFirstWrite(s site) []match {
 		remedy:  "Where the writer is made, take it from a sync.Pool and Reset it.",
 		plan:    declines("the writer is made elsewhere, and outlives that call"),
 	}}
+}
+
+// matchDependencysCompressor is for one that a dependency writes to, as a middleware does.
+func matchDependencysCompressor(s site, makesTables func(hotspot.Sample) bool) (match, bool) {
+	sample := s.spot.Samples[slices.IndexFunc(s.spot.Samples, makesTables)]
+	for i, frame := range slices.Backward(sample.Callees) {
+		if frame.Owner == hotspot.Dependency {
+			each := "call"
+			if strings.Contains(frame.Function, "ResponseWriter") || sample.Callees[:i].Has("net/http.") {
+				each = "response"
+			}
+			return match{
+				claims: either(makesTables, func(sample hotspot.Sample) bool {
+					return sample.Callees.Has("compress/gzip.NewWriter", "compress/zlib.NewWriter")
+				}),
+				summary: fmt.Sprintf("%s (%s:%d) writes to a new compressor for every %s, and each allocates about 800 kB of tables.", frame.ShortName(), path.Base(frame.File), frame.Line, each),
+				remedy:  "Look for a version of the dependency that keeps its compressors in a sync.Pool, or use another.",
+				plan:    declines("the compressor is the dependency's"),
+			}, true
+		}
+	}
+	return match{}, false
+}
+
+// compressor returns the match for the nearest construction of a compressor.
+func (s site) compressor() (match, bool) {
+	for _, level := range append([]caller{{site: s}}, s.callers()...) {
+		if len(level.nodes) < 2 {
+			continue
+		}
+		for c := range source.TopLevel(level.nodes[0]).Preorder((*ast.CallExpr)(nil)) {
+			if made, ok := resettableOf(level.Package.Callee(c.Node())); ok && made.size == "800 kB" {
+				if m, ok := matchConstructor(level.site, c, c.Node().(*ast.CallExpr)); ok {
+					return m, true
+				}
+			}
+		}
+	}
+	return match{}, false
 }
 
 // matchBufferGrowth is for a local bytes.Buffer, on any line that fills it.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -70,6 +71,31 @@ func (d *Dir) Path() string { return d.path }
 
 // Save adds a file to the folder, or replaces one that was saved before.
 func (d *Dir) Save(file File, content []byte) error {
+	return d.add(file, func(path string) error { return os.WriteFile(path, content, 0o666) })
+}
+
+// Move is like Save for a temporary file, which may be large.
+func (d *Dir) Move(file File, from string) error {
+	return d.add(file, func(path string) error {
+		if os.Rename(from, path) == nil {
+			return nil
+		}
+		source, err := os.Open(from) // it is on another device
+		if err != nil {
+			return err
+		}
+		defer os.Remove(from)
+		defer source.Close()
+		copied, err := os.Create(path)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(copied, source)
+		return errors.Join(err, copied.Close())
+	})
+}
+
+func (d *Dir) add(file File, write func(path string) error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	path := filepath.Join(d.path, filepath.FromSlash(file.Name))
@@ -82,7 +108,7 @@ func (d *Dir) Save(file File, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(path, content, 0o666), d.writeManifest())
+	return errors.Join(write(path), d.writeManifest())
 }
 
 func (d *Dir) writeManifest() error {
@@ -156,6 +182,8 @@ const (
 	KindResult     = "result"     // what --json prints
 	KindPatch      = "patch"      // a unified diff
 	KindBenchmarks = "benchmarks" // Go benchmark text
+	KindTrace      = "trace"      // an execution trace
+	KindOutput     = "output"     // the end of what a program printed
 )
 
 // SaveResult stores what --json prints.

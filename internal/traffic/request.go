@@ -2,9 +2,12 @@
 package traffic
 
 import (
+	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -168,4 +171,24 @@ func (d Defaults) Apply(requests []Request) {
 		}
 		r.Method = cmp.Or(r.Method, d.Method, http.MethodGet)
 	}
+}
+
+// Standard returns r as net/http has it.
+func (r Request) Standard(ctx context.Context) *http.Request {
+	request := &http.Request{Method: r.Method, URL: r.URL, Header: r.Header.Without("Host", "Content-Length", "Transfer-Encoding").Standard()}
+	request.Host, _ = r.Header.Get("Host")
+	if len(r.Body) > 0 {
+		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(r.Body)), nil }
+		request.Body, _ = request.GetBody()
+		if request.ContentLength = int64(len(r.Body)); r.IsChunked() {
+			request.ContentLength = -1
+		}
+	}
+	return request.WithContext(ctx)
+}
+
+// IsChunked reports whether r's header asks for its body to go in chunks.
+func (r Request) IsChunked() bool {
+	encoding, _ := r.Header.Get("Transfer-Encoding")
+	return strings.EqualFold(encoding, "chunked")
 }

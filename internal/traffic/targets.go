@@ -2,12 +2,15 @@ package traffic
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -85,6 +88,9 @@ type targetParser struct {
 
 func (p *targetParser) httpLine(content []byte) error {
 	line := string(content)
+	if target, _, ok := strings.Cut(line, " #"); ok && targetLine.MatchString(target) {
+		line = strings.TrimSpace(target)
+	}
 	word, rest := line, ""
 	if i := strings.IndexAny(line, " \t"); i >= 0 {
 		word, rest = line[:i], strings.TrimSpace(line[i:])
@@ -97,7 +103,9 @@ func (p *targetParser) httpLine(content []byte) error {
 		return p.bodyLine(strings.TrimSpace(line[1:]))
 	case strings.HasPrefix(value, "//") && isToken(name):
 		return p.add("", line)
-	case hasColon && len(p.requests) > 0 && !looksLikePort(value), strings.HasPrefix(rest, ":"):
+	case hasColon && slices.Contains(methods, strings.ToUpper(name)):
+		return fmt.Errorf("%s is followed by a colon; write METHOD URL, as in GET http://localhost:8080/", name)
+	case hasColon && len(p.requests) > 0 && !looksLikeURL(name, value), strings.HasPrefix(rest, ":"):
 		return p.headerLine(line)
 	case hasColon && rest != "":
 		return errors.New("a header comes before any target; put it below its METHOD URL line")
@@ -109,17 +117,23 @@ func (p *targetParser) httpLine(content []byte) error {
 	for _, version := range []string{" HTTP/1.1", " HTTP/1.0"} {
 		rest = strings.TrimSuffix(rest, version)
 	}
-	if !strings.Contains(rest, "/") && !strings.Contains(rest, ":") {
+	if !strings.Contains(rest, "://") && !strings.HasPrefix(rest, "/") && !slices.Contains(methods, strings.ToUpper(word)) {
 		// It may be a header that lacks its colon, so the value is not repeated.
 		return fmt.Errorf("%q is followed by neither a URL nor a colon; write METHOD http://HOST/PATH, or Name: value", excerpt(word))
 	}
 	return p.add(word, rest)
 }
 
-// looksLikePort tells "localhost:8080/path", which lacks its scheme, from a header.
-func looksLikePort(value string) bool {
+var (
+	methods    = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
+	targetLine = regexp.MustCompile(`^(\w+\s+)?\w+://\S+\s*$`)
+)
+
+// looksLikeURL tells "localhost:8080" and "http:/host", which are URLs gone wrong, from headers.
+func looksLikeURL(name, value string) bool {
 	port, _, hasPath := strings.Cut(value, "/")
-	return hasPath && port != "" && strings.Trim(port, "0123456789") == ""
+	isHost := hasPath || strings.Contains(name, ".") || strings.EqualFold(name, "localhost")
+	return isHost && port != "" && strings.Trim(port, "0123456789") == "" || strings.EqualFold(name, "http") || strings.EqualFold(name, "https")
 }
 
 func (p *targetParser) add(method, target string) (err error) {
@@ -175,13 +189,17 @@ const jsonExample = `write one object a line, such as {"method": "GET", "url": "
 
 func (p *targetParser) jsonLine(line []byte) error {
 	var target struct {
-		Method  string
-		URL     string
-		Body    []byte
-		Header  map[string]headerValues
-		Headers json.RawMessage
+		Method string
+		URL    string
+		Body   []byte
+		Header map[string]headerValues
 	}
-	if err := json.Unmarshal(line, &target); err != nil {
+	decoder := json.NewDecoder(bytes.NewReader(line))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&target); err != nil || decoder.InputOffset() < int64(len(line)) {
+		if err = cmp.Or(err, io.ErrUnexpectedEOF); strings.Contains(err.Error(), "unknown field") {
+			return fmt.Errorf(`%s would not be sent; the fields are "method", "url", "header" and "body"`, excerpt(strings.TrimPrefix(err.Error(), "json: unknown field ")))
+		}
 		if strings.Contains(err.Error(), "base64") {
 			return errors.New(`"body" is not base64; encode it, as jq's @base64 does`)
 		}
@@ -190,11 +208,8 @@ func (p *targetParser) jsonLine(line []byte) error {
 		}
 		return errors.New("this is not a whole JSON object; " + jsonExample)
 	}
-	switch {
-	case target.URL == "":
+	if target.URL == "" {
 		return errors.New(`"url" is missing; ` + jsonExample)
-	case target.Headers != nil:
-		return errors.New(`"headers" would not be sent; call it "header"`)
 	}
 	if err := p.add(target.Method, target.URL); err != nil {
 		return err

@@ -31,7 +31,7 @@ func TestTargetsAsPeopleSaveThem(t *testing.T) {
 		"clean":   clean,
 		"Windows": "\ufeff" + strings.TrimSpace(strings.ReplaceAll(clean, "\n", "\r\n")),
 		"UTF-16":  "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
-		"typed":   "# mine\n  HTTP://h/a?b=c d#top \npost\thttps://[::1]:8/ HTTP/1.1\n\n# why\nReferer:http://r/\n X-ID : 1\n\n@ body.json",
+		"typed":   "# mine\n  HTTP://h/a?b=c d#top \npost\thttps://[::1]:8/ # mine\n\n# why\nReferer:http://r/\n X-ID : 1\n\n@ body.json",
 		"JSON":    `{"url": "http://h/a?b=c%20d"}` + "\r\n\n" + `{"method": "post", "url": "https://[::1]:8/", "body": "e30NCg==", "header": {"X-ID": "1", "Referer": ["http://r/"]}}`,
 	} {
 		if got, err := read(t, text); got != want || err != nil {
@@ -46,21 +46,24 @@ func TestTargetsAsPeopleSaveThem(t *testing.T) {
 
 func TestBadTargetsGiveTheLineAndTheMendButNoSecret(t *testing.T) {
 	for text, want := range map[string]string{
-		"\n# none\n":                               "has no targets",
-		"GET http://h/\nGET":                       `line 2: "GET" has no URL; write METHOD URL`,
-		"GET /a?token=sesame":                      "line 1: \"/a?token=REDACTED\" has no host; write it as http://HOST/a",
-		"http://h/\n\nlocalhost:8080/a":            `line 3: "localhost:8080/a" is not a URL; begin it with http://`,
-		"GET ftp://ann:sesame@h/":                  "use http or https",
-		"GET http://ann:ses/sesame@h/":             "special characters",
-		"GET http://h:99999/":                      "ports go from 1 to 65535",
-		"Authorization: sesame\nGET http://h/":     "line 1: a header comes before any target",
-		"GET http://h/\nAuthorization sesame":      "line 2: \"Authorization\" is followed by neither a URL nor a colon",
-		"GET http://h/\nA: sesame\rB: 1":           "line 2: the value of the header A has a line break",
-		"POST http://h/\n@missing":                 "line 2: cannot read the body",
-		"POST http://h/\n{\"a\": 1}":               "line 2: this is JSON; put a body in a file",
-		"[\n{\"url\": \"http://h/\"}]":             "line 1: this is not a whole JSON object; write one object a line",
-		`{"url": "http://h/", "body": "{sesame}"}`: `line 1: "body" is not base64`,
-		`{"url": "http://h/", "headers": {}}`:      `call it "header"`,
+		"\n# none\n":                                   "has no targets",
+		"GET http://h/\nGET":                           `line 2: "GET" has no URL; write METHOD URL`,
+		"GET /a?token=sesame":                          "line 1: \"/a?token=REDACTED\" has no host; write it as http://HOST/a",
+		"http://h/\n\nlocalhost:8080/a":                `line 3: "localhost:8080/a" is not a URL; begin it with http://`,
+		"GET ftp://ann:sesame@h/":                      "use http or https",
+		"GET http://ann:ses/sesame@h/":                 "special characters",
+		"GET http://h:99999/":                          "ports go from 1 to 65535",
+		"Authorization: sesame\nGET http://h/":         "line 1: a header comes before any target",
+		"GET http://h/\nAuthorization sesame":          "line 2: \"Authorization\" is followed by neither a URL nor a colon",
+		"GET http://h/\nA: sesame\rB: 1":               "line 2: the value of the header A has a line break",
+		"POST http://h/\n@missing":                     "line 2: cannot read the body",
+		"POST http://h/\n{\"a\": 1}":                   "line 2: this is JSON; put a body in a file",
+		"[\n{\"url\": \"http://h/\"}]":                 "line 1: this is not a whole JSON object; write one object a line",
+		`{"url": "http://h/", "body": "{sesame}"}`:     `line 1: "body" is not base64`,
+		`{"url": "http://h/", "headers": {}}`:          `"headers" would not be sent`,
+		"GET http://h/\nlocalhost:8080":                "line 2: \"localhost:8080\" is not a URL",
+		"GET http://h/\nGET: http://h/":                "line 2: GET is followed by a colon",
+		"GET http://h/\nAuthorization Bearer sesame/x": "line 2:",
 	} {
 		if _, err := read(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "sesame") {
 			t.Errorf("%q: %v", text, err)

@@ -24,6 +24,8 @@ type Benchmark struct {
 	Procs   int
 	// Label is Name, with Procs if the user asked for several.
 	Label string
+	// Program is set if the workload is a main package, and no benchmark function.
+	Program *Program
 
 	first   Reading // of a single iteration
 	ungated bool    // see Series
@@ -34,6 +36,8 @@ type Reading struct {
 	Iterations int
 	PerOp      map[string]float64 // by unit, as the benchmark printed it
 	Wall, CPU  time.Duration      // set-up included
+	Peak       int64              // the memory of a benchmark's process, if that is known
+	ExitCode   int                // of a program
 }
 
 // Timed returns how long the benchmark's timer ran.
@@ -48,6 +52,9 @@ type Runner struct {
 	// Patience is how long a benchmark may overrun before it counts as hung.
 	Patience time.Duration
 
+	// Program, if set, is how the target is run, in place of its benchmarks.
+	Program *Program
+
 	// harness holds the benchmarks that run tests. It is laid over every version.
 	harness edit.Tree
 }
@@ -55,6 +62,9 @@ type Runner struct {
 // Run runs b for n iterations, which should take about as long as expected.
 // If the benchmark does not succeed, the error is a *Failure.
 func (r *Runner) Run(ctx context.Context, build gotool.Build, b *Benchmark, n int, expected time.Duration) (Reading, error) {
+	if b.Program != nil {
+		return r.runProgram(ctx, build, b, n, expected)
+	}
 	return r.run(ctx, build, b, n, expected, nil, nil)
 }
 

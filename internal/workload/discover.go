@@ -80,7 +80,7 @@ func (r *Runner) Build(ctx context.Context, tree edit.Tree, families []Family) e
 	errs := make([]error, len(families))
 	for i, f := range families {
 		group.Go(func() error {
-			_, errs[i] = r.Project.TestBinary(ctx, r.profilingBuild(tree, f.Package))
+			_, errs[i] = r.Project.Binary(ctx, r.profilingBuild(tree, f.Package))
 			return nil
 		})
 	}

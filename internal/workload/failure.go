@@ -13,6 +13,7 @@ import (
 // A Failure is a benchmark that gave no result.
 type Failure struct {
 	Package, Benchmark string
+	IsProgram          bool
 	Kind               FailureKind
 	Detail             string // one line
 	Output             string
@@ -30,6 +31,11 @@ const (
 )
 
 func (f *Failure) Error() string {
+	if f.IsProgram && f.Output != "" {
+		return fmt.Sprintf("%s %s\nthe end of its output:\n%s", f.Benchmark, f.Detail, f.Output)
+	} else if f.IsProgram {
+		return f.Benchmark + " " + f.Detail
+	}
 	return strings.TrimSpace(fmt.Sprintf("%s in %s %s\n%s", f.Benchmark, f.Package, f.Detail, f.Output))
 }
 
@@ -61,9 +67,9 @@ func (r *Runner) failure(pkg *gotool.Package, name string, outcome proc.Outcome,
 		}
 		f.Detail += ": " + outcome.Output[crash[0]:crash[1]]
 	case strings.Contains(outcome.Output, "--- FAIL"):
-		f.Kind, f.Detail, f.Output = Failed, "failed", lastLines(outcome.Output)
+		f.Kind, f.Detail, f.Output = Failed, "failed", LastLines(outcome.Output)
 	default:
-		f.Kind, f.Detail, f.Output = Crashed, "ended with "+outcome.Status, lastLines(outcome.Output)
+		f.Kind, f.Detail, f.Output = Crashed, "ended with "+outcome.Status, LastLines(outcome.Output)
 	}
 	return f
 }
@@ -88,7 +94,8 @@ func (r *Runner) ownFrame(stack string) string {
 	return ""
 }
 
-func lastLines(output string) string {
+// LastLines returns the end of a process's output, indented.
+func LastLines(output string) string {
 	const shown = 12
 	var lines []string
 	for line := range strings.Lines(output) {

@@ -17,6 +17,9 @@ type Pace struct {
 	NsPerOp                 float64 // of wall time, including any time with the timer stopped
 	BytesPerOp, AllocsPerOp float64
 	Counted                 bool // those two are known
+	// Batch, if set, is how many iterations make a run: for a program, one.
+	Batch    int
+	ExitCode int // of a program
 }
 
 // maxIterations is the testing package's own limit.
@@ -42,6 +45,9 @@ func (r *Runner) Calibrate(ctx context.Context, build gotool.Build, b *Benchmark
 		enough = 8 * time.Millisecond
 		slowOp = 300 * time.Millisecond
 	)
+	if b.Program != nil {
+		return r.calibrateProgram(ctx, build, b)
+	}
 	once := b.first.Timed()
 	slow := Pace{Setup: 2 * max(0, b.first.Wall-once), NsPerOp: float64(once)}
 	if once > max(r.Patience/10, 2*time.Second) {

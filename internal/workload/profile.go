@@ -106,7 +106,7 @@ func (p *profiler) recordCPU(ctx context.Context, rec *hotspot.Recording, d time
 	if err != nil {
 		return err
 	}
-	calibrateCPU(profiles[0], reading.CPU)
+	hotspot.CalibrateCPU(profiles[0], reading.CPU)
 	rec.CPU.Run, rec.Heap.Run, rec.SampledHeap = profiles[0], profiles[1], profiles[1]
 	rec.NsPerOp, rec.BytesPerOp, rec.AllocsPerOp = reading.PerOp[result.UnitTime], reading.PerOp[result.UnitBytes], reading.PerOp[result.UnitAllocs]
 	rec.Heap.Iterations = n
@@ -117,7 +117,7 @@ func (p *profiler) recordCPU(ctx context.Context, rec *hotspot.Recording, d time
 		if err != nil {
 			return err
 		}
-		calibrateCPU(profiles[0], idle.CPU)
+		hotspot.CalibrateCPU(profiles[0], idle.CPU)
 		rec.CPU.Idle, rec.Heap.Idle = profiles[0], profiles[1]
 		rec.BytesPerOp, rec.AllocsPerOp = marginal(reading, idle, result.UnitBytes), marginal(reading, idle, result.UnitAllocs)
 		rec.NsPerOp = cmp.Or(marginal(reading, idle, result.UnitTime), rec.NsPerOp)
@@ -143,22 +143,6 @@ func (b *Benchmark) leastIterations(d time.Duration) int {
 		return 1
 	}
 	return 2
-}
-
-// calibrateCPU makes a profile add up to the CPU time that was used. The
-// kernel delivers at most one sample a tick, whatever rate was asked for.
-func calibrateCPU(p *profile.Profile, used time.Duration) {
-	var samples int64
-	for _, s := range p.Sample {
-		samples += s.Value[0]
-	}
-	if samples == 0 {
-		return
-	}
-	p.Period = max(p.Period, int64(used)/samples)
-	for _, s := range p.Sample {
-		s.Value[1] = s.Value[0] * p.Period
-	}
 }
 
 // recordAllocations counts every allocation of a few iterations, unless there
@@ -200,4 +184,15 @@ func (p *profiler) recordWaits(ctx context.Context, rec *hotspot.Recording, d ti
 func (b *Benchmark) LeastProfilingTime() time.Duration {
 	const setupsAndIterations = 8
 	return setupsAndIterations * b.first.Wall
+}
+
+// Trace writes an execution trace of a short run of b, or returns false if set-up would be most of it.
+func (r *Runner) Trace(ctx context.Context, tree edit.Tree, b *Benchmark, nsPerOp float64, path string) (bool, error) {
+	const length, slowSetup = 150 * time.Millisecond, 500 * time.Millisecond
+	if b.first.Wall > slowSetup {
+		return false, nil
+	}
+	n := Pace{NsPerOp: max(nsPerOp, 0.1)}.Iterations(length)
+	_, err := r.run(ctx, r.profilingBuild(tree, b.Package), b, n, 10*length, []string{"-test.trace=" + path}, nil)
+	return err == nil, err
 }

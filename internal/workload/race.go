@@ -52,6 +52,9 @@ func (r *Runner) CanDetectRaces() error {
 
 // RunForRaces runs n iterations of b under the race detector.
 func (r *Runner) RunForRaces(ctx context.Context, tree edit.Tree, b *Benchmark, n int, reports *RaceReader) error {
+	if b.Program != nil {
+		return r.raceProgram(ctx, gotool.Build{Tree: tree, Race: true}, b, reports)
+	}
 	// Several threads make a parallel benchmark's goroutines meet.
 	const leastProcs = 4
 	parallel := *b

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/hotline/hotline/internal/edit"
@@ -23,8 +24,12 @@ import (
 //go:embed gate/*.go
 var gateSource embed.FS
 
-// Gated returns tree with a gate in each benchmark function of the targets.
+// Gated returns tree with a gate in each benchmark function of the targets, or with the agent in the program.
 func (r *Runner) Gated(ctx context.Context, tree edit.Tree) (edit.Tree, error) {
+	if r.Program != nil {
+		build, err := r.WithAgent(ctx, gotool.Build{Tree: tree})
+		return build.Tree, err
+	}
 	targets, err := r.Project.TargetsIn(ctx, tree)
 	if err != nil {
 		return nil, err
@@ -93,6 +98,7 @@ type Series struct {
 	// alone makes a run in a process of its own, for a benchmark with no gate.
 	alone func() (Reading, error)
 
+	pid     atomic.Int64
 	release *os.File
 	events  chan seriesEvent
 	stop    context.CancelFunc
@@ -107,7 +113,7 @@ type seriesEvent struct{ reading Reading }
 // expected. The caller must Close the series.
 func (r *Runner) Start(ctx context.Context, build gotool.Build, b *Benchmark, n, count int, expected time.Duration) (*Series, error) {
 	alone := &Series{alone: func() (Reading, error) { return r.Run(ctx, build, b, n, expected) }}
-	if b.ungated {
+	if b.ungated || b.Program != nil {
 		return alone, nil
 	}
 	cmd, err := r.Command(ctx, build, b, n)
@@ -126,7 +132,7 @@ func (r *Runner) Start(ctx context.Context, build gotool.Build, b *Benchmark, n,
 	// be much of a short run. The user's own setting, if any, comes later and wins.
 	cmd.Env = append(cmd.Env, strings.TrimSuffix("GODEBUG=madvdontneed=0,"+os.Getenv("GODEBUG"), ","))
 	cmd.Timeout += 4 * expected
-	cmd.Watch = s.watch(processCtx, b)
+	cmd.Watch, cmd.Started = s.watch(processCtx, b), func(pid int) { s.pid.Store(int64(pid)) }
 	go func() {
 		defer close(s.events)
 		defer stdin.Close()
@@ -150,16 +156,18 @@ func (r *Runner) Start(ctx context.Context, build gotool.Build, b *Benchmark, n,
 
 func (s *Series) watch(ctx context.Context, b *Benchmark) func(string) bool {
 	var cpu, wall time.Duration
+	var peak int64
 	return func(line string) bool {
 		if used, ok := strings.CutPrefix(line, gate.Used); ok {
 			_, err := fmt.Sscan(used, &cpu, &wall)
+			peak = max(peak, proc.UsageOf(int(s.pid.Load())).PeakRSS) // after its last run, it may be gone
 			return err == nil
 		}
 		name, reading, ok := parseResult(line, b.Procs)
 		if line != gate.Waiting && (!ok || name != b.Name) {
 			return false
 		}
-		reading.CPU, reading.Wall = cpu, wall
+		reading.CPU, reading.Wall, reading.Peak = cpu, wall, peak
 		select {
 		case s.events <- seriesEvent{reading}:
 		case <-ctx.Done():
@@ -200,6 +208,9 @@ func (s *Series) Close() {
 
 // CPUPerOp returns the timed share of the CPU time, or 0 if that is not known.
 func (r Reading) CPUPerOp() float64 {
+	if measured, ok := r.PerOp[result.UnitCPU]; ok {
+		return measured
+	}
 	return r.PerOp[result.UnitTime] * float64(r.CPU) / float64(max(r.Wall, 1))
 }
 

@@ -5,7 +5,6 @@ package wire
 import (
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/hotline/hotline/internal/traffic"
 )
@@ -39,7 +38,7 @@ func Encode(r traffic.Request, viaProxy bool) Message {
 		head = fmt.Appendf(head, "%s: %s\r\n", f.Name, f.Value)
 	}
 	var tail []byte
-	switch chunked := IsChunked(r); {
+	switch chunked := r.IsChunked(); {
 	case chunked && len(r.Body) > 0:
 		head, tail = fmt.Appendf(head, "Transfer-Encoding: chunked\r\n\r\n%x\r\n", len(r.Body)), []byte("\r\n0\r\n\r\n")
 	case len(r.Body) > 0 || r.Method == http.MethodPost || r.Method == http.MethodPut || r.Method == http.MethodPatch:
@@ -58,12 +57,6 @@ func Encode(r traffic.Request, viaProxy bool) Message {
 		m.Parts = [][]byte{head, r.Body, tail}
 	}
 	return m
-}
-
-// IsChunked reports whether r's header asks for its body to go in chunks.
-func IsChunked(r traffic.Request) bool {
-	encoding, _ := r.Header.Get("Transfer-Encoding")
-	return strings.EqualFold(encoding, "chunked")
 }
 
 // From returns what is next to write once sent bytes have gone.

@@ -1,0 +1,183 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/hotline/hotline/internal/load"
+	"github.com/hotline/hotline/internal/optimize"
+	"github.com/hotline/hotline/internal/report"
+	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/workload"
+)
+
+// programFlags make the workload a program, a service, or a process that is running already.
+type programFlags struct {
+	stdin       string
+	urls        []string
+	rate        load.Rate
+	connections int
+	requests    requestFlags
+	tls         tlsFlags
+	yes         bool
+}
+
+// The rate for a process that is running already is low, as it may be serving people.
+const startedRate, remoteRate = 1000, 100
+
+func (f *programFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.stdin, "stdin", "", "feed this `file` to the program")
+	flags.StringArrayVar(&f.urls, "url", nil, "put the service under load at this `URL`; may be repeated")
+	flags.Var((*rateValue)(&f.rate), "rate", "requests a second; 0 is flat out (default 1000, or 100 for a URL target)")
+	flags.IntVarP(&f.connections, "concurrency", "c", 0, "the most connections (default 50; flat out, 8)")
+	f.requests.add(cmd)
+	f.tls.add(cmd)
+}
+
+func (f *programFlags) addConsent(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "run the program or the service many times without asking")
+}
+
+func isURL(target string) bool {
+	if _, err := os.Stat(target); err == nil {
+		return false
+	}
+	return strings.Contains(target, "://") || hostAndPort.MatchString(target)
+}
+
+var hostAndPort = regexp.MustCompile(`^([\w.-]*|\[[\w:%]+\]):\d+(/|$)`)
+
+func (f *programFlags) hasLoad() bool { return len(f.urls) > 0 || f.requests.targets != "" }
+
+// apply sets the program or the remote process in o, if the command line names one.
+func (f *programFlags) apply(cmd *cobra.Command, o *optimize.Options, programArgs []string, isProgram bool) error {
+	isRemote := slices.ContainsFunc(o.Targets, isURL)
+	isProgram = isProgram || f.stdin != "" || f.hasLoad() && !isRemote
+	if err := f.check(cmd, o.Targets, isProgram, isRemote); err != nil || !isProgram && !isRemote {
+		return err
+	}
+	config, err := f.tls.config()
+	if err != nil {
+		return err
+	}
+	if isProgram {
+		o.Program = &workload.Program{Args: programArgs, Stdin: f.stdin}
+		o.Program.Load, err = f.load(cmd, config, startedRate)
+		return err
+	}
+	o.Remote = &optimize.Remote{TLS: config}
+	if o.Remote.URL, err = parseURLArgument(o.Targets[0]); err != nil {
+		return err
+	}
+	for i, text := range f.urls {
+		if strings.HasPrefix(text, "/") { // on the same port as the profiles
+			f.urls[i] = (&url.URL{Scheme: o.Remote.URL.Scheme, User: o.Remote.URL.User, Host: o.Remote.URL.Host}).String() + text
+		}
+	}
+	header, err := f.requests.header()
+	if err != nil {
+		return err
+	}
+	if o.Remote.Header = header.Without("Content-Type", "Accept-Encoding"); o.Remote.URL.User != nil {
+		o.Remote.Header = o.Remote.Header.WithDefaults(traffic.Header{{Name: "Authorization", Value: traffic.BasicOf(o.Remote.URL.User)}})
+	}
+	o.Remote.Load, err = f.load(cmd, config, remoteRate)
+	return err
+}
+
+func firstGiven(cmd *cobra.Command, names ...string) string {
+	if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 {
+		return "--" + names[i]
+	}
+	return ""
+}
+
+func (f *programFlags) check(cmd *cobra.Command, targets []string, isProgram, isRemote bool) error {
+	forLoad := firstGiven(cmd, "rate", "concurrency", "format", "method", "body", "content-type")
+	if !isRemote {
+		forLoad = cmp.Or(forLoad, firstGiven(cmd, "header", "auth", "insecure", "root-certs", "cert", "key"))
+	}
+	forBenchmarks := firstGiven(cmd, "bench", "skip-bench", "run", "cpu", "benchtime")
+	switch {
+	case isRemote && cmd.Name() != "diagnose" && cmd.Name() != "watch":
+		return fmt.Errorf("%s builds and runs code, so it cannot work on a URL\nname the service's main package, as in: hotline %[1]s ./cmd/server --url URL", cmd.Name())
+	case isRemote && len(targets) > 1:
+		return errors.New("a URL must be the only target\nto put a service under load, use --url URL; to name its source, --source DIR")
+	case isRemote && (isProgram || firstGiven(cmd, "race") != ""):
+		return errors.New("a process that is running already takes no arguments, --stdin or --race")
+	case forLoad != "" && !f.hasLoad():
+		return fmt.Errorf("%s is for the load on a service\nsay what to request with --url or --targets", forLoad)
+	case forBenchmarks != "" && (isProgram || isRemote):
+		return fmt.Errorf("%s is for benchmarks and tests, and the workload is a program\nleave it out", forBenchmarks)
+	case firstGiven(cmd, "ignore") != "" && !isProgram:
+		return errors.New("--ignore is for the output of a program or the responses of a service")
+	case f.connections < 0 || f.connections > load.MaxConnections:
+		return fmt.Errorf("-c takes a number from 1 to %d", load.MaxConnections)
+	case f.stdin == "":
+		return nil
+	}
+	if info, err := os.Stat(f.stdin); f.stdin == "-" || err == nil && !info.Mode().IsRegular() {
+		return errors.New("--stdin takes a plain file, which can be read again for each run\nsave the input first")
+	} else if err != nil {
+		return fmt.Errorf("--stdin: %w", err)
+	}
+	return nil
+}
+
+func (f *programFlags) load(cmd *cobra.Command, config *tls.Config, usualRate float64) (o *load.Options, err error) {
+	if !f.hasLoad() {
+		return nil, nil
+	}
+	o = &load.Options{Rate: f.rate, Connections: cmp.Or(f.connections, 50), Timeout: 10 * time.Second, Transport: load.Transport{TLS: config}}
+	if !cmd.Flags().Changed("rate") {
+		o.Rate = load.Rate{From: usualRate, To: usualRate}
+	} else if !o.Rate.IsFixed() {
+		o.Connections = cmp.Or(f.connections, 8)
+	}
+	if o.Requests, err = interruptible(cmd.Context(), func() ([]traffic.Request, error) { return f.requests.requests(f.urls) }); err != nil {
+		return nil, err
+	}
+	// Browsers and Go's own client ask for it, and a service's cost is not real without it.
+	traffic.Defaults{Header: traffic.Header{{Name: "Accept-Encoding", Value: "gzip"}}}.Apply(o.Requests)
+	return o, nil
+}
+
+// consent asks before a program is run many times.
+func (f *programFlags) consent(cmd *cobra.Command, o optimize.Options) error {
+	if o.Program == nil || cmd.Flags().Lookup("yes") == nil {
+		return nil
+	}
+	what := fmt.Sprintf("hotline %s runs %s dozens of times, with its real side effects", cmd.Name(), report.Printable(o.Targets[0]))
+	if o.Program.Load != nil {
+		what = fmt.Sprintf("hotline %s starts %s dozens of times and sends it thousands of requests, with their real side effects", cmd.Name(), report.Printable(o.Targets[0]))
+	}
+	switch {
+	case f.yes:
+		fmt.Fprintln(os.Stderr, what+".")
+		return nil
+	case !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())):
+		return errors.New(strings.TrimPrefix(what, "hotline ") + "\nif that is safe, pass --yes")
+	}
+	fmt.Fprint(os.Stderr, what+".\nGo on? [y/N] ")
+	answer, err := interruptible(cmd.Context(), func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil && err != io.EOF {
+		return err
+	} else if answer != "y" && answer != "yes" {
+		return errors.New("nothing was run")
+	}
+	return nil
+}

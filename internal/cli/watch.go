@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/hotline/hotline/internal/optimize"
+	"github.com/hotline/hotline/internal/report"
+	"github.com/hotline/hotline/internal/result"
+)
+
+func newWatch() *cobra.Command {
+	var (
+		work     workloadFlags
+		watching optimize.WatchOptions
+		output   outputFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "watch [PACKAGE [-- ARGS] | URL]",
+		Short: "Follow a process's CPU, memory and GC, and find its leaks",
+		Long: `Watch starts a program or a service, or reaches one that serves /debug/pprof,
+and shows its CPU, memory and goroutines as it runs. At the end, or on Ctrl-C,
+it sums up garbage collection, lists what holds the heap, and names any leak.
+
+Exit status: 0 no leak; 1 a leak; 3 the run was too short to tell.`,
+		Example: "  hotline watch ./cmd/server --url http://localhost:8080/ --duration 30s\n  hotline watch ./cmd/worker -- -queue jobs\n  hotline watch http://localhost:6060",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options, err := work.options(cmd, args)
+			if err != nil {
+				return err
+			}
+			if !cmd.Flags().Changed("duration") && !term.IsTerminal(int(os.Stderr.Fd())) {
+				watching.Duration = 15 * time.Second // no one is there to stop it
+			}
+			options.Progress = newMeter()
+			watching.Show = func(target string, samples []result.Vitals) {
+				options.Progress.Panel(append(report.Vitals(target, samples), "Ctrl-C ends it, and gives the verdict."), report.VitalsLine(samples[len(samples)-1]))
+			}
+			w, err := optimize.Watch(cmd.Context(), options, watching)
+			if options.Progress.Close(); w == nil {
+				return err
+			}
+			err = errors.Join(err, output.print(cmd, args, w, func(o report.Options) error { return report.Watch(os.Stdout, w, o) }))
+			return cmp.Or(err, error(map[result.LeakVerdict]exitStatus{result.Leaks: exitNo, result.CannotTell: exitCannotTell}[w.Verdict]))
+		},
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().Var((*spanValue)(&watching.Duration), "duration", "watch for this long (default: until Ctrl-C on a terminal, else 15s)")
+	work.addProcess(cmd)
+	work.addSource(cmd)
+	output.addTop(cmd, 3)
+	output.add(cmd)
+	return cmd
+}

@@ -1,0 +1,135 @@
+package replies
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/traffic"
+)
+
+// maxFields bounds the fields that are kept as different, and as noise.
+const maxFields = 100_000
+
+// A Comparer adds up the differences between pairs of replies.
+type Comparer struct {
+	// Ignore holds the fields that may differ, as the user wrote them.
+	Ignore []string
+
+	noise       map[string]bool
+	differences map[string]*result.Difference
+	order       []string
+	ignored     map[string]bool
+}
+
+// Learn takes two replies of one version to the same request, and masks what differs.
+func (c *Comparer) Learn(first, second Reply) {
+	if c.noise == nil {
+		c.noise = make(map[string]bool)
+	}
+	for m := range mismatches(first, second, c.isUnordered) {
+		if c.noise[m.field] = true; len(c.noise) >= maxFields {
+			break
+		}
+	}
+}
+
+func (c *Comparer) isUnordered(field string) bool {
+	return c.noise[orderOf(field)] || c.isIgnored(orderOf(field))
+}
+
+// Compare books what differs between two versions' replies to a request.
+func (c *Comparer) Compare(request string, old, new Reply) {
+	if c.differences == nil {
+		c.differences, c.ignored = make(map[string]*result.Difference), make(map[string]bool)
+	}
+	seen := make(map[string]bool)
+	for m := range mismatches(old, new, c.isUnordered) {
+		switch {
+		case c.isNoise(m.field) || seen[m.field]:
+		case m.field == timings:
+			c.noise = maps.Collect(maps.All(c.noise))
+			c.noise[timings] = true
+		case c.isIgnored(m.field):
+			c.ignored[m.field] = true
+		case c.differences[m.field] != nil:
+			c.differences[m.field].Count++
+		case len(c.order) < maxFields:
+			c.order = append(c.order, m.field)
+			c.differences[m.field] = &result.Difference{Field: m.field, Count: 1, Example: example(request, m)}
+		}
+		seen[m.field] = true
+	}
+}
+
+func example(request string, m mismatch) result.DifferenceExample {
+	const longest, lead = 160, 40
+	name := m.field[strings.LastIndexAny(m.field, ".")+1:]
+	// The two may be alike for longer than is shown.
+	from := 0
+	for from < min(len(m.old), len(m.new)) && m.old[from] == m.new[from] {
+		from++
+	}
+	show := func(value string) string {
+		switch {
+		case value != absent && traffic.IsSecret(name):
+			return traffic.Mask
+		case from > longest-lead:
+			value = "…" + value[from-lead:]
+		}
+		if len(value) > longest {
+			value = value[:longest] + "…"
+		}
+		return strings.ToValidUTF8(value, "")
+	}
+	return result.DifferenceExample{Request: request, Old: show(m.old), New: show(m.new)}
+}
+
+// within returns a field and those that hold it: "body.a[].b", "body.a[]", "body.a", "body".
+func within(field string) []string {
+	fields := []string{field}
+	for i := len(field) - 1; i > 0; i-- {
+		if strings.IndexByte(".:[ ", field[i]) >= 0 {
+			fields = append(fields, field[:i])
+		}
+	}
+	return fields
+}
+
+func (c *Comparer) isNoise(field string) bool {
+	return slices.ContainsFunc(within(field), func(outer string) bool { return c.noise[outer] })
+}
+
+// isIgnored takes a field's whole name, or its end: "Vary", "price" and "items.price" all do.
+func (c *Comparer) isIgnored(field string) bool {
+	plain := strings.NewReplacer("[]", "", "[*]", "", "$.", "body.", "header:", "header.", "headers.", "header.")
+	return slices.ContainsFunc(c.Ignore, func(typed string) bool {
+		typed = plain.Replace(strings.ToLower(typed))
+		return slices.ContainsFunc(within(plain.Replace(strings.ToLower(field))), func(outer string) bool {
+			return outer == typed || strings.HasSuffix(outer, "."+typed)
+		})
+	})
+}
+
+// Differences returns those found so far that are not known to be noise, in the order in which they came.
+func (c *Comparer) Differences() (found []result.Difference) {
+	for _, field := range c.order {
+		if !c.isNoise(field) {
+			found = append(found, *c.differences[field])
+		}
+	}
+	return found
+}
+
+// Forget drops the differences, and keeps what was learnt.
+func (c *Comparer) Forget() { c.differences, c.order, c.ignored = nil, nil, nil }
+
+// Noise returns the fields that vary by themselves.
+func (c *Comparer) Noise() []string { return slices.Sorted(maps.Keys(c.noise)) }
+
+// Ignored returns the fields that differed with the user's leave.
+func (c *Comparer) Ignored() []string { return slices.Sorted(maps.Keys(c.ignored)) }
+
+// IsBlind reports whether a whole field, such as "body", is not compared.
+func (c *Comparer) IsBlind(field string) bool { return c.isNoise(field) || c.isIgnored(field) }

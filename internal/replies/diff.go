@@ -1,0 +1,213 @@
+package replies
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A mismatch is a field with its two values. Fields are paths such as
+// "header.Vary", "body.items[].price" or "stdout:3:2", the second word of the third line.
+type mismatch struct{ field, old, new string }
+
+const absent = "(absent)"
+
+// A differ walks two replies.
+type differ struct {
+	yield func(mismatch) bool
+	// isUnordered reports whether a text's lines or an array's items come in any order.
+	isUnordered func(field string) bool
+	stopped     bool
+}
+
+// orderOf is the field that differs if the same things come in another order.
+func orderOf(field string) string { return field + " order" }
+
+func mismatches(old, new Reply, isUnordered func(string) bool) iter.Seq[mismatch] {
+	return func(yield func(mismatch) bool) {
+		d := differ{yield: yield, isUnordered: isUnordered}
+		for _, name := range keys(old.Values, new.Values) {
+			d.compare(name, valueOf(old.Values, name), valueOf(new.Values, name))
+		}
+		for _, name := range keys(old.Texts, new.Texts) {
+			d.texts(name, old.Texts[name], new.Texts[name])
+		}
+	}
+}
+
+func keys[V string | []byte | json.RawMessage](a, b map[string]V) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
+}
+
+func valueOf(values map[string]string, name string) string {
+	if value, ok := values[name]; ok {
+		return value
+	}
+	return absent
+}
+
+func (d *differ) compare(field, old, new string) {
+	if old != new {
+		d.report(field, old, new)
+	}
+}
+
+func (d *differ) report(field, old, new string) {
+	d.stopped = d.stopped || !d.yield(mismatch{field, old, new})
+}
+
+func (d *differ) texts(field string, old, new []byte) {
+	isJSON := func(text []byte) bool {
+		text = bytes.TrimSpace(text)
+		return len(text) > 0 && (text[0] == '{' || text[0] == '[') && json.Valid(text)
+	}
+	isBinary := func(text []byte) bool { return !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 }
+	switch {
+	case bytes.Equal(old, new):
+	case isJSON(old) && isJSON(new):
+		d.json(field, old, new, 0)
+	case isBinary(old) || isBinary(new):
+		at := 0
+		for at < min(len(old), len(new)) && old[at] == new[at] {
+			at++
+		}
+		describe := func(text []byte) string {
+			return fmt.Sprintf("%d bytes; from byte %d, %.24q", len(text), at, text[at:])
+		}
+		d.report(field, describe(old), describe(new))
+	default:
+		d.lines(field, strings.Split(string(old), "\n"), strings.Split(string(new), "\n"))
+	}
+}
+
+// inOrder sorts two lists if their order is of no matter. It reports false if the order is all that differs.
+func (d *differ) inOrder(field string, old, new []string) bool {
+	if d.isUnordered(field) {
+		slices.Sort(old)
+		slices.Sort(new)
+	} else if !slices.Equal(old, new) && slices.Equal(slices.Sorted(slices.Values(old)), slices.Sorted(slices.Values(new))) {
+		i := firstUnequal(old, new)
+		d.report(orderOf(field), old[i], new[i])
+		return false
+	}
+	return true
+}
+
+func firstUnequal(a, b []string) (i int) {
+	for i < min(len(a), len(b)) && a[i] == b[i] {
+		i++
+	}
+	return i
+}
+
+func (d *differ) lines(field string, old, new []string) {
+	if !d.inOrder(field, old, new) {
+		return
+	}
+	if len(old) != len(new) {
+		i := firstUnequal(old, new)
+		describe := func(lines []string) string {
+			return fmt.Sprintf("%d lines; line %d is %q", len(lines)-1, i+1, slices.Concat(lines, []string{absent})[i])
+		}
+		d.report(field, describe(old), describe(new))
+		return
+	}
+	for i := 0; i < len(old) && !d.stopped; i++ {
+		if old[i] != new[i] {
+			d.words(field+":"+strconv.Itoa(i+1), old[i], new[i])
+		}
+	}
+}
+
+var (
+	// A word is a run of letters and digits with the marks inside numbers, times and ids, or a run of anything else.
+	word       = regexp.MustCompile(`[\pL\pN]+(?:[-.:/_+][\pL\pN]+)*|[^\pL\pN]+`)
+	speaksTime = regexp.MustCompile(`(?i)took|elapsed|\btime\b|duration|latency|(done|finished|completed|processed).* in\b`)
+)
+
+// timings is the field of the times that a program says it took. A faster version differs there.
+const timings = "times taken"
+
+func (d *differ) words(field, old, new string) {
+	before, after := word.FindAllString(old, -1), word.FindAllString(new, -1)
+	if len(before) != len(after) {
+		d.report(field, old, new)
+		return
+	}
+	isDuration := func(text string) bool {
+		_, err := time.ParseDuration(text)
+		return err == nil && strings.ContainsFunc(text, unicode.IsLetter)
+	}
+	number := 0
+	for i := range before {
+		first, _ := utf8.DecodeRuneInString(before[i])
+		isWord := unicode.IsLetter(first) || unicode.IsNumber(first)
+		if isWord {
+			number++
+		}
+		switch {
+		case before[i] == after[i]:
+		case isDuration(before[i]) && isDuration(after[i]) && speaksTime.MatchString(old):
+			d.report(timings, old, new)
+		case isWord:
+			d.report(field+":"+strconv.Itoa(number), old, new)
+		default:
+			d.report(field, old, new)
+		}
+	}
+}
+
+// json compares two valid values. The order of an object's members, and the spelling of a string, are of no matter.
+func (d *differ) json(field string, old, new json.RawMessage, depth int) {
+	const deepest = 32 // each level reads its text again
+	old, new = bytes.TrimSpace(old), bytes.TrimSpace(new)
+	switch {
+	case bytes.Equal(old, new) || d.stopped:
+	case len(old) == 0:
+		d.report(field, absent, string(new))
+	case len(new) == 0:
+		d.report(field, string(old), absent)
+	case old[0] != new[0] || depth == deepest:
+		d.report(field, string(old), string(new))
+	case old[0] == '{':
+		before, after := decode[map[string]json.RawMessage](old), decode[map[string]json.RawMessage](new)
+		for _, name := range keys(before, after) {
+			d.json(field+"."+name, before[name], after[name], depth+1)
+		}
+	case old[0] == '[':
+		d.array(field, items(old), items(new), depth)
+	case old[0] != '"' || decode[string](old) != decode[string](new):
+		d.report(field, string(old), string(new))
+	}
+}
+
+func (d *differ) array(field string, old, new []string, depth int) {
+	if len(old) != len(new) {
+		d.report(field, fmt.Sprint(len(old), " items"), fmt.Sprint(len(new), " items"))
+	} else if d.inOrder(field, old, new) {
+		for i := range old {
+			d.json(field+"[]", json.RawMessage(old[i]), json.RawMessage(new[i]), depth+1)
+		}
+	}
+}
+
+func items(array json.RawMessage) (texts []string) {
+	for _, item := range decode[[]json.RawMessage](array) {
+		texts = append(texts, string(item))
+	}
+	return texts
+}
+
+func decode[T string | []json.RawMessage | map[string]json.RawMessage](text json.RawMessage) (value T) {
+	_ = json.Unmarshal(text, &value) // it is valid, and of that kind
+	return value
+}

@@ -1,0 +1,76 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hotline/hotline/internal/result"
+)
+
+// program writes the cost of one run, or of one request.
+func (p *page) program(b result.Benchmark) {
+	each, took := "run", "takes "+result.Quantity(b.NsPerOp, result.UnitTime)
+	if b.Kind == result.KindService {
+		each, took = "request", took+" of CPU"
+	}
+	text := fmt.Sprintf("A %s %s, and allocates %s in %s objects.", each, took, bytesText(int64(b.BytesPerOp)), result.Quantity(b.AllocsPerOp, result.UnitAllocs))
+	if b.PeakMemory > 0 {
+		text += fmt.Sprintf(" Memory peaks at %s, with the profilers'.", bytesText(b.PeakMemory))
+	}
+	p.wrap(b.Name+": ", plain, text+fmt.Sprintf(" Your lines owe %s of the CPU.", percent(b.Own.CPU)))
+}
+
+func (p *page) underLoad(l *result.Load) {
+	if l != nil && l.Requests > 0 {
+		p.wrap("Load: ", plain, fmt.Sprintf("%s requests at %s a second, of which %s succeeded; latency p50 %s, p99 %s.",
+			result.Grouped(l.Requests), perSecond(l.Rate), share(l.Succeeded, l.Requests), result.Latency(l.Latencies.P50), result.Latency(l.Latencies.P99)))
+	}
+}
+
+// traces writes each trace in words. Of benchmarks, it writes only those that led to a finding.
+func (p *page) traces(d *result.Diagnosis) {
+	for _, t := range d.Traces {
+		isBenchmark := slices.ContainsFunc(d.Benchmarks, func(b result.Benchmark) bool { return b.Name == t.Workload && b.Kind == result.KindBenchmark })
+		if !isBenchmark || p.Top == 0 || slices.ContainsFunc(d.Findings, func(f result.Finding) bool { return f.Benchmark == t.Workload && f.Cause == "tiny-goroutines" }) {
+			p.gap()
+			p.trace(t)
+		}
+	}
+}
+
+func (p *page) trace(t result.Trace) {
+	const shown = 5
+	field := func(name, text string) { p.wrap(fmt.Sprintf("  %-12s", name), plain, text) }
+	p.line(p.paint(bold, fmt.Sprintf("A trace of %s, %s long:", t.Workload, timeText(t.Duration))))
+	cores := fmt.Sprintf("%.2f of %d were running goroutines, on average.", t.Busy(), len(t.Cores))
+	if len(t.Cores) > 1 {
+		cores += fmt.Sprintf(" The busiest was at %s, the idlest at %s.", percent(slices.Max(t.Cores)), percent(slices.Min(t.Cores)))
+	}
+	field("cores", cores)
+	if gc := t.GC; gc.Count == 0 {
+		field("GC", "There was no collection.")
+	} else {
+		field("GC", fmt.Sprintf("%s, or %s a second, took %s of the running time, and assists %s. Pauses were %s at the median and %s at most, %s in all.",
+			result.Count(int(gc.Count), "collection"), perSecond(gc.PerSecond), percent(gc.CPU), percent(gc.Assists), timeText(gc.Pauses.P50), timeText(gc.Pauses.Max), timeText(gc.Pauses.Total)))
+	}
+	if t.GC.Peak > 0 {
+		field("heap", fmt.Sprintf("A sawtooth: it rises from %s to %s, and is collected again.", bytesText(t.GC.Trough), bytesText(t.GC.Peak)))
+	}
+	delay := t.SchedulingDelay
+	field("scheduling", fmt.Sprintf("A goroutine that is ready waits %s for a core at the median, %s at p99 and %s at most.", timeText(delay.P50), timeText(delay.P99), timeText(delay.Max)))
+	label := "goroutines"
+	for _, g := range t.GoStatements[:min(len(t.GoStatements), shown)] {
+		text := g.Function
+		if g.Own {
+			text = position(g.Position)
+		}
+		if text += " started " + result.Grouped(g.Started); g.Ended > 0 {
+			text += fmt.Sprintf(", which ran for %s at the median", timeText(g.Median))
+		}
+		if g.Ended == 0 {
+			text += ", which did not end within it"
+		}
+		field(label, text+".")
+		label = ""
+	}
+}

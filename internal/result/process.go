@@ -1,0 +1,166 @@
+package result
+
+import "time"
+
+// A Trace sums up an execution trace.
+type Trace struct {
+	Workload string        `json:"workload"` // or the file
+	Duration time.Duration `json:"duration"`
+	// Cores has the share of the time that each was running goroutines, the collector's too.
+	Cores           List[float64]     `json:"cores"`
+	GC              TraceGC           `json:"gc"`
+	SchedulingDelay Quantiles         `json:"scheduling_delay"`
+	GoStatements    List[GoStatement] `json:"go_statements"` // busiest first
+	Heap            List[HeapPoint]   `json:"heap"`
+}
+
+// Busy returns how many cores ran goroutines, on average.
+func (t *Trace) Busy() (cores float64) {
+	for _, share := range t.Cores {
+		cores += share
+	}
+	return cores
+}
+
+// Quantiles summarise many times.
+type Quantiles struct {
+	Total time.Duration `json:"total"`
+	P50   time.Duration `json:"50th"`
+	P90   time.Duration `json:"90th"`
+	P99   time.Duration `json:"99th"`
+	Max   time.Duration `json:"max"`
+}
+
+// TraceGC is the garbage collection in a trace, but for that which the program forced.
+type TraceGC struct {
+	Count     int64     `json:"count"`
+	PerSecond float64   `json:"per_second"`
+	Pauses    Quantiles `json:"pauses"`
+	// CPU is the share of the running time that went to collection. Assists is
+	// the part of that share which goroutines did because they allocated.
+	CPU     float64 `json:"cpu"`
+	Assists float64 `json:"assists"`
+	// The heap rises from Trough to Peak between two collections, on average.
+	Trough int64 `json:"heap_trough"`
+	Peak   int64 `json:"heap_peak"`
+}
+
+// A HeapPoint is the least and the greatest size of the heap in a stretch of a trace.
+type HeapPoint struct {
+	At   time.Duration `json:"at"`
+	Low  int64         `json:"low"`
+	High int64         `json:"high"`
+}
+
+// A GoStatement is a place that starts goroutines.
+type GoStatement struct {
+	Position
+	Function string `json:"function"`
+	Own      bool   `json:"own"` // it is the user's
+	Started  int64  `json:"started"`
+	Ended    int64  `json:"ended"`
+	// Median and Mean are how long those that ended were running.
+	Median time.Duration `json:"median"`
+	Mean   time.Duration `json:"mean"`
+}
+
+// A Watch is the result of "hotline watch".
+type Watch struct {
+	Header
+	Target   string        `json:"target"`
+	Duration time.Duration `json:"duration"`
+	Verdict  LeakVerdict   `json:"verdict"`
+	Reason   string        `json:"reason"`
+	Leaks    List[Leak]    `json:"leaks"`
+	Findings List[Finding] `json:"findings"` // what holds the live heap
+	GC       GCSummary     `json:"gc"`
+	Samples  List[Vitals]  `json:"samples"`
+	Load     *Load         `json:"load,omitempty"`
+}
+
+// A LeakVerdict answers "does it leak?".
+type LeakVerdict string
+
+const (
+	Leaks      LeakVerdict = "leak"
+	NoLeak     LeakVerdict = "no-leak"
+	CannotTell LeakVerdict = "cannot-tell"
+)
+
+// A LeakKind is what grows.
+type LeakKind string
+
+const (
+	HeapLeak      LeakKind = "heap"
+	GoroutineLeak LeakKind = "goroutine"
+)
+
+// A Leak is something that grows and does not level off.
+type Leak struct {
+	Kind LeakKind `json:"kind"`
+	// The line that allocates, or that starts the goroutines.
+	Line
+	PerSecond float64 `json:"per_second"` // bytes, or goroutines
+	Now       int64   `json:"now"`
+	// Goroutines are Stuck at a line, in a State such as "chan receive".
+	Stuck *Line  `json:"stuck,omitempty"`
+	State string `json:"state,omitempty"`
+}
+
+// A Line is a position, with what stands there.
+type Line struct {
+	Position
+	Function string `json:"function"`
+	Source   string `json:"source"`
+}
+
+// A GCSummary is the garbage collection in the time that a process was watched.
+type GCSummary struct {
+	Count  int64     `json:"count"`
+	Forced int64     `json:"forced"` // of those, mostly by hotline
+	Pauses Quantiles `json:"pauses"`
+	// CPU is a share of the CPU that was used or, if OfAllCores, of all that could have been since the start.
+	CPU            float64 `json:"cpu"`
+	OfAllCores     bool    `json:"cpu_of_all_cores,omitempty"`
+	AllocationRate float64 `json:"bytes_per_second"`
+	Live           int64   `json:"live_heap"`
+	System         int64   `json:"system_memory"`
+}
+
+// Vitals are the state of a process at one time. Zero means not known.
+type Vitals struct {
+	At          time.Duration `json:"at"`
+	CPU         float64       `json:"cpu"` // cores, since the sample before
+	RSS         int64         `json:"rss"`
+	Heap        int64         `json:"heap"`
+	Live        int64         `json:"live_heap"`
+	Goroutines  int64         `json:"goroutines"`
+	Collections int64         `json:"collections"` // since the first sample
+	Allocated   int64         `json:"allocated"`
+}
+
+// A Setting is a way to run or build the code that was measured against the usual one.
+type Setting struct {
+	Name    string    `json:"name"` // such as "GOGC=400" or "PGO"
+	How     string    `json:"how"`  // to adopt it
+	Verdict Verdict   `json:"verdict"`
+	Reason  string    `json:"reason"`
+	Rows    List[Row] `json:"rows"`
+	// CPUSaved is a share. MemorySpent is in bytes, at the peak.
+	CPUSaved    float64 `json:"cpu_saved"`
+	MemorySpent int64   `json:"memory_spent"`
+}
+
+// A Difference is a field in which the replies or the output of two versions differ.
+type Difference struct {
+	Field   string            `json:"field"`
+	Count   int               `json:"count"`
+	Example DifferenceExample `json:"example"`
+}
+
+// A DifferenceExample is the first case of a difference.
+type DifferenceExample struct {
+	Request string `json:"request,omitempty"`
+	Old     string `json:"old"`
+	New     string `json:"new"`
+}

@@ -1,0 +1,46 @@
+package rules
+
+import (
+	"fmt"
+	"go/ast"
+	"slices"
+
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/result"
+)
+
+var tinyGoroutines = &Rule{
+	Cause: "tiny-goroutines",
+	Title: "Goroutines do less work than it takes to start them",
+	Why: "Starting, scheduling and joining a goroutine takes about a microsecond, which a profile shows as the runtime's. " +
+		"The execution trace shows how long the goroutines of each go statement run. Those that sleep or do I/O are not counted.",
+	Before: "for i, line := range lines {\n\twg.Go(func() { fields[i] = parse(line) })\n}\nwg.Wait()",
+	After:  "for i, line := range lines {\n\tfields[i] = parse(line)\n}",
+	Traps: []string{
+		"A send that another goroutine was to receive blocks for ever once the work is done in line.",
+		"Workers finish in any order, so results need an index if their order matters.",
+		"One channel send for each small task costs nearly as much: give each worker a chunk.",
+	},
+	match: matchTinyGoroutines,
+}
+
+func isTiny(sample hotspot.Sample) bool { return sample.Tiny != nil }
+
+func matchTinyGoroutines(s site) []match {
+	i := slices.IndexFunc(s.spot.Samples, isTiny)
+	if i < 0 {
+		return nil
+	}
+	m := match{claims: everything} // the closure and the hand-over go with the goroutine
+	m.summary, m.remedy = describeTiny(*s.spot.Samples[i].Tiny)
+	if statements := nodesOf[*ast.GoStmt](s); len(statements) > 0 {
+		m.anchor = statements[0].Node().Pos()
+	}
+	return []match{m}
+}
+
+func describeTiny(tiny hotspot.Tiny) (summary, remedy string) {
+	return fmt.Sprintf("This starts %s goroutines a second, and half of them run for %s or less, tracing included. Starting and scheduling one costs about as much or more.",
+			result.Quantity(tiny.PerSecond, ""), result.Quantity(float64(tiny.Median), result.UnitTime)),
+		"Do the work in line, or give a few long-lived workers a large chunk each."
+}

@@ -1,0 +1,156 @@
+package watch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/result"
+)
+
+// leastTime is the shortest run that says anything of leaks.
+const leastTime = 4500 * time.Millisecond
+
+var goroutineScale = scale{floor: 8}
+
+// A Leak is a line whose share of the heap, or of the goroutines, grows without end.
+type Leak struct {
+	Kind      result.LeakKind
+	At        hotspot.Frame // the line that allocates, or where the goroutines are stuck
+	PerSecond float64
+	Now       int64
+	// Start is the line that started the goroutines, if that is known, and State how they wait.
+	Start hotspot.Frame
+	State string
+}
+
+// A Judgement says whether a process leaks.
+type Judgement struct {
+	Verdict result.LeakVerdict
+	Reason  string
+	Leaks   []Leak
+}
+
+// settled returns the snapshots after start-up.
+func (r *Record) settled() []snapshot {
+	return r.snapshots[min(len(r.snapshots), 1+len(r.snapshots)/12):]
+}
+
+func (r *Record) trend(s scale, amount func(snapshot) int64) trend {
+	var seconds, values []float64
+	for _, snap := range r.settled() {
+		seconds, values = append(seconds, snap.vitals.At.Sub(r.first.At).Seconds()), append(values, float64(amount(snap)))
+	}
+	return trendOf(seconds, values, s)
+}
+
+func (r *Record) goroutinesGrow() bool {
+	return len(r.settled()) >= leastPoints && r.last.Goroutines > r.settled()[0].vitals.Goroutines
+}
+
+// A suspect is the stacks that share a line of the user's.
+type suspect struct {
+	at     hotspot.Frame
+	root   string // the file that its goroutines began in
+	isOwn  bool
+	stacks map[stackID]bool
+	trend
+	now int64
+}
+
+// suspects returns the lines of a profile with their trends, the fastest growing first.
+func (r *Record) suspects(p *profile.Profile, code hotspot.Code, s scale, byRoot bool, of func(snapshot) map[stackID]int64) (all []*suspect) {
+	if p == nil {
+		return nil
+	}
+	type key struct {
+		hotspot.Frame
+		root string
+	}
+	lines, latest := make(map[key]*suspect), of(r.snapshots[len(r.snapshots)-1])
+	for _, sample := range p.Sample {
+		at, _, isOwn := hotspot.OwnFrame(sample, code)
+		k := key{Frame: hotspot.Frame{File: at.File, Line: at.Line}}
+		if byRoot {
+			k.root = rootOf(sample)
+		}
+		if lines[k] == nil {
+			lines[k] = &suspect{at: at, root: k.root, isOwn: isOwn, stacks: map[stackID]bool{}}
+			all = append(all, lines[k])
+		}
+		lines[k].stacks[idOf(sample)] = true
+	}
+	for _, line := range all {
+		sum := func(amounts map[stackID]int64) (total int64) {
+			for id := range line.stacks {
+				total += amounts[id]
+			}
+			return total
+		}
+		line.trend, line.now = r.trend(s, func(snap snapshot) int64 { return sum(of(snap)) }), sum(latest)
+	}
+	slices.SortStableFunc(all, func(a, b *suspect) int { return cmp.Compare(b.perSecond, a.perSecond) })
+	return all
+}
+
+// Judge decides whether the process leaks. The files of the last snapshot and of
+// creators, which Creators has returned, must be as code knows them.
+func (r *Record) Judge(code hotspot.Code, creators *profile.Profile) Judgement {
+	watched := r.Duration().Round(100 * time.Millisecond)
+	if len(r.settled()) < leastPoints || r.Duration() < leastTime {
+		return Judgement{Verdict: result.CannotTell, Reason: fmt.Sprintf("%v is too short a run to tell growth from start-up; watch for 15s or more", watched)}
+	}
+	var j Judgement
+	for _, s := range r.suspects(r.Goroutines, code, goroutineScale, true, func(snap snapshot) map[stackID]int64 { return snap.goroutines }) {
+		if s.course == growing {
+			leak := Leak{Kind: result.GoroutineLeak, At: s.at, PerSecond: s.perSecond, Now: s.now}
+			leak.Start, leak.State = creatorOf(s, creators, code)
+			j.Leaks = append(j.Leaks, leak)
+		} else if s.course == unclear && j.Reason == "" {
+			j.Reason = "the goroutines in " + s.at.ShortName() + " have grown in number, but unevenly"
+		}
+	}
+	heapLeaks, doubt := r.judgeHeap(code, len(j.Leaks) > 0)
+	j.Leaks, j.Reason = append(j.Leaks, heapLeaks...), cmp.Or(j.Reason, doubt)
+	switch {
+	case len(j.Leaks) > 0:
+		j.Verdict, j.Reason = result.Leaks, fmt.Sprintf("growth did not level off in %v", watched)
+	case j.Reason != "":
+		j.Verdict, j.Reason = result.CannotTell, j.Reason+"; watch for longer"
+	case r.Goroutines == nil && r.trend(goroutineScale, func(snap snapshot) int64 { return snap.vitals.Goroutines }).course != level:
+		j.Verdict, j.Reason = result.CannotTell, "the goroutines grow in number, but there is no profile of them"
+	default:
+		j.Verdict, j.Reason = result.NoLeak, fmt.Sprintf("the heap and the goroutines were level at the end of %v", watched)
+	}
+	return j
+}
+
+// judgeHeap holds the lines, which are sampled, against the whole live heap, which is exact.
+func (r *Record) judgeHeap(code hotspot.Code, goroutinesLeak bool) (leaks []Leak, doubt string) {
+	const floor = 128 << 10
+	whole := r.trend(scale{floor: floor}, func(snap snapshot) int64 { return snap.vitals.Live })
+	var lines []*suspect
+	if r.Heap != nil {
+		quantum := float64(r.Heap.Period)
+		lines = r.suspects(r.Heap, code, scale{max(floor, 4*quantum), quantum}, false, func(snap snapshot) map[stackID]int64 { return snap.heap })
+	}
+	for i, s := range lines {
+		// What leaked goroutines hold is not a leak of its own.
+		isConfirmed := s.course == growing && whole.lately > 0.4*s.lately && whole.course != level
+		explainsWhole := i == 0 && whole.course == growing && s.perSecond > whole.perSecond/4
+		if (isConfirmed || explainsWhole) && s.perSecond > lines[0].perSecond/10 && (!goroutinesLeak || s.isOwn && s.perSecond > whole.perSecond/2) {
+			leaks = append(leaks, Leak{Kind: result.HeapLeak, At: s.at, PerSecond: s.perSecond, Now: s.now})
+		}
+	}
+	switch rate := result.Quantity(whole.perSecond, result.UnitBytes); whole.course {
+	case growing:
+		doubt = "the live heap grows by " + rate + " a second, which is too little for the heap profile to show where"
+	case unclear:
+		doubt = "the live heap has grown by " + rate + " a second, but unevenly or ever more slowly, as a cache does that is still filling"
+	}
+	return leaks, doubt
+}

@@ -1,0 +1,136 @@
+package workload
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/load"
+	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/replies"
+	"github.com/hotline/hotline/internal/traffic"
+)
+
+// An Answer is what a program printed, or what a service replied to one request.
+type Answer struct {
+	Request string // as reports show it
+	replies.Reply
+}
+
+// A service gets its requests again and again up to leastAsked, since a fault in reusing something shows only later.
+const leastAsked, mostAsked = 50, 2000
+
+// Observe runs a program once, or asks a fresh service its requests one at a time and in order.
+// If it crashes, the error is a *Failure.
+func (r *Runner) Observe(ctx context.Context, build gotool.Build, b *Benchmark) ([]Answer, error) {
+	build, err := r.WithAgent(ctx, build)
+	if err != nil {
+		return nil, err
+	}
+	var stdout, stderr replies.Text
+	i, err := r.Launch(ctx, build, b, func(cmd *proc.Command) {
+		if !b.IsService() {
+			cmd.Stdout, cmd.Stderr = &stdout, &stderr
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer i.Close()
+	if err := i.Run(ctx); err != nil {
+		return nil, i.Explain(err)
+	}
+	if b.IsService() {
+		answers := i.askAll(ctx)
+		return answers, i.Explain(context.Cause(ctx))
+	}
+	if err := i.AwaitExit(ctx, r.Patience); err != nil {
+		return nil, i.Explain(err)
+	}
+	status := i.Close().Status
+	// Each version's binary is at a path of its own.
+	plain := func(text *replies.Text) []byte {
+		return bytes.ReplaceAll(text.Bytes(), []byte(i.binary), []byte(b.Name))
+	}
+	return []Answer{{Reply: replies.Reply{Values: map[string]string{"exit": status}, Texts: map[string][]byte{"stdout": plain(&stdout), "stderr": plain(&stderr)}}}}, nil
+}
+
+func (i *Instance) askAll(ctx context.Context) (answers []Answer) {
+	const mostKept = 256 << 20
+	o := i.benchmark.Program.Load
+	client := NewClient(o)
+	defer client.CloseIdleConnections()
+	kept := 0
+	for n := 0; n < min(max(leastAsked, 2*len(o.Requests)), mostAsked) && kept < mostKept && ctx.Err() == nil && !i.IsOver(); n++ {
+		request := o.Requests[n%len(o.Requests)]
+		reply := Ask(ctx, client, request)
+		kept += len(reply.Texts["body"])
+		answers = append(answers, Answer{request.Method + " " + traffic.Redact(request.URL), reply})
+		if reply.Texts == nil {
+			time.Sleep(20 * time.Millisecond) // it may be dying
+		}
+	}
+	return answers
+}
+
+// NewClient returns a client that reaches what a load does, and neither unpacks bodies nor follows redirects.
+func NewClient(o *load.Options) *http.Client {
+	transport := &http.Transport{TLSClientConfig: o.TLS.Clone(), DisableCompression: true}
+	if o.UnixSocket != "" {
+		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", o.UnixSocket)
+		}
+	}
+	return &http.Client{Transport: transport, Timeout: o.Timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+}
+
+// Ask sends one request.
+func Ask(ctx context.Context, client *http.Client, request traffic.Request) replies.Reply {
+	response, err := client.Do(request.Standard(ctx))
+	if failed, ok := errors.AsType[*url.Error](err); ok && failed.Timeout() {
+		return replies.Failed("it timed out")
+	} else if err != nil {
+		return replies.Failed("the connection failed")
+	}
+	defer response.Body.Close()
+	return replies.Read(response)
+}
+
+// raceProgram runs a program, or loads a service briefly, under the race detector.
+func (r *Runner) raceProgram(ctx context.Context, build gotool.Build, b *Benchmark, reports *RaceReader) error {
+	build, err := r.WithAgent(ctx, build)
+	if err != nil {
+		return err
+	}
+	i, err := r.Launch(ctx, build, b, func(cmd *proc.Command) {
+		discardOutput(cmd)
+		cmd.Env, cmd.Watch = append(cmd.Env, RaceOptions), func(line string) bool { reports.Read(line); return false }
+	})
+	if err != nil {
+		return err
+	}
+	defer i.Close()
+	if err = i.Run(ctx); err == nil && b.IsService() {
+		// Requests must overlap for a race to show, whatever the rate.
+		flatOut := *b.Program.Load
+		flatOut.Rate, flatOut.Connections = load.Rate{}, 8
+		_, err = SendLoad(ctx, flatOut, 2000, time.Second)
+	} else if err == nil {
+		err = i.AwaitExit(ctx, r.Patience)
+	}
+	err = i.Explain(err)
+	outcome := i.Close()
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		if outcome.TimedOut = failure.Kind == Hung; len(reports.Races) == 0 && !outcome.TimedOut {
+			return RaceUnavailable("under the race detector, " + b.Label + " " + failure.Detail)
+		}
+	} else if err != nil {
+		return err
+	}
+	return reports.Conclusive(b.Package, outcome)
+}
