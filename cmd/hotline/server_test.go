@@ -1,15 +1,20 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"os"
+	"path/filepath"
 	"sync/atomic"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"golang.org/x/mod/module"
+	"golang.org/x/mod/zip"
 )
 
 // serve starts a server at $URL. It answers /fail with 500, never answers /hang,
@@ -46,4 +51,25 @@ func served(ts *testscript.TestScript, _ bool, _ []string) {
 	defer response.Body.Close()
 	_, err = io.Copy(ts.Stdout(), response.Body)
 	ts.Check(err)
+}
+
+// freeport sets $ADDR to an address that nothing listens at.
+func freePort(ts *testscript.TestScript, _ bool, _ []string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ts.Check(err)
+	ts.Setenv("ADDR", listener.Addr().String())
+	ts.Check(listener.Close())
+}
+
+// publish MODULE VERSION DIR adds a directory to the module proxy in the directory "proxy".
+func publish(ts *testscript.TestScript, _ bool, args []string) {
+	version, dir := module.Version{Path: args[0], Version: args[1]}, ts.MkAbs(filepath.Join("proxy", args[0], "@v"))
+	var archive bytes.Buffer
+	ts.Check(zip.CreateFromDir(&archive, version, ts.MkAbs(args[2])))
+	ts.Check(os.MkdirAll(dir, 0o777))
+	for extension, content := range map[string]string{
+		".zip": archive.String(), ".mod": ts.ReadFile(filepath.Join(args[2], "go.mod")), ".info": fmt.Sprintf(`{"Version": %q}`, version.Version),
+	} {
+		ts.Check(os.WriteFile(filepath.Join(dir, version.Version+extension), []byte(content), 0o666))
+	}
 }

@@ -34,7 +34,7 @@ func OwnFrame(sample *profile.Sample, code Code) (frame Frame, callees Stack, is
 // statement, or the user's call of a helper such as WaitGroup.Go.
 func Starter(sample *profile.Sample, code Code) (frame Frame, isOwn bool) {
 	frame, callees, isOwn := OwnFrame(sample, code)
-	if slices.ContainsFunc(callees, func(f Frame) bool { return f.Owner == Toolchain && !f.Is("sync.", "runtime.") }) {
+	if slices.ContainsFunc(callees, func(f Frame) bool { return f.Owner == Toolchain && !f.Is("sync.") }) {
 		return callees[len(callees)-1], false
 	}
 	return frame, isOwn && frame.Owner == User

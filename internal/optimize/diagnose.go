@@ -111,9 +111,11 @@ func (s *session) listBenchmarks(profiles []*profiled, diagnosis *result.Diagnos
 	s.warnOfTestCode(profiles)
 }
 
+const fewSamples = 25 // of CPU
+
 // warnOfBlindSpots says when a benchmark's findings cannot be the whole story.
 func (s *session) warnOfBlindSpots(p *profiled) {
-	const idle, fewSamples = 0.25, 25
+	const idle = 0.25
 	switch {
 	case p.busy < idle && p.Own.Wait < leastShare:
 		s.warn(fmt.Sprintf("%s is on the CPU for only %.0f%% of its time. The rest is sleep or I/O, which profiles do not show.", p.Label, 100*p.busy))

@@ -73,8 +73,8 @@ func DiagnoseRemote(ctx context.Context, options Options, causes Causes) (*resul
 		return nil, err
 	}
 	in.name = process.String()
-	if cpu := run.After.CPU - run.Before.CPU; run.CPU != nil && len(run.CPU.Sample) < 10 && cpu < window/100 {
-		s.warn("The process was all but idle. Profile it while it works, or put it under load with --url.")
+	if run.CPU != nil && len(run.CPU.Sample) < fewSamples {
+		s.warn("The process used little CPU, so its shares are rough. Profile it for longer with --time, or put it under load with --url and --rate.")
 	}
 	diagnosis, err := s.diagnoseImported(ctx, in, causes)
 	if err != nil {

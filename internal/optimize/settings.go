@@ -52,6 +52,10 @@ func (j *judge) measureSettings(ctx context.Context, tree edit.Tree, profiles []
 		const leastLimit = 64 // MiB
 		limit := max(leastLimit, 1<<bits.Len(uint(3*peak)>>20))
 		try(gotool.Settings{GOGC: "off", GOMEMLIMIT: fmt.Sprint(limit, "MiB")}, "Set both in the environment, only if the live heap will always stay well under the limit.")
+		// A short run may end before the heap has grown to the limit, as in time it will.
+		if last := &settings[len(settings)-1]; err == nil {
+			last.MemorySpent = max(last.MemorySpent, int64(limit)<<20-int64(peak))
+		}
 	}
 	if slices.Contains(wanted, SettingPGO) && err == nil {
 		var file string

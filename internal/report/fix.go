@@ -135,7 +135,7 @@ func (p *page) settings(settings []result.Setting) {
 			if r.Unit == result.UnitCPU {
 				cpu = r.Movement()
 			} else if r.Unit == result.UnitPeak {
-				memory = bytesText(int64(r.Old)) + " -> " + bytesText(int64(r.New))
+				memory = bytesText(int64(r.Old)) + " -> " + bytesText(int64(r.Old)+s.MemorySpent)
 			}
 		}
 		rows = append(rows, []cell{{text: s.Name}, {text: cpu}, {text: memory}, {string(s.Verdict), verdictStyles[s.Verdict]}})

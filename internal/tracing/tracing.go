@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"runtime/debug"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -64,6 +65,8 @@ func Read(ctx context.Context, path string) (*Summary, error) {
 		return nil, err
 	}
 	defer file.Close()
+	// The reader holds two seconds of events, which is much of a busy trace. Their garbage must not double that.
+	defer debug.SetGCPercent(debug.SetGCPercent(20))
 	t := newTally()
 	damage := t.readAll(ctx, file)
 	switch {

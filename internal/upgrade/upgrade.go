@@ -76,9 +76,9 @@ func (s *Search) Run(ctx context.Context) (*Candidate, error) {
 	versions = slices.Compact(versions)
 
 	found, err := s.lowest(ctx, versions)
-	if found != nil && err == nil {
+	if err == nil {
 		var lower *Candidate
-		lower, err = s.lowest(ctx, s.unlisted(ctx, scratch, slices.Concat([]string{current}, versions), found.To))
+		lower, err = s.lowest(ctx, s.unlisted(ctx, scratch, slices.Concat([]string{current}, versions), found))
 		found = cmp.Or(lower, found)
 	}
 	if found == nil && err == nil {
@@ -200,31 +200,41 @@ func (s *Search) packagesInUse() (paths []string) {
 	return paths
 }
 
-// unlisted returns the releases just below found that the list lacks, as a proxy's
-// may. It asks for the next few after the listed one before it.
-func (s *Search) unlisted(ctx context.Context, scratch *gotool.ScratchModule, listed []string, found string) (versions []string) {
-	const mostAsked = 6
-	before := listed[slices.Index(listed, found)-1]
-	var major, minor, patch int
-	if _, err := fmt.Sscanf(before, "v%d.%d.%d", &major, &minor, &patch); err != nil || module.IsPseudoVersion(before) {
-		return nil
-	}
-	for asked, misses := 0, 0; asked < mostAsked && misses < 2; asked++ {
-		if patch++; misses > 0 {
-			minor, patch = minor+1, 0
-		}
-		guess := fmt.Sprintf("v%d.%d.%d%s", major, minor, patch, semver.Build(before))
-		if semver.Compare(guess, found) >= 0 {
-			break
-		}
-		if misses++; scratch.IsRelease(ctx, s.Dependency.Path, guess) {
-			versions, misses = append(versions, guess), 0
+// unlisted returns releases that the list lacks, as a proxy's may, between the last that
+// still has the cost and the one that was found, if any. It asks for a few by name.
+func (s *Search) unlisted(ctx context.Context, scratch *gotool.ScratchModule, listed []string, found *Candidate) (versions []string) {
+	const mostAsked = 8
+	from, asked := s.Dependency.Version, 0
+	isBelowFound := func(version string) bool { return found == nil || semver.Compare(version, found.To) < 0 }
+	for _, c := range s.tried {
+		if isBelowFound(c.To) && semver.Compare(c.To, from) > 0 {
+			from = c.To
 		}
 	}
-	if len(versions) > 0 {
+	for _, version := range listed[slices.Index(listed, from):] {
+		for next := successors(version); len(next) > 0 && asked < mostAsked; {
+			guess := next[0]
+			if next = next[1:]; !isBelowFound(guess) || slices.Contains(listed, guess) {
+				break
+			}
+			if asked++; scratch.IsRelease(ctx, s.Dependency.Path, guess) {
+				versions, next = append(versions, guess), successors(guess)
+			}
+		}
+	}
+	if semver.Sort(versions); len(versions) > 0 {
 		s.note(fmt.Sprintf("The module proxy's list of versions of %s is incomplete: it lacks %s.", s.Dependency.Path, strings.Join(versions, ", ")))
 	}
-	return versions
+	return slices.Compact(versions)
+}
+
+// successors returns the next patch and the next minor release.
+func successors(version string) []string {
+	var major, minor, patch int
+	if _, err := fmt.Sscanf(version, "v%d.%d.%d", &major, &minor, &patch); err != nil || module.IsPseudoVersion(version) {
+		return nil
+	}
+	return []string{fmt.Sprintf("v%d.%d.%d%s", major, minor, patch+1, semver.Build(version)), fmt.Sprintf("v%d.%d.0%s", major, minor+1, semver.Build(version))}
 }
 
 func (s *Search) note(text string) { s.Notes = append(s.Notes, text) }

@@ -64,7 +64,7 @@ func trendOf(seconds, amounts []float64, s scale) trend {
 	inJumps := slices.Max(steps) > 0.2*growth && median(steps) < 0.2*growth/float64(n)
 	none := max(0.03*growth, 2*jitter)
 	switch risesThroughout := min(slope(0, 1), slope(1, 2), slope(2, 3)) > 0.15*t.perSecond; {
-	case risesThroughout && keepsPace, inJumps && jumpsGrow(steps, growth):
+	case risesThroughout && keepsPace, inJumps && jumpsGrow(steps, max(0.03*growth, 8*jitter)):
 		t.course = growing
 	case t.lately > none && (inJumps || lastRise > none):
 		t.course = unclear
@@ -82,12 +82,12 @@ func jitterOf(steps []float64) float64 {
 }
 
 // jumpsGrow reports whether a series has jumped at least three times, by more each time, and lately.
-func jumpsGrow(steps []float64, growth float64) bool {
+func jumpsGrow(steps []float64, leastJump float64) bool {
 	var jumps []float64
 	last := -2
 	for i, step := range steps {
 		switch {
-		case step < 0.02*growth:
+		case step < leastJump:
 			continue
 		case i == last+1: // one jump that fell across two points
 			jumps[len(jumps)-1] += step
@@ -97,5 +97,5 @@ func jumpsGrow(steps []float64, growth float64) bool {
 		last = i
 	}
 	n := len(jumps)
-	return n >= 3 && slices.IsSorted(jumps[n-3:]) && jumps[n-1] > 1.3*jumps[n-3] && last >= len(steps)*2/5
+	return n >= 3 && slices.IsSorted(jumps[n-3:]) && jumps[n-1] > 1.3*jumps[n-3] && jumps[n-1] < 8*jumps[n-3] && last >= len(steps)*2/5
 }

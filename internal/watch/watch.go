@@ -34,6 +34,9 @@ type Record struct {
 	firstHeap   *profile.Profile
 	first, last live.Vitals
 	snapshots   []snapshot
+	// Taking a snapshot allocates megabytes in the process, so those times do not count towards its rate.
+	snapshotTime  time.Duration
+	snapshotBytes int64
 }
 
 // A snapshot is what was alive at one time, by stack.
@@ -92,7 +95,7 @@ func (r *Record) Follow(ctx context.Context, p live.Process, d time.Duration, sh
 
 	start, ticker := time.Now(), time.NewTicker(step)
 	defer ticker.Stop()
-	f := follower{Record: r, process: p, sampleGap: step, snapshotGap: step}
+	f := follower{Record: r, process: p, sampleGap: step, snapshotGap: step, longestRest: cmp.Or(d/16, time.Hour)}
 	for isLast := false; ; {
 		// Once main has returned, what it held is garbage.
 		if err := f.look(asking, !isLast || len(r.snapshots) < 2 || d > 0 && time.Since(start) >= d); err != nil {
@@ -118,13 +121,16 @@ func (r *Record) Follow(ctx context.Context, p live.Process, d time.Duration, sh
 	return nil
 }
 
+const restFactor = 4
+
 type follower struct {
 	*Record
 	process                  live.Process
 	sampleGap, snapshotGap   time.Duration
 	lastSample, lastSnapshot live.Vitals
 	// rest keeps the work of snapshots to a small share of a large process's time.
-	rest time.Duration
+	rest, longestRest time.Duration
+	unbooked          int64 // what the last snapshot allocated
 }
 
 func (f *follower) look(ctx context.Context, maySnapshot bool) error {
@@ -133,7 +139,10 @@ func (f *follower) look(ctx context.Context, maySnapshot bool) error {
 	if err != nil {
 		return err
 	}
-	if maySnapshot && v.At.Sub(f.lastSnapshot.At) > max(f.snapshotGap, f.rest)-slack {
+	if f.unbooked > 0 {
+		f.snapshotBytes, f.snapshotTime, f.unbooked = f.snapshotBytes+f.unbooked, f.snapshotTime+f.rest/restFactor, 0
+	}
+	if maySnapshot && v.At.Sub(f.lastSnapshot.At) > max(f.snapshotGap, min(f.rest, f.longestRest))-slack {
 		if v.Live, err = f.snapshot(ctx, v); err != nil {
 			return err
 		}
@@ -164,7 +173,7 @@ func (r *Record) sample(before, v live.Vitals) result.Vitals {
 
 // snapshot returns the live heap.
 func (f *follower) snapshot(ctx context.Context, v live.Vitals) (int64, error) {
-	start := time.Now()
+	start, at, allocated := time.Now(), v.At, v.Allocated
 	// A heap profile is up to two collections old. One that collects often by itself is left to it.
 	if v.Collections-f.lastSnapshot.Collections < 4 || v.Live == 0 || len(f.snapshots) == 0 {
 		var err error
@@ -180,9 +189,13 @@ func (f *follower) snapshot(ctx context.Context, v live.Vitals) (int64, error) {
 	if err := f.excuse("goroutine profile", err); err != nil {
 		return 0, err
 	}
-	v.At = start
+	after, err := f.process.Vitals(ctx, false)
+	if err != nil {
+		return 0, err
+	}
+	v.At, f.unbooked = at, after.Allocated-allocated
 	f.Heap, f.Goroutines, f.firstHeap = heap, goroutines, cmp.Or(f.firstHeap, heap)
-	f.lastSnapshot, f.rest = v, 4*time.Since(start)
+	f.lastSnapshot, f.rest = v, restFactor*time.Since(start)
 	if f.snapshots = append(f.snapshots, snapshot{v, amounts(heap), amounts(goroutines)}); len(f.snapshots) >= maxSnapshots {
 		f.snapshots, f.snapshotGap = everySecond(f.snapshots), 2*f.snapshotGap
 	}
@@ -224,7 +237,7 @@ func (r *Record) GC() result.GCSummary {
 	first, last := r.first, r.last
 	s := result.GCSummary{
 		Count: last.Collections - first.Collections, Forced: last.Forced - first.Forced, Live: last.Live, System: last.System,
-		AllocationRate: float64(last.Allocated-first.Allocated) / max(r.Duration().Seconds(), 1e-3),
+		AllocationRate: float64(last.Allocated-first.Allocated-r.snapshotBytes) / max((r.Duration()-r.snapshotTime).Seconds(), 1e-3),
 		CPU:            float64(last.GCTime-first.GCTime) / float64(max(cmp.Or(last.CPU-first.CPU, last.BusyTime-first.BusyTime), 1)),
 	}
 	if s.CPU = min(s.CPU, 1); last.BusyTime == 0 {

@@ -139,7 +139,7 @@ func (i *Instance) IsOver() bool {
 // Explain turns the error of a process that has died, or of a service that has
 // exited, into a *Failure with the end of its output.
 func (i *Instance) Explain(err error) error {
-	if !errors.Is(err, live.ErrGone) && !(i.benchmark.IsService() && i.IsOver()) {
+	if errors.As(err, new(*Failure)) || !errors.Is(err, live.ErrGone) && !(i.benchmark.IsService() && i.IsOver()) {
 		return err
 	}
 	if !i.IsOver() {

@@ -129,7 +129,8 @@ func write(w io.Writer, verb string, number int) error {
 	}
 	runtime.ReadMemStats(&memStats) // which makes the counts of allocation exact
 	metrics.Read(samples)
-	text = text[:0]
+	// The metric would count the runtime's goroutines, and the agent's.
+	text = append(strconv.AppendInt(append(text[:0], "/sched/goroutines:goroutines "...), int64(runtime.NumGoroutine()-1), 10), '\n')
 	for _, s := range samples {
 		text = append(append(text, s.Name...), ' ')
 		switch s.Value.Kind() {
@@ -160,6 +161,6 @@ var (
 		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/goal:bytes"}, {Name: "/memory/classes/heap/objects:bytes"},
 		{Name: "/memory/classes/total:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}, {Name: "/gc/cycles/forced:gc-cycles"},
 		{Name: "/cpu/classes/gc/total:cpu-seconds"}, {Name: "/cpu/classes/total:cpu-seconds"}, {Name: "/cpu/classes/idle:cpu-seconds"},
-		{Name: "/sched/goroutines:goroutines"}, {Name: "/sched/pauses/total/gc:seconds"},
+		{Name: "/sched/pauses/total/gc:seconds"},
 	}
 )

@@ -1,0 +1,136 @@
+package live
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/pprof"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/probe"
+)
+
+func standardHandler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/debug/pprof/", pprof.Index)
+	mux.HandleFunc("/debug/pprof/cmdline", pprof.Cmdline)
+	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	return mux
+}
+
+func dial(t *testing.T, handler http.Handler, path string, header traffic.Header) (*Remote, error) {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	u, err := url.Parse(server.URL + path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Dial(t.Context(), u, header, nil)
+}
+
+var sink []byte
+
+//go:noinline
+func allocateBefore() { sink = make([]byte, 50<<20) }
+
+//go:noinline
+func allocateWithin() { sink = make([]byte, 20<<20) }
+
+func allocatedBy(p *profile.Profile, function string) (bytes int64) {
+	for _, s := range p.Sample {
+		if calls(s, func(name string) bool { return strings.HasSuffix(name, function) }) {
+			bytes += s.Value[1]
+		}
+	}
+	return bytes
+}
+
+func TestAllocationIsThatOfTheWindow(t *testing.T) {
+	for path, handler := range map[string]http.Handler{"": standardHandler(), "/debug/pprof/heap?debug=1": probe.Handler()} {
+		r, err := dial(t, handler, path, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var c Capture
+		allocateBefore()
+		if err := c.Begin(t.Context(), r); err != nil {
+			t.Fatal(err)
+		}
+		allocateWithin()
+		if err := c.Update(t.Context(), r); err != nil {
+			t.Fatal(err)
+		}
+		if before, within := allocatedBy(c.Heap, "allocateBefore"), allocatedBy(c.Heap, "allocateWithin"); before != 0 || within != 20<<20 {
+			t.Errorf("%q: %d bytes from before, and %d from within", path, before, within)
+		}
+		if v := c.After; v.Allocated-c.Before.Allocated < 20<<20 || v.Live < 20<<20 || v.Forced <= c.Before.Forced || v.Goroutines == 0 || len(v.Pauses) == 0 || v.RSS == 0 {
+			t.Errorf("%q: %+v", path, v)
+		}
+	}
+}
+
+func TestWhatAServerRefusesIsNotedAndTheRestGoesOn(t *testing.T) {
+	refusing := func(refuse func(http.ResponseWriter, *http.Request) bool) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !refuse(w, r) {
+				standardHandler().ServeHTTP(w, r)
+			}
+		})
+	}
+	for want, c := range map[string]struct {
+		handler http.Handler
+		hasCPU  bool
+	}{
+		"the profiler is busy": {handler: refusing(func(w http.ResponseWriter, r *http.Request) bool {
+			if strings.HasSuffix(r.URL.Path, "/profile") { // as net/http/pprof words it
+				http.Error(w, "Could not enable CPU profiling: cpu profiling already in use", http.StatusInternalServerError)
+			}
+			return strings.HasSuffix(r.URL.Path, "/profile")
+		})},
+		"write timeout is too short": {hasCPU: true, handler: refusing(func(w http.ResponseWriter, r *http.Request) bool {
+			if r.FormValue("seconds") == "2" {
+				panic(http.ErrAbortHandler)
+			}
+			return false
+		})},
+	} {
+		r, err := dial(t, c.handler, "/debug/pprof", nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got Capture
+		if err := got.Record(t.Context(), r, 2*time.Second, time.Minute); err != nil {
+			t.Fatal(err)
+		}
+		if err := got.RecordTrace(t.Context(), r, 10*time.Millisecond, filepath.Join(t.TempDir(), "trace")); err != nil {
+			t.Fatal(err)
+		}
+		notes := strings.Join(got.Notes, "\n")
+		if !strings.Contains(notes, want) || !strings.Contains(notes, "not enabled") || got.Heap == nil || got.Trace == "" || (got.CPU != nil) != c.hasCPU {
+			t.Errorf("%s: %+v", want, got.Notes)
+		}
+	}
+}
+
+func TestCredentialsAreSentAndNotRepeated(t *testing.T) {
+	guarded := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "sesame" || r.FormValue("token") != "sesame" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		standardHandler().ServeHTTP(w, r)
+	})
+	if _, err := dial(t, guarded, "?token=sesame", nil); err == nil || !strings.Contains(err.Error(), "wants credentials") || strings.Contains(err.Error(), "sesame") {
+		t.Errorf("without the header: %v", err)
+	}
+	if r, err := dial(t, guarded, "?token=sesame", traffic.Header{{Name: "Authorization", Value: "sesame"}}); err != nil || strings.Contains(r.String(), "sesame") {
+		t.Errorf("with it: %v, %v", r, err)
+	}
+}
