@@ -12,7 +12,7 @@ import (
 // layers lists the packages from the top down, as docs/architecture.md does.
 var layers = [][]string{
 	{"cli"},
-	{"optimize"},
+	{"optimize", "mirror"},
 	{"check", "measure", "report", "watch", "upgrade"},
 	{"workload", "rules", "differential", "imported"},
 	{"hotspot", "source", "load", "live", "tracing"},

@@ -45,7 +45,7 @@ func (c *Checker) program(ctx context.Context, change *Change) (result.Check, er
 	for baselines := 1; ; baselines++ {
 		comparer.Forget()
 		for i := range min(len(old), len(new)) {
-			comparer.Compare(old[i].Request, old[i].Reply, new[i].Reply)
+			comparer.Compare(c.subject(old[i].Request), old[i].Reply, new[i].Reply)
 		}
 		if len(comparer.Differences()) == 0 || baselines == mostBaselines {
 			break
@@ -61,6 +61,16 @@ func (c *Checker) program(ctx context.Context, change *Change) (result.Check, er
 	check := c.judgeAnswers(comparer, len(old))
 	change.answersAgree = check.Status == result.Passed
 	return check, nil
+}
+
+func (c *Checker) subject(request string) replies.Subject {
+	if !c.Program.IsService() {
+		return nil
+	}
+	return func(e *result.DifferenceExample) {
+		all := c.Program.Program.Load.Requests
+		e.Request, e.Old, e.New = request, traffic.Scrub(e.Old, all), traffic.Scrub(e.New, all)
+	}
 }
 
 func (c *Checker) judgeAnswers(comparer *replies.Comparer, answers int) result.Check {
@@ -79,12 +89,6 @@ func (c *Checker) judgeAnswers(comparer *replies.Comparer, answers int) result.C
 			check.Detail = "the output differs in " + list(fields)
 		}
 		check.Differences = found[:min(len(found), mostDifferences)]
-		for i := range check.Differences {
-			if example := &check.Differences[i].Example; c.Program.IsService() {
-				requests := c.Program.Program.Load.Requests
-				example.Old, example.New = traffic.Scrub(example.Old, requests), traffic.Scrub(example.New, requests)
-			}
-		}
 		return check
 	}
 	parts := []string{what}

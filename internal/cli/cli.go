@@ -79,7 +79,7 @@ Exit status: 0 done, or yes; 1 no; 2 could not run; 3 ran, but cannot tell.`,
 		}
 		return fmt.Errorf("%w\nsee %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newDiagnose(), newFix(), newVerify(), newCompare(), newLoad(), newWatch(), newExplain())
+	root.AddCommand(newDiagnose(), newFix(), newVerify(), newCompare(), newLoad(), newWatch(), newMirror(), newExplain())
 	return root
 }
 

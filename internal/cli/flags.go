@@ -79,6 +79,7 @@ func (f *workloadFlags) options(cmd *cobra.Command, args []string) (optimize.Opt
 		if cmd.Flags().Changed("time") && cmd.Flags().Lookup("race") != nil { // elsewhere it is the time for measuring
 			options.Window = options.Time
 		}
+		options.Notes = f.program.requests.notes
 		if options.Source != "" && options.Remote == nil {
 			return options, errors.New("--source is for a URL or for profile files; a program's source is its target")
 		}
@@ -111,7 +112,7 @@ func rerun(cmd *cobra.Command, args []string) string {
 	words := slices.Clone(targets)
 	for _, name := range []string{
 		"bench", "skip-bench", "run", "cpu", "short", "tags", "ldflags", "time", "benchtime", "only", "skip",
-		"stdin", "url", "targets", "format", "rate", "concurrency", "method", "header", "auth", "body", "content-type", "insecure", "root-certs", "cert", "key",
+		"stdin", "url", "targets", "writes", "format", "rate", "concurrency", "method", "header", "auth", "body", "content-type", "insecure", "root-certs", "cert", "key",
 	} {
 		flag := cmd.Flags().Lookup(name)
 		if flag == nil || !flag.Changed {
@@ -124,7 +125,7 @@ func rerun(cmd *cobra.Command, args []string) string {
 			values[0] = strings.Join(list.GetSlice(), ",")
 		}
 		for _, value := range values {
-			if field, _, _ := strings.Cut(value, ":"); name == "auth" || name == "header" && traffic.IsSecret(field) {
+			if field, rest, _ := strings.Cut(value, ":"); name == "auth" || name == "header" && traffic.IsSecret(field, rest) {
 				value = field + ":" + traffic.Mask
 			}
 			words = append(words, "--"+name+"="+value)

@@ -94,6 +94,6 @@ func runLoad(cmd *cobra.Command, flags *loadFlags, options load.Options) (_ *res
 	if csv != nil {
 		err = errors.Join(err, report.Percentiles(csv, l))
 	}
-	l.RawData = raw.Path()
+	l.RawData, l.Warnings = raw.Path(), append(l.Warnings, flags.requests.notes...)
 	return l, errors.Join(err, raw.SaveResult(l))
 }

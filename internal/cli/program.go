@@ -92,9 +92,7 @@ func (f *programFlags) apply(cmd *cobra.Command, o *optimize.Options, programArg
 	if err != nil {
 		return err
 	}
-	if o.Remote.Header = header.Without("Content-Type", "Accept-Encoding"); o.Remote.URL.User != nil {
-		o.Remote.Header = o.Remote.Header.WithDefaults(traffic.Header{{Name: "Authorization", Value: traffic.BasicOf(o.Remote.URL.User)}})
-	}
+	o.Remote.Header = header.Without("Content-Type", "Accept-Encoding")
 	o.Remote.Load, err = f.load(cmd, config, remoteRate)
 	return err
 }
@@ -107,7 +105,7 @@ func firstGiven(cmd *cobra.Command, names ...string) string {
 }
 
 func (f *programFlags) check(cmd *cobra.Command, targets []string, isProgram, isRemote bool) error {
-	forLoad := firstGiven(cmd, "rate", "concurrency", "format", "method", "body", "content-type")
+	forLoad := firstGiven(cmd, "rate", "concurrency", "format", "writes", "method", "body", "content-type")
 	if !isRemote {
 		forLoad = cmp.Or(forLoad, firstGiven(cmd, "header", "auth", "insecure", "root-certs", "cert", "key"))
 	}

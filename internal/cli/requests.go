@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"os"
 	"slices"
@@ -12,24 +13,27 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
 )
 
 // requestFlags say what requests to send. They are kept as text until they are
 // checked, since the flag package's errors would repeat a secret.
 type requestFlags struct {
-	targets, format      string
-	method               string
-	body, post, put      string
-	contentType, auth    string
-	headers, cookies     []string
-	head, gzip, inChunks bool
+	targets, format              string
+	method                       string
+	body, post, put              string
+	contentType, auth            string
+	notes                        []string // on what was left out of the targets
+	headers, cookies             []string
+	head, gzip, inChunks, writes bool
 }
 
 func (f *requestFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.targets, "targets", "", "read the requests from `file`; - is standard input")
-	flags.StringVar(&f.format, "format", "", "its `format`, http or json (default: found by itself)")
+	flags.StringVar(&f.format, "format", "", "its `format`: http, json, gor or pcap (default: found by itself)")
+	flags.BoolVar(&f.writes, "writes", false, "of a recording, also send requests that may write")
 	flags.StringVarP(&f.method, "method", "m", "", "the `method` (default: POST with a body, else GET)")
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, "add a header `line`; may be repeated")
 	flags.StringVarP(&f.auth, "auth", "A", "", "send `user:password` as basic authentication")
@@ -48,28 +52,28 @@ func (f *requestFlags) addShortcuts(cmd *cobra.Command) {
 	flags.BoolVar(&f.inChunks, "chunked", false, "send the body in chunks")
 }
 
-// requests returns those for the URLs, or else those in the file of targets.
-func (f *requestFlags) requests(urls []string) (requests []traffic.Request, err error) {
+func (f *requestFlags) parseFormat() (traffic.Format, error) {
 	format := traffic.Format(strings.ToLower(f.format))
+	if format != traffic.FormatAny && !slices.Contains(traffic.Formats, format) {
+		return "", fmt.Errorf("there is no format %q\nuse http, json, gor or pcap", f.format)
+	}
+	return format, nil
+}
+
+// requests returns those for the URLs, or those in the file of targets. With both, the URL says where those go.
+func (f *requestFlags) requests(urls []string) (requests []traffic.Request, err error) {
 	if f.targets == "stdin" { // as vegeta calls it
 		f.targets = "-"
 	}
 	switch {
-	case len(urls) > 0 && f.targets != "":
-		return nil, errors.New("both a URL and --targets name the requests\npass only one of them")
-	case !slices.Contains([]traffic.Format{traffic.FormatAny, traffic.FormatHTTP, traffic.FormatJSON}, format):
-		return nil, fmt.Errorf("there is no format %q\nuse http or json", f.format)
+	case len(urls) > 1 && f.targets != "":
+		return nil, errors.New("beside --targets, a URL says which server they go to\npass only one")
 	case f.targets == "-" && cmp.Or(f.body, f.post, f.put) == "-":
 		return nil, errors.New("standard input cannot hold both the targets and the body\nname a file for one of them")
 	}
 	defaults, err := f.defaults()
 	if err != nil {
 		return nil, err
-	}
-	if f.targets != "" {
-		if requests, err = traffic.ReadFile(f.targets, format); err != nil {
-			return nil, err
-		}
 	}
 	for _, text := range urls {
 		u, err := parseURLArgument(text)
@@ -78,7 +82,60 @@ func (f *requestFlags) requests(urls []string) (requests []traffic.Request, err 
 		}
 		requests = append(requests, traffic.Request{URL: u})
 	}
+	if f.targets != "" {
+		var server *url.URL
+		if len(requests) > 0 {
+			server = requests[0].URL
+		}
+		if requests, err = f.readTargets(server, defaults.Header); err != nil {
+			return nil, err
+		}
+	}
 	defaults.Apply(requests)
+	return requests, nil
+}
+
+func (f *requestFlags) readTargets(server *url.URL, header traffic.Header) ([]traffic.Request, error) {
+	format, err := f.parseFormat()
+	if err != nil {
+		return nil, err
+	}
+	file, err := traffic.Open(f.targets, format)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	requests, isAll, err := file.ReadAll()
+	if err != nil {
+		return nil, err
+	}
+	for i, r := range requests {
+		if file.IsRecording() {
+			// The host that it was recorded from may well be in production.
+			if ip, _ := netip.ParseAddr(r.URL.Hostname()); server == nil && !ip.IsLoopback() && r.URL.Hostname() != "localhost" {
+				return nil, fmt.Errorf("%s was recorded at %s\nsay with a URL which server is to get its requests", file.Name, r.URL.Host)
+			}
+			requests[i] = r.With(header) // in place of masked credentials
+		}
+		if server != nil {
+			requests[i] = requests[i].To(server)
+		}
+	}
+	all := len(requests)
+	if file.IsRecording() && !f.writes {
+		if requests = slices.DeleteFunc(requests, traffic.Request.MayWrite); len(requests) == 0 {
+			return nil, fmt.Errorf("all requests in %s may write\nif it is safe to send them again and again, pass --writes", file.Name)
+		}
+	}
+	if held := all - len(requests); held > 0 {
+		f.notes = append(f.notes, fmt.Sprintf("%s of %s may write, and were held back; --writes sends them.", result.Count(held, "request"), file.Name))
+	}
+	if file.Damaged > 0 {
+		f.notes = append(f.notes, file.DamageNote())
+	}
+	if !isAll {
+		f.notes = append(f.notes, traffic.PartNote(all))
+	}
 	return requests, nil
 }
 

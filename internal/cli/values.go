@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hotline/hotline/internal/load"
+	"github.com/hotline/hotline/internal/replies"
 	"github.com/hotline/hotline/internal/workload"
 )
 
@@ -110,5 +111,23 @@ func (v *latencyLimitsValue) Set(text string) error {
 		}
 		*v = append(*v, limit)
 	}
+	return nil
+}
+
+// A sizeValue is a number of bytes, such as 512kB or 4MB.
+type sizeValue int64
+
+func (v *sizeValue) Type() string { return "size" }
+func (v *sizeValue) String() string {
+	return strconv.FormatFloat(float64(*v)/(1<<20), 'g', 3, 64) + "MB"
+}
+func (v *sizeValue) Set(text string) error {
+	number := strings.TrimRight(strings.ToLower(text), "kmib ")
+	unit := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(strings.ToLower(text)[len(number):]), "b"), "i")
+	size, err := strconv.ParseFloat(number, 64)
+	if size *= map[string]float64{"": 1, "k": 1 << 10, "m": 1 << 20}[unit]; err != nil || !(size >= 1 && size <= replies.MaxBody) {
+		return errors.New("write a size up to 16MB, such as 512kB")
+	}
+	*v = sizeValue(size)
 	return nil
 }

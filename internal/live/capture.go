@@ -30,6 +30,23 @@ func (c *Capture) Profiles() []*profile.Profile {
 	return slices.DeleteFunc([]*profile.Profile{c.CPU, c.Heap, c.Waits}, func(p *profile.Profile) bool { return p == nil })
 }
 
+// Allocated returns what the process allocated in the window. The exact counts include the
+// profilers' own megabytes, so where those matter it goes by the heap profile, which is without them.
+func (c *Capture) Allocated() (bytes, objects float64) {
+	bytes, objects = float64(c.After.Allocated-c.Before.Allocated), float64(c.After.Objects-c.Before.Objects)
+	if c.Heap == nil {
+		return bytes, objects
+	}
+	var sampledBytes, sampledObjects float64
+	for _, s := range c.Heap.Sample {
+		sampledObjects, sampledBytes = sampledObjects+float64(s.Value[0]), sampledBytes+float64(s.Value[1])
+	}
+	if sampledBytes < 0.9*bytes {
+		return sampledBytes, min(objects, sampledObjects)
+	}
+	return bytes, objects
+}
+
 // excuse notes a refusal, so that the rest can go on. It returns any other error.
 func (c *Capture) excuse(what string, err error) error {
 	if refusal, ok := errors.AsType[*Refusal](err); ok {

@@ -140,6 +140,9 @@ func (c *Child) SampleWaits(ctx context.Context) error {
 // Release lets the program start.
 func (c *Child) Release(ctx context.Context) error { return c.ask(ctx, agent.Start, 0, "") }
 
+// PID returns its process's id.
+func (c *Child) PID() int { return c.pid }
+
 // Exiting implements Process.
 func (c *Child) Exiting() <-chan struct{} { return c.exiting }
 

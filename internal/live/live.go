@@ -3,11 +3,8 @@
 package live
 
 import (
-	"bytes"
 	"context"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -35,49 +32,6 @@ const (
 	// enoughTrace takes about a second to read.
 	enoughTrace = 32 << 20
 )
-
-// Vitals are the state of a process at one time. Counts are from its start, and zero means not known.
-type Vitals struct {
-	At                       time.Time
-	CPU                      time.Duration
-	RSS, PeakRSS             int64
-	Heap, Live, Goal, System int64
-	Allocated, Objects       int64
-	Goroutines               int64
-	Collections, Forced      int64
-	// GCTime is of BusyTime, both by the runtime's own estimate at its last collection.
-	GCTime, BusyTime time.Duration
-	// GCFraction is of all the CPU that it could have used, where there is no GCTime.
-	GCFraction float64
-	Pauses     map[time.Duration]int64 // how many were up to each length
-}
-
-// parseMetrics reads runtime/metrics as the agent and package probe write them.
-func parseMetrics(text []byte) (v Vitals, ok bool) {
-	values := make(map[string]float64)
-	v.Pauses = make(map[time.Duration]int64)
-	for line := range bytes.Lines(text) {
-		name, value, _ := strings.Cut(strings.TrimSpace(string(line)), " ")
-		if values[name], _ = strconv.ParseFloat(value, 64); name != "/sched/pauses/total/gc:seconds" {
-			continue
-		}
-		for bucket := range strings.FieldsSeq(value) {
-			bound, count, _ := strings.Cut(bucket, ":")
-			length, _ := strconv.ParseFloat(bound, 64)
-			v.Pauses[seconds(math.Min(length, 1e6))], _ = strconv.ParseInt(count, 10, 64)
-		}
-	}
-	whole := func(name string) int64 { return int64(values[name]) }
-	v.Heap, v.Live, v.Goal = whole("/memory/classes/heap/objects:bytes"), whole("/gc/heap/live:bytes"), whole("/gc/heap/goal:bytes")
-	v.System, v.Goroutines = whole("/memory/classes/total:bytes"), whole("/sched/goroutines:goroutines")
-	v.Allocated, v.Objects = whole("/gc/heap/allocs:bytes"), whole("/gc/heap/allocs:objects")+whole("/gc/heap/tiny/allocs:objects")
-	v.Collections, v.Forced = whole("/gc/cycles/total:gc-cycles"), whole("/gc/cycles/forced:gc-cycles")
-	v.GCTime = seconds(values["/cpu/classes/gc/total:cpu-seconds"])
-	v.BusyTime = seconds(values["/cpu/classes/total:cpu-seconds"] - values["/cpu/classes/idle:cpu-seconds"])
-	return v, v.System > 0
-}
-
-func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
 // Since returns what a cumulative profile has gained. What is in use stays as it is now.
 func Since(before, now *profile.Profile) (*profile.Profile, error) {

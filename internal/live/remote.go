@@ -76,6 +76,26 @@ var profilePath = regexp.MustCompile(`/(allocs|block|cmdline|goroutine|heap|mute
 
 // Dial finds the profiles at a URL: that of a host, of its /debug/pprof, or of one profile there.
 func Dial(ctx context.Context, target *url.URL, header traffic.Header, config *tls.Config) (*Remote, error) {
+	r := newRemote(target, header, config)
+	if err := r.findAny(ctx); err != nil {
+		return nil, r.explain(err)
+	}
+	r.learn(ctx)
+	return r, nil
+}
+
+// Guess is Dial for a server that may well have no profiles. If it has none, it gets one request.
+func Guess(ctx context.Context, target *url.URL, header traffic.Header, config *tls.Config) (*Remote, error) {
+	r := newRemote(target, header, config)
+	if !r.hasIndex(ctx) {
+		r.Close()
+		return nil, &Refusal{Status: http.StatusNotFound}
+	}
+	r.learn(ctx)
+	return r, nil
+}
+
+func newRemote(target *url.URL, header traffic.Header, config *tls.Config) *Remote {
 	base := *target
 	if base.Path = strings.TrimSuffix(base.Path, "/"); strings.Contains(base.Path, "pprof") {
 		base.Path = profilePath.ReplaceAllString(base.Path, "")
@@ -87,27 +107,39 @@ func Dial(ctx context.Context, target *url.URL, header traffic.Header, config *t
 		query.Del(name)
 	}
 	base.Path, base.RawPath, base.RawQuery = base.Path+"/", "", query.Encode()
-	r := &Remote{base: &base, header: header, pauses: map[time.Duration]int64{}, client: &http.Client{
+	if base.User != nil {
+		header = header.WithDefaults(traffic.Header{{Name: "Authorization", Value: traffic.BasicOf(base.User)}})
+	}
+	return &Remote{base: &base, header: header, pauses: map[time.Duration]int64{}, client: &http.Client{
 		Transport: &http.Transport{TLSClientConfig: config, ForceAttemptHTTP2: true},
 		// A redirect leads to a login page, and would take the credentials along.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
-	if err := r.findAny(ctx); err != nil {
-		hint := "name the port that serves /debug/pprof; to add that to a program, import net/http/pprof or hotline's package probe"
-		if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Status/100 == 4 && refusal.Status != http.StatusNotFound {
-			return nil, fmt.Errorf("cannot read %s: %w", r, err)
-		} else if strings.Contains(err.Error(), "x509") {
-			hint = "name its authority with --root-certs, or skip the check with --insecure"
-		}
-		return nil, fmt.Errorf("cannot read %s: %w\n%s", r, err, hint)
+}
+
+func (r *Remote) explain(err error) error {
+	hint := "name the port that serves /debug/pprof; to add that to a program, import net/http/pprof or hotline's package probe"
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Status/100 == 4 && refusal.Status != http.StatusNotFound {
+		return fmt.Errorf("cannot read %s: %w", r, err)
+	} else if strings.Contains(err.Error(), "x509") {
+		hint = "name its authority with --root-certs, or skip the check with --insecure"
 	}
+	return fmt.Errorf("cannot read %s: %w\n%s", r, err, hint)
+}
+
+func (r *Remote) hasIndex(ctx context.Context) bool {
+	var index bytes.Buffer
+	return r.copy(ctx, &index, 64<<10, "", 0, nil) == nil && bytes.Contains(index.Bytes(), []byte("Types of profiles available"))
+}
+
+// learn finds out what else can be read of the process.
+func (r *Remote) learn(ctx context.Context) {
 	text, _ := r.get(ctx, "metrics", 0, nil)
 	_, r.hasMetrics = parseMetrics(text)
 	// A local port may be forwarded, so its owner must be the same program.
 	if commandLine, err := r.get(ctx, "cmdline", 0, nil); err == nil {
-		r.pid = proc.Listener(ctx, traffic.Address(r.base), strings.Split(string(commandLine), "\x00"))
+		r.pid, _ = proc.Listener(ctx, traffic.Address(r.base), strings.Split(string(commandLine), "\x00"))
 	}
-	return r, nil
 }
 
 // findAny succeeds if there is any profile. A server may offer only some.
@@ -117,7 +149,7 @@ func (r *Remote) findAny(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if index, _ := r.get(ctx, "", 0, nil); bytes.Contains(index, []byte("Types of profiles available")) {
+	if r.hasIndex(ctx) {
 		return nil
 	}
 	if _, cpuErr := r.CPU(ctx, time.Second); cpuErr == nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/stats"
 )
 
 // maxErrors bounds the distinct error messages that are kept.
@@ -13,12 +14,12 @@ const maxErrors = 20
 
 // A group is the requests of one row of the report.
 type group struct {
-	series
+	stats.Series
 	succeeded int64
 }
 
 func (g *group) add(o *outcome) {
-	g.series.add(o.ended-o.due, 1)
+	g.Series.Add(o.ended-o.due, 1)
 	if o.succeeded() {
 		g.succeeded++
 	}
@@ -30,7 +31,7 @@ type ledger struct {
 
 	mu          sync.Mutex
 	all         group
-	service     series
+	service     stats.Series
 	byStatus    [1000]*group
 	byFailure   map[result.Failure]*group
 	byTarget    []group // nil for one target
@@ -119,7 +120,7 @@ func (l *ledger) statusGroup(o *outcome) *group {
 }
 
 func (l *ledger) recordPace(o *outcome) {
-	l.service.add(o.ended-o.began, 1)
+	l.service.Add(o.ended-o.began, 1)
 	if o.began-o.due > result.LateAfter {
 		l.late++
 	}
@@ -146,14 +147,14 @@ func (l *ledger) noteShortage(limit result.Limit) {
 func (l *ledger) tally() tally {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return tally{at: l.run.now(), done: l.all.count, failed: l.all.count - l.all.succeeded, p99: l.all.percentile(99)}
+	return tally{at: l.run.now(), done: l.all.Count, failed: l.all.Count - l.all.succeeded, p99: l.all.Percentile(99)}
 }
 
 // An abLedger adds up what only ab's report shows.
 type abLedger struct {
 	result.ABFigures
 	hasReply                            bool
-	connect, processing, waiting, total series
+	connect, processing, waiting, total stats.Series
 }
 
 func (a *abLedger) record(o *outcome, t *target, server []byte) {
@@ -176,13 +177,13 @@ func (a *abLedger) record(o *outcome, t *target, server []byte) {
 	if o.answered > 0 {
 		answered = o.answered
 	}
-	a.connect.add(connected-o.began, 1)
-	a.processing.add(o.ended-connected, 1)
-	a.waiting.add(answered-connected, 1)
-	a.total.add(o.ended-o.began, 1)
+	a.connect.Add(connected-o.began, 1)
+	a.processing.Add(o.ended-connected, 1)
+	a.waiting.Add(answered-connected, 1)
+	a.total.Add(o.ended-o.began, 1)
 }
 
 func (a *abLedger) figures() *result.ABFigures {
-	a.Connect, a.Processing, a.Waiting, a.Total = a.connect.phase(), a.processing.phase(), a.waiting.phase(), a.total.phase()
+	a.Connect, a.Processing, a.Waiting, a.Total = a.connect.Phase(), a.processing.Phase(), a.waiting.Phase(), a.total.Phase()
 	return &a.ABFigures
 }

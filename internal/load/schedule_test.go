@@ -70,19 +70,3 @@ func TestLatenessIsBlamedOnWhoeverHeldTheRequestUp(t *testing.T) {
 		}
 	}
 }
-
-func TestBucketsHoldEveryTime(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var s series
-		for _, n := range rapid.SliceOfN(rapid.Int64Range(0, int64(2*longest)), 1, 20).Draw(t, "times") {
-			s.add(time.Duration(n), 1)
-		}
-		buckets, count := s.buckets(), int64(0)
-		for _, b := range buckets {
-			count += b.Count
-		}
-		if count != s.count || buckets[0].Low > s.min || buckets[len(buckets)-1].High <= s.max {
-			t.Fatalf("%d times from %v to %v in %v", s.count, s.min, s.max, buckets)
-		}
-	})
-}

@@ -14,7 +14,7 @@ func (r *run) summarise(generator result.Generator, stopped time.Duration, inter
 	l := r.ledger
 	out := &result.Load{
 		Header:   result.Header{Schema: result.Schema, Command: "load"},
-		Requests: l.all.count, Succeeded: l.all.succeeded,
+		Requests: l.all.Count, Succeeded: l.all.succeeded,
 		Late: l.late, Interrupted: interrupted, Abandoned: int64(len(l.abandoned)), Connections: l.opened,
 		Plan: result.LoadPlan{
 			Connections: r.Connections, Requests: r.Count, Duration: r.Duration,
@@ -25,23 +25,23 @@ func (r *run) summarise(generator result.Generator, stopped time.Duration, inter
 	l.addGroups(out)
 
 	// Leaving out the requests that never went, or that hung until the interruption, would hide the worst of a stall.
-	slowest := max(l.all.max, result.LateAfter)
+	slowest := max(l.all.Max, result.LateAfter)
 	for _, waited := range l.abandoned {
 		if waited > slowest {
-			l.all.series.add(waited, 1)
+			l.all.Series.Add(waited, 1)
 			l.overdue++
 		}
 	}
 	r.schedule.unsent(stopped, func(waited time.Duration, count int64) {
-		l.all.series.add(waited, count)
+		l.all.Series.Add(waited, count)
 		out.Unsent += count
 	})
-	out.Latencies, out.Histogram = l.all.latencies(), l.all.buckets()
+	out.Latencies, out.Histogram = l.all.Latencies(), l.all.Buckets()
 	for p := range out.Percentiles {
-		out.Percentiles[p] = l.all.percentile(float64(p))
+		out.Percentiles[p] = l.all.Percentile(float64(p))
 	}
 	if r.schedule.paced {
-		out.Service = new(l.service.latencies())
+		out.Service = new(l.service.Latencies())
 	}
 	if l.ab != nil {
 		out.AB = l.ab.figures()
@@ -78,14 +78,14 @@ func (l *ledger) addGroups(out *result.Load) {
 	out.StatusCodes, out.Failures = map[string]int64{}, map[result.Failure]int64{}
 	for status, g := range l.byStatus {
 		if g != nil {
-			out.StatusCodes[strconv.Itoa(status)] = g.count
+			out.StatusCodes[strconv.Itoa(status)] = g.Count
 			out.ByStatus = append(out.ByStatus, g.row(strconv.Itoa(status)))
 		}
 	}
 	for _, kind := range slices.Sorted(maps.Keys(l.byFailure)) {
 		g := l.byFailure[kind]
-		out.Failures[kind] = g.count
-		out.StatusCodes["0"] += g.count
+		out.Failures[kind] = g.Count
+		out.StatusCodes["0"] += g.Count
 		out.ByStatus = append(out.ByStatus, g.row(string(kind)))
 	}
 	if l.byTarget == nil {
@@ -97,5 +97,5 @@ func (l *ledger) addGroups(out *result.Load) {
 }
 
 func (g *group) row(name string) result.LoadGroup {
-	return result.LoadGroup{Name: name, Requests: g.count, Succeeded: g.succeeded, Latencies: g.latencies()}
+	return result.LoadGroup{Name: name, Requests: g.Count, Succeeded: g.succeeded, Latencies: g.Latencies()}
 }

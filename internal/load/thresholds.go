@@ -50,10 +50,10 @@ func (t Thresholds) judge(l *ledger, out *result.Load) (judged []result.Threshol
 		return result.GateFailed
 	}
 	for _, limit := range t.Latencies {
-		value := l.all.percentile(limit.Percentile)
+		value := l.all.Percentile(limit.Percentile)
 		judged = append(judged, result.Threshold{
 			Name: limit.Name, Limit: float64(limit.Limit), Value: float64(value),
-			Status: status(value <= limit.Limit && out.Requests > 0, l.service.percentile(limit.Percentile) <= limit.Limit),
+			Status: status(value <= limit.Limit && out.Requests > 0, l.service.Percentile(limit.Percentile) <= limit.Limit),
 		})
 	}
 	if t.MinSuccess > 0 {

@@ -123,18 +123,8 @@ func (s *session) chargeRun(run *workload.Run, code hotspot.Code, index int) *pr
 		operations = run.Requests()
 		p.nsPerOp, p.busy = cpu/operations, 1
 	}
-	p.bytesPerOp = math.Round(float64(run.After.Allocated-run.Before.Allocated) / operations)
-	p.allocsPerOp = math.Round(float64(run.After.Objects-run.Before.Objects) / operations)
-	// The exact counts include the profilers' own megabytes, which the heap profile is without.
-	if run.Heap != nil {
-		var objects, bytes float64
-		for _, sample := range run.Heap.Sample {
-			objects, bytes = objects+float64(sample.Value[0]), bytes+float64(sample.Value[1])
-		}
-		if bytes/operations < 0.9*p.bytesPerOp {
-			p.bytesPerOp, p.allocsPerOp = math.Round(bytes/operations), min(p.allocsPerOp, math.Round(objects/operations))
-		}
-	}
+	bytes, objects := run.Allocated()
+	p.bytesPerOp, p.allocsPerOp = math.Round(bytes/operations), math.Round(objects/operations)
 	return p
 }
 

@@ -42,7 +42,7 @@ func (s *session) dial(ctx context.Context) (*live.Remote, error) {
 // after something has been collected, it returns both a result and an error.
 func DiagnoseRemote(ctx context.Context, options Options, causes Causes) (*result.Diagnosis, error) {
 	const usualWindow = 10 * time.Second
-	s := &session{Options: options, header: result.Header{Schema: result.Schema, Command: "diagnose"}}
+	s := &session{Options: options, header: result.Header{Schema: result.Schema, Command: "diagnose", Warnings: options.Notes}}
 	process, err := s.dial(ctx)
 	if err != nil {
 		return nil, err

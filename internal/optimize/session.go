@@ -41,6 +41,7 @@ type Options struct {
 	Remote  *Remote
 	// Window is how long to profile either of those; 0 for the usual time.
 	Window   time.Duration
+	Notes    []string // for the result
 	Progress *progress.Meter
 }
 
@@ -77,7 +78,7 @@ func open(ctx context.Context, command string, options Options) (*session, error
 		Options: options,
 		project: project,
 		runner:  &workload.Runner{Project: project, Short: options.Short, Patience: max(options.Time, leastPatience)},
-		header:  result.Header{Schema: result.Schema, Command: command, Root: project.Root, GoVersion: project.Env.GOVERSION},
+		header:  result.Header{Schema: result.Schema, Command: command, Root: project.Root, GoVersion: project.Env.GOVERSION, Warnings: options.Notes},
 	}
 	if options.Program != nil {
 		err = s.takeProgram()

@@ -38,7 +38,7 @@ type watcher struct {
 // Watch follows a program, a service or a remote process, and says whether it leaks. The end of ctx
 // ends the watching, not the command. After a crash, it returns both a result and an error.
 func Watch(ctx context.Context, options Options, watching WatchOptions) (*result.Watch, error) {
-	w := &watcher{WatchOptions: watching, session: &session{Options: options, header: result.Header{Schema: result.Schema, Command: "watch"}}}
+	w := &watcher{WatchOptions: watching, session: &session{Options: options, header: result.Header{Schema: result.Schema, Command: "watch", Warnings: options.Notes}}}
 	follow := w.followRemote
 	if options.Remote == nil {
 		var err error

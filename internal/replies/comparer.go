@@ -1,6 +1,7 @@
 package replies
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -9,13 +10,15 @@ import (
 	"github.com/hotline/hotline/internal/traffic"
 )
 
-// maxFields bounds the fields that are kept as different, and as noise.
-const maxFields = 100_000
+// A Subject fills in the request of an example. It is called only if there is one.
+type Subject func(*result.DifferenceExample)
 
 // A Comparer adds up the differences between pairs of replies.
 type Comparer struct {
 	// Ignore holds the fields that may differ, as the user wrote them.
 	Ignore []string
+	// MaxFields bounds the fields that are kept as different, and as noise. The default is 100,000.
+	MaxFields int
 
 	noise       map[string]bool
 	differences map[string]*result.Difference
@@ -25,14 +28,37 @@ type Comparer struct {
 
 // Learn takes two replies of one version to the same request, and masks what differs.
 func (c *Comparer) Learn(first, second Reply) {
+	for m := range mismatches(first, second, c.isUnordered) {
+		if len(c.noise) >= c.maxFields() {
+			break
+		}
+		c.Mask([]string{m.field})
+	}
+}
+
+func (c *Comparer) maxFields() int { return cmp.Or(c.MaxFields, 100_000) }
+
+// Mask takes fields for noise.
+func (c *Comparer) Mask(fields []string) {
 	if c.noise == nil {
 		c.noise = make(map[string]bool)
 	}
-	for m := range mismatches(first, second, c.isUnordered) {
-		if c.noise[m.field] = true; len(c.noise) >= maxFields {
-			break
+	for _, field := range fields {
+		c.noise[field] = true
+	}
+}
+
+// Unmasked returns the first few fields in which two replies differ, and that are not known to be noise.
+func (c *Comparer) Unmasked(old, new Reply) (fields []string) {
+	const enough = 16
+	for m := range mismatches(old, new, c.isUnordered) {
+		if m.field != timings && !c.IsBlind(m.field) && !slices.Contains(fields, m.field) {
+			if fields = append(fields, m.field); len(fields) == enough {
+				break
+			}
 		}
 	}
+	return fields
 }
 
 func (c *Comparer) isUnordered(field string) bool {
@@ -40,7 +66,7 @@ func (c *Comparer) isUnordered(field string) bool {
 }
 
 // Compare books what differs between two versions' replies to a request.
-func (c *Comparer) Compare(request string, old, new Reply) {
+func (c *Comparer) Compare(request Subject, old, new Reply) {
 	if c.differences == nil {
 		c.differences, c.ignored = make(map[string]*result.Difference), make(map[string]bool)
 	}
@@ -49,13 +75,14 @@ func (c *Comparer) Compare(request string, old, new Reply) {
 		switch {
 		case c.isNoise(m.field) || seen[m.field]:
 		case m.field == timings:
-			c.noise = maps.Collect(maps.All(c.noise))
-			c.noise[timings] = true
+			c.Mask([]string{timings})
 		case c.isIgnored(m.field):
-			c.ignored[m.field] = true
+			if len(c.ignored) < c.maxFields() {
+				c.ignored[m.field] = true
+			}
 		case c.differences[m.field] != nil:
 			c.differences[m.field].Count++
-		case len(c.order) < maxFields:
+		case len(c.order) < c.maxFields():
 			c.order = append(c.order, m.field)
 			c.differences[m.field] = &result.Difference{Field: m.field, Count: 1, Example: example(request, m)}
 		}
@@ -63,17 +90,20 @@ func (c *Comparer) Compare(request string, old, new Reply) {
 	}
 }
 
-func example(request string, m mismatch) result.DifferenceExample {
+func example(request Subject, m mismatch) result.DifferenceExample {
 	const longest, lead = 160, 40
-	name := m.field[strings.LastIndexAny(m.field, ".")+1:]
+	e := result.DifferenceExample{Old: m.old, New: m.new}
+	if request != nil {
+		request(&e) // before they are cut, as it may mask secrets in them
+	}
 	// The two may be alike for longer than is shown.
 	from := 0
-	for from < min(len(m.old), len(m.new)) && m.old[from] == m.new[from] {
+	for from < min(len(e.Old), len(e.New)) && e.Old[from] == e.New[from] {
 		from++
 	}
 	show := func(value string) string {
 		switch {
-		case value != absent && traffic.IsSecret(name):
+		case value != absent && traffic.IsSecret(m.field[strings.LastIndex(m.field, ".")+1:], value):
 			return traffic.Mask
 		case from > longest-lead:
 			value = "…" + value[from-lead:]
@@ -83,7 +113,8 @@ func example(request string, m mismatch) result.DifferenceExample {
 		}
 		return strings.ToValidUTF8(value, "")
 	}
-	return result.DifferenceExample{Request: request, Old: show(m.old), New: show(m.new)}
+	e.Old, e.New = show(e.Old), show(e.New)
+	return e
 }
 
 // within returns a field and those that hold it: "body.a[].b", "body.a[]", "body.a", "body".

@@ -35,6 +35,10 @@ func orderOf(field string) string { return field + " order" }
 func mismatches(old, new Reply, isUnordered func(string) bool) iter.Seq[mismatch] {
 	return func(yield func(mismatch) bool) {
 		d := differ{yield: yield, isUnordered: isUnordered}
+		if before, after := old.Values["status"], new.Values["status"]; before != after {
+			d.report("status", before, after) // all else follows from that
+			return
+		}
 		for _, name := range keys(old.Values, new.Values) {
 			d.compare(name, valueOf(old.Values, name), valueOf(new.Values, name))
 		}

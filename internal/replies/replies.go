@@ -14,6 +14,9 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/zstd"
 )
 
 // MaxBody is how much of a body or an output is compared part by part. A longer one is compared whole, by its hash.
@@ -90,6 +93,14 @@ func unpack(body []byte, encoding string) []byte {
 		if reader, err = zlib.NewReader(bytes.NewReader(body)); err != nil {
 			reader, err = flate.NewReader(bytes.NewReader(body)), nil
 		}
+	case "br":
+		reader = brotli.NewReader(bytes.NewReader(body))
+	case "zstd":
+		var decoder *zstd.Decoder
+		if decoder, err = zstd.NewReader(bytes.NewReader(body), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(MaxBody)); err == nil {
+			defer decoder.Close()
+		}
+		reader = decoder
 	default:
 		return body
 	}

@@ -43,7 +43,7 @@ func TestWhatDiffersAndWhatIsMasked(t *testing.T) {
 		if c.again != "" {
 			comparer.Learn(body(c.old), body(c.again))
 		}
-		if comparer.Compare("", body(c.old), body(c.new)); fieldsOf(comparer) != c.want {
+		if comparer.Compare(nil, body(c.old), body(c.new)); fieldsOf(comparer) != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, fieldsOf(comparer), c.want)
 		}
 	}
@@ -59,7 +59,7 @@ func TestResponsesAreComparedUnpackedAndWithoutSecrets(t *testing.T) {
 		return Read(&http.Response{StatusCode: 200, Header: header, Body: io.NopCloser(&content)})
 	}
 	c := &Comparer{Ignore: []string{"vary"}}
-	c.Compare("", packed(0, http.Header{"Date": {"1"}}), packed(9, http.Header{"Date": {"2"}, "Vary": {"A"}, "Set-Cookie": {"sesame"}}))
+	c.Compare(nil, packed(0, http.Header{"Date": {"1"}}), packed(9, http.Header{"Date": {"2"}, "Vary": {"A"}, "Set-Cookie": {"sesame"}}))
 	if fieldsOf(c) != "header.Set-Cookie" || c.Differences()[0].Example.New != "REDACTED" || len(c.Ignored()) != 1 {
 		t.Errorf("%+v, ignoring %v", c.Differences(), c.Ignored())
 	}
@@ -70,7 +70,7 @@ func TestAnyTwoTextsThatDifferGiveADifference(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		old, new := text.Draw(t, "old"), text.Draw(t, "new")
 		var c Comparer
-		if c.Compare("", body(old), body(new)); (old == new) != (len(c.Differences()) == 0) {
+		if c.Compare(nil, body(old), body(new)); (old == new) != (len(c.Differences()) == 0) {
 			t.Fatalf("%+v", c.Differences())
 		}
 	})

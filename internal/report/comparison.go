@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path"
@@ -67,9 +68,9 @@ func (p *page) names(label string, names []result.BenchmarkName, note string) {
 
 func (p *page) movedLines(lines []result.MovedLine) {
 	for i, m := range lines {
-		if i == 0 || m.BenchmarkName != lines[i-1].BenchmarkName {
+		if i == 0 || m.BenchmarkName != lines[i-1].BenchmarkName || m.Unit != lines[i-1].Unit {
 			p.gap()
-			p.line(p.paint(bold, fmt.Sprintf("Where the %s of %s moved, by its profiles:", result.Row{Unit: m.Unit}.Measure(), m.Benchmark)))
+			p.line(p.paint(bold, fmt.Sprintf("Where the %s of %s moved, by its profiles:", result.Row{Unit: m.Unit}.Measure(), cmp.Or(m.Benchmark, "a request"))))
 		}
 		note := ""
 		if m.Removed {
@@ -78,6 +79,6 @@ func (p *page) movedLines(lines []result.MovedLine) {
 			note = "  (edited)"
 		}
 		p.line("  ", p.paint(plain, fmt.Sprintf("%s  %s  %s -> %s", position(m.Position), m.Function, result.Quantity(m.Old, m.Unit), result.Quantity(m.New, m.Unit))), p.paint(faint, note))
-		p.line("    ", p.paint(cyan, shorten(m.Source, width-4)))
+		p.block("    ", cyan, shorten(m.Source, width-4))
 	}
 }

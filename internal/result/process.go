@@ -153,14 +153,18 @@ type Setting struct {
 
 // A Difference is a field in which the replies or the output of two versions differ.
 type Difference struct {
-	Field   string            `json:"field"`
-	Count   int               `json:"count"`
-	Example DifferenceExample `json:"example"`
+	Field string `json:"field"`
+	Route string `json:"route,omitempty"`
+	// Unconfirmed means that the old version was not asked twice, so the field may vary by itself.
+	Unconfirmed bool              `json:"unconfirmed,omitempty"`
+	Count       int               `json:"count"`
+	Example     DifferenceExample `json:"example"`
 }
 
 // A DifferenceExample is the first case of a difference.
 type DifferenceExample struct {
 	Request string `json:"request,omitempty"`
+	Curl    string `json:"curl,omitempty"`
 	Old     string `json:"old"`
 	New     string `json:"new"`
 }

@@ -2,17 +2,15 @@
 package traffic
 
 import (
-	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A Request is an HTTP request to send, perhaps many times.
@@ -21,6 +19,7 @@ type Request struct {
 	URL    *url.URL // absolute, with the scheme http or https
 	Header Header
 	Body   []byte
+	At     time.Time // when it was recorded, if it was
 }
 
 // A Field is one line of a header.
@@ -171,20 +170,6 @@ func (d Defaults) Apply(requests []Request) {
 		}
 		r.Method = cmp.Or(r.Method, d.Method, http.MethodGet)
 	}
-}
-
-// Standard returns r as net/http has it.
-func (r Request) Standard(ctx context.Context) *http.Request {
-	request := &http.Request{Method: r.Method, URL: r.URL, Header: r.Header.Without("Host", "Content-Length", "Transfer-Encoding").Standard()}
-	request.Host, _ = r.Header.Get("Host")
-	if len(r.Body) > 0 {
-		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(r.Body)), nil }
-		request.Body, _ = request.GetBody()
-		if request.ContentLength = int64(len(r.Body)); r.IsChunked() {
-			request.ContentLength = -1
-		}
-	}
-	return request.WithContext(ctx)
 }
 
 // IsChunked reports whether r's header asks for its body to go in chunks.

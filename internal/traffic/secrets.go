@@ -1,32 +1,44 @@
 package traffic
 
 import (
+	"bytes"
 	"encoding/base64"
+	"fmt"
 	"maps"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Mask stands where a credential was.
 const Mask = "REDACTED"
 
 var (
-	secretName    = regexp.MustCompile(`(?i)auth($|[^o]|oriz)|token|secret|passw|pwd|credential|cookie|session|signature|jwt|(^|api|access|subscription|private|app|client|[-_.])key$|^(sig|pass|code)$`)
+	secretName = regexp.MustCompile(`(?i)auth($|[^o]|oriz)|token$|token[^s]|secret|passw|pwd|credential|cookie|signature|jwt|jsessionid|(api|access|subscription|private|app|client)[-_.]?key$`)
+	// These names are as often those of plain data, so only a long value counts.
+	doubtfulName  = regexp.MustCompile(`(?i)(^|[-_.])key$|session|^(sig|pass|code)$`)
 	userInfo      = regexp.MustCompile(`^(\w+://|[^/])[^?]*@`)
 	pathParameter = regexp.MustCompile(`;(\w+)=[^/;]*`)
+	urlInText     = regexp.MustCompile(`(\w+://|[\w.-]*:\d+/)\S*`)
+	jsonMember    = regexp.MustCompile(`"([\w-]+)"(\s*:\s*)"((?:[^"\\]|\\.)*)"`)
 )
 
-// IsSecret reports whether a header or a query parameter of that name usually holds a credential.
-func IsSecret(name string) bool { return secretName.MatchString(name) }
+// IsSecret reports whether a header, a parameter or a JSON member looks like a credential.
+func IsSecret(name, value string) bool {
+	const longEnough = 16
+	return secretName.MatchString(name) || len(value) >= longEnough && doubtfulName.MatchString(name) && !strings.EqualFold(name, "Idempotency-Key")
+}
 
 // Redact returns u as a report may show it: with no user, password or secret parameter.
-func Redact(u *url.URL) string {
+func Redact(u *url.URL) string { return redacted(u).String() }
+
+func redacted(u *url.URL) *url.URL {
 	shown := *u
 	shown.User, shown.RawQuery = nil, redactQuery(u.RawQuery)
 	shown.Path, shown.RawPath = redactPath(u.Path), redactPath(u.RawPath)
-	return shown.String()
+	return &shown
 }
 
 // RedactText is Redact for text that may not be a well-formed URL.
@@ -36,12 +48,14 @@ func RedactText(text string) string {
 			text = found[1] + text
 		}
 	}
-	text = redactPath(text)
 	if path, query, ok := strings.Cut(text, "?"); ok {
-		return path + "?" + redactQuery(query)
+		return redactPath(path) + "?" + redactQuery(query)
 	}
-	return text
+	return redactPath(text)
 }
+
+// RedactURLs applies RedactText to each URL in text.
+func RedactURLs(text string) string { return urlInText.ReplaceAllStringFunc(text, RedactText) }
 
 func redactPath(path string) string {
 	return pathParameter.ReplaceAllStringFunc(path, func(parameter string) string { return ";" + redactQuery(parameter[1:]) })
@@ -50,11 +64,57 @@ func redactPath(path string) string {
 func redactQuery(query string) string {
 	parameters := strings.Split(query, "&")
 	for i, parameter := range parameters {
-		if name, _, ok := strings.Cut(parameter, "="); ok && IsSecret(name) {
+		if name, value, ok := strings.Cut(parameter, "="); ok && IsSecret(name, value) {
 			parameters[i] = name + "=" + Mask
 		}
 	}
 	return strings.Join(parameters, "&")
+}
+
+// Masked returns r without the credentials in its URL and its headers, and in a form or JSON that is its body.
+func Masked(r Request) Request {
+	r.URL, r.Header = redacted(r.URL), slices.Clone(r.Header)
+	for i, f := range r.Header {
+		if r.Header[i].Value = RedactURLs(f.Value); IsSecret(f.Name, f.Value) {
+			r.Header[i].Value = Mask
+		}
+	}
+	kind, _ := r.Header.Get("Content-Type")
+	if text := bytes.TrimSpace(r.Body); len(text) > 0 && (text[0] == '{' || text[0] == '[') {
+		r.Body = jsonMember.ReplaceAllFunc(r.Body, func(member []byte) []byte {
+			if parts := jsonMember.FindSubmatch(member); secretName.Match(parts[1]) {
+				return fmt.Appendf(nil, "%q%s%q", parts[1], parts[2], Mask)
+			}
+			return member
+		})
+	} else if len(text) > 0 && strings.Contains(kind, "x-www-form-urlencoded") {
+		r.Body = []byte(redactQuery(string(r.Body)))
+	}
+	return r
+}
+
+// Curl returns a shell command that sends r to the server in $URL.
+func Curl(r Request) string {
+	const longestBody = 2000
+	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+	words := []string{"curl", "-gi"}
+	if r.Method == "HEAD" {
+		words = append(words, "-I")
+	} else if r.Method != "GET" || r.Body != nil {
+		words = append(words, "-X", quote(r.Method))
+	}
+	words = append(words, `"$URL"`+quote(r.URL.RequestURI()))
+	for _, f := range r.Header.WithDefaults(Header{{"Host", r.URL.Host}}) {
+		if words = append(words, "-H", quote(f.Name+": "+f.Value)); strings.EqualFold(f.Name, "Accept-Encoding") {
+			words = append(words, "--compressed")
+		}
+	}
+	if len(r.Body) > longestBody || !utf8.Valid(r.Body) || bytes.IndexByte(r.Body, 0) >= 0 {
+		words = append(words, fmt.Sprintf("# and a body of %d bytes", len(r.Body)))
+	} else if r.Body != nil {
+		words = append(words, "--data-raw", quote(string(r.Body)))
+	}
+	return strings.Join(words, " ")
 }
 
 // Basic returns the value of an Authorization header for "user:password".
@@ -77,12 +137,12 @@ func Scrub(text string, requests []Request) string {
 			secrets[password], secrets[strings.TrimPrefix(BasicOf(r.URL.User), "Basic ")] = true, true
 		}
 		for name, values := range r.URL.Query() {
-			if IsSecret(name) {
+			if IsSecret(name, values[0]) {
 				secrets[values[0]], secrets[url.QueryEscape(values[0])] = true, true
 			}
 		}
 		for _, f := range r.Header {
-			if !IsSecret(f.Name) {
+			if !IsSecret(f.Name, f.Value) {
 				continue
 			}
 			for part := range strings.SplitSeq(f.Value, ";") { // "Bearer x", or cookies
@@ -103,8 +163,3 @@ func Scrub(text string, requests []Request) string {
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
 }
-
-var urlInText = regexp.MustCompile(`(\w+://|[\w.-]*:\d+/)\S*`)
-
-// RedactURLs applies RedactText to each URL in text.
-func RedactURLs(text string) string { return urlInText.ReplaceAllStringFunc(text, RedactText) }

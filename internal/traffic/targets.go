@@ -13,45 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/hotline/hotline/internal/edit"
 )
-
-// MaxFile is the size limit of a file of targets, and of a body.
-const MaxFile = 256 << 20
-
-// A Format is a way to write targets.
-type Format string
-
-const (
-	FormatAny  Format = ""
-	FormatHTTP Format = "http"
-	FormatJSON Format = "json"
-)
-
-// ReadFile reads the requests in a file, or in standard input if path is "-".
-// A request whose method is not written has none.
-func ReadFile(path string, format Format) ([]Request, error) {
-	name := path
-	if path == "-" {
-		name = "standard input"
-	}
-	text, err := edit.ReadText(path, MaxFile)
-	if err != nil {
-		return nil, err
-	}
-	requests, err := parseTargets(text, format, filepath.Dir(path))
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%s, %w", name, err)
-	case len(requests) == 0:
-		return nil, fmt.Errorf("%s has no targets\nwrite one a line, such as: GET http://localhost:8080/", name)
-	}
-	return requests, nil
-}
-
-// ReadBody reads a file of at most MaxFile bytes, or standard input if path is "-".
-func ReadBody(path string) ([]byte, error) { return edit.Read(path, MaxFile) }
 
 // parseTargets reads either of vegeta's formats. Body files are also looked for in dir.
 func parseTargets(text []byte, format Format, dir string) ([]Request, error) {

@@ -15,7 +15,12 @@ func read(t *testing.T, text string) (string, error) {
 			t.Fatal(err)
 		}
 	}
-	requests, err := ReadFile(filepath.Join(dir, "targets"), FormatAny)
+	file, err := Open(filepath.Join(dir, "targets"), FormatAny)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	requests, _, err := file.ReadAll()
 	Defaults{Header: Header{{"x-id", "0"}}}.Apply(requests)
 	var lines strings.Builder
 	for _, r := range requests {

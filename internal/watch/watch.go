@@ -234,28 +234,8 @@ func (r *Record) HeapInWindow() (*profile.Profile, error) {
 
 // GC sums up the collections so far.
 func (r *Record) GC() result.GCSummary {
-	first, last := r.first, r.last
-	s := result.GCSummary{
-		Count: last.Collections - first.Collections, Forced: last.Forced - first.Forced, Live: last.Live, System: last.System,
-		AllocationRate: float64(last.Allocated-first.Allocated-r.snapshotBytes) / max((r.Duration()-r.snapshotTime).Seconds(), 1e-3),
-		CPU:            float64(last.GCTime-first.GCTime) / float64(max(cmp.Or(last.CPU-first.CPU, last.BusyTime-first.BusyTime), 1)),
-	}
-	if s.CPU = min(s.CPU, 1); last.BusyTime == 0 {
-		s.CPU, s.OfAllCores = last.GCFraction, last.GCFraction > 0
-	}
-	var count, seen int64
-	for length, n := range last.Pauses {
-		count += n - first.Pauses[length]
-	}
-	for _, length := range slices.Sorted(maps.Keys(last.Pauses)) {
-		n := last.Pauses[length] - first.Pauses[length]
-		for percent, quantile := range map[int64]*time.Duration{50: &s.Pauses.P50, 90: &s.Pauses.P90, 99: &s.Pauses.P99, 100: &s.Pauses.Max} {
-			if 100*seen < percent*count && n > 0 {
-				*quantile = length
-			}
-		}
-		seen, s.Pauses.Total = seen+n, s.Pauses.Total+time.Duration(n)*length
-	}
+	s := live.GCBetween(r.first, r.last)
+	s.AllocationRate = float64(r.last.Allocated-r.first.Allocated-r.snapshotBytes) / max((r.Duration()-r.snapshotTime).Seconds(), 1e-3)
 	return s
 }
 

@@ -136,6 +136,15 @@ func (i *Instance) IsOver() bool {
 	return true
 }
 
+func (i *Instance) wasExiting() bool {
+	select {
+	case <-i.Exiting():
+		return true
+	default:
+		return false
+	}
+}
+
 // Explain turns the error of a process that has died, or of a service that has
 // exited, into a *Failure with the end of its output.
 func (i *Instance) Explain(err error) error {
@@ -158,7 +167,7 @@ func (i *Instance) Explain(err error) error {
 		// The stacks of other goroutines would push the cause out of sight.
 		before, stacks := outcome.Output[:crash[0]], strings.SplitAfter(outcome.Output[crash[0]:], "\n")
 		f.Output = i.scrub(LastLines(before + strings.Join(stacks[:min(len(stacks), 9)], "")))
-	} else if outcome.ExitCode == 0 && !i.benchmark.IsService() {
+	} else if outcome.ExitCode == 0 && !i.benchmark.IsService() && !i.wasExiting() {
 		f.Detail = "ended in a way that hotline could not catch, such as syscall.Exit, so its profiles are lost"
 	}
 	return f

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hotline/hotline/internal/mirror"
+	"github.com/hotline/hotline/internal/optimize"
+	"github.com/hotline/hotline/internal/report"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rundir"
+	"github.com/hotline/hotline/internal/workload"
+)
+
+func newMirror() *cobra.Command {
+	var (
+		flags  mirrorFlags
+		output outputFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "mirror [PACKAGE [-- ARGS]]",
+		Short: "Send the same traffic to two builds; compare answers and cost",
+		Long: `Mirror is a reverse proxy whose clients get the old build's answers, while the
+new build gets a copy of each request. It can also record traffic, and replay a
+recording or a packet capture: to two URLs, or to two revisions that it builds.
+
+Exit status: 0 no difference; 1 a difference; 3 too little could be compared.`,
+		Example: `  hotline mirror --listen :8080 --old http://localhost:8081 --new http://localhost:8082
+  hotline mirror --listen :8080 --old http://localhost:8081 --record today.gor
+  hotline mirror ./cmd/server --base main --replay today.gor`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o, err := flags.options(cmd, args)
+			if err != nil {
+				return err
+			}
+			m, err := runMirror(cmd, args, &flags, o)
+			if m == nil {
+				return err
+			}
+			err = errors.Join(err, output.print(cmd, args, m, func(o report.Options) error { return report.Mirror(os.Stdout, m, o) }))
+			return cmp.Or(err, error(map[result.MirrorVerdict]exitStatus{result.MirrorDiffers: exitNo, result.MirrorCannotTell: exitCannotTell}[m.Verdict]))
+		},
+	}
+	flags.add(cmd)
+	cmd.Flags().UintVar(&output.top, "top", 10, "show this many differences; 0 for all")
+	output.add(cmd)
+	return cmd
+}
+
+func runMirror(cmd *cobra.Command, args []string, flags *mirrorFlags, o mirror.Options) (*result.Mirror, error) {
+	o.Progress = newMeter()
+	defer o.Progress.Close()
+	if targets, programArgs := splitArgs(cmd, args); len(targets) > 0 {
+		source := flags.source
+		source.Targets, source.Program, source.Progress = targets, &workload.Program{Args: programArgs}, o.Progress
+		return optimize.MirrorSource(cmd.Context(), source, flags.base, o)
+	}
+	raw, err := rundir.Create(flags.source.Out, "mirror")
+	if err != nil {
+		return nil, err
+	}
+	m, err := mirror.Run(cmd.Context(), o)
+	if m == nil {
+		return nil, err
+	}
+	m.RawData = raw.Path()
+	return m, errors.Join(err, raw.SaveResult(m))
+}
+
+type mirrorFlags struct {
+	mirror.Options
+	source                       optimize.Options
+	base, url                    string
+	old, new, oldPprof, newPprof string
+	requests                     requestFlags
+	tls                          tlsFlags
+}
+
+func (f *mirrorFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	f.Timeout, f.MaxBody = 10*time.Second, 1<<20
+	flags.StringVar(&f.Listen, "listen", "", "take clients' requests at this `address`")
+	flags.StringVar(&f.old, "old", "", "the `URL` of the build whose answers clients get")
+	flags.StringVar(&f.new, "new", "", "the `URL` of the build that gets copies")
+	flags.Var((*spanValue)(&f.Duration), "duration", "stop after this long (default: on Ctrl-C, or at the end of the file)")
+	flags.BoolVar(&f.Writes, "writes", false, "also send requests that may write, such as POST")
+	flags.StringVar(&f.Record, "record", "", "save the requests in this new .gor `file`")
+	flags.BoolVar(&f.KeepCredentials, "keep-credentials", false, "do not mask credentials in that file")
+	flags.StringVar(&f.Replay, "replay", "", "send the requests in `file`: .gor, pcap, pcapng or vegeta's targets")
+	flags.StringVar(&f.requests.format, "format", "", "its `format`: gor, pcap, http or json (default: found by itself)")
+	flags.Float64Var(&f.Speed, "speed", 1, "scale the recorded pace; 0 is flat out")
+	flags.BoolVar(&f.InOrder, "in-order", false, "send one request at a time, flat out (the default for a package)")
+	flags.StringArrayVarP(&f.requests.headers, "header", "H", nil, "set this header `line` in what is replayed or copied; may be repeated")
+	flags.StringVarP(&f.requests.auth, "auth", "A", "", "the same for `user:password`")
+	flags.StringSliceVar(&f.Ignore, "ignore", nil, "let this `field` differ; may be repeated")
+	flags.DurationSliceVar(&f.Slow, "slow", []time.Duration{10 * time.Millisecond, 20 * time.Millisecond, 30 * time.Millisecond}, "count the requests that take longer than these")
+	flags.IntVarP(&f.Concurrency, "concurrency", "c", 32, "the most copied or replayed requests in flight")
+	flags.Var((*durationValue)(&f.Timeout), "timeout", "give up on one of those after this long")
+	flags.Var((*sizeValue)(&f.MaxBody), "max-body", "pass a larger body through, and do not compare it")
+	flags.StringVar(&f.oldPprof, "old-pprof", "", "the `URL` of the old build's /debug/pprof (default: its own port)")
+	flags.StringVar(&f.newPprof, "new-pprof", "", "the same `URL` for the new build")
+	f.tls.add(cmd)
+	addBaseFlag(cmd, &f.base)
+	flags.StringVar(&f.url, "url", "", "for a package, the `URL` that it serves (default: the port that it opens)")
+	flags.StringVar(&f.source.Build.Tags, "tags", "", "build tags, separated by commas")
+	flags.StringVar(&f.source.Build.LDFlags, "ldflags", "", "flags for the linker")
+	addOutFlag(cmd, &f.source.Out)
+	// --writes is the consent that matters here, but people who have read of --yes may pass it.
+	flags.BoolP("yes", "y", false, "")
+	flags.Lookup("yes").Hidden = true
+}
+
+func (f *mirrorFlags) check(cmd *cobra.Command, hasPackage bool) error {
+	const usage = "\nuse: --listen ADDR --old URL --new URL; or --replay FILE --old URL --new URL; or PACKAGE --replay FILE"
+	forURLs, forPackage := firstGiven(cmd, "listen", "old", "new", "old-pprof", "new-pprof", "record"), firstGiven(cmd, "base", "url", "tags", "ldflags")
+	switch forReplay := firstGiven(cmd, "speed", "in-order", "format"); {
+	case hasPackage && forURLs != "":
+		return errors.New(forURLs + " is for builds that are running already, not for a package" + usage)
+	case !hasPackage && (forPackage != "" || cmd.ArgsLenAtDash() >= 0):
+		return errors.New(cmp.Or(forPackage, "--") + " needs the main package to build" + usage)
+	case (f.Listen == "") == (f.Replay == ""):
+		return errors.New("the traffic comes either from --listen or from --replay" + usage)
+	case f.Listen != "" && forReplay != "":
+		return errors.New(forReplay + " is for --replay")
+	case f.Replay != "" && f.Record != "":
+		return errors.New("--record is for --listen")
+	case f.KeepCredentials && f.Record == "":
+		return errors.New("--keep-credentials is for --record")
+	case !hasPackage && f.old == "":
+		return errors.New("--old is missing" + usage)
+	case !hasPackage && f.new == "" && f.Record == "":
+		return errors.New("--new is missing; without it, there must be a file to --record" + usage)
+	case !(f.Speed >= 0 && f.Speed <= 1e6) || f.Speed > 0 && f.Speed < 1e-3:
+		return errors.New("--speed takes a factor such as 2 or 0.5, or 0 for flat out")
+	case f.Concurrency < 1 || f.Concurrency > 10_000:
+		return errors.New("-c takes a number from 1 to 10000")
+	}
+	return nil
+}
+
+func (f *mirrorFlags) options(cmd *cobra.Command, args []string) (o mirror.Options, err error) {
+	targets, _ := splitArgs(cmd, args)
+	if err := f.check(cmd, len(targets) > 0); err != nil {
+		return o, err
+	}
+	o, given := f.Options, cmd.Flags().Changed
+	if o.InOrder = o.InOrder || len(targets) > 0 && !given("speed") && !given("in-order") && !given("concurrency"); o.InOrder && !given("speed") {
+		o.Speed = 0
+	}
+	for _, flag := range []struct {
+		name, text string
+		to         **url.URL
+	}{{"old", f.old, &o.Old}, {"url", f.url, &o.Old}, {"new", f.new, &o.New}, {"old-pprof", f.oldPprof, &o.OldPprof}, {"new-pprof", f.newPprof, &o.NewPprof}} {
+		if flag.text == "" {
+			continue
+		}
+		if *flag.to, err = parseURLArgument(flag.text); err != nil {
+			return o, fmt.Errorf("--%s: %w", flag.name, err)
+		}
+	}
+	if o.Writes && o.New != nil && o.Old.String() == o.New.String() {
+		return o, errors.New("--old and --new are the same, so with --writes it would get each write twice")
+	}
+	if o.Format, err = f.requests.parseFormat(); err != nil {
+		return o, err
+	}
+	if o.Header, err = f.requests.header(); err != nil {
+		return o, err
+	}
+	o.TLS, err = f.tls.config()
+	return o, err
+}

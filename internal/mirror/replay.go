@@ -1,0 +1,107 @@
+package mirror
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/traffic"
+)
+
+func (m *mirror) replay(ctx context.Context) (began bool, err error) {
+	file, err := traffic.Open(m.Replay, m.Format)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	ready, stopWeighing := m.weighBoth(ctx)
+	defer stopWeighing()
+	<-ready
+	ctx, stop := m.Limit(ctx)
+	defer stop()
+	go m.showProgress(ctx)
+	asking, cancel := outlasting(ctx)
+	defer cancel()
+
+	var read int64
+	note := Pace(ctx, m.Options, m.Sendable(m.Options, file.Requests(), &read), func(_ int, request traffic.Request) {
+		if old := m.old.Ask(asking, request); old.Failure != "" && asking.Err() != nil {
+			m.Count(func(r *result.Mirror) { r.Dropped++ })
+		} else if old.Failure != "" {
+			m.Judge.Compare(request, old, Answer{}, nil)
+		} else {
+			m.compare(asking, request, old)
+		}
+	})
+	if read == 0 && ctx.Err() == nil {
+		return false, file.Empty()
+	}
+	m.NoteFile(file, note)
+	return true, nil
+}
+
+// Sendable completes a file's requests, and counts those that must be held back. It also counts all in read.
+func (j *Judge) Sendable(o Options, requests iter.Seq[traffic.Request], read *int64) iter.Seq[traffic.Request] {
+	return func(yield func(traffic.Request) bool) {
+		for request := range requests {
+			*read++
+			one := []traffic.Request{request.With(o.Header)}
+			if (traffic.Defaults{}).Apply(one); one[0].MayWrite() && !o.Writes {
+				j.Count(func(r *result.Mirror) { r.HeldBack++ })
+			} else if !yield(one[0]) {
+				return
+			}
+		}
+	}
+}
+
+// NoteFile books what was left out of a file that has been read, and a note from Pace.
+func (j *Judge) NoteFile(file *traffic.File, note string) {
+	j.Count(func(r *result.Mirror) { r.Damaged, r.NotCopied = file.Damaged, r.NotCopied+file.Upgrades })
+	if file.Damaged > 0 {
+		j.Warn(file.DamageNote())
+	}
+	if note != "" {
+		j.Warn(note)
+	}
+}
+
+// Pace calls send with each request and its number, when it is due, until ctx ends. It returns
+// once all calls have, with a note if they fell behind.
+func Pace(ctx context.Context, o Options, requests iter.Seq[traffic.Request], send func(int, traffic.Request)) (note string) {
+	var sending errgroup.Group
+	if sending.SetLimit(o.Concurrency); o.InOrder {
+		sending.SetLimit(1)
+	}
+	var first time.Time
+	var behind time.Duration
+	start, n := time.Now(), 0
+	for request := range requests {
+		if first.IsZero() {
+			first = request.At
+		}
+		if o.Speed > 0 && !request.At.IsZero() {
+			wait := time.Duration(float64(request.At.Sub(first))/o.Speed) - time.Since(start)
+			if behind = -wait; wait > 0 {
+				select {
+				case <-time.After(wait):
+				case <-ctx.Done():
+				}
+			}
+		}
+		if ctx.Err() != nil {
+			break
+		}
+		number := n
+		n++
+		sending.Go(func() error { send(number, request); return nil })
+	}
+	if _ = sending.Wait(); behind > max(time.Second, time.Since(start)/10) {
+		return fmt.Sprintf("The replay ended %v behind the recorded pace. If the builds can take more, raise -c.", behind.Round(time.Second))
+	}
+	return ""
+}

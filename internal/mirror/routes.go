@@ -1,0 +1,47 @@
+package mirror
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/hotline/hotline/internal/traffic"
+)
+
+// A routeTree names the routes of paths, in bounded memory: "/users/17/orders" is "/users/{id}/orders".
+type routeTree struct {
+	children map[string]*routeTree
+}
+
+const (
+	// After this many names at one place in a path, further ones are taken for values.
+	mostNames = 30
+	deepest   = 8
+)
+
+var identifier = regexp.MustCompile(`^(\d+|[0-9a-fA-F-]{16,}|.*\d.*\d.*\d.*|.{40,}|.*@.*)$`)
+
+// routeOf returns a request's route. It adds no new name once isFull.
+func (t *routeTree) routeOf(request traffic.Request, isFull bool) string {
+	route := request.Method + " "
+	segments := strings.SplitN(strings.TrimPrefix(request.URL.EscapedPath(), "/"), "/", deepest+1)
+	for i, segment := range segments {
+		switch segment, _, _ = strings.Cut(segment, ";"); {
+		case t.children[segment] != nil:
+		case identifier.MatchString(segment):
+			segment = "{id}"
+		case i == deepest || len(t.children) >= mostNames:
+			segment = "*"
+		}
+		if t.children[segment] == nil {
+			if isFull {
+				return route + "/*"
+			}
+			if t.children == nil {
+				t.children = make(map[string]*routeTree)
+			}
+			t.children[strings.Clone(segment)] = new(routeTree)
+		}
+		route, t = route+"/"+segment, t.children[segment]
+	}
+	return route
+}

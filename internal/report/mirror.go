@@ -1,0 +1,147 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hotline/hotline/internal/result"
+)
+
+// Mirror writes the result of "hotline mirror".
+func Mirror(w io.Writer, m *result.Mirror, options Options) error {
+	p := &page{Options: options}
+	if m.Verdict == result.MirrorRecorded {
+		p.warnings(m.Header)
+		p.gap()
+		p.wrap("", plain, fmt.Sprintf("Of %s requests, %s.", result.Grouped(m.Requests), m.Reason))
+		return p.flush(w)
+	}
+	p.mirrorCounts(m)
+	if m.Old.Requests > 0 {
+		p.sides(m.Old, m.New)
+	}
+	p.movedLines(m.Moved)
+	p.masked(m.Noise)
+	p.mirrorDifferences(m.Differences)
+	p.warnings(m.Header)
+	p.gap()
+	verdict := map[result.MirrorVerdict]cell{result.MirrorSame: {"Same", green}, result.MirrorDiffers: {"They differ", red}, result.MirrorCannotTell: {"Cannot tell", yellow}}[m.Verdict]
+	p.wrap("", verdict.style, verdict.text+": "+m.Reason+".")
+	return p.flush(w)
+}
+
+func (p *page) mirrorCounts(m *result.Mirror) {
+	rows := [][]cell{{{"requests", faint}, {result.Grouped(m.Requests), bold}}, {{"compared", faint}, {text: result.Grouped(m.Compared)}}}
+	for _, row := range []struct {
+		name   string
+		count  int64
+		remark string
+	}{
+		{"dropped", m.Dropped, "the new build did not keep up"},
+		{"held back", m.HeldBack, "they may write; --writes sends them"},
+		{"not copied", m.NotCopied, "upgrades, bodies over --max-body, or clients that left"},
+		{"too large", m.TooLarge, "the reply is over --max-body, and was not compared"},
+		{"unanswered", m.Unanswered, "by one build or the other"},
+		{"recorded", m.Recorded, ""},
+	} {
+		if row.count > 0 {
+			rows = append(rows, []cell{{row.name, faint}, {text: result.Grouped(row.count)}, {text: row.remark}})
+		}
+	}
+	p.table("", "lrl", rows)
+}
+
+func (p *page) sides(old, new result.MirrorSide) {
+	rows := [][]cell{heading("", "old", "new", "")}
+	add := func(name string, figure func(result.MirrorSide) float64, text func(float64) string, showsZero bool) {
+		before, after := figure(old), figure(new)
+		row := []cell{{name, faint}, {text: text(before)}, {text: text(after)}, {}}
+		for i, value := range []float64{before, after} {
+			if value == 0 && !showsZero {
+				row[i+1].text = "-"
+			}
+		}
+		if before > 0 && after > 0 && !showsZero {
+			row[3].text = fmt.Sprintf("%.3gx", after/before)
+		}
+		if before+after > 0 || showsZero {
+			rows = append(rows, row)
+		}
+	}
+	times := func(ns float64) string { return timeText(time.Duration(ns)) }
+	bytes := func(n float64) string { return bytesText(int64(n)) }
+	count := func(n float64) string { return result.Grouped(int64(n)) }
+	gc := func(s result.MirrorSide) *result.GCSummary { return cmp.Or(s.GC, &result.GCSummary{}) }
+	add("CPU a request", func(s result.MirrorSide) float64 { return float64(s.CPUPerRequest) }, times, false)
+	add("bytes a request", func(s result.MirrorSide) float64 { return s.BytesPerRequest }, bytes, false)
+	add("allocs a request", func(s result.MirrorSide) float64 { return s.AllocsPerRequest }, func(n float64) string { return result.Quantity(n, "") }, false)
+	add("RSS", func(s result.MirrorSide) float64 { return float64(s.RSS) }, bytes, false)
+	if old.GC != nil && new.GC != nil {
+		add("collections", func(s result.MirrorSide) float64 { return float64(gc(s).Count - gc(s).Forced) }, count, true)
+		add("GC pauses", func(s result.MirrorSide) float64 { return float64(gc(s).Pauses.Total) }, times, false)
+	}
+	add("latency p50", func(s result.MirrorSide) float64 { return float64(s.Latencies.P50) }, times, false)
+	add("latency p90", func(s result.MirrorSide) float64 { return float64(s.Latencies.P90) }, times, false)
+	add("latency p99", func(s result.MirrorSide) float64 { return float64(s.Latencies.P99) }, times, false)
+	add("latency max", func(s result.MirrorSide) float64 { return float64(s.Latencies.Max) }, times, false)
+	for i, slower := range old.Slower {
+		add(fmt.Sprint("over ", slower.Than), func(s result.MirrorSide) float64 { return float64(s.Slower[i].Count) }, count, true)
+	}
+	if old.Failed+new.Failed > 0 {
+		add("no answer", func(s result.MirrorSide) float64 { return float64(s.Failed) }, count, true)
+	}
+	p.gap()
+	p.table("", "lrrr", rows)
+	p.gap()
+	for i, s := range []result.MirrorSide{old, new} {
+		source := "Its cost is not known: it is not on this machine, and no profiles were found (see --" + []string{"old", "new"}[i] + "-pprof)."
+		if s.Source != "" {
+			source = "Its cost is from " + s.Source + "."
+		}
+		p.wrap([]string{"old: ", "new: "}[i], faint, s.Name+". "+source)
+	}
+	p.wrap("", faint, "These are the figures of one run, with no interval: a small gap may be noise.")
+}
+
+func (p *page) masked(noise []result.Masked) {
+	const shown = 12
+	for _, ignored := range []bool{false, true} {
+		var fields []string
+		for _, m := range noise {
+			if m.Ignored == ignored {
+				fields = append(fields, m.Field)
+			}
+		}
+		if len(fields) > shown {
+			fields = append(fields[:shown], fmt.Sprint(len(fields)-shown, " more"))
+		}
+		if label := "Masked, as the old build varies there: "; len(fields) > 0 {
+			if p.gap(); ignored {
+				label = "Different, and ignored: "
+			}
+			p.wrap("", plain, label+strings.Join(fields, ", ")+".")
+		}
+	}
+}
+
+func (p *page) mirrorDifferences(all []result.Difference) {
+	shown := all[:min(len(all), cmp.Or(p.Top, len(all)))]
+	for _, d := range shown {
+		p.gap()
+		p.line(p.paint(red, d.Field), p.paint(plain, fmt.Sprintf("  in %s to ", result.Count(d.Count, "response"))), p.paint(bold, d.Route))
+		p.line(p.paint(faint, "  old: "), p.paint(plain, strings.ReplaceAll(d.Example.Old, "\n", `\n`)))
+		p.line(p.paint(faint, "  new: "), p.paint(plain, strings.ReplaceAll(d.Example.New, "\n", `\n`)))
+		p.block("  ", cyan, d.Example.Curl)
+	}
+	if p.gap(); len(shown) < len(all) {
+		p.line(p.paint(faint, fmt.Sprintf("--top 0 also shows %s.", result.Count(len(all)-len(shown), "rarer difference"))))
+	}
+	if i := slices.IndexFunc(all, func(d result.Difference) bool { return d.Unconfirmed && d.Field != "status" }); i >= 0 {
+		p.gap()
+		p.wrap("Note: ", yellow, fmt.Sprintf("The old build was not asked twice for %s, as writes never are. If %s varies by itself, pass --ignore %s.", all[i].Route, all[i].Field, Quote(all[i].Field)))
+	}
+}

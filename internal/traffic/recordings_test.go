@@ -1,0 +1,153 @@
+package traffic
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gopacket/gopacket"
+	"github.com/gopacket/gopacket/layers"
+	"github.com/gopacket/gopacket/pcapgo"
+	"pgregory.net/rapid"
+)
+
+// recovered returns each request of a file in a few words, and how many places are damaged.
+func recovered(t *testing.T, content []byte, format Format) (requests []string, damaged int64) {
+	path := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(path, content, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	f, err := Open(path, format)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	for r := range f.Requests() {
+		requests = append(requests, fmt.Sprintf("%s %s %s", r.Method, r.URL, r.Body))
+	}
+	return requests, f.Damaged
+}
+
+func threeRecords(t *testing.T) (content []byte, want []string) {
+	u, err := ParseURL("http://shop/a?b=c")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, body := range []string{"", "one\n" + gorMark + "\ntwo", "last\n"} {
+		content = AppendGor(content, Request{Method: "POST", URL: u, Body: []byte(body), At: time.Unix(1, 0)}, int64(i))
+		want = append(want, "POST http://shop/a?b=c "+body)
+	}
+	return content, want
+}
+
+func TestARecordingCutAnywhereGivesItsWholeRecords(t *testing.T) {
+	content, want := threeRecords(t)
+	for size := len(content); size > 0; size-- {
+		got, _ := recovered(t, content[:size], FormatGor)
+		if least := bytes.Count(content[:size], []byte("\n"+gorMark+"\n")); len(got) < least || len(got) > least+1 || !slices.Equal(got, want[:len(got)]) {
+			t.Fatalf("cut at %d: %q", size, got)
+		}
+	}
+}
+
+func TestGoReplaysOwnRecordsAsPeopleSaveThem(t *testing.T) {
+	const mark = "\n" + gorMark + "\n"
+	clean := "1 8e09 1231 0\nGET /a HTTP/1.1\nHost: h\n\n" + mark + "2 8e09 1232 9\nHTTP/1.1 200 OK\n\n" + mark + "what?" + mark + "1 8e0a 1233\nGET /b HTTP/1.1\nhost: h" + mark + "\n"
+	for _, text := range []string{clean, "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n")} {
+		if got, damaged := recovered(t, []byte(text), FormatAny); !slices.Equal(got, []string{"GET http://h/a ", "GET http://h/b "}) || damaged != 1 {
+			t.Errorf("%q, and %d damaged", got, damaged)
+		}
+	}
+}
+
+// A segment is a client's packet.
+type segment struct {
+	seq     uint32
+	payload string
+	syn     bool
+}
+
+func capturePackets(t *testing.T, segments []segment, ng bool) []byte {
+	var file bytes.Buffer
+	plain := pcapgo.NewWriter(&file)
+	write, finish := plain.WritePacket, func() error { return nil }
+	if ng {
+		w, _ := pcapgo.NewNgWriter(&file, layers.LinkTypeRaw)
+		write, finish = w.WritePacket, w.Flush
+	} else if err := plain.WriteFileHeader(65535, layers.LinkTypeRaw); err != nil {
+		t.Fatal(err)
+	}
+	for i, s := range segments {
+		packet := gopacket.NewSerializeBuffer()
+		ip := &layers.IPv4{Version: 4, Protocol: layers.IPProtocolTCP, SrcIP: net.IP{10, 0, 0, 1}, DstIP: net.IP{10, 0, 0, 2}}
+		err := gopacket.SerializeLayers(packet, gopacket.SerializeOptions{FixLengths: true}, ip, &layers.TCP{SrcPort: 40000, DstPort: 80, Seq: s.seq, SYN: s.syn, ACK: !s.syn}, gopacket.Payload(s.payload))
+		if size := len(packet.Bytes()); err != nil || write(gopacket.CaptureInfo{Timestamp: time.Unix(100, int64(i)*1000), CaptureLength: size, Length: size}, packet.Bytes()) != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := finish(); err != nil {
+		t.Fatal(err)
+	}
+	return file.Bytes()
+}
+
+var (
+	streamed = []string{
+		"GET /a HTTP/1.1\r\nHost: h\r\n\r\n",
+		"POST /b HTTP/1.1\r\nHost: h\r\nContent-Length: 23\r\n\r\nGET /no HTTP/1.1\r\n\r\nabc",
+		"PUT /c HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\n\r\n5\r\n\r\n\r\nx\r\n0\r\nSum: 1\r\n\r\n",
+		"GET /d HTTP/1.1\r\nHost: h\r\n\r\n",
+	}
+	streamedRequests = []string{"GET http://h/a ", "POST http://h/b GET /no HTTP/1.1\r\n\r\nabc", "PUT http://h/c \r\n\r\nx", "GET http://h/d "}
+)
+
+func TestACaptureIsReadHoweverItsPacketsAreCutOrderedOrRepeated(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		var all []segment
+		for _, first := range []uint32{1<<32 - 50, 7000} { // the numbers wrap, and then the port is used again
+			segments := []segment{{seq: first, syn: true}}
+			for seq, rest := first+1, strings.Join(streamed, ""); rest != ""; {
+				size := min(len(rest), rapid.IntRange(1, 70).Draw(r, "size"))
+				segments, seq, rest = append(segments, segment{seq: seq, payload: rest[:size]}), seq+uint32(size), rest[size:]
+			}
+			i, j := rapid.IntRange(1, len(segments)-1).Draw(r, "i"), rapid.IntRange(1, len(segments)-1).Draw(r, "j")
+			segments[i], segments[j] = segments[j], segments[i]
+			all = append(all, slices.Insert(segments, j, segments[i])...)
+		}
+		if got, damaged := recovered(t, capturePackets(t, all, rapid.Bool().Draw(r, "ng")), FormatAny); !slices.Equal(got, slices.Repeat(streamedRequests, 2)) || damaged > 0 {
+			r.Fatalf("%q, and %d damaged", got, damaged)
+		}
+	})
+}
+
+func TestADamagedCaptureGivesWhatIsWhole(t *testing.T) {
+	var segments []segment
+	seq := uint32(1)
+	for _, request := range streamed {
+		segments, seq = append(segments, segment{seq: seq, payload: request}), seq+uint32(len(request))
+	}
+	if got, damaged := recovered(t, capturePackets(t, slices.Delete(slices.Clone(segments), 2, 3), false), FormatAny); len(got) != 3 || damaged != 1 {
+		t.Errorf("with a packet lost: %q, and %d damaged", got, damaged)
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, ng := range []bool{false, true} {
+		whole := capturePackets(t, segments, ng)
+		if got, damaged := recovered(t, whole[:len(whole)-10], FormatAny); !slices.Equal(got, streamedRequests[:3]) || damaged != 1 {
+			t.Errorf("cut short: %q, and %d damaged", got, damaged)
+		}
+		for range 300 {
+			spoilt := bytes.Clone(whole)
+			spoilt[random.IntN(len(spoilt))] = byte(random.Uint32())
+			if got, _ := recovered(t, spoilt, FormatPcap); len(got) > len(streamed)+1 {
+				t.Fatalf("%q", got)
+			}
+		}
+	}
+}

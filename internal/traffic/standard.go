@@ -1,0 +1,86 @@
+package traffic
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// ofOneHop are the headers that belong to a connection, and not to the request that it carries.
+var ofOneHop = []string{"Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authorization", "Te", "Trailer", "Transfer-Encoding", "Content-Length", "Expect", "Upgrade", "Http2-Settings"}
+
+// FromStandard returns a request that a server has got, as it can be sent again.
+func FromStandard(r *http.Request, body []byte) Request {
+	u := &url.URL{Scheme: "http", Host: cmp.Or(r.Host, "localhost"), Path: r.URL.Path, RawPath: r.URL.RawPath, RawQuery: r.URL.RawQuery, ForceQuery: r.URL.ForceQuery}
+	request := Request{Method: r.Method, URL: u, Header: make(Header, 0, len(r.Header))}
+	if len(body) > 0 {
+		request.Body = body
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
+		for _, value := range r.Header[name] {
+			if !slices.Contains(ofOneHop, name) {
+				request.Header = append(request.Header, Field{name, value})
+			}
+		}
+	}
+	return request
+}
+
+// IsUpgrade reports whether a request asks to leave HTTP, as for a WebSocket. An offer of h2c is as a rule declined.
+func IsUpgrade(r *http.Request) bool {
+	protocol := r.Header.Get("Upgrade")
+	return r.Method == http.MethodConnect || protocol != "" && !strings.EqualFold(protocol, "h2c")
+}
+
+// MayWrite reports whether a request's method allows it to change something.
+func (r Request) MayWrite() bool {
+	return !slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace}, r.Method)
+}
+
+// Size is about the memory that r takes.
+func (r Request) Size() int {
+	size := 300 + len(r.URL.Path) + len(r.URL.RawQuery) + len(r.Body)
+	for _, f := range r.Header {
+		size += 32 + len(f.Name) + len(f.Value)
+	}
+	return size
+}
+
+// To returns r for another server, below its path. The Host header stays what it was.
+func (r Request) To(server *url.URL) Request {
+	u := *r.URL
+	u.Scheme, u.Host, u.User = server.Scheme, server.Host, cmp.Or(server.User, r.URL.User)
+	if prefix := strings.TrimSuffix(server.Path, "/"); prefix != "" {
+		u.Path, u.RawPath = prefix+u.Path, strings.TrimSuffix(server.EscapedPath(), "/")+u.EscapedPath()
+	}
+	r.Header, r.URL = r.Header.WithDefaults(Header{{"Host", r.URL.Host}}), &u
+	return r
+}
+
+// With returns r with those fields in place of its own.
+func (r Request) With(fields Header) Request {
+	if len(fields) > 0 {
+		r.Header = fields.WithDefaults(r.Header)
+	}
+	return r
+}
+
+// Standard returns r as net/http has it.
+func (r Request) Standard(ctx context.Context) *http.Request {
+	request := &http.Request{Method: r.Method, URL: r.URL, Header: r.Header.Without("Host", "Content-Length", "Transfer-Encoding").Standard()}
+	request.Host, _ = r.Header.Get("Host")
+	if len(r.Body) > 0 {
+		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(r.Body)), nil }
+		request.Body, _ = request.GetBody()
+		if request.ContentLength = int64(len(r.Body)); r.IsChunked() {
+			request.ContentLength = -1
+		}
+	}
+	return request.WithContext(ctx)
+}
