@@ -65,8 +65,9 @@ type Change struct {
 	Benchmarks []BenchmarkRun
 	Measured   edit.Tree
 
-	probed       *probed
-	answersAgree bool // the program's check has passed
+	probed *probed
+	// What the program's check has shown.
+	answersAgree, answersDiffer, hangs bool
 }
 
 // A Line is one of a file, by its absolute path.

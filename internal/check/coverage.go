@@ -85,6 +85,9 @@ func (c *Checker) coverage(ctx context.Context, change *Change) (result.Check, e
 	if len(p.probes) == 0 {
 		return skipped("no statement of the module's changed"), nil
 	}
+	if change.answersDiffer || change.hangs {
+		return skipped("not run, as the " + string(c.programStep().Name) + " check failed"), nil
+	}
 	if p.differs {
 		return skipped("not run, as the differential check failed"), nil
 	}
@@ -108,7 +111,11 @@ func (c *Checker) coverage(ctx context.Context, change *Change) (result.Check, e
 	} else if err != nil {
 		return result.Check{}, err
 	}
-	return c.judgeCoverage(p, tested, benchmarked), nil
+	check := c.judgeCoverage(p, tested, benchmarked)
+	if c.Program != nil && !change.answersAgree && check.Status == result.Failed {
+		check.Detail += "; the " + string(c.programStep().Name) + " check does not count, as it was skipped"
+	}
+	return check, nil
 }
 
 // probeTests returns the probes that the differential check or a passing test has run.

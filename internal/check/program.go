@@ -1,11 +1,11 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/gotool"
@@ -37,17 +37,20 @@ func (c *Checker) program(ctx context.Context, change *Change) (result.Check, er
 	}
 	new, err := observe(change.To)
 	if failure, ok := errors.AsType[*workload.Failure](err); ok {
+		change.hangs = failure.Kind == workload.Hung
 		return failed(failure.Benchmark+" "+failure.Detail, failure.Output), nil
 	} else if err != nil {
 		return result.Check{}, err
 	}
-	comparer := &replies.Comparer{Ignore: c.Ignore}
+	comparers := c.comparersFor(old)
 	for baselines := 1; ; baselines++ {
-		comparer.Forget()
-		for i := range min(len(old), len(new)) {
-			comparer.Compare(c.subject(old[i].Request), old[i].Reply, new[i].Reply)
+		for _, comparer := range comparers {
+			comparer.Forget()
 		}
-		if len(comparer.Differences()) == 0 || baselines == mostBaselines {
+		for i := range min(len(old), len(new)) {
+			comparers[i].Compare(c.subject(old[i].Request), old[i].Reply, new[i].Reply)
+		}
+		if len(differencesOf(comparers)) == 0 || baselines == mostBaselines {
 			break
 		}
 		again, err := observe(change.From)
@@ -55,53 +58,103 @@ func (c *Checker) program(ctx context.Context, change *Change) (result.Check, er
 			return result.Check{}, err
 		}
 		for i := range min(len(old), len(again)) {
-			comparer.Learn(old[i].Reply, again[i].Reply)
+			comparers[i].Learn(old[i].Reply, again[i].Reply)
 		}
 	}
-	check := c.judgeAnswers(comparer, len(old))
-	change.answersAgree = check.Status == result.Passed
+	check := c.judgeAnswers(comparers, old)
+	change.answersAgree, change.answersDiffer = check.Status == result.Passed, check.Status == result.Failed
 	return check, nil
 }
 
-func (c *Checker) subject(request string) replies.Subject {
+// comparersFor returns a comparer for each answer. Those of one route share it: a
+// field that varies in one route must not be masked in another.
+func (c *Checker) comparersFor(answers []workload.Answer) (comparers []*replies.Comparer) {
+	var routes replies.Routes
+	byRoute := make(map[string]*replies.Comparer)
+	for _, a := range answers {
+		route := ""
+		if c.Program.IsService() {
+			route = routes.Of(a.Request, false)
+		}
+		byRoute[route] = cmp.Or(byRoute[route], &replies.Comparer{Ignore: c.Ignore})
+		comparers = append(comparers, byRoute[route])
+	}
+	return comparers
+}
+
+// collect joins a list of each distinct comparer.
+func collect[T string | result.Difference](comparers []*replies.Comparer, list func(*replies.Comparer) []T) (all []T) {
+	seen := make(map[*replies.Comparer]bool)
+	for _, comparer := range comparers {
+		if !seen[comparer] {
+			all, seen[comparer] = append(all, list(comparer)...), true
+		}
+	}
+	return all
+}
+
+// differencesOf returns one difference for each field.
+func differencesOf(comparers []*replies.Comparer) (merged []result.Difference) {
+	index := make(map[string]int)
+	for _, d := range collect(comparers, (*replies.Comparer).Differences) {
+		if i, known := index[d.Field]; known {
+			merged[i].Count += d.Count
+		} else {
+			index[d.Field], merged = len(merged), append(merged, d)
+		}
+	}
+	return merged
+}
+
+func (c *Checker) subject(request traffic.Request) replies.Subject {
 	if !c.Program.IsService() {
 		return nil
 	}
 	return func(e *result.DifferenceExample) {
 		all := c.Program.Program.Load.Requests
-		e.Request, e.Old, e.New = request, traffic.Scrub(e.Old, all), traffic.Scrub(e.New, all)
+		e.Request, e.Old, e.New = request.Method+" "+traffic.Redact(request.URL), traffic.Scrub(e.Old, all), traffic.Scrub(e.New, all)
 	}
 }
 
-func (c *Checker) judgeAnswers(comparer *replies.Comparer, answers int) result.Check {
+func (c *Checker) judgeAnswers(comparers []*replies.Comparer, answers []workload.Answer) result.Check {
 	const mostDifferences = 20
-	what, content := "the same output and exit status", "stdout"
+	same, differs := "the same output and exit status", "the output differs in "
 	if c.Program.IsService() {
-		what, content = fmt.Sprintf("the same responses to %s, sent in order", result.Count(answers, "request")), "body"
+		same, differs = fmt.Sprintf("the same responses to %s, sent in order", result.Count(len(answers), "request")), "the responses differ in "
+	} else if exit := answers[0].Values["exit"]; exit != "exit status 0" {
+		same += ", though both fail with " + exit
 	}
-	if found := comparer.Differences(); len(found) > 0 {
+	if found := differencesOf(comparers); len(found) > 0 {
 		var fields []string
 		for _, d := range found {
 			fields = append(fields, d.Field)
 		}
-		check := failed("the "+string(c.programStep().Name)+" differ in "+list(fields), "")
-		if !c.Program.IsService() {
-			check.Detail = "the output differs in " + list(fields)
-		}
+		check := failed(differs+list(fields), "")
 		check.Differences = found[:min(len(found), mostDifferences)]
 		return check
 	}
-	parts := []string{what}
-	if noise := comparer.Noise(); len(noise) > 0 {
-		parts = append(parts, "masked, as they vary without the change too: "+list(noise))
+	remarks := ""
+	remark := func(label string, of func(*replies.Comparer) []string) {
+		if fields := slices.Compact(slices.Sorted(slices.Values(collect(comparers, of)))); len(fields) > 0 {
+			remarks += "; " + label + list(fields)
+		}
 	}
-	if ignored := comparer.Ignored(); len(ignored) > 0 {
-		parts = append(parts, "different, as --ignore allows: "+list(ignored))
+	remark("masked, as they vary without the change too: ", (*replies.Comparer).Noise)
+	remark("not compared: ", (*replies.Comparer).Excused)
+	remark("different, as --ignore allows: ", (*replies.Comparer).Ignored)
+	var compared, all int
+	for i, a := range answers {
+		some, of := comparers[i].Sight(a.Reply)
+		compared, all = compared+some, all+of
 	}
-	if comparer.IsBlind(content) {
-		return skipped(strings.Join(slices.Insert(parts[1:], 0, "the "+content+" could not be compared"), "; "))
+	const leastSight = 0.3
+	switch {
+	case all == 0 && !c.Program.IsService():
+		return skipped("it prints nothing, and the files that it may write are not compared")
+	case float64(compared) < leastSight*float64(all):
+		return skipped(fmt.Sprintf("only %d of the %d words and values in it could be compared%s", compared, all, remarks))
 	}
-	return passed(strings.Join(parts, "; "))
+	return passed(same + remarks)
 }
 
 // probeProgram returns the probes that a run of the program reaches.

@@ -17,6 +17,9 @@ func (c *Checker) race(ctx context.Context, change *Change) (result.Check, error
 	if err := c.Runner.CanDetectRaces(); err != nil {
 		return skipped(err.Error()), nil
 	}
+	if change.hangs {
+		return skipped("not run, as " + c.Program.Label + " hangs"), nil
+	}
 	packages := change.testable()
 	if c.Program != nil {
 		packages = append(packages, nil) // which stands for it

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/result"
 )
@@ -35,6 +36,7 @@ func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 // Main runs hotline with the given arguments and returns its exit status.
 func Main(args []string) int {
+	defer proc.Guard()()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	// A later signal ends hotline at once. One that comes straight away may be the same, sent to its group.

@@ -78,6 +78,8 @@ func (f *workloadFlags) options(cmd *cobra.Command, args []string) (optimize.Opt
 	if options.Program != nil || options.Remote != nil {
 		if cmd.Flags().Changed("time") && cmd.Flags().Lookup("race") != nil { // elsewhere it is the time for measuring
 			options.Window = options.Time
+		} else if cmd.Flags().Changed("time") {
+			options.Time = max(options.Time, time.Duration(*cmd.Flags().Lookup("time").Value.(*durationValue))) // a run may take that long
 		}
 		options.Notes = f.program.requests.notes
 		if options.Source != "" && options.Remote == nil {

@@ -128,7 +128,7 @@ func (f *requestFlags) readTargets(server *url.URL, header traffic.Header) ([]tr
 		}
 	}
 	if held := all - len(requests); held > 0 {
-		f.notes = append(f.notes, fmt.Sprintf("%s of %s may write, and were held back; --writes sends them.", result.Count(held, "request"), file.Name))
+		f.notes = append(f.notes, fmt.Sprintf("Held back, as they may write: %s of %s. --writes sends them.", result.Count(held, "request"), file.Name))
 	}
 	if file.Damaged > 0 {
 		f.notes = append(f.notes, file.DamageNote())

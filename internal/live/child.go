@@ -24,6 +24,9 @@ var ErrGone = errors.New("the process has ended")
 
 // A Child is a process of hotline's, with the agent in it.
 type Child struct {
+	// Startup is how long it ran before the agent held it.
+	Startup time.Duration
+
 	pid  int
 	dir  string
 	stop context.CancelFunc
@@ -49,7 +52,8 @@ func StartChild(ctx context.Context, cmd proc.Command, dir string) (*Child, erro
 	defer listener.Close()
 	c := &Child{dir: dir, replies: make(chan string, 1), exiting: make(chan struct{}), ended: make(chan struct{})}
 	pid := make(chan int, 1)
-	cmd.Env, cmd.Started = append(cmd.Env, agent.Variable+"="+socket), func(id int) { pid <- id }
+	var started time.Time
+	cmd.Env, cmd.Started = append(cmd.Env, agent.Variable+"="+socket), func(id int) { started = time.Now(); pid <- id }
 	// It outlives an interruption, so that what it holds can still be read.
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	c.stop = stop
@@ -69,6 +73,7 @@ func StartChild(ctx context.Context, cmd proc.Command, dir string) (*Child, erro
 		return c, nil
 	}
 	c.pid = <-pid
+	c.Startup = time.Since(started)
 	go c.listen()
 	return c, nil
 }

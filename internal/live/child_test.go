@@ -13,7 +13,7 @@ func TestWithoutExitHooksAReturnFromMainIsStillCaught(t *testing.T) {
 	if !HasExitHooks(project.Env.GOROOT) {
 		t.Error("this toolchain's exit hooks are not recognised, so profiles would not survive os.Exit")
 	}
-	tree, err := WithAgent(nil, project.Targets[0], false)
+	tree, err := WithAgent(nil, project.Targets[0], nil, false)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,8 @@ import (
 	"embed"
 	"fmt"
 	"go/ast"
+	"go/parser"
+	"go/token"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -18,7 +20,7 @@ import (
 var agentSource embed.FS
 
 const (
-	importAgent = "package main\n\nimport _ %q\n"
+	importAgent = "package %s\n\nimport _ %q\n"
 	connect     = "//go:build go1.22\n\npackage agent\n\nfunc init() { Connect() }\n"
 	// The runtime's exit hooks run after main returns, and in os.Exit.
 	connectWithHook = `//go:build go1.22
@@ -52,11 +54,16 @@ func HasExitHooks(goroot string) bool {
 }
 
 // WithAgent returns tree with the agent in a main package. No line of the user's
-// moves. Without exit hooks, only a return from main is caught.
-func WithAgent(tree edit.Tree, main *gotool.Package, exitHooks bool) (edit.Tree, error) {
+// moves. The libraries import it too, so that it starts before they do. Without exit hooks, only a return from main is caught.
+func WithAgent(tree edit.Tree, main *gotool.Package, libraries []*gotool.Package, exitHooks bool) (edit.Tree, error) {
 	files, path := gotool.Inject(main.Module, agentSource, "agent")
 	start := filepath.Join(filepath.Dir(files.Paths()[0]), "start.go")
-	files[filepath.Join(main.Dir, "hotline_agent.go")] = fmt.Appendf(nil, importAgent, path)
+	files[filepath.Join(main.Dir, "hotline_agent.go")] = fmt.Appendf(nil, importAgent, "main", path)
+	for _, pkg := range libraries {
+		if name := nameIn(tree, pkg); name != "" {
+			files[filepath.Join(pkg.Dir, "hotline_agent.go")] = fmt.Appendf(nil, importAgent, name, path)
+		}
+	}
 	if files[start] = []byte(connectWithHook); exitHooks {
 		return tree.With(files), nil
 	}
@@ -78,4 +85,16 @@ func WithAgent(tree edit.Tree, main *gotool.Package, exitHooks bool) (edit.Tree,
 	}
 	deferred, err := source.Insert(insertions)
 	return tree.With(files).With(deferred), err
+}
+
+// nameIn returns a package's name in a version of the code, or "" if it is not there.
+func nameIn(tree edit.Tree, pkg *gotool.Package) string {
+	for _, path := range pkg.Sources() {
+		if content, _ := tree.Read(path); content != nil {
+			if file, err := parser.ParseFile(token.NewFileSet(), path, content, parser.PackageClauseOnly); err == nil {
+				return file.Name.Name
+			}
+		}
+	}
+	return ""
 }

@@ -26,6 +26,9 @@ func (r *run) summarise(generator result.Generator, stopped time.Duration, inter
 
 	// Leaving out the requests that never went, or that hung until the interruption, would hide the worst of a stall.
 	slowest := max(l.all.Max, result.LateAfter)
+	if silence := stopped - l.lastEnd; len(l.abandoned) > 0 && slices.Max(l.abandoned) > max(2*slowest, time.Second) && silence > time.Second {
+		out.Stalled = silence
+	}
 	for _, waited := range l.abandoned {
 		if waited > slowest {
 			l.all.Series.Add(waited, 1)

@@ -113,8 +113,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).EnableFullDuplex() // which HTTP/1 allows
 	}
 	p.old.count()
-	defer p.finish(r, pass)          // also if the reply is cut off, which is a panic
-	w.Header()["Content-Type"] = nil // or one is guessed where the old build gave none
+	defer p.finish(r, pass) // also if the reply is cut off, which is a panic
 	through := r.WithContext(context.WithValue(r.Context(), passageKey{}, pass))
 	if pass.request != nil {
 		through.Body = pass.request
@@ -191,6 +190,13 @@ func (p *proxy) finish(r *http.Request, pass *passage) {
 
 // flushing passes each part of a reply on as it comes.
 type flushing struct{ http.ResponseWriter }
+
+func (w flushing) WriteHeader(status int) {
+	if header := w.Header(); header["Content-Type"] == nil {
+		header["Content-Type"] = nil // or one is guessed where the old build gave none
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
 
 func (w flushing) Write(p []byte) (int, error) {
 	n, err := w.ResponseWriter.Write(p)

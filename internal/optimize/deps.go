@@ -56,6 +56,9 @@ func (im *improver) upgrade(ctx context.Context, a *attempt, f *ranked, module *
 	if found.Unreleased {
 		description += ", the tip of its default branch, which is unreleased"
 	}
+	if found.Go != "" {
+		description += ", which raises go.mod's go line to " + found.Go
+	}
 	a.key, a.Upgrade, a.leading = "", &found.Upgrade, []check.Line{check.Line(f.Place)}
 	im.attempts = append(im.attempts, a)
 	if err := im.try(ctx, a, f, rules.Candidate{Description: description, Files: found.Files}); err != nil || !a.Kept {

@@ -155,7 +155,9 @@ func (s *session) warnOfLoad(l *result.Load) {
 	if failed := l.Requests - l.Succeeded; 100*failed > l.Requests {
 		s.warn(fmt.Sprintf("%s of %s requests did not succeed (%s), so the results are partly those of errors.", result.Grouped(failed), result.Grouped(l.Requests), strings.Join(l.Errors, "; ")))
 	}
-	if 10*l.Unsent > l.Requests {
+	if l.Stalled > 0 {
+		s.warn(fmt.Sprintf("The service stopped answering: no reply came in the last %v, with %s waiting.", l.Stalled.Round(100*time.Millisecond), result.Count(int(l.Abandoned), "request")))
+	} else if 10*l.Unsent > l.Requests {
 		s.warn(fmt.Sprintf("The service did not keep up: it got %s requests a second. A lower --rate shows it as it is when not overloaded.", result.Grouped(int64(l.Rate))))
 	}
 }
@@ -163,7 +165,7 @@ func (s *session) warnOfLoad(l *result.Load) {
 // explainProgram adds the next step to the failure of a program or a service.
 func explainProgram(err error, failure *workload.Failure) error {
 	if failure.Kind == workload.Hung && strings.HasPrefix(failure.Detail, "did not finish") {
-		return errors.Join(err, errors.New("if it is a service, say with --url how to load it"))
+		return errors.Join(err, errors.New("raise --time or, if it is a service, say with --url how to load it"))
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,7 +65,7 @@ const (
 func Run(ctx context.Context, c Command) (Outcome, error) {
 	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
 	cmd.Dir = c.Dir
-	cmd.Env = append(cmd.Environ(), c.Env...)
+	cmd.Env = slices.Concat(cmd.Environ(), c.Env, mark())
 	cmd.Stdin = c.Stdin
 	cmd.WaitDelay = pipeGrace
 	cmd.Cancel = func() error { return killTree(cmd.Process) }

@@ -24,6 +24,7 @@ type Comparer struct {
 	differences map[string]*result.Difference
 	order       []string
 	ignored     map[string]bool
+	excused     map[string]bool
 }
 
 // Learn takes two replies of one version to the same request, and masks what differs.
@@ -32,7 +33,9 @@ func (c *Comparer) Learn(first, second Reply) {
 		if len(c.noise) >= c.maxFields() {
 			break
 		}
-		c.Mask([]string{m.field})
+		if !isExcused(m.field) {
+			c.Mask([]string{m.field})
+		}
 	}
 }
 
@@ -52,7 +55,7 @@ func (c *Comparer) Mask(fields []string) {
 func (c *Comparer) Unmasked(old, new Reply) (fields []string) {
 	const enough = 16
 	for m := range mismatches(old, new, c.isUnordered) {
-		if m.field != timings && !c.IsBlind(m.field) && !slices.Contains(fields, m.field) {
+		if !isExcused(m.field) && !c.IsBlind(m.field) && !slices.Contains(fields, m.field) {
 			if fields = append(fields, m.field); len(fields) == enough {
 				break
 			}
@@ -68,14 +71,14 @@ func (c *Comparer) isUnordered(field string) bool {
 // Compare books what differs between two versions' replies to a request.
 func (c *Comparer) Compare(request Subject, old, new Reply) {
 	if c.differences == nil {
-		c.differences, c.ignored = make(map[string]*result.Difference), make(map[string]bool)
+		c.differences, c.ignored, c.excused = make(map[string]*result.Difference), make(map[string]bool), make(map[string]bool)
 	}
 	seen := make(map[string]bool)
 	for m := range mismatches(old, new, c.isUnordered) {
 		switch {
 		case c.isNoise(m.field) || seen[m.field]:
-		case m.field == timings:
-			c.Mask([]string{timings})
+		case isExcused(m.field):
+			c.excused[m.field] = true
 		case c.isIgnored(m.field):
 			if len(c.ignored) < c.maxFields() {
 				c.ignored[m.field] = true
@@ -132,9 +135,10 @@ func (c *Comparer) isNoise(field string) bool {
 	return slices.ContainsFunc(within(field), func(outer string) bool { return c.noise[outer] })
 }
 
+var plain = strings.NewReplacer("[]", "", "[*]", "", "$.", "body.", "header:", "header.", "headers.", "header.")
+
 // isIgnored takes a field's whole name, or its end: "Vary", "price" and "items.price" all do.
 func (c *Comparer) isIgnored(field string) bool {
-	plain := strings.NewReplacer("[]", "", "[*]", "", "$.", "body.", "header:", "header.", "headers.", "header.")
 	return slices.ContainsFunc(c.Ignore, func(typed string) bool {
 		typed = plain.Replace(strings.ToLower(typed))
 		return slices.ContainsFunc(within(plain.Replace(strings.ToLower(field))), func(outer string) bool {
@@ -161,6 +165,21 @@ func (c *Comparer) Noise() []string { return slices.Sorted(maps.Keys(c.noise)) }
 
 // Ignored returns the fields that differed with the user's leave.
 func (c *Comparer) Ignored() []string { return slices.Sorted(maps.Keys(c.ignored)) }
+
+// Excused returns what differed as it may after any correct change.
+func (c *Comparer) Excused() []string { return slices.Sorted(maps.Keys(c.excused)) }
+
+// Sight counts the words and JSON values in a reply's texts, and those of them that are compared.
+func (c *Comparer) Sight(r Reply) (compared, all int) {
+	for name, text := range r.Texts {
+		eachPart(name, text, 0, func(field string) {
+			if all++; !c.IsBlind(field) {
+				compared++
+			}
+		})
+	}
+	return compared, all
+}
 
 // IsBlind reports whether a whole field, such as "body", is not compared.
 func (c *Comparer) IsBlind(field string) bool { return c.isNoise(field) || c.isIgnored(field) }

@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -26,6 +24,7 @@ type differ struct {
 	yield func(mismatch) bool
 	// isUnordered reports whether a text's lines or an array's items come in any order.
 	isUnordered func(field string) bool
+	took        [2]time.Duration
 	stopped     bool
 }
 
@@ -34,7 +33,7 @@ func orderOf(field string) string { return field + " order" }
 
 func mismatches(old, new Reply, isUnordered func(string) bool) iter.Seq[mismatch] {
 	return func(yield func(mismatch) bool) {
-		d := differ{yield: yield, isUnordered: isUnordered}
+		d := differ{yield: yield, isUnordered: isUnordered, took: [2]time.Duration{old.Took, new.Took}}
 		if before, after := old.Values["status"], new.Values["status"]; before != after {
 			d.report("status", before, after) // all else follows from that
 			return
@@ -69,11 +68,12 @@ func (d *differ) report(field, old, new string) {
 	d.stopped = d.stopped || !d.yield(mismatch{field, old, new})
 }
 
+func isJSON(text []byte) bool {
+	text = bytes.TrimSpace(text)
+	return len(text) > 0 && (text[0] == '{' || text[0] == '[') && json.Valid(text)
+}
+
 func (d *differ) texts(field string, old, new []byte) {
-	isJSON := func(text []byte) bool {
-		text = bytes.TrimSpace(text)
-		return len(text) > 0 && (text[0] == '{' || text[0] == '[') && json.Valid(text)
-	}
 	isBinary := func(text []byte) bool { return !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 }
 	switch {
 	case bytes.Equal(old, new):
@@ -132,47 +132,11 @@ func (d *differ) lines(field string, old, new []string) {
 	}
 }
 
-var (
-	// A word is a run of letters and digits with the marks inside numbers, times and ids, or a run of anything else.
-	word       = regexp.MustCompile(`[\pL\pN]+(?:[-.:/_+][\pL\pN]+)*|[^\pL\pN]+`)
-	speaksTime = regexp.MustCompile(`(?i)took|elapsed|\btime\b|duration|latency|(done|finished|completed|processed).* in\b`)
-)
-
-// timings is the field of the times that a program says it took. A faster version differs there.
-const timings = "times taken"
-
-func (d *differ) words(field, old, new string) {
-	before, after := word.FindAllString(old, -1), word.FindAllString(new, -1)
-	if len(before) != len(after) {
-		d.report(field, old, new)
-		return
-	}
-	isDuration := func(text string) bool {
-		_, err := time.ParseDuration(text)
-		return err == nil && strings.ContainsFunc(text, unicode.IsLetter)
-	}
-	number := 0
-	for i := range before {
-		first, _ := utf8.DecodeRuneInString(before[i])
-		isWord := unicode.IsLetter(first) || unicode.IsNumber(first)
-		if isWord {
-			number++
-		}
-		switch {
-		case before[i] == after[i]:
-		case isDuration(before[i]) && isDuration(after[i]) && speaksTime.MatchString(old):
-			d.report(timings, old, new)
-		case isWord:
-			d.report(field+":"+strconv.Itoa(number), old, new)
-		default:
-			d.report(field, old, new)
-		}
-	}
-}
+// deepestJSON bounds the levels that are told apart, as each reads its text again.
+const deepestJSON = 32
 
 // json compares two valid values. The order of an object's members, and the spelling of a string, are of no matter.
 func (d *differ) json(field string, old, new json.RawMessage, depth int) {
-	const deepest = 32 // each level reads its text again
 	old, new = bytes.TrimSpace(old), bytes.TrimSpace(new)
 	switch {
 	case bytes.Equal(old, new) || d.stopped:
@@ -180,7 +144,7 @@ func (d *differ) json(field string, old, new json.RawMessage, depth int) {
 		d.report(field, absent, string(new))
 	case len(new) == 0:
 		d.report(field, string(old), absent)
-	case old[0] != new[0] || depth == deepest:
+	case old[0] != new[0] || depth == deepestJSON:
 		d.report(field, string(old), string(new))
 	case old[0] == '{':
 		before, after := decode[map[string]json.RawMessage](old), decode[map[string]json.RawMessage](new)

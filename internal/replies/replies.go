@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
@@ -28,6 +29,8 @@ type Reply struct {
 	Values map[string]string
 	// Texts are compared as JSON if they are that, or else word by word: "body", "stdout".
 	Texts map[string][]byte
+	// Took is how long a program ran. A time that it prints may be its own only if it is no longer.
+	Took time.Duration
 }
 
 // A Text collects a body or an output in bounded memory.

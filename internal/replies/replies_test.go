@@ -7,11 +7,14 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 )
 
-func body(text string) Reply { return Reply{Texts: map[string][]byte{"body": []byte(text)}} }
+func body(text string) Reply {
+	return Reply{Texts: map[string][]byte{"body": []byte(text)}, Took: time.Second}
+}
 
 func fieldsOf(c *Comparer) string {
 	var fields []string
@@ -33,6 +36,9 @@ func TestWhatDiffersAndWhatIsMasked(t *testing.T) {
 		{name: "any order, other items", old: "a\nb\nc", again: "b\na\nc", new: "d\nb\na", want: "body:3:1"},
 		{name: "a word beside noise", old: "at 10:00:01 sum=5", again: "at 10:00:02 sum=5", new: "at 10:00:03 sum=6", want: "body:1:4"},
 		{name: "a time taken", old: "took 1.2s", new: "took 35ms"},
+		{name: "a time taken, in words", old: "took 0.2 seconds", new: "took 0.1 seconds"},
+		{name: "a time longer than the run", old: "median latency 12s", new: "median latency 35ms", want: "body:1:3"},
+		{name: "a time beside one taken", old: "took 1s, mean time 9s", again: "took 2s, mean time 9s", new: "took 1ms, mean time 8s", want: "body:1:5"},
 		{name: "a computed time", old: "lease 1.2s", new: "lease 35ms", want: "body:1:2"},
 		{name: "a space", old: "a b", new: "a  b", want: "body:1"},
 		{name: "bytes", old: "\x00\x01", new: "\x00\x02", want: "body"},
@@ -84,5 +90,15 @@ func TestALongTextIsComparedByItsHash(t *testing.T) {
 	}
 	if a, b := texts[0].Bytes(), texts[1].Bytes(); len(a) > 100 || bytes.Equal(a, b) {
 		t.Errorf("%.100q and %.100q", a, b)
+	}
+}
+
+func TestSightLeavesOutWhatIsMasked(t *testing.T) {
+	for text, again := range map[string]string{`{"a": [{"b": 1, "c": 2}], "d": 3}`: `{"a": [{"b": 9, "c": 2}], "d": 3}`, "one two\nthree": "one 2\nthree"} {
+		var c Comparer
+		c.Learn(body(text), body(again))
+		if compared, all := c.Sight(body(text)); compared != 2 || all != 3 {
+			t.Errorf("%q: %d of %d", text, compared, all)
+		}
 	}
 }

@@ -96,16 +96,7 @@ func (p *page) change(c result.Change) {
 	p.gap()
 	p.line("  ", p.paint(bold, "What it would gain:"))
 	p.rows("  ", c.Rows)
-	var flags []string
-	for _, check := range c.Checks {
-		for _, d := range check.Differences {
-			flags = append(flags, "--ignore "+Quote(d.Field))
-		}
-	}
-	if len(flags) > 0 {
-		p.gap()
-		p.wrap("  ", plain, "If that difference is welcome, run again with "+strings.Join(flags, " ")+".")
-	}
+	p.ignoreHint("  ", c.Checks)
 }
 
 // patch writes a diff byte for byte, unless it is for a terminal.
@@ -135,7 +126,9 @@ func (p *page) settings(settings []result.Setting) {
 			if r.Unit == result.UnitCPU {
 				cpu = r.Movement()
 			} else if r.Unit == result.UnitPeak {
-				memory = bytesText(int64(r.Old)) + " -> " + bytesText(int64(r.Old)+s.MemorySpent)
+				if memory = bytesText(int64(r.Old)) + " -> " + bytesText(int64(r.New)); s.MemorySpent > int64(r.New-r.Old) {
+					memory += ", and in time " + bytesText(int64(r.Old)+s.MemorySpent)
+				}
 			}
 		}
 		rows = append(rows, []cell{{text: s.Name}, {text: cpu}, {text: memory}, {string(s.Verdict), verdictStyles[s.Verdict]}})

@@ -69,3 +69,18 @@ func (p *page) differences(indent string, differences []result.Difference) {
 		p.line(indent, p.paint(faint, "  new: "), p.paint(plain, strings.ReplaceAll(d.Example.New, "\n", `\n`)))
 	}
 }
+
+// ignoreHint says how to allow the differences that checks have found, if they are few.
+func (p *page) ignoreHint(indent string, checks []result.Check) {
+	const few = 4
+	var flags []string
+	for _, check := range checks {
+		for _, d := range check.Differences {
+			flags = append(flags, "--ignore "+Quote(d.Field))
+		}
+	}
+	if len(flags) > 0 && len(flags) <= few {
+		p.gap()
+		p.wrap(indent, plain, "If that difference is welcome, run again with "+strings.Join(flags, " ")+".")
+	}
+}

@@ -26,6 +26,7 @@ func Verification(w io.Writer, v *result.Verification, options Options) error {
 			p.block("", cyan, c.Counterexample.Test)
 		}
 	}
+	p.ignoreHint("", v.Checks)
 	p.gap()
 	p.rows("", v.Rows)
 	p.warnings(v.Header)

@@ -31,7 +31,9 @@ type Load struct {
 	Unsent      int64      `json:"unsent"`
 	Interrupted bool       `json:"interrupted"`
 	Abandoned   int64      `json:"abandoned"` // in flight at the interruption
-	Connections int64      `json:"connections_opened"`
+	// Stalled is how long before the interruption the replies stopped, if they did.
+	Stalled     time.Duration `json:"stalled"`
+	Connections int64         `json:"connections_opened"`
 
 	Histogram  List[Bucket]    `json:"histogram"`
 	ByStatus   List[LoadGroup] `json:"by_status"`

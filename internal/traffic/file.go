@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hotline/hotline/internal/edit"
@@ -182,14 +181,14 @@ const maxRecorded = 64 << 20
 // parseRequest reads one request as it went over a connection, and returns how many bytes that took.
 // If they end too soon, the error is io.ErrUnexpectedEOF.
 func parseRequest(raw []byte, at time.Time) (r Request, size int, isUpgrade bool, err error) {
-	source := bytes.NewReader(raw)
+	source := &exhaustible{Reader: bytes.NewReader(raw)}
 	reader := bufio.NewReaderSize(source, 512)
+	var body []byte
 	parsed, err := http.ReadRequest(reader)
-	if err != nil {
-		return r, 0, false, err
+	if err == nil {
+		body, err = io.ReadAll(parsed.Body)
 	}
-	body, err := io.ReadAll(parsed.Body)
-	if err != nil && strings.Contains(err.Error(), "unexpected EOF") { // in a trailer, it has other words
+	if err != nil && source.ranOut { // for which net/http has many words
 		return r, 0, false, io.ErrUnexpectedEOF
 	} else if err != nil {
 		return r, 0, false, err
@@ -197,4 +196,15 @@ func parseRequest(raw []byte, at time.Time) (r Request, size int, isUpgrade bool
 	r = FromStandard(parsed, body)
 	r.At = at
 	return r, len(raw) - source.Len() - reader.Buffered(), IsUpgrade(parsed), nil
+}
+
+type exhaustible struct {
+	*bytes.Reader
+	ranOut bool
+}
+
+func (e *exhaustible) Read(p []byte) (int, error) {
+	n, err := e.Reader.Read(p)
+	e.ranOut = err == io.EOF
+	return n, err
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/gopacket/gopacket"
@@ -99,7 +98,7 @@ func (s *clientStream) take() bool {
 	}
 	r, size, isUpgrade, err := parseRequest(s.pending, s.began)
 	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF) || err != nil && !bytes.HasSuffix(s.pending, []byte("\n")) && strings.Contains(err.Error(), "chunk"):
+	case errors.Is(err, io.ErrUnexpectedEOF):
 		if length := contentLength.FindSubmatch(s.pending[:end[1]]); length != nil {
 			n, _ := strconv.Atoi(string(length[1]))
 			s.needed = end[1] + min(n, maxRecorded)

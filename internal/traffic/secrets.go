@@ -136,9 +136,10 @@ func Scrub(text string, requests []Request) string {
 		if password, ok := r.URL.User.Password(); ok {
 			secrets[password], secrets[strings.TrimPrefix(BasicOf(r.URL.User), "Basic ")] = true, true
 		}
-		for name, values := range r.URL.Query() {
-			if IsSecret(name, values[0]) {
-				secrets[values[0]], secrets[url.QueryEscape(values[0])] = true, true
+		for parameter := range strings.SplitSeq(r.URL.RawQuery, "&") {
+			if name, raw, _ := strings.Cut(parameter, "="); IsSecret(name, raw) {
+				value, _ := url.QueryUnescape(raw)
+				secrets[raw], secrets[value], secrets[url.QueryEscape(value)] = true, true, true
 			}
 		}
 		for _, f := range r.Header {

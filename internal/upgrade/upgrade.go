@@ -6,10 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/semver"
 
@@ -38,6 +40,7 @@ type Search struct {
 type Candidate struct {
 	result.Upgrade
 	Files  edit.Tree
+	Go     string // the module's new language version, if the upgrade needs one
 	saving float64
 }
 
@@ -161,6 +164,9 @@ func (s *Search) try(ctx context.Context, version string) (*Candidate, error) {
 		c.Files, err = scratch.Files(s.Tree)
 	}
 	if err == nil {
+		if file, err := modfile.ParseLax("go.mod", c.Files[filepath.Join(s.Main.Dir, "go.mod")], nil); err == nil && file.Go != nil && file.Go.Version != s.Main.GoVersion {
+			c.Go = file.Go.Version
+		}
 		fault = "does not build"
 		_, err = s.Project.Compile(ctx, s.Tree.With(c.Files), gotool.ImportPaths(s.Project.Targets)...)
 	}

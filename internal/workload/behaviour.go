@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -18,7 +19,7 @@ import (
 
 // An Answer is what a program printed, or what a service replied to one request.
 type Answer struct {
-	Request string // as reports show it
+	Request traffic.Request
 	replies.Reply
 }
 
@@ -46,37 +47,46 @@ func (r *Runner) Observe(ctx context.Context, build gotool.Build, b *Benchmark) 
 		return nil, i.Explain(err)
 	}
 	if b.IsService() {
-		answers := i.askAll(ctx)
-		return answers, i.Explain(context.Cause(ctx))
+		answers, err := i.askAll(ctx)
+		return answers, i.Explain(err)
 	}
 	if err := i.AwaitExit(ctx, r.Patience); err != nil {
 		return nil, i.Explain(err)
 	}
-	status := i.Close().Status
+	outcome := i.Close()
 	// Each version's binary is at a path of its own.
 	plain := func(text *replies.Text) []byte {
 		return bytes.ReplaceAll(text.Bytes(), []byte(i.binary), []byte(b.Name))
 	}
-	return []Answer{{Reply: replies.Reply{Values: map[string]string{"exit": status}, Texts: map[string][]byte{"stdout": plain(&stdout), "stderr": plain(&stderr)}}}}, nil
+	return []Answer{{Reply: replies.Reply{
+		Values: map[string]string{"exit": outcome.Status}, Texts: map[string][]byte{"stdout": plain(&stdout), "stderr": plain(&stderr)}, Took: outcome.Wall,
+	}}}, nil
 }
 
-func (i *Instance) askAll(ctx context.Context) (answers []Answer) {
-	const mostKept = 256 << 20
+func (i *Instance) askAll(ctx context.Context) (answers []Answer, err error) {
+	const mostKept, mostTimeouts = 256 << 20, 2
 	o := i.benchmark.Program.Load
 	client := NewClient(o)
 	defer client.CloseIdleConnections()
-	kept := 0
+	kept, timeouts := 0, 0
 	for n := 0; n < min(max(leastAsked, 2*len(o.Requests)), mostAsked) && kept < mostKept && ctx.Err() == nil && !i.IsOver(); n++ {
 		request := o.Requests[n%len(o.Requests)]
 		reply := Ask(ctx, client, request)
 		kept += len(reply.Texts["body"])
-		answers = append(answers, Answer{request.Method + " " + traffic.Redact(request.URL), reply})
+		answers = append(answers, Answer{request, reply})
 		if reply.Texts == nil {
 			time.Sleep(20 * time.Millisecond) // it may be dying
 		}
+		if timeouts++; reply.Values["status"] != timedOut.Values["status"] {
+			timeouts = 0
+		} else if timeouts == mostTimeouts {
+			return nil, i.hung(ctx, fmt.Sprintf("stopped answering at request %d, %s %s", n+2-mostTimeouts, request.Method, traffic.Redact(request.URL)))
+		}
 	}
-	return answers
+	return answers, context.Cause(ctx)
 }
+
+var timedOut = replies.Failed("it timed out")
 
 // NewClient returns a client that reaches what a load does, and neither unpacks bodies nor follows redirects.
 func NewClient(o *load.Options) *http.Client {
@@ -93,7 +103,7 @@ func NewClient(o *load.Options) *http.Client {
 func Ask(ctx context.Context, client *http.Client, request traffic.Request) replies.Reply {
 	response, err := client.Do(request.Standard(ctx))
 	if failed, ok := errors.AsType[*url.Error](err); ok && failed.Timeout() {
-		return replies.Failed("it timed out")
+		return timedOut
 	} else if err != nil {
 		return replies.Failed("the connection failed")
 	}

@@ -28,7 +28,9 @@ type Run struct {
 }
 
 // Requests estimates how many came in the window, which is a little shorter than the load.
-func (run *Run) Requests() float64 { return max(1, run.Load.Rate*run.Wall.Seconds()) }
+func (run *Run) Requests() float64 {
+	return max(1, min(run.Load.Rate*run.Wall.Seconds(), float64(run.Load.Requests)))
+}
 
 const (
 	// heapSampling gives a second's run enough samples, at under 2% of its CPU.

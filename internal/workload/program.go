@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,7 +58,10 @@ func (r *Runner) WithAgent(ctx context.Context, build gotool.Build) (gotool.Buil
 		return build, &gotool.Error{Output: "the target is not a main package there"}
 	}
 	build.Package, build.Main = targets[0].ImportPath, true
-	build.Tree, err = live.WithAgent(build.Tree, targets[0], live.HasExitHooks(r.Project.Env.GOROOT))
+	own := slices.DeleteFunc(slices.Clone(r.Project.Packages), func(pkg *gotool.Package) bool {
+		return pkg.Name == "main" || pkg.Module == nil || pkg.Module.Path != targets[0].Module.Path
+	})
+	build.Tree, err = live.WithAgent(build.Tree, targets[0], own, live.HasExitHooks(r.Project.Env.GOROOT))
 	return build, err
 }
 
@@ -179,11 +183,29 @@ func (i *Instance) Failure(kind FailureKind, detail string) *Failure {
 	return &Failure{Package: b.Package.ImportPath, Benchmark: b.Label, IsProgram: true, Kind: kind, Detail: detail, Output: i.scrub(LastLines(i.Close().Output))}
 }
 
+// hung is Failure for a process that makes no headway. It adds where the user's code stands.
+func (i *Instance) hung(ctx context.Context, detail string) *Failure {
+	const mostPlaces = 3
+	var places []string
+	stacks, _ := i.Stacks(ctx) // the failure stands without them
+	for stack := range strings.SplitSeq(string(stacks), "\n\n") {
+		at := i.runner.ownFrame(stack)
+		if at != "" && len(places) < mostPlaces && !slices.Contains(places, at) && !strings.Contains(stack, "/hotline_agent") && !strings.Contains(stack, ").Accept(") {
+			places = append(places, at)
+		}
+	}
+	if len(places) > 0 {
+		detail += "; its goroutines were at " + strings.Join(places, ", ")
+	}
+	return i.Failure(Hung, detail)
+}
+
 // Output ends the process, and returns the end of what it printed.
 func (i *Instance) Output() string { return i.scrub(i.Close().Output) }
 
-// scrub removes the credentials that a service may have logged.
+// scrub removes the credentials that it may have logged, and the runtime's remark on the agent's profiling rate.
 func (i *Instance) scrub(output string) string {
+	output = strings.ReplaceAll(traffic.RedactURLs(output), "runtime: cannot set cpu profile rate until previous profile has finished.\n", "")
 	if i.benchmark.IsService() {
 		return traffic.Scrub(output, i.benchmark.Program.Load.Requests)
 	}
@@ -202,7 +224,7 @@ func (i *Instance) AwaitExit(ctx context.Context, patience time.Duration) error 
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case <-time.After(patience):
-		return i.Failure(Hung, fmt.Sprintf("did not finish in %v", patience.Round(time.Second)))
+		return i.hung(ctx, fmt.Sprintf("did not finish in %v", patience.Round(time.Second)))
 	}
 	return nil
 }
@@ -218,14 +240,11 @@ func (r *Runner) runProgram(ctx context.Context, build gotool.Build, b *Benchmar
 		reading, err := i.serve(ctx, n, expected)
 		return reading, i.Explain(err)
 	}
-	before, err := i.Vitals(ctx, false)
-	if err == nil {
-		err = i.Run(ctx)
-	}
-	if err == nil {
+	if err = i.Run(ctx); err == nil {
 		err = i.AwaitExit(ctx, r.Patience+4*expected)
 	}
-	wall := time.Since(i.Started)
+	// All counts from the start of the process, or work could hide in a package's initialisation.
+	wall := i.Startup + time.Since(i.Started)
 	var after live.Vitals
 	if err == nil {
 		after, err = i.Vitals(ctx, false)
@@ -233,7 +252,7 @@ func (r *Runner) runProgram(ctx context.Context, build gotool.Build, b *Benchmar
 	if err != nil {
 		return Reading{}, i.Explain(err)
 	}
-	reading := readingOf(before, after, 1, wall)
+	reading := readingOf(live.Vitals{At: i.Started.Add(-i.Startup)}, after, 1, wall)
 	reading.ExitCode = i.Close().ExitCode
 	return reading, nil
 }

@@ -1,4 +1,4 @@
-package mirror
+package replies
 
 import (
 	"regexp"
@@ -7,9 +7,9 @@ import (
 	"github.com/hotline/hotline/internal/traffic"
 )
 
-// A routeTree names the routes of paths, in bounded memory: "/users/17/orders" is "/users/{id}/orders".
-type routeTree struct {
-	children map[string]*routeTree
+// Routes names the routes of paths, in bounded memory: "/users/17/orders" is "/users/{id}/orders".
+type Routes struct {
+	children map[string]*Routes
 }
 
 const (
@@ -20,8 +20,8 @@ const (
 
 var identifier = regexp.MustCompile(`^(\d+|[0-9a-fA-F-]{16,}|.*\d.*\d.*\d.*|.{40,}|.*@.*)$`)
 
-// routeOf returns a request's route. It adds no new name once isFull.
-func (t *routeTree) routeOf(request traffic.Request, isFull bool) string {
+// Of returns a request's route. It adds no new name once isFull.
+func (t *Routes) Of(request traffic.Request, isFull bool) string {
 	route := request.Method + " "
 	segments := strings.SplitN(strings.TrimPrefix(request.URL.EscapedPath(), "/"), "/", deepest+1)
 	for i, segment := range segments {
@@ -37,9 +37,9 @@ func (t *routeTree) routeOf(request traffic.Request, isFull bool) string {
 				return route + "/*"
 			}
 			if t.children == nil {
-				t.children = make(map[string]*routeTree)
+				t.children = make(map[string]*Routes)
 			}
-			t.children[strings.Clone(segment)] = new(routeTree)
+			t.children[strings.Clone(segment)] = new(Routes)
 		}
 		route, t = route+"/"+segment, t.children[segment]
 	}
