@@ -9,19 +9,20 @@
 package main
 
 import (
-	"errors"
+	"bytes"
 	"flag"
 	"fmt"
-	"log"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/hotline/hotline/bench/internal/harness"
+	"github.com/hotline/hotline/bench/internal/nginx"
 )
 
 var (
@@ -42,29 +43,17 @@ var generators = []struct{ name, command string }{
 	{"vegeta", "vegeta attack -rate 0 -max-workers 100 -duration Ts -max-body 0"},
 }
 
-func main() {
-	log.SetFlags(0)
-	flag.Parse()
-	dir, err := os.MkdirTemp("", "hotline-load-")
-	if err != nil {
-		log.Fatal(err)
-	}
-	if err := errors.Join(compare(dir), os.RemoveAll(dir)); err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { harness.Main(compare) }
 
 func compare(dir string) error {
-	if out, err := exec.Command("go", "build", "-o", dir, "./cmd/hotline").CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, out)
+	if err := os.WriteFile(filepath.Join(dir, "10k"), bytes.Repeat([]byte("x"), 10<<10), 0o644); err != nil {
+		return err
 	}
-	os.Setenv("PATH", dir+":"+os.Getenv("PATH")+":/usr/sbin")
-	os.Setenv("XDG_CACHE_HOME", filepath.Join(dir, "cache"))
-	server, err := startNginx(dir)
+	server, err := nginx.Start(dir, 0, "", nginx.Tiny)
 	if err != nil {
 		return err
 	}
-	defer server.stop()
+	defer server.Stop()
 	for part := range strings.SplitSeq(*parts, ",") {
 		switch part {
 		case "rate":
@@ -86,12 +75,12 @@ type sample struct {
 	requests, cpu, wall, megabytes float64
 }
 
-func measure(server *nginx, command, path string) (s sample, err error) {
-	url := server.url + path
+func measure(server *nginx.Server, command, path string) (s sample, err error) {
+	url := "http://" + server.Address + path
 	command = strings.NewReplacer(" T", fmt.Sprint(" ", *seconds), "URL", url).Replace(command)
 	cmd := exec.Command("taskset", append([]string{"-c", "1"}, strings.Fields(command)...)...)
 	cmd.Stdin = strings.NewReader("GET " + url)
-	before, err := server.served()
+	before, err := server.Served()
 	if err != nil {
 		return s, err
 	}
@@ -100,21 +89,11 @@ func measure(server *nginx, command, path string) (s sample, err error) {
 		return s, fmt.Errorf("%s: %w", command, err)
 	}
 	wall, state := time.Since(start), cmd.ProcessState
-	after, err := server.served()
+	after, err := server.Served()
 	return sample{float64(after - before - 1), (state.UserTime() + state.SystemTime()).Seconds(), wall.Seconds(), float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024}, err
 }
 
-// spread returns the median of a figure, with its least and greatest values.
-func spread(format string, n int, figure func(i int) float64) string {
-	values := make([]float64, n)
-	for i := range values {
-		values[i] = figure(i)
-	}
-	slices.Sort(values)
-	return fmt.Sprintf(format+" ("+format+" to "+format+")", values[n/2], values[0], values[n-1])
-}
-
-func flatOut(server *nginx, path string) error {
+func flatOut(server *nginx.Server, path string) error {
 	wanted, err := regexp.Compile(*only)
 	if err != nil {
 		return err
@@ -137,15 +116,15 @@ func flatOut(server *nginx, path string) error {
 	for i, runs := range samples {
 		if wrk, n := samples[0], len(runs); n > 0 {
 			fmt.Printf("| %s | %s | %s | %s |\n", generators[i].name,
-				spread("%.2f", n, func(j int) float64 { return runs[j].requests / runs[j].cpu / (wrk[j].requests / wrk[j].cpu) }),
-				spread("%.0f", n, func(j int) float64 { return runs[j].requests / runs[j].wall }),
-				spread("%.0f", n, func(j int) float64 { return runs[j].megabytes }))
+				harness.Spread("%.2f", n, func(j int) float64 { return runs[j].requests / runs[j].cpu / (wrk[j].requests / wrk[j].cpu) }),
+				harness.Spread("%.0f", n, func(j int) float64 { return runs[j].requests / runs[j].wall }),
+				harness.Spread("%.0f", n, func(j int) float64 { return runs[j].megabytes }))
 		}
 	}
 	return nil
 }
 
-func fixedRate(server *nginx) error {
+func fixedRate(server *nginx.Server) error {
 	runs := make([]sample, *rounds)
 	for i := range runs {
 		var err error
@@ -154,12 +133,12 @@ func fixedRate(server *nginx) error {
 		}
 	}
 	fmt.Printf("\nAt 20,000 a second for 5s: %s a second of the process's life, on %s of a core\n",
-		spread("%.0f", len(runs), func(i int) float64 { return runs[i].requests / runs[i].wall }),
-		spread("%.2f", len(runs), func(i int) float64 { return runs[i].cpu / runs[i].wall }))
+		harness.Spread("%.0f", len(runs), func(i int) float64 { return runs[i].requests / runs[i].wall }),
+		harness.Spread("%.2f", len(runs), func(i int) float64 { return runs[i].cpu / runs[i].wall }))
 	return nil
 }
 
-func memory(server *nginx) error {
+func memory(server *nginx.Server) error {
 	for _, n := range []int{300_000, 3_000_000} {
 		s, err := measure(server, fmt.Sprint("hotline load -c 100 -n ", n), "/tiny")
 		if err != nil {

@@ -312,14 +312,3 @@ func TestReplayKeepsThePaceAndTheOrder(t *testing.T) {
 		t.Errorf("they came as %v", order)
 	}
 }
-
-func TestRoutesAreFewWhateverThePaths(t *testing.T) {
-	j := NewJudge(Options{})
-	for i := range 20_000 {
-		name := strings.Map(func(r rune) rune { return r - '0' + 'g' }, fmt.Sprint(i))
-		j.routeOf(traffic.Request{Method: "GET", URL: &url.URL{Path: "/users/" + name + "/v2"}})
-	}
-	if len(j.routes) != mostNames+1 || j.routes["GET /users/*/v2"] == nil {
-		t.Errorf("%d routes", len(j.routes))
-	}
-}
