@@ -10,12 +10,13 @@ import (
 )
 
 func TestRoutesAreFewWhateverThePaths(t *testing.T) {
-	j := NewJudge(Options{})
+	var routes Routes
+	seen := make(map[string]bool)
 	for i := range 20_000 {
 		name := strings.Map(func(r rune) rune { return r - '0' + 'g' }, fmt.Sprint(i))
-		j.Of(traffic.Request{Method: "GET", URL: &url.URL{Path: "/users/" + name + "/v2"}})
+		seen[routes.Of(traffic.Request{Method: "GET", URL: &url.URL{Path: "/users/" + name + "/v2"}}, false)] = true
 	}
-	if len(j.routes) != mostNames+1 || j.routes["GET /users/*/v2"] == nil {
-		t.Errorf("%d routes", len(j.routes))
+	if len(seen) != mostNames+1 || !seen["GET /users/*/v2"] {
+		t.Errorf("%d routes", len(seen))
 	}
 }
