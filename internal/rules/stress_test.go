@@ -138,7 +138,7 @@ func everyRewrite(t *testing.T, file *source.File) []edit.Tree {
 func rewritesOn(t *testing.T, file *source.File, line int) (found []edit.Tree) {
 	s := newSurvey(nil).site(file, &hotspot.Spot{File: file.Path, Line: line})
 	for _, rule := range All() {
-		if rule == HotLine || rule == DataRace {
+		if rule == HotLine || rule.match == nil {
 			continue
 		}
 		for _, m := range matchesOf(t, rule, s) {
