@@ -12,9 +12,9 @@ import (
 // layers lists the packages from the top down, as docs/architecture.md does.
 var layers = [][]string{
 	{"cli"},
-	{"optimize", "mirror"},
-	{"check", "measure", "report", "watch", "upgrade"},
-	{"workload", "rules", "differential", "imported"},
+	{"optimize", "mirror", "view"},
+	{"check", "measure", "report", "web", "watch", "upgrade"},
+	{"workload", "rules", "differential", "imported", "flame"},
 	{"hotspot", "source", "load", "live", "tracing"},
 	{"gotool", "revision", "testmodule", "traffic", "replies"},
 	{"result", "edit", "stats", "proc", "progress", "rundir"},

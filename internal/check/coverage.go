@@ -112,6 +112,14 @@ func (c *Checker) coverage(ctx context.Context, change *Change) (result.Check, e
 		return result.Check{}, err
 	}
 	check := c.judgeCoverage(p, tested, benchmarked)
+	check.Files = make(map[string][]byte)
+	for id, probe := range p.probes {
+		at := result.Position{File: c.Project.Relative(probe.File.Path), Line: probe.File.Line(probe.Statement.Node().Pos())}
+		if check.Files[at.File] == nil {
+			check.Files[at.File], _ = change.To.Read(probe.File.Path) // it has just been built
+		}
+		check.Statements = append(check.Statements, result.Statement{Position: at, Source: source.LineText(check.Files[at.File], at.Line), Ran: tested[id]})
+	}
 	if c.Program != nil && !change.answersAgree && check.Status == result.Failed {
 		check.Detail += "; the " + string(c.programStep().Name) + " check does not count, as it was skipped"
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -81,7 +82,8 @@ Exit status: 0 done, or yes; 1 no; 2 could not run; 3 ran, but cannot tell.`,
 		}
 		return fmt.Errorf("%w\nsee %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newDiagnose(), newFix(), newVerify(), newCompare(), newLoad(), newWatch(), newMirror(), newExplain())
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
+	root.AddCommand(newDiagnose(), newFix(), newVerify(), newCompare(), newLoad(), newWatch(), newMirror(), newView(), newExplain())
 	return root
 }
 
@@ -106,6 +108,10 @@ func allowSingleDash(root *cobra.Command, args []string) ([]string, error) {
 			flag = cmd.Flags().ShorthandLookup(name)
 		case flag == nil && !strings.HasPrefix(args[i], "--") && isWord(cmd, name):
 			return nil, fmt.Errorf("unknown flag: -%s\nsee %s --help", name, cmd.CommandPath())
+		}
+		// These take a file only after "=", but no target is named so.
+		if suffix := map[string]string{"markdown": ".md", "sarif": ".sarif"}[name]; suffix != "" && flag != nil && !hasValue && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") && strings.Contains(strings.ToLower(filepath.Base(args[i+1])), suffix) {
+			args = slices.Replace(args, i, i+2, args[i]+"="+args[i+1])
 		}
 		if flag != nil && flag.NoOptDefVal == "" && !hasValue {
 			i++ // its value may look like a flag

@@ -36,6 +36,7 @@ leaves such a loss possible.`,
 			if cmd.Flags().Changed("fail-over") {
 				compare.FailOver = &failOver
 			}
+			work.Book = output.book
 			c, err := runCompare(cmd, args, &work, compare)
 			if err != nil {
 				return err
@@ -54,6 +55,7 @@ leaves such a loss possible.`,
 	addBudgetFlag(cmd, &compare.Budget, 12*time.Second)
 	addMarginFlag(cmd, &compare.Margin)
 	output.add(cmd)
+	output.addMarkdown(cmd)
 	return cmd
 }
 

@@ -46,7 +46,7 @@ profiles and traces that were made elsewhere, it finds their source.`,
 			} else if files {
 				diagnose, options.Profiles = optimize.DiagnoseFiles, args
 			}
-			options.Progress = newMeter()
+			options.Progress, options.Book = newMeter(), output.book
 			diagnosis, err := diagnose(cmd.Context(), options, causes)
 			if options.Progress.Close(); diagnosis == nil {
 				return err
@@ -60,6 +60,7 @@ profiles and traces that were made elsewhere, it finds their source.`,
 	addCauseFlags(cmd, &causes)
 	output.addTop(cmd, 8)
 	output.add(cmd)
+	output.addSARIF(cmd)
 	return cmd
 }
 

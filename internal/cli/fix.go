@@ -50,7 +50,7 @@ A //hotline:ignore comment protects a statement or a function.`,
 			if err != nil {
 				return err
 			}
-			options.Progress = newMeter()
+			options.Progress, options.Book = newMeter(), output.book
 			fixed, err := optimize.Fix(cmd.Context(), options, fix)
 			options.Progress.Close()
 			if fixed == nil {
@@ -80,6 +80,8 @@ A //hotline:ignore comment protects a statement or a function.`,
 	addJudgeFlags(cmd, &fix.JudgeOptions)
 	output.addTop(cmd, 3)
 	output.add(cmd)
+	output.addMarkdown(cmd)
+	output.addSARIF(cmd)
 	return cmd
 }
 
@@ -88,13 +90,8 @@ func checkPatchFile(path string) error {
 	if path == "" {
 		return nil
 	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return fmt.Errorf("-o %s is a directory\nname a file, such as %s", path, filepath.Join(path, "fix.patch"))
-	} else if err == nil && filepath.Ext(path) == ".go" {
+	if _, err := os.Stat(path); err == nil && filepath.Ext(path) == ".go" {
 		return fmt.Errorf("-o %s would replace Go source by a patch\nto apply the patch, use -w", path)
 	}
-	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
-		return fmt.Errorf("-o %s: there is no directory %s\ncreate it, or name another file", path, filepath.Dir(path))
-	}
-	return nil
+	return checkOutputFile("-o", path)
 }

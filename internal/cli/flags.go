@@ -49,6 +49,7 @@ func (f *workloadFlags) addSource(cmd *cobra.Command) {
 
 func addOutFlag(cmd *cobra.Command, dir *string) {
 	cmd.Flags().StringVar(dir, "out", "", "keep the raw data in `dir` (default: the user's cache)")
+	cobra.CheckErr(cmd.MarkFlagDirname("out"))
 }
 
 func (f *workloadFlags) addProfiling(cmd *cobra.Command) {

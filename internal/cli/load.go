@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
+	"github.com/hotline/hotline/internal/traffic"
 )
 
 func newLoad() *cobra.Command {
@@ -44,7 +46,7 @@ missed only because hotline itself fell behind.`,
 			if l == nil {
 				return err
 			}
-			err = errors.Join(err, output.printTo(out, cmd, nil, l, func(o report.Options) error {
+			err = errors.Join(err, output.printTo(out, cmd, loadAsWorkload(cmd, args), l, func(o report.Options) error {
 				if options.ABFigures {
 					return report.AB(out, l, options.Requests[0].URL, flags.varyingLength)
 				}
@@ -96,4 +98,15 @@ func runLoad(cmd *cobra.Command, flags *loadFlags, options load.Options) (_ *res
 	}
 	l.RawData, l.Warnings = raw.Path(), append(l.Warnings, flags.requests.notes...)
 	return l, errors.Join(err, raw.SaveResult(l))
+}
+
+// loadAsWorkload returns the flags that put a service under the same load, or "" if there are none.
+func loadAsWorkload(cmd *cobra.Command, args []string) string {
+	switch {
+	case len(args) == 1:
+		return strings.TrimSpace("--url=" + report.Quote(traffic.RedactText(args[0])) + " " + rerun(cmd, nil))
+	case len(args) == 0 && cmd.Flags().Changed("targets"):
+		return rerun(cmd, nil)
+	}
+	return ""
 }

@@ -39,6 +39,7 @@ Exit status: 0 no difference; 1 a difference; 3 too little could be compared.`,
 			if err != nil {
 				return err
 			}
+			o.Book, flags.source.Book = output.book, output.book
 			m, err := runMirror(cmd, args, &flags, o)
 			if m == nil {
 				return err
@@ -50,6 +51,7 @@ Exit status: 0 no difference; 1 a difference; 3 too little could be compared.`,
 	flags.add(cmd)
 	cmd.Flags().UintVar(&output.top, "top", 10, "show this many differences; 0 for all")
 	output.add(cmd)
+	output.addMarkdown(cmd)
 	return cmd
 }
 

@@ -37,7 +37,7 @@ Exit status: 0 verified; 1 broken, differs, slower or no-gain; 3 unverified.`,
 			case flags.Changed("patch") && verify.Patch == "":
 				return errors.New("--patch is empty\nname a file, or - for standard input")
 			}
-			options.Progress = newMeter()
+			options.Progress, options.Book = newMeter(), output.book
 			v, err := optimize.Verify(cmd.Context(), options, verify)
 			options.Progress.Close()
 			if err != nil {
@@ -62,5 +62,6 @@ Exit status: 0 verified; 1 broken, differs, slower or no-gain; 3 unverified.`,
 	addBudgetFlag(cmd, &verify.Budget, 30*time.Second)
 	addJudgeFlags(cmd, &verify.JudgeOptions)
 	output.add(cmd)
+	output.addMarkdown(cmd)
 	return cmd
 }

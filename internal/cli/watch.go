@@ -37,7 +37,7 @@ Exit status: 0 no leak; 1 a leak; 3 the run was too short to tell.`,
 			if !cmd.Flags().Changed("duration") && !term.IsTerminal(int(os.Stderr.Fd())) {
 				watching.Duration = 15 * time.Second // no one is there to stop it
 			}
-			options.Progress = newMeter()
+			options.Progress, options.Book = newMeter(), output.book
 			watching.Show = func(target string, samples []result.Vitals) {
 				options.Progress.Panel(append(report.Vitals(target, samples), "Ctrl-C ends it, and gives the verdict."), report.VitalsLine(samples[len(samples)-1]))
 			}
@@ -55,5 +55,6 @@ Exit status: 0 no leak; 1 a leak; 3 the run was too short to tell.`,
 	work.addSource(cmd)
 	output.addTop(cmd, 3)
 	output.add(cmd)
+	output.addSARIF(cmd)
 	return cmd
 }

@@ -112,6 +112,35 @@ func (t *Tool) TempDir(purpose string) (string, error) {
 	return os.MkdirTemp(t.scratch, purpose+"-")
 }
 
+// HasBuilt reports whether a file is a binary of this tool's that is still there.
+func (t *Tool) HasBuilt(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil && edit.Within(t.scratch, path)
+}
+
+// RunTool runs one of the toolchain's tools, such as objdump, and returns its standard output.
+func (t *Tool) RunTool(ctx context.Context, args ...string) ([]byte, error) {
+	return t.run(ctx, append([]string{"tool"}, args...)...)
+}
+
+// ServeTrace runs the trace viewer at an address until ctx ends, and tells ready its URL.
+func (t *Tool) ServeTrace(ctx context.Context, path, address string, ready func(url string)) error {
+	outcome, err := proc.Run(ctx, proc.Command{
+		// A browser that it started would be ended with it, so it is given one that does nothing.
+		Path: t.path, Args: []string{"tool", "trace", "-http=" + address, path}, Dir: t.dir, Env: append(t.ChildEnv(), "BROWSER=true"),
+		Watch: func(line string) bool {
+			if _, url, ok := strings.Cut(line, "is listening on "); ok {
+				ready(strings.TrimSpace(url))
+			}
+			return false
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return t.complaint(outcome)
+}
+
 // ChildEnv sends a child's temporary files to a place that Close removes, so
 // that one that is killed leaves nothing behind.
 func (t *Tool) ChildEnv() []string {

@@ -92,6 +92,7 @@ type Ledger struct {
 	Spots                      []*Spot
 	Own, Harness, Unattributed result.Share
 	CPUSamples                 int
+	Costs                      []Cost
 	// HarnessLine is the test files' line with the most CPU.
 	HarnessLine Frame
 	// orphans are the part of Unattributed that has a dependency on its stack.
@@ -105,6 +106,7 @@ func Charge(rec *Recording, code Code, workload int) *Ledger {
 	a.chargeHeap(rec, gc)
 	a.chargeWaits(rec)
 	a.handOutTransport()
+	a.Costs = a.costs(rec)
 	for frame, share := range a.harness {
 		if best := a.harness[a.HarnessLine]; share > best || share == best && frame.Line < a.HarnessLine.Line {
 			a.HarnessLine = frame

@@ -112,6 +112,7 @@ func ChargeImported(profiles []Imported, code Code, workload int) (ledger *Ledge
 	}
 	im.handOutTransport()
 	im.handOutGC()
+	im.Costs = im.costs(profiles)
 	slices.SortFunc(im.Spots, compareSpots)
 	return &im.Ledger, im.onlyLocks
 }

@@ -34,6 +34,8 @@ type Matching struct {
 	// Moved and Stale hold the functions that stand elsewhere in their files,
 	// and those that have changed or gone.
 	Moved, Stale map[string]bool
+	// Locals holds the user's files, by the names that the profiles had for them.
+	Locals map[string]string
 }
 
 // Match finds which of the user's packages, if any, the profiles are of.
@@ -41,7 +43,7 @@ func Match(profiles []hotspot.Imported, own []*gotool.Package) *Matching {
 	m := &Matching{
 		profiles: profiles, functions: map[string][]*profile.Function{}, Packages: map[string]*gotool.Package{},
 		owners: map[string]hotspot.Owner{}, dependencies: map[string]string{}, parsed: map[string]*source.File{},
-		Moved: map[string]bool{}, Stale: map[string]bool{},
+		Moved: map[string]bool{}, Stale: map[string]bool{}, Locals: map[string]string{},
 	}
 	for _, p := range profiles {
 		for _, fn := range p.Function {
@@ -160,7 +162,8 @@ func (m *Matching) Apply() {
 			owner := hotspot.User
 			switch {
 			case pkg != nil:
-				fn.Filename = filepath.Join(pkg.Dir, path.Base(slashed(fn.Filename)))
+				local := filepath.Join(pkg.Dir, path.Base(slashed(fn.Filename)))
+				m.Locals[fn.Filename], fn.Filename = local, local
 			case m.isToolchain(dir):
 				owner = hotspot.Toolchain
 			case len(m.Packages) > 0 || dependency != ownModule:
@@ -195,6 +198,16 @@ func (m *Matching) moduleOfMain() string {
 
 // Owner implements hotspot.Code.
 func (m *Matching) Owner(file string) hotspot.Owner { return m.owners[file] }
+
+// IsCurrent reports whether a file is the user's, here, and as it was in all functions that the profiles show.
+func (m *Matching) IsCurrent(file string) bool {
+	for dir, pkg := range m.Packages {
+		if pkg.Dir == filepath.Dir(file) {
+			return !slices.ContainsFunc(m.functions[dir], func(fn *profile.Function) bool { return fn.Filename == file && m.Stale[fn.Name] })
+		}
+	}
+	return false
+}
 
 // Untimed implements hotspot.Code.
 func (m *Matching) Untimed(string, int) bool { return false }

@@ -32,6 +32,7 @@ type ledger struct {
 	mu          sync.Mutex
 	all         group
 	service     stats.Series
+	timeline    stats.Timeline
 	byStatus    [1000]*group
 	byFailure   map[result.Failure]*group
 	byTarget    []group // nil for one target
@@ -71,6 +72,7 @@ func (l *ledger) record(outcomes []outcome, server []byte) {
 		o := &outcomes[i]
 		t := l.run.target(o.ticket)
 		l.all.add(o)
+		l.timeline.Add(o.ended, o.ended-o.due, !o.succeeded())
 		l.statusGroup(o).add(o)
 		if l.byTarget != nil {
 			l.byTarget[t.group].add(o)

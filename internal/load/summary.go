@@ -40,6 +40,7 @@ func (r *run) summarise(generator result.Generator, stopped time.Duration, inter
 		out.Unsent += count
 	})
 	out.Latencies, out.Histogram = l.all.Latencies(), l.all.Buckets()
+	out.Timeline, out.Curve = l.timeline.Moments(), l.all.Curve()
 	for p := range out.Percentiles {
 		out.Percentiles[p] = l.all.Percentile(float64(p))
 	}

@@ -53,13 +53,15 @@ type Build struct {
 	mu        sync.Mutex
 	side      result.MirrorSide
 	latencies stats.Series
+	timeline  stats.Timeline
+	began     time.Time
 	cost
 }
 
 // NewBuild returns the build at a URL. The caller must Close it.
 func NewBuild(at *url.URL, o Options) *Build {
 	const idleConnections = 1024
-	b := &Build{URL: at, options: o, transport: &http.Transport{
+	b := &Build{URL: at, options: o, began: time.Now(), transport: &http.Transport{
 		DialContext: (&net.Dialer{Timeout: 30 * time.Second}).DialContext, TLSClientConfig: o.TLS.Clone(), TLSHandshakeTimeout: 30 * time.Second,
 		MaxIdleConnsPerHost: idleConnections, IdleConnTimeout: time.Minute, ExpectContinueTimeout: time.Second, DisableCompression: true,
 	}}
@@ -145,6 +147,7 @@ func (b *Build) Requests() int64 {
 func (b *Build) book(took time.Duration, failed bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.timeline.Add(time.Since(b.began), took, failed)
 	if b.latencies.Add(took, 1); failed {
 		b.side.Failed++
 	}
@@ -161,6 +164,7 @@ func (b *Build) Side() result.MirrorSide {
 	defer b.mu.Unlock()
 	side := b.side
 	side.Name, side.Latencies, side.Slower = traffic.Redact(b.URL), b.latencies.Latencies(), slices.Clone(side.Slower)
+	side.Timeline, side.Curve = b.timeline.Moments(), b.latencies.Curve()
 	b.fill(&side)
 	return side
 }

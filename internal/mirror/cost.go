@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hotline/hotline/internal/live"
@@ -54,6 +55,7 @@ func (b *Build) weigh(ctx context.Context, pprof *url.URL, begun func()) {
 	}
 	usage, first := proc.UsageOf(pid), b.Requests()
 	begun()
+	defer b.Follow(pid)()
 
 	for start := time.Now(); remote != nil && ctx.Err() == nil && time.Since(start) < longestProfile; {
 		before := b.Requests()
@@ -81,6 +83,39 @@ func (b *Build) weigh(ctx context.Context, pprof *url.URL, begun func()) {
 		sources = append(sources, fmt.Sprintf("process %d (%s)", pid, name))
 	}
 	b.source = strings.Join(sources, " and ")
+}
+
+// Follow samples the CPU and memory of the build's process, ever more rarely, until stop is called.
+func (b *Build) Follow(pid int) (stop func()) {
+	const mostSamples = 400
+	stopped := make(chan struct{})
+	var following sync.WaitGroup
+	following.Go(func() {
+		var samples []result.Vitals
+		last, lastAt := proc.UsageOf(pid), time.Now()
+		for interval := 200 * time.Millisecond; last.RSS > 0; {
+			select {
+			case <-stopped:
+				last.RSS = 0
+				continue
+			case <-time.After(interval):
+			}
+			now := proc.UsageOf(pid)
+			if now.RSS > 0 {
+				samples = append(samples, result.Vitals{At: time.Since(b.began), RSS: now.RSS, CPU: float64(now.CPU-last.CPU) / float64(time.Since(lastAt))})
+			}
+			if last, lastAt = now, time.Now(); len(samples) == mostSamples {
+				for i := range mostSamples / 2 {
+					samples[i] = samples[2*i+1]
+				}
+				samples, interval = samples[:mostSamples/2], 2*interval
+			}
+		}
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.side.Samples = samples
+	})
+	return func() { close(stopped); following.Wait() }
 }
 
 func (b *Build) findProfiles(ctx context.Context, pprof *url.URL) (*live.Remote, error) {

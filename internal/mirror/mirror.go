@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hotline/hotline/internal/flame"
 	"github.com/hotline/hotline/internal/progress"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
@@ -41,6 +42,7 @@ type Options struct {
 	Ignore      []string
 	Slow        []time.Duration
 	Progress    *progress.Meter
+	Book        *flame.Book // set if there is to be a page
 }
 
 // Run mirrors until the traffic or the time ends, or ctx does. If it fails after it has begun, it also returns a result.

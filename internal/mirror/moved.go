@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hotline/hotline/internal/flame"
 	"github.com/hotline/hotline/internal/hotspot"
 	"github.com/hotline/hotline/internal/imported"
 	"github.com/hotline/hotline/internal/result"
@@ -31,6 +32,12 @@ func movedLines(old, new *Build) (moved []result.MovedLine) {
 		ledgers[i], _ = hotspot.ChargeImported(profiles, matching, 0)
 	}
 	before, after := old.Side(), new.Side()
+	for side, s := range []result.MirrorSide{before, after} {
+		old.options.Book.Add(flame.Workload{
+			BenchmarkName: result.BenchmarkName{Benchmark: "the service"}, Side: flame.Side(side), Each: "a request",
+			PerOp: result.Share{CPU: float64(s.CPUPerRequest), Bytes: s.BytesPerRequest, Allocs: s.AllocsPerRequest},
+		}, ledgers[side])
+	}
 	const leastSamples = 30
 	if min(ledgers[0].CPUSamples, ledgers[1].CPUSamples) > 0 && max(ledgers[0].CPUSamples, ledgers[1].CPUSamples) >= leastSamples {
 		moved = movedIn(result.UnitCPU, ledgers, [2]float64{float64(before.CPUPerRequest), float64(after.CPUPerRequest)}, func(s result.Share) float64 { return s.CPU })

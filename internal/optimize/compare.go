@@ -51,7 +51,7 @@ func Compare(ctx context.Context, options Options, compare CompareOptions) (*res
 		return nil, explain(err)
 	}
 	r.Rows = measured.Rows
-	if r.Moved, err = s.movedLines(ctx, base.Tree, benchmarks, r.Rows); err != nil {
+	if r.Moved, err = s.movedLines(ctx, base.Tree, nil, benchmarks, r.Rows); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(s.saveRuns(measured), s.warnOfEdits()); err != nil {

@@ -149,6 +149,11 @@ func (s *session) describe(tree edit.Tree, f *ranked, profiles []*profiled) resu
 	if described.Fixable = len(candidates) > 0; declined != nil {
 		described.Declined = declined.Error()
 	}
+	if described.Fixable {
+		if changes, err := edit.Changes(tree, tree.With(candidates[0].Files)); err == nil { // fix would report it
+			described.Diff = edit.Patch(s.project.Root, changes)
+		}
+	}
 	for _, i := range f.hotIn[1:] {
 		described.AlsoIn = append(described.AlsoIn, profiles[i].name())
 	}

@@ -97,7 +97,7 @@ func improveAndConfirm(ctx context.Context, j *judge, options FixOptions, profil
 		verdict, reason := decideOnRows(total.Rows, j.margin)
 		if verdict == result.Verified {
 			r.Rows = total.Rows
-			return im.tree, nil
+			return im.tree, im.keepOutcome()
 		}
 		// Start again, and this time measure every change on what lost.
 		if losers := lostOn(im.touched, total.Rows); guards == nil && len(losers) > 0 {
@@ -111,6 +111,23 @@ func improveAndConfirm(ctx context.Context, j *judge, options FixOptions, profil
 		}
 		return nil, nil
 	}
+}
+
+// keepOutcome saves the profiles of the patched code, and the files that were checked last.
+func (im *improver) keepOutcome() error {
+	for i, p := range im.profiles {
+		if slices.Contains(im.touched, p.Benchmark) {
+			if err := im.keep(i+1, version{rundir.SideNew, im.tree}, p); err != nil {
+				return err
+			}
+		}
+	}
+	for _, a := range slices.Backward(im.attempts) {
+		if a.Kept {
+			return im.keepChecked(a.Checks)
+		}
+	}
+	return nil
 }
 
 // checkTogether runs the behaviour checks once, on all kept changes. Rules

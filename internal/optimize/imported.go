@@ -15,6 +15,7 @@ import (
 	"github.com/hotline/hotline/internal/hotspot"
 	"github.com/hotline/hotline/internal/imported"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rundir"
 	"github.com/hotline/hotline/internal/tracing"
 )
 
@@ -49,11 +50,26 @@ func DiagnoseFiles(ctx context.Context, options Options, causes Causes) (*result
 	if err == nil {
 		err = s.startRunFolder()
 	}
+	if err == nil {
+		err = s.referTo(in)
+	}
 	if err != nil {
 		return nil, err
 	}
 	diagnosis.Header = s.header
 	return diagnosis, s.raw.SaveResult(diagnosis)
+}
+
+// referTo lists the files in the run folder, which they may be too large to be copied to.
+func (s *session) referTo(in inputs) error {
+	errs := []error{s.keepMatched()}
+	for i, p := range in.profiles {
+		errs = append(errs, s.raw.Refer(in.files[i], string(hotspot.KindOf(p.Profile))))
+	}
+	for _, t := range in.traces {
+		errs = append(errs, s.raw.Refer(t.Workload, rundir.KindTrace))
+	}
+	return errors.Join(errs...)
 }
 
 func (s *session) diagnoseImported(ctx context.Context, in inputs, causes Causes) (d *result.Diagnosis, err error) {
@@ -196,6 +212,7 @@ func (s *session) chargeImported(in inputs, index int, d *result.Diagnosis) *pro
 	}
 	s.matching.MarkStale(ledger.Spots)
 	s.warnOfMismatch(ledger)
+	s.draw(version{}, p)
 	if !onlyLocks && ledger.Own.Wait > 0 {
 		s.warn("No goroutine waited for a lock, so the waiting shown is on channels and the like. Much of that is harmless, such as idle workers.")
 	}

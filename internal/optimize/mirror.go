@@ -146,6 +146,7 @@ func (r *replayer) replay(ctx, sending context.Context, name string, tree edit.T
 	if err != nil {
 		return nil, i.ExplainExit(err)
 	}
+	defer p.build.Follow(i.PID())()
 	sending, stop := context.WithCancel(sending)
 	defer stop()
 	var kept, sent atomic.Int64
@@ -175,9 +176,12 @@ func (r *replayer) replay(ctx, sending context.Context, name string, tree edit.T
 func (r *replayer) moved(old edit.Tree, passes [2]*pass, m *result.Mirror) (moved []result.MovedLine, err error) {
 	const leastChange = 0.2
 	var sides [2]*profiled
-	for side, tree := range []edit.Tree{old, nil} {
-		sides[side] = r.chargeRun(&passes[side].run, newProjectCode(r.project, tree), 0)
-		if err := r.saveProfiles(side+1, []string{"old-", "new-"}[side], sides[side]); err != nil {
+	for side, v := range bothVersions(old, nil) {
+		cost := [2]result.MirrorSide{m.Old, m.New}[side]
+		p := r.chargeRun(&passes[side].run, newProjectCode(r.project, v.tree), 0)
+		p.nsPerOp, p.busy, p.bytesPerOp, p.allocsPerOp, p.each = float64(cost.CPUPerRequest), 1, cost.BytesPerRequest, cost.AllocsPerRequest, "a request"
+		sides[side] = p
+		if err := r.keep(side+1, v, p); err != nil {
 			return nil, err
 		}
 	}
@@ -186,7 +190,7 @@ func (r *replayer) moved(old edit.Tree, passes [2]*pass, m *result.Mirror) (move
 		{Unit: result.UnitBytes, Old: m.Old.BytesPerRequest, New: m.New.BytesPerRequest},
 	} {
 		if min(row.Old, row.New) < (1-leastChange)*max(row.Old, row.New) {
-			moved = append(moved, r.compareProfiles(old, sides, row)...)
+			moved = append(moved, r.compareProfiles(old, nil, sides, row)...)
 		}
 	}
 	return moved, nil

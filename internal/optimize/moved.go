@@ -15,8 +15,8 @@ import (
 
 // movedLines profiles both sides of the benchmarks that moved most, and returns
 // the lines that account for it.
-func (s *session) movedLines(ctx context.Context, old edit.Tree, benchmarks []*workload.Benchmark, rows []result.Row) ([]result.MovedLine, error) {
-	const mostBenchmarks, length = 3, 600 * time.Millisecond
+func (s *session) movedLines(ctx context.Context, old, new edit.Tree, benchmarks []*workload.Benchmark, rows []result.Row) ([]result.MovedLine, error) {
+	const mostBenchmarks = 3
 	rows = slices.DeleteFunc(slices.Clone(rows), func(r result.Row) bool {
 		return r.Verdict != result.Better && r.Verdict != result.Worse || !isTime(r) && !isMemory(r) || r.Unit == result.UnitPeak || r.PerRequest && r.Unit == result.UnitTime
 	})
@@ -43,25 +43,35 @@ func (s *session) movedLines(ctx context.Context, old edit.Tree, benchmarks []*w
 			continue
 		}
 		done = append(done, b)
-		s.Progress.Step("profiling both sides of " + b.Label)
-		var sides [2]*profiled
-		for side, tree := range []edit.Tree{old, nil} {
-			p, err := s.profile(ctx, tree, newProjectCode(s.project, tree), b, 0, length)
-			if err != nil {
-				return nil, explain(err)
-			}
-			if err := s.saveProfiles(2*len(done)-1+side, []string{"old-", "new-"}[side], p); err != nil {
-				return nil, err
-			}
-			sides[side] = p
+		sides, err := s.profileBoth(ctx, bothVersions(old, new), b, len(done))
+		if err != nil {
+			return nil, err
 		}
-		moved = append(moved, s.compareProfiles(old, sides, row)...)
+		moved = append(moved, s.compareProfiles(old, new, sides, row)...)
+	}
+	if len(done) == 0 && len(benchmarks) > 0 && s.Book != nil { // a page shows where the time goes, even if none moved
+		_, err := s.profileBoth(ctx, bothVersions(old, new), benchmarks[0], 1)
+		return nil, err
 	}
 	return moved, nil
 }
 
+func (s *session) profileBoth(ctx context.Context, versions [2]version, b *workload.Benchmark, number int) (sides [2]*profiled, err error) {
+	const length = 600 * time.Millisecond
+	s.Progress.Step("profiling both sides of " + b.Label)
+	for side, v := range versions {
+		if sides[side], err = s.profile(ctx, v.tree, newProjectCode(s.project, v.tree), b, 0, length); err != nil {
+			return sides, explain(err)
+		}
+		if err := s.keep(2*number-1+side, v, sides[side]); err != nil {
+			return sides, err
+		}
+	}
+	return sides, nil
+}
+
 // compareProfiles splits a row's values among lines, by their shares.
-func (s *session) compareProfiles(old edit.Tree, sides [2]*profiled, row result.Row) []result.MovedLine {
+func (s *session) compareProfiles(old, new edit.Tree, sides [2]*profiled, row result.Row) []result.MovedLine {
 	const mostLines, leastPart = 4, 0.15
 	type key struct {
 		file string
@@ -77,7 +87,7 @@ func (s *session) compareProfiles(old edit.Tree, sides [2]*profiled, row result.
 			}
 			cost := map[string]float64{result.UnitTime: share.CPU, result.UnitCPU: share.CPU, result.UnitBytes: share.Bytes, result.UnitAllocs: share.Allocs}[row.Unit] * [2]float64{row.Old, row.New}[side]
 			before, _ := old.Read(spot.File)
-			after, _ := edit.Tree(nil).Read(spot.File)
+			after, _ := new.Read(spot.File)
 			hunks, text := edit.Compare(before, after), [2][]byte{before, after}[side]
 			k, shown := key{spot.File, spot.Line}, spot.Line
 			i := slices.IndexFunc(hunks, func(h edit.Hunk) bool { return [2]edit.Span{h.Old, h.New}[side].Contains(spot.Line) })

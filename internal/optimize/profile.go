@@ -1,13 +1,10 @@
 package optimize
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,7 +14,6 @@ import (
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/hotspot"
 	"github.com/hotline/hotline/internal/result"
-	"github.com/hotline/hotline/internal/rundir"
 	"github.com/hotline/hotline/internal/workload"
 )
 
@@ -27,6 +23,7 @@ type profiled struct {
 	*workload.Benchmark // nil for imported profiles
 	*hotspot.Ledger
 	files                            string // the imported ones
+	each                             string // what an operation is, if not what its kind says
 	nsPerOp, bytesPerOp, allocsPerOp float64
 	busy                             float64
 	peak                             int64        // the memory of a program
@@ -93,7 +90,7 @@ func (s *session) profileAll(ctx context.Context, found workload.Discovery, budg
 			continue
 		}
 		profiles = append(profiles, p)
-		if err := cmp.Or(s.saveProfiles(len(profiles), "", p), s.traceBenchmark(ctx, p, code, len(profiles)-1)); err != nil {
+		if err := cmp.Or(s.keep(len(profiles), version{}, p), s.traceBenchmark(ctx, p, code, len(profiles)-1)); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -142,35 +139,6 @@ func (s *session) traceBenchmark(ctx context.Context, p *profiled, code hotspot.
 		return err
 	}
 	return s.addTrace(ctx, index+1, p, path, code, index)
-}
-
-var unsafeInFileName = regexp.MustCompile(`[^A-Za-z0-9_.=-]+`)
-
-func fileName(number int, side, label string) string {
-	const longestName = 80
-	name := unsafeInFileName.ReplaceAllString(label, "_")
-	return fmt.Sprintf("%03d-%s%s", number, side, name[:min(len(name), longestName)])
-}
-
-func (s *session) saveProfiles(number int, side string, p *profiled) error {
-	for _, raw := range p.raw {
-		if raw.Profile == nil {
-			continue
-		}
-		file := rundir.File{Name: "profiles/" + fileName(number, side, p.Label) + "." + raw.kind + ".pprof", Kind: raw.kind, Package: p.Package.ImportPath, Benchmark: p.Label}
-		if err := s.saveProfile(file, raw.Profile); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *session) saveProfile(file rundir.File, p *profile.Profile) error {
-	var content bytes.Buffer
-	if err := p.Write(&content); err != nil {
-		return err
-	}
-	return s.raw.Save(file, content.Bytes())
 }
 
 // follow moves the profiles' lines as changes move those of the code. Unless it

@@ -85,7 +85,7 @@ func (s *session) diagnoseProgram(ctx context.Context, d *result.Diagnosis) (*pr
 	} else if !s.program.IsService() && run.ExitCode != 0 && s.crash == nil {
 		s.warnOfStatus(run.ExitCode, run.Output)
 	}
-	if err := s.saveProfiles(1, "", p); err != nil {
+	if err := s.keep(1, version{}, p); err != nil {
 		return nil, err
 	}
 	if _, err := os.Stat(run.Trace); err != nil || s.crash != nil {

@@ -81,7 +81,7 @@ func DiagnoseRemote(ctx context.Context, options Options, causes Causes) (*resul
 		return nil, err
 	}
 	diagnosis.Load = run.Load
-	return diagnosis, errors.Join(s.crash, s.raw.SaveResult(diagnosis))
+	return diagnosis, errors.Join(s.crash, s.keepMatched(), s.raw.SaveResult(diagnosis))
 }
 
 // keepRemote saves a run's profiles before they are matched with source, which changes them.
@@ -91,7 +91,7 @@ func (s *session) keepRemote(ctx context.Context, run *workload.Run) (in inputs,
 			continue
 		}
 		file := rundir.File{Name: "profiles/" + raw.kind + ".pprof", Kind: raw.kind}
-		if err := s.saveProfile(file, raw.Profile); err != nil {
+		if err := s.saveProfile(file, version{}, raw.Profile); err != nil {
 			return in, err
 		}
 		in.profiles, in.files = append(in.profiles, hotspot.Whole(raw.Profile)), append(in.files, filepath.Join(s.raw.Path(), file.Name))

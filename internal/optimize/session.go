@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/flame"
 	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/imported"
 	"github.com/hotline/hotline/internal/progress"
@@ -43,6 +44,7 @@ type Options struct {
 	Window   time.Duration
 	Notes    []string // for the result
 	Progress *progress.Meter
+	Book     *flame.Book // set if there is to be a page
 }
 
 // A session is one command's work on one project.

@@ -74,8 +74,8 @@ func (j *judge) profileForPGO(ctx context.Context, tree edit.Tree, p *profiled) 
 			return "", err
 		}
 	}
-	file := rundir.File{Name: "default.pgo", Kind: "cpu", Package: p.Package.ImportPath, Benchmark: p.Label}
-	return filepath.Join(j.raw.Path(), file.Name), j.saveProfile(file, p.raw[0].Profile)
+	file := rundir.File{Name: "default.pgo", Kind: "pgo", Package: p.Package.ImportPath, Benchmark: p.Label}
+	return filepath.Join(j.raw.Path(), file.Name), j.saveProfile(file, version{rundir.SideNew, tree}, p.raw[0].Profile)
 }
 
 func (j *judge) measureSetting(ctx context.Context, tree edit.Tree, b *workload.Benchmark, s gotool.Settings) (result.Setting, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hotline/hotline/internal/check"
 	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/revision"
 	"github.com/hotline/hotline/internal/workload"
@@ -58,7 +59,12 @@ func Verify(ctx context.Context, options Options, verify VerifyOptions) (*result
 			return nil, err
 		}
 	}
-	if err := s.warnOfEdits(); err != nil {
+	if h.comparison != nil && s.Book != nil {
+		if r.Moved, err = s.movedLines(ctx, h.plan.old, h.plan.new, h.plan.benchmarks, r.Rows); err != nil {
+			return nil, err
+		}
+	}
+	if err := errors.Join(s.keepChecked(r.Checks), s.warnOfEdits()); err != nil {
 		return nil, err
 	}
 	r.Header = s.header
@@ -83,7 +89,7 @@ func (s *session) versions(ctx context.Context, verify VerifyOptions, r *result.
 	for _, c := range changes {
 		r.Files = append(r.Files, s.project.Relative(c.Path))
 	}
-	if err == nil && len(changes) == 0 {
+	if r.Diff = edit.Patch(s.project.Root, slices.DeleteFunc(slices.Clone(changes), func(c edit.Change) bool { return !gotool.IsSource(c.Path) })); err == nil && len(changes) == 0 {
 		err = nothing
 	}
 	return from, to, err

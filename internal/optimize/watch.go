@@ -137,7 +137,7 @@ func (w *watcher) conclude(ctx context.Context) error {
 			continue
 		}
 		if all = append(all, hotspot.Whole(raw.Profile)); raw.kind != "" {
-			if err := w.saveProfile(rundir.File{Name: "profiles/" + raw.kind + ".pprof", Kind: raw.kind}, raw.Profile); err != nil {
+			if err := w.saveProfile(rundir.File{Name: "profiles/" + raw.kind + ".pprof", Kind: raw.kind}, version{}, raw.Profile); err != nil {
 				return err
 			}
 		}
@@ -149,12 +149,18 @@ func (w *watcher) conclude(ctx context.Context) error {
 		return err
 	} else {
 		w.matching.Apply()
-		code = w.matching
+		if code = w.matching; w.keepMatched() != nil {
+			w.warn("The source could not be saved in the run folder.")
+		}
 	}
 	j := w.record.Judge(code, creators)
 	r.Verdict, r.Reason = j.Verdict, j.Reason
 	for _, leak := range j.Leaks {
 		r.Leaks = append(r.Leaks, w.describeLeak(leak))
+	}
+	if w.record.Goroutines != nil && w.Book != nil {
+		ledger, _ := hotspot.ChargeImported([]hotspot.Imported{hotspot.Whole(w.record.Goroutines)}, code, 0)
+		defer w.draw(version{}, &profiled{files: r.Target, Ledger: ledger})
 	}
 	if heap != nil {
 		r.Findings, err = w.holders(ctx, heap, code)
@@ -183,6 +189,7 @@ func (w *watcher) holders(ctx context.Context, heap *profile.Profile, code hotsp
 		w.matching.MarkStale(p.Spots)
 		w.warnOfMismatch(p.Ledger)
 	}
+	w.draw(version{}, p)
 	findings, _, err := w.explainHot(ctx, []*profiled{p}, Causes{})
 	for i := range findings {
 		f := &findings[i]

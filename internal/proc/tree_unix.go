@@ -29,3 +29,6 @@ func requestStacks(p *os.Process) {
 }
 
 func terminate(p *os.Process) error { return p.Signal(syscall.SIGTERM) }
+
+// detach keeps a Ctrl-C that is meant for hotline from a child.
+func detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }

@@ -17,3 +17,5 @@ func requestStacks(p *os.Process) {
 }
 
 func terminate(p *os.Process) error { return p.Kill() }
+
+func detach(*exec.Cmd) {}

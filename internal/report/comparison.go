@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/hotline/hotline/internal/result"
@@ -16,54 +15,20 @@ func Comparison(w io.Writer, c *result.Comparison, options Options) error {
 	p := &page{Options: options}
 	p.rows("", c.Rows)
 	p.movedLines(c.Moved)
-	p.names("Added: ", c.Added, "")
-	p.names("Removed: ", c.Removed, "")
-	p.names("Changed: ", c.Changed, " The benchmark's own code differs, so the two sides may not do the same work.")
-	p.leftOut(c.LeftOut)
+	p.remarks(Remarks(c))
 	p.warnings(c.Header)
 	p.gap()
-	var counts []string
-	for _, verdict := range []result.RowVerdict{result.Better, result.Worse, result.Same, result.Unsure} {
-		if n := len(slices.DeleteFunc(slices.Clone(c.Rows), func(r result.Row) bool { return r.Verdict != verdict })); n > 0 {
-			counts = append(counts, fmt.Sprintf("%d %s", n, verdict))
-		}
-	}
-	p.line(p.paint(bold, "Rows: "+strings.Join(counts, ", ")+"."))
+	p.line(p.paint(bold, tally(c.Rows)))
 	if c.Gate != nil {
-		p.gate(c.Gate, c.Paired)
+		a := gateAnswer(c.Gate, c.Paired)
+		p.answer(a, a.Sentence)
+	}
+	if leading := Leading(c.Rows); leading.Verdict == result.Worse && len(c.Moved) > 0 {
+		p.next("To see the new code's profile", "hotline view --profile new-")
+	} else if leading.Verdict == result.Better && c.Paired {
+		p.next("To check its behaviour too", "hotline verify --base "+c.Base[:min(len(c.Base), 12)]+" "+p.Rerun)
 	}
 	return p.flush(w)
-}
-
-func (p *page) gate(g *result.Gate, paired bool) {
-	limit := fmt.Sprintf("%.6g%%", 100*g.FailOver)
-	switch g.Status {
-	case result.GatePassed:
-		p.wrap("", green, "Passed: nothing is worse by more than "+limit+".")
-	case result.GateFailed:
-		p.wrap("", red, "Failed: worse by more than "+limit+": "+g.Rows[0].Sentence()+".")
-	default:
-		if len(g.Rows) == 0 {
-			p.wrap("", yellow, "Cannot tell: a benchmark failed.")
-			return
-		}
-		advice := " More runs may settle it."
-		if paired {
-			advice = " A longer --time may settle it."
-		}
-		p.wrap("", yellow, "Cannot tell: a loss of more than "+limit+" is possible: "+g.Rows[0].Sentence()+"."+advice)
-	}
-}
-
-func (p *page) names(label string, names []result.BenchmarkName, note string) {
-	var words []string
-	for _, name := range names {
-		words = append(words, strings.TrimPrefix(path.Base(name.Package)+"."+name.Benchmark, ".."))
-	}
-	if len(words) > 0 {
-		p.gap()
-		p.wrap(label, yellow, strings.Join(words, ", ")+"."+note)
-	}
 }
 
 func (p *page) movedLines(lines []result.MovedLine) {
@@ -81,4 +46,34 @@ func (p *page) movedLines(lines []result.MovedLine) {
 		p.line("  ", p.paint(plain, fmt.Sprintf("%s  %s  %s -> %s", position(m.Position), m.Function, result.Quantity(m.Old, m.Unit), result.Quantity(m.New, m.Unit))), p.paint(faint, note))
 		p.block("    ", cyan, shorten(m.Source, width-4))
 	}
+}
+
+// MovedTable returns the lines whose cost moved.
+func MovedTable(lines []result.MovedLine) Table {
+	t := Table{Align: "lllrr", Head: []string{"line", "function", "measure", "old", "new"}}
+	for _, m := range lines {
+		at := position(m.Position)
+		if m.Removed {
+			at += " (old code)"
+		}
+		t.Rows = append(t.Rows, []string{at, m.Function, result.Row{Unit: m.Unit}.Measure() + " of " + cmp.Or(m.Benchmark, "a request"), result.Quantity(m.Old, m.Unit), result.Quantity(m.New, m.Unit)})
+	}
+	return t
+}
+
+// Remarks returns what a comparison has left out or cannot vouch for.
+func Remarks(c *result.Comparison) (sentences []string) {
+	for _, group := range []struct {
+		label, note string
+		names       []result.BenchmarkName
+	}{{"Added: ", "", c.Added}, {"Removed: ", "", c.Removed}, {"Changed: ", " The benchmark's own code differs, so the two sides may not do the same work.", c.Changed}} {
+		var words []string
+		for _, name := range group.names {
+			words = append(words, strings.TrimPrefix(path.Base(name.Package)+"."+name.Benchmark, ".."))
+		}
+		if len(words) > 0 {
+			sentences = append(sentences, group.label+strings.Join(words, ", ")+"."+group.note)
+		}
+	}
+	return append(sentences, LeftOut(c.LeftOut)...)
 }

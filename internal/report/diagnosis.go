@@ -30,6 +30,8 @@ func Diagnosis(w io.Writer, d *result.Diagnosis, options Options) error {
 		p.next("To write and measure the patch", "hotline fix "+p.Rerun)
 	} else if len(d.Findings) > 0 {
 		p.next("To read about a cause", "hotline explain "+d.Findings[0].Cause)
+	} else {
+		p.next("To look at the profile yourself", "hotline view")
 	}
 	return p.flush(w)
 }
@@ -79,7 +81,7 @@ func shortenPath(path string) string {
 
 func (p *page) diagnosis(d *result.Diagnosis) {
 	if len(d.Benchmarks) > 0 && d.Benchmarks[0].Kind != result.KindBenchmark {
-		p.program(d.Benchmarks[0])
+		p.wrap(d.Benchmarks[0].Name+": ", plain, ProgramCost(d.Benchmarks[0]))
 	} else if len(d.Benchmarks) > 0 {
 		p.benchmarks(d.Benchmarks)
 	}
@@ -88,7 +90,7 @@ func (p *page) diagnosis(d *result.Diagnosis) {
 		p.profiles(d.Profiles)
 	}
 	p.traces(d)
-	p.leftOut(d.LeftOut)
+	p.remarks(LeftOut(d.LeftOut))
 	shown := d.Findings
 	if p.Top > 0 {
 		shown = shown[:min(len(shown), p.Top)]
@@ -107,11 +109,20 @@ func (p *page) diagnosis(d *result.Diagnosis) {
 
 func (p *page) benchmarks(benchmarks []result.Benchmark) {
 	const shown, longestName = 12, 30
-	rows := [][]cell{{{"benchmark", faint}, {"time", faint}, {"bytes", faint}, {"allocs", faint}, {"CPU: yours", faint}, {"test", faint}, {"other", faint}}}
 	if p.Top > 0 && len(benchmarks) > shown {
 		defer p.line(p.paint(faint, fmt.Sprintf("and %d more (--top 0 lists them)", len(benchmarks)-shown)))
 		benchmarks = benchmarks[:shown]
 	}
+	p.table("", "lrrrrrr", benchmarkRows(benchmarks, longestName))
+}
+
+// BenchmarkTable returns what an operation of each costs, and whose its CPU is.
+func BenchmarkTable(benchmarks []result.Benchmark) Table {
+	return tableOf("lrrrrrr", true, benchmarkRows(benchmarks, 200))
+}
+
+func benchmarkRows(benchmarks []result.Benchmark, longestName int) [][]cell {
+	rows := [][]cell{heading("benchmark", "time", "bytes", "allocs", "CPU: yours", "test", "other")}
 	for _, b := range benchmarks {
 		rows = append(rows, []cell{
 			{text: shortenName(b.Name, longestName)},
@@ -121,7 +132,7 @@ func (p *page) benchmarks(benchmarks []result.Benchmark) {
 			{text: percent(b.Own.CPU)}, {text: percent(b.Harness.CPU)}, {text: percent(b.Unattributed.CPU)},
 		})
 	}
-	p.table("", "lrrrrrr", rows)
+	return rows
 }
 
 // shortenName keeps the end of a benchmark's name, where sub-benchmarks differ.
@@ -133,7 +144,8 @@ func shortenName(name string, limit int) string {
 	return cmp.Or(string(runes), name)
 }
 
-func (p *page) leftOut(leftOut []result.LeftOut) {
+// LeftOut returns a sentence for each reason that benchmarks were left out for.
+func LeftOut(leftOut []result.LeftOut) (sentences []string) {
 	const shown = 6
 	var reasons []string
 	names := make(map[string][]string)
@@ -148,9 +160,9 @@ func (p *page) leftOut(leftOut []result.LeftOut) {
 		if more := len(names[reason]) - shown; more > 0 {
 			list += fmt.Sprintf(" and %d more", more)
 		}
-		p.gap()
-		p.wrap("Left out: ", yellow, list+": "+reason+".")
+		sentences = append(sentences, "Left out: "+list+": "+reason+".")
 	}
+	return sentences
 }
 
 func (p *page) finding(number int, f result.Finding, nameBenchmark bool) {
@@ -164,7 +176,7 @@ func (p *page) finding(number int, f result.Finding, nameBenchmark bool) {
 	if f.Share == (result.Share{}) {
 		field("seen", "in "+f.Benchmark)
 	} else {
-		field("cost", cost(f, nameBenchmark))
+		field("cost", Cost(f, nameBenchmark))
 	}
 	summary := f.Summary
 	if f.Module != "" {
@@ -191,11 +203,12 @@ func (p *page) finding(number int, f result.Finding, nameBenchmark bool) {
 		field("also", "the cost includes "+strings.Join(others, ", "))
 	}
 	if f.MaxSaving > 0 {
-		field("gain", gain(f))
+		field("gain", Gain(f))
 	}
 }
 
-func cost(f result.Finding, nameBenchmark bool) string {
+// Cost says in words what a finding costs.
+func Cost(f result.Finding, nameBenchmark bool) string {
 	var parts []string
 	if f.LiveBytes > 0 {
 		parts, f.Share.Live = []string{fmt.Sprintf("holds %s, %s of the live heap", bytesText(f.LiveBytes), percent(f.Share.Live))}, 0
@@ -233,7 +246,8 @@ func cost(f result.Finding, nameBenchmark bool) string {
 	return text
 }
 
-func gain(f result.Finding) string {
+// Gain says in words what mending a finding could gain.
+func Gain(f result.Finding) string {
 	text := fmt.Sprintf("up to about %s less time", percent(f.MaxSaving))
 	switch {
 	case f.MaxSaving > 0.95:

@@ -19,13 +19,8 @@ func Fix(w io.Writer, f *result.Fix, savedAs string, options Options) error {
 	p := &page{Options: options}
 	p.diagnosis(&f.Diagnosis)
 	p.patch(f.GitPatch)
-	var kept []result.Change
-	for _, c := range f.Changes {
-		if c.Kept {
-			kept = append(kept, c)
-		}
-	}
-	shared := len(kept) > 1 && !slices.ContainsFunc(kept, func(c result.Change) bool { return !reflect.DeepEqual(c.Checks, kept[0].Checks) })
+	kept := Kept(f)
+	shared := ShareChecks(kept)
 	for _, c := range f.Changes {
 		if p.gap(); c.Kept && shared {
 			c.Checks = nil
@@ -41,7 +36,7 @@ func Fix(w io.Writer, f *result.Fix, savedAs string, options Options) error {
 	switch {
 	case len(kept) > 0:
 		p.line(p.paint(bold, fmt.Sprintf("The patch (%s), against the original, on fresh runs:", result.Count(len(kept), "change"))))
-		p.rows("  ", slices.DeleteFunc(slices.Clone(f.Rows), func(r result.Row) bool { return r.Unit == result.UnitCPU && r.Verdict != result.Worse && !r.PerRequest }))
+		p.rows("  ", Telling(f.Rows))
 	case len(f.Changes) > 0:
 		p.line("No change was kept, so there is no patch.")
 	default:
@@ -56,6 +51,7 @@ func Fix(w io.Writer, f *result.Fix, savedAs string, options Options) error {
 	p.suggestion(f.Suggestion)
 	switch {
 	case len(kept) == 0:
+		p.next("To look at the profile yourself", "hotline view")
 	case f.Written:
 		p.gap()
 		p.line("The patch has been applied.")
@@ -63,6 +59,16 @@ func Fix(w io.Writer, f *result.Fix, savedAs string, options Options) error {
 		p.next("To apply it", applyCommand(f.GitPatchDir, cmp.Or(savedAs, filepath.Join(f.RawData, "fix.patch"))))
 	}
 	return p.flush(w)
+}
+
+// Telling leaves out the rows of CPU that only repeat those of time.
+func Telling(rows []result.Row) []result.Row {
+	return slices.DeleteFunc(slices.Clone(rows), func(r result.Row) bool { return r.Unit == result.UnitCPU && r.Verdict != result.Worse && !r.PerRequest })
+}
+
+// ShareChecks reports whether changes were checked in one go.
+func ShareChecks(kept []result.Change) bool {
+	return len(kept) > 1 && !slices.ContainsFunc(kept, func(c result.Change) bool { return !reflect.DeepEqual(c.Checks, kept[0].Checks) })
 }
 
 func isHere(dir string) bool {
@@ -119,23 +125,9 @@ func (p *page) settings(settings []result.Setting) {
 	if len(settings) == 0 {
 		return
 	}
-	rows := [][]cell{heading("setting", "CPU", "peak memory", "")}
-	for _, s := range settings {
-		cpu, memory := "", "not known"
-		for _, r := range s.Rows {
-			if r.Unit == result.UnitCPU {
-				cpu = r.Movement()
-			} else if r.Unit == result.UnitPeak {
-				if memory = bytesText(int64(r.Old)) + " -> " + bytesText(int64(r.New)); s.MemorySpent > int64(r.New-r.Old) {
-					memory += ", and in time " + bytesText(int64(r.Old)+s.MemorySpent)
-				}
-			}
-		}
-		rows = append(rows, []cell{{text: s.Name}, {text: cpu}, {text: memory}, {string(s.Verdict), verdictStyles[s.Verdict]}})
-	}
 	p.gap()
 	p.line(p.paint(bold, "Settings, each measured on top of any patch, and not part of it:"))
-	p.table("", "llll", rows)
+	p.table("", "llll", settingRows(settings))
 	p.gap()
 	for _, s := range settings {
 		if s.Verdict == result.Verified {
@@ -144,4 +136,27 @@ func (p *page) settings(settings []result.Setting) {
 			p.wrap(s.Name+": ", red, s.Reason)
 		}
 	}
+}
+
+// SettingsTable returns the CPU and the memory with each setting.
+func SettingsTable(settings []result.Setting) Table {
+	return tableOf("llll", true, settingRows(settings))
+}
+
+func settingRows(settings []result.Setting) [][]cell {
+	rows := [][]cell{heading("setting", "CPU", "peak memory", "")}
+	for _, s := range settings {
+		cpu, memory := "", "not known"
+		for _, r := range s.Rows {
+			if r.Unit == result.UnitCPU {
+				cpu = r.Movement()
+			} else if r.Unit == result.UnitPeak {
+				if memory = bytesText(int64(r.Old)) + " -> " + bytesText(int64(r.New)); s.MemorySpent > int64(r.New-r.Old) {
+					memory += ", in time " + bytesText(int64(r.Old)+s.MemorySpent)
+				}
+			}
+		}
+		rows = append(rows, []cell{{text: s.Name}, {text: cpu}, {text: memory}, {string(s.Verdict), verdictStyles[s.Verdict]}})
+	}
+	return rows
 }

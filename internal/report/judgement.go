@@ -39,15 +39,10 @@ func (p *page) checks(indent string, checks []result.Check) {
 
 // rows writes a table for each benchmark.
 func (p *page) rows(indent string, rows []result.Row) {
-	severalPackages := slices.ContainsFunc(rows, func(r result.Row) bool { return r.Package != rows[0].Package })
 	var table [][]cell
 	for i, r := range rows {
 		if i == 0 || r.Benchmark != rows[i-1].Benchmark || r.Package != rows[i-1].Package {
-			name := r.Benchmark
-			if severalPackages {
-				name += " in " + r.Package
-			}
-			table = append(table, []cell{{name, bold}})
+			table = append(table, []cell{{RowName(r, rows), bold}})
 		}
 		table = append(table, []cell{
 			{text: "  " + r.Measure()}, {text: result.Quantity(r.Old, r.Unit)}, {"->", faint}, {text: result.Quantity(r.New, r.Unit)},
@@ -60,11 +55,7 @@ func (p *page) rows(indent string, rows []result.Row) {
 func (p *page) differences(indent string, differences []result.Difference) {
 	const shown = 5
 	for _, d := range differences[:min(len(differences), shown)] {
-		where := ""
-		if d.Example.Request != "" {
-			where = fmt.Sprintf(", in %s, such as to %s", result.Count(d.Count, "response"), d.Example.Request)
-		}
-		p.line(indent, p.paint(bold, d.Field), p.paint(plain, where))
+		p.line(indent, p.paint(bold, d.Field), p.paint(plain, Where(d)))
 		p.line(indent, p.paint(faint, "  old: "), p.paint(plain, strings.ReplaceAll(d.Example.Old, "\n", `\n`)))
 		p.line(indent, p.paint(faint, "  new: "), p.paint(plain, strings.ReplaceAll(d.Example.New, "\n", `\n`)))
 	}
@@ -83,4 +74,23 @@ func (p *page) ignoreHint(indent string, checks []result.Check) {
 		p.gap()
 		p.wrap(indent, plain, "If that difference is welcome, run again with "+strings.Join(flags, " ")+".")
 	}
+}
+
+// RowName returns a row's benchmark, with its package if the rows are of several.
+func RowName(r result.Row, rows []result.Row) string {
+	if slices.ContainsFunc(rows, func(other result.Row) bool { return other.Package != r.Package }) {
+		return r.Benchmark + " in " + r.Package
+	}
+	return r.Benchmark
+}
+
+// Where says, after the name of a field, in which responses it differs.
+func Where(d result.Difference) string {
+	switch {
+	case d.Route != "":
+		return fmt.Sprintf(", in %s to %s", result.Count(d.Count, "response"), d.Route)
+	case d.Example.Request != "":
+		return fmt.Sprintf(", in %s, such as to %s", result.Count(d.Count, "response"), d.Example.Request)
+	}
+	return ""
 }

@@ -22,7 +22,7 @@ func Load(w io.Writer, l *result.Load, o Options) error {
 	}
 	p.wrap("", faint, describePlan(l))
 	p.gap()
-	p.loadCounts(l)
+	p.table("", "lrl", loadCounts(l))
 	if l.Requests > 0 {
 		p.latencies(l)
 		p.histogram(l.Histogram)
@@ -37,6 +37,9 @@ func Load(w io.Writer, l *result.Load, o Options) error {
 	}
 	p.warnings(l.Header)
 	p.thresholds(l)
+	if p.Rerun != "" && l.Succeeded > 0 {
+		p.next("To profile a Go server under this load", "hotline diagnose PPROF_URL "+p.Rerun)
+	}
 	p.Truncate(len(strings.TrimRight(p.String(), "\n")) + 1)
 	return p.flush(w)
 }
@@ -80,7 +83,15 @@ func share(part, whole int64) string {
 	return fmt.Sprintf("%.2f%%", min(value, 99.99))
 }
 
-func (p *page) loadCounts(l *result.Load) {
+// LoadTables returns the counts, the latencies, and the requests by status and by target.
+func LoadTables(l *result.Load) (tables []Table) {
+	if tables = []Table{tableOf("lrl", false, loadCounts(l))}; l.Requests > 0 {
+		tables = append(tables, tableOf("lrrrrrr", true, latencyRows(l)), tableOf("rrrrrl", true, groupRows("status", l.ByStatus)), tableOf("rrrrrl", true, groupRows("target", l.ByTarget)))
+	}
+	return tables
+}
+
+func loadCounts(l *result.Load) [][]cell {
 	row := func(label string, s style, n int64, remark string) []cell {
 		return []cell{{label, faint}, {result.Grouped(n), s}, {remark, plain}}
 	}
@@ -115,7 +126,7 @@ func (p *page) loadCounts(l *result.Load) {
 		rows = append(rows, row("never sent", red, l.Unsent, "their wait until the end counts as their latency"))
 	}
 	rows = append(rows, row("connections", plain, l.Connections, fmt.Sprintf("opened; %s of bodies in, %s out", bytesText(l.BytesIn.Total), bytesText(l.BytesOut.Total))))
-	p.table("", "lrl", rows)
+	return rows
 }
 
 func heading(names ...string) (row []cell) {
@@ -132,7 +143,7 @@ func latencyCells(times ...time.Duration) (row []cell) {
 	return row
 }
 
-func (p *page) latencies(l *result.Load) {
+func latencyRows(l *result.Load) [][]cell {
 	row := func(name string, t result.Latencies) []cell {
 		return append(heading(name), latencyCells(t.Mean, t.P50, t.P90, t.P99, t.P999, t.Max)...)
 	}
@@ -140,8 +151,12 @@ func (p *page) latencies(l *result.Load) {
 	if l.Service != nil {
 		rows = append(rows, row("service", *l.Service))
 	}
+	return rows
+}
+
+func (p *page) latencies(l *result.Load) {
 	p.gap()
-	p.table("", "lrrrrrr", rows)
+	p.table("", "lrrrrrr", latencyRows(l))
 	if l.Service != nil {
 		p.line(p.paint(faint, "Latency counts from when a request was due; service time, from when it went."))
 	}
@@ -164,6 +179,11 @@ func (p *page) histogram(buckets []result.Bucket) {
 }
 
 func (p *page) loadGroups(title string, groups []result.LoadGroup) {
+	p.gap()
+	p.table("", "rrrrrl", groupRows(title, groups))
+}
+
+func groupRows(title string, groups []result.LoadGroup) [][]cell {
 	rows := [][]cell{heading("requests", "success", "p50", "p99", "max", title)}
 	origin := commonOrigin(groups)
 	if origin != "" {
@@ -177,8 +197,7 @@ func (p *page) loadGroups(title string, groups []result.LoadGroup) {
 		counts := []cell{{text: result.Grouped(g.Requests)}, {text: share(g.Succeeded, g.Requests)}}
 		rows = append(rows, slices.Concat(counts, latencyCells(g.Latencies.P50, g.Latencies.P99, g.Latencies.Max), []cell{name}))
 	}
-	p.gap()
-	p.table("", "rrrrrl", rows)
+	return rows
 }
 
 var originInName = regexp.MustCompile(`https?://[^/?]+`)
@@ -194,21 +213,25 @@ func commonOrigin(groups []result.LoadGroup) string {
 	return first
 }
 
+// Thresholds returns how each has fared.
+func Thresholds(l *result.Load) (answers []Answer) {
+	for _, t := range l.Thresholds {
+		text := fmt.Sprintf("%s is %s; the limit is %s.", t.Name, result.Latency(time.Duration(t.Value)), time.Duration(t.Limit))
+		if t.Name == "success" {
+			text = fmt.Sprintf("%s of the requests that were due succeeded; the least allowed is %.6g%%.", share(l.Succeeded, l.Requests+l.Unsent), 100*t.Limit)
+		}
+		if t.Status == result.GateUnsure {
+			text += " See the note above."
+		}
+		answers = append(answers, Answer{ToneOf(t.Status), map[result.GateStatus]string{result.GatePassed: "Met", result.GateFailed: "Missed", result.GateUnsure: "Cannot tell"}[t.Status], text})
+	}
+	return answers
+}
+
 func (p *page) thresholds(l *result.Load) {
 	p.gap()
-	for _, t := range l.Thresholds {
-		text := fmt.Sprintf("%s is %s; the limit is %s", t.Name, result.Latency(time.Duration(t.Value)), time.Duration(t.Limit))
-		if t.Name == "success" {
-			text = fmt.Sprintf("%s of the requests that were due succeeded; the least allowed is %.6g%%", share(l.Succeeded, l.Requests+l.Unsent), 100*t.Limit)
-		}
-		switch t.Status {
-		case result.GatePassed:
-			p.wrap("Met: ", green, text+".")
-		case result.GateFailed:
-			p.wrap("Missed: ", red, text+".")
-		default:
-			p.wrap("Cannot tell: ", yellow, text+". See the note above.")
-		}
+	for _, a := range Thresholds(l) {
+		p.wrap(a.Title+": ", toneStyles[a.Tone], a.Sentence)
 	}
 	if l.Succeeded == 0 {
 		p.line(p.paint(red, "No request succeeded."))

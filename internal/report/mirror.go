@@ -18,23 +18,38 @@ func Mirror(w io.Writer, m *result.Mirror, options Options) error {
 		p.warnings(m.Header)
 		p.gap()
 		p.wrap("", plain, fmt.Sprintf("Of %s requests, %s.", result.Grouped(m.Requests), m.Reason))
+		p.next("To replay them", "hotline mirror PACKAGE --base REF --replay FILE")
 		return p.flush(w)
 	}
-	p.mirrorCounts(m)
+	p.table("", "lrl", mirrorCounts(m))
 	if m.Old.Requests > 0 {
-		p.sides(m.Old, m.New)
+		p.gap()
+		p.table("", "lrrr", sideRows(m.Old, m.New))
+		p.gap()
+		for _, sentence := range CostSources(m) {
+			p.wrap("", faint, sentence)
+		}
 	}
 	p.movedLines(m.Moved)
-	p.masked(m.Noise)
+	for _, sentence := range Masks(m.Noise) {
+		p.gap()
+		p.wrap("", plain, sentence)
+	}
 	p.mirrorDifferences(m.Differences)
 	p.warnings(m.Header)
 	p.gap()
-	verdict := map[result.MirrorVerdict]cell{result.MirrorSame: {"Same", green}, result.MirrorDiffers: {"They differ", red}, result.MirrorCannotTell: {"Cannot tell", yellow}}[m.Verdict]
-	p.wrap("", verdict.style, verdict.text+": "+m.Reason+".")
+	if p.answer(AnswerOf(m), m.Reason); m.Base != "" && len(m.Moved) > 0 {
+		p.next("To see the new build's profile", "hotline view --profile new-")
+	}
 	return p.flush(w)
 }
 
-func (p *page) mirrorCounts(m *result.Mirror) {
+// MirrorTables returns what became of the requests, and the two builds' cost.
+func MirrorTables(m *result.Mirror) (counts, cost Table) {
+	return tableOf("lrl", false, mirrorCounts(m)), tableOf("lrrr", true, sideRows(m.Old, m.New))
+}
+
+func mirrorCounts(m *result.Mirror) [][]cell {
 	rows := [][]cell{{{"requests", faint}, {result.Grouped(m.Requests), bold}}, {{"compared", faint}, {text: result.Grouped(m.Compared)}}}
 	for _, row := range []struct {
 		name   string
@@ -52,11 +67,11 @@ func (p *page) mirrorCounts(m *result.Mirror) {
 			rows = append(rows, []cell{{row.name, faint}, {text: result.Grouped(row.count)}, {text: row.remark}})
 		}
 	}
-	p.table("", "lrl", rows)
+	return rows
 }
 
-func (p *page) sides(old, new result.MirrorSide) {
-	rows := [][]cell{heading("", "old", "new", "")}
+func sideRows(old, new result.MirrorSide) [][]cell {
+	rows := [][]cell{heading("", "old", "new", "ratio")}
 	add := func(name string, figure func(result.MirrorSide) float64, text func(float64) string, showsZero bool) {
 		before, after := figure(old), figure(new)
 		row := []cell{{name, faint}, {text: text(before)}, {text: text(after)}, {}}
@@ -94,20 +109,26 @@ func (p *page) sides(old, new result.MirrorSide) {
 	if old.Failed+new.Failed > 0 {
 		add("no answer", func(s result.MirrorSide) float64 { return float64(s.Failed) }, count, true)
 	}
-	p.gap()
-	p.table("", "lrrr", rows)
-	p.gap()
-	for i, s := range []result.MirrorSide{old, new} {
-		source := "Its cost is not known: it is not on this machine, and no profiles were found (see --" + []string{"old", "new"}[i] + "-pprof)."
-		if s.Source != "" {
-			source = "Its cost is from " + s.Source + "."
-		}
-		p.wrap([]string{"old: ", "new: "}[i], faint, s.Name+". "+source)
-	}
-	p.wrap("", faint, "These are the figures of one run, with no interval: a small gap may be noise.")
+	return rows
 }
 
-func (p *page) masked(noise []result.Masked) {
+// CostSources says where each build's figures are from, and what they are worth.
+func CostSources(m *result.Mirror) (sentences []string) {
+	for i, s := range []result.MirrorSide{m.Old, m.New} {
+		side := []string{"old", "new"}[i]
+		source := "Its cost is not known, as neither its process nor its profiles could be read (see --" + side + "-pprof)."
+		if s.Source != "" {
+			source = "Its cost is from " + s.Source + "."
+		} else if m.Base != "" {
+			source = "Its cost is not known, as its run was cut short."
+		}
+		sentences = append(sentences, fmt.Sprintf("The %s build is %s. %s", side, s.Name, source))
+	}
+	return append(sentences, "These are the figures of one run, with no interval: a gap may be noise.")
+}
+
+// Masks says which fields were not compared.
+func Masks(noise []result.Masked) (sentences []string) {
 	const shown = 12
 	for _, ignored := range []bool{false, true} {
 		var fields []string
@@ -120,19 +141,20 @@ func (p *page) masked(noise []result.Masked) {
 			fields = append(fields[:shown], fmt.Sprint(len(fields)-shown, " more"))
 		}
 		if label := "Masked, as the old build varies there: "; len(fields) > 0 {
-			if p.gap(); ignored {
+			if ignored {
 				label = "Different, and ignored: "
 			}
-			p.wrap("", plain, label+strings.Join(fields, ", ")+".")
+			sentences = append(sentences, label+strings.Join(fields, ", ")+".")
 		}
 	}
+	return sentences
 }
 
 func (p *page) mirrorDifferences(all []result.Difference) {
 	shown := all[:min(len(all), cmp.Or(p.Top, len(all)))]
 	for _, d := range shown {
 		p.gap()
-		p.line(p.paint(red, d.Field), p.paint(plain, fmt.Sprintf("  in %s to ", result.Count(d.Count, "response"))), p.paint(bold, d.Route))
+		p.line(p.paint(red, d.Field), p.paint(plain, Where(d)))
 		p.line(p.paint(faint, "  old: "), p.paint(plain, strings.ReplaceAll(d.Example.Old, "\n", `\n`)))
 		p.line(p.paint(faint, "  new: "), p.paint(plain, strings.ReplaceAll(d.Example.New, "\n", `\n`)))
 		p.block("  ", cyan, d.Example.Curl)

@@ -21,6 +21,7 @@ type Options struct {
 	// Rerun is the targets and flags, as a shell reads them, that select the
 	// same workload in the command that the report suggests next.
 	Rerun string
+	Patch string // the file that verify was given
 	// TriedUpgrades means that --deps need not be suggested.
 	TriedUpgrades bool
 }
@@ -141,9 +142,23 @@ func (p *page) warnings(h result.Header) {
 	}
 }
 
+// remarks writes sentences that each start with a label.
+func (p *page) remarks(sentences []string) {
+	for _, sentence := range sentences {
+		label, text, _ := strings.Cut(sentence, ": ")
+		p.gap()
+		p.wrap(label+": ", yellow, text)
+	}
+}
+
 func (p *page) next(purpose, command string) {
 	p.gap()
-	p.line(p.paint(plain, purpose+": "), p.paint(bold, strings.TrimSpace(command)))
+	if command = strings.TrimSpace(command); len(purpose)+len(command)+2 > width {
+		p.line(purpose, ":")
+		p.line("  ", p.paint(bold, command))
+		return
+	}
+	p.line(purpose, ": ", p.paint(bold, command))
 }
 
 func position(at result.Position) string { return fmt.Sprintf("%s:%d", at.File, at.Line) }

@@ -7,8 +7,8 @@ import (
 	"github.com/hotline/hotline/internal/result"
 )
 
-// program writes the cost of one run, or of one request.
-func (p *page) program(b result.Benchmark) {
+// ProgramCost says what one run, or one request, costs.
+func ProgramCost(b result.Benchmark) string {
 	each, took := "run", "takes "+result.Quantity(b.NsPerOp, result.UnitTime)
 	if b.Kind == result.KindService {
 		each, took = "request", took+" of CPU"
@@ -17,7 +17,7 @@ func (p *page) program(b result.Benchmark) {
 	if b.PeakMemory > 0 {
 		text += fmt.Sprintf(" Memory peaks at %s, with the profilers'.", bytesText(b.PeakMemory))
 	}
-	p.wrap(b.Name+": ", plain, text+fmt.Sprintf(" Your lines owe %s of the CPU.", percent(b.Own.CPU)))
+	return text + fmt.Sprintf(" Your lines owe %s of the CPU.", percent(b.Own.CPU))
 }
 
 func (p *page) underLoad(l *result.Load) {
@@ -39,9 +39,17 @@ func (p *page) traces(d *result.Diagnosis) {
 }
 
 func (p *page) trace(t result.Trace) {
+	p.wrap("", bold, fmt.Sprintf("A trace of %s, %s long:", t.Workload, timeText(t.Duration)))
+	for _, row := range TraceTable(t).Rows {
+		p.wrap(fmt.Sprintf("  %-12s", row[0]), plain, row[1])
+	}
+}
+
+// TraceTable puts a trace in words.
+func TraceTable(t result.Trace) Table {
 	const shown = 5
-	field := func(name, text string) { p.wrap(fmt.Sprintf("  %-12s", name), plain, text) }
-	p.line(p.paint(bold, fmt.Sprintf("A trace of %s, %s long:", t.Workload, timeText(t.Duration))))
+	table := Table{Align: "ll"}
+	field := func(name, text string) { table.Rows = append(table.Rows, []string{name, text}) }
 	cores := fmt.Sprintf("%.2f of %d were running goroutines, on average.", t.Busy(), len(t.Cores))
 	if len(t.Cores) > 1 {
 		cores += fmt.Sprintf(" The busiest was at %s, the idlest at %s.", percent(slices.Max(t.Cores)), percent(slices.Min(t.Cores)))
@@ -73,4 +81,5 @@ func (p *page) trace(t result.Trace) {
 		field(label, text+".")
 		label = ""
 	}
+	return table
 }

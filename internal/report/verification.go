@@ -2,6 +2,7 @@ package report
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/hotline/hotline/internal/result"
@@ -32,5 +33,22 @@ func Verification(w io.Writer, v *result.Verification, options Options) error {
 	p.warnings(v.Header)
 	p.gap()
 	p.wrap("", verdictStyles[v.Verdict], string(v.Verdict)+": "+v.Reason)
+	if v.Verdict == result.Unverified && slices.ContainsFunc(Statements(v.Checks), func(s result.Statement) bool { return !s.Ran }) {
+		p.next("To see which changed lines ran", "hotline view coverage")
+	} else if v.Verdict == result.Verified && p.Patch != "" && p.Patch != "-" {
+		p.next("To apply it", "git apply "+Quote(p.Patch))
+	} else if v.Verdict == result.NoGain || v.Verdict == result.Slower {
+		p.next("To see where the time goes", "hotline diagnose "+p.Rerun)
+	} else if len(Statements(v.Checks)) > 0 {
+		p.next("To see which changed lines ran", "hotline view coverage")
+	}
 	return p.flush(w)
+}
+
+// Statements returns the changed ones that the coverage check lists.
+func Statements(checks []result.Check) (all []result.Statement) {
+	for _, c := range checks {
+		all = append(all, c.Statements...)
+	}
+	return all
 }

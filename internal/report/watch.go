@@ -19,7 +19,7 @@ func Watch(w io.Writer, r *result.Watch, options Options) error {
 	}
 	p.gap()
 	p.underLoad(r.Load)
-	p.gcSummary(r.GC, r.Duration)
+	p.wrap("GC: ", plain, GCSummary(r.GC, r.Duration))
 	holds := slices.IndexFunc(r.Findings, func(f result.Finding) bool { return f.LiveBytes == 0 })
 	if holds < 0 {
 		holds = len(r.Findings)
@@ -35,8 +35,14 @@ func Watch(w io.Writer, r *result.Watch, options Options) error {
 		p.leak(leak)
 	}
 	p.gap()
-	verdict := map[result.LeakVerdict]cell{result.Leaks: {"It leaks", red}, result.NoLeak: {"No leak", green}, result.CannotTell: {"Cannot tell", yellow}}[r.Verdict]
-	p.wrap("", verdict.style, verdict.text+": "+r.Reason+".")
+	p.answer(AnswerOf(r), r.Reason)
+	if r.Verdict == result.CannotTell {
+		p.next("To watch for longer", fmt.Sprintf("hotline watch --duration %v %s", max(time.Minute, 4*r.Duration).Round(time.Minute), p.Rerun))
+	} else if len(r.Leaks) > 0 && r.Leaks[0].Kind == result.GoroutineLeak {
+		p.next("To see all goroutines", "hotline view --profile goroutine")
+	} else {
+		p.next("To see all of the heap", "hotline view")
+	}
 	return p.flush(w)
 }
 
@@ -49,7 +55,8 @@ func (p *page) someFindings(title string, findings []result.Finding, before int)
 	}
 }
 
-func (p *page) gcSummary(gc result.GCSummary, d time.Duration) {
+// GCSummary puts the collections of a time in words.
+func GCSummary(gc result.GCSummary, d time.Duration) string {
 	text := fmt.Sprintf("%s in %s", result.Count(int(gc.Count), "collection"), timeText(d))
 	if gc.Forced > 0 {
 		text += fmt.Sprintf(" (%d forced, as hotline does to weigh the heap)", gc.Forced)
@@ -59,9 +66,17 @@ func (p *page) gcSummary(gc result.GCSummary, d time.Duration) {
 	} else {
 		text += " of the CPU used."
 	}
-	p.wrap("GC: ", plain, text+fmt.Sprintf(" Pauses were %s in all: p50 %s, p90 %s, p99 %s, max %s. It allocates %s a second; %s is live, and %s is taken from the system.",
+	return text + fmt.Sprintf(" Pauses were %s in all: p50 %s, p90 %s, p99 %s, max %s. It allocates %s a second; %s is live, and %s is taken from the system.",
 		timeText(gc.Pauses.Total), timeText(gc.Pauses.P50), timeText(gc.Pauses.P90), timeText(gc.Pauses.P99), timeText(gc.Pauses.Max),
-		bytesText(int64(gc.AllocationRate)), bytesText(gc.Live), bytesText(gc.System)))
+		bytesText(int64(gc.AllocationRate)), bytesText(gc.Live), bytesText(gc.System))
+}
+
+// Growth says how fast a leak grows.
+func Growth(leak result.Leak) string {
+	if leak.Kind == result.HeapLeak {
+		return fmt.Sprintf("The heap grows by %s a second, to %s so far", bytesText(int64(leak.PerSecond)), bytesText(leak.Now))
+	}
+	return fmt.Sprintf("Goroutines grow by %s a second, to %s so far", perSecond(leak.PerSecond), result.Grouped(leak.Now))
 }
 
 func (p *page) leak(leak result.Leak) {
@@ -71,12 +86,10 @@ func (p *page) leak(leak result.Leak) {
 			p.line(strings.Repeat(" ", 15), p.paint(cyan, shorten(line.Source, width-15)))
 		}
 	}
-	if leak.Kind == result.HeapLeak {
-		p.line(p.paint(red, fmt.Sprintf("The heap grows by %s a second, to %s so far:", bytesText(int64(leak.PerSecond)), bytesText(leak.Now))))
+	if p.line(p.paint(red, Growth(leak)+":")); leak.Kind == result.HeapLeak {
 		at("allocated", leak.Line)
 		return
 	}
-	p.line(p.paint(red, fmt.Sprintf("Goroutines grow by %s a second, to %s so far:", perSecond(leak.PerSecond), result.Grouped(leak.Now))))
 	at("started", leak.Line)
 	if at("stuck", *leak.Stuck); leak.State != "" {
 		p.line(p.paint(faint, fmt.Sprintf("  %-11s", "in")), p.paint(plain, leak.State))

@@ -5,7 +5,9 @@ type Verification struct {
 	Header
 	Base  string       `json:"base,omitempty"` // the commit, unless a patch was given
 	Files List[string] `json:"files"`          // that the change touches
+	Diff  string       `json:"diff"`           // of those that are source
 	Judgement
+	Moved List[MovedLine] `json:"moved"` // only if there is to be a page
 }
 
 // A Comparison is the result of "hotline compare".

@@ -92,6 +92,8 @@ type Finding struct {
 	Summary  string `json:"summary"`
 	Remedy   string `json:"remedy"`
 	Fixable  bool   `json:"fixable"`
+	// Diff is the first rewrite that fix would try. It has been neither checked nor measured.
+	Diff string `json:"diff,omitempty"`
 	// Declined says why a cause that has a rewrite gets none here.
 	Declined string `json:"declined,omitempty"`
 

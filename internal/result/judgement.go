@@ -32,6 +32,16 @@ type Check struct {
 
 	Counterexample *Counterexample `json:"counterexample,omitempty"`
 	Differences    []Difference    `json:"differences,omitempty"`
+	// The coverage check lists the changed statements, and keeps the files that they stand in.
+	Statements []Statement       `json:"statements,omitempty"`
+	Files      map[string][]byte `json:"-"`
+}
+
+// A Statement is one of the new code, by its first line.
+type Statement struct {
+	Position
+	Source string `json:"source"`
+	Ran    bool   `json:"ran"` // in a check
 }
 
 // A Counterexample is an input on which the old and the new code differ.

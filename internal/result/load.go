@@ -35,11 +35,13 @@ type Load struct {
 	Stalled     time.Duration `json:"stalled"`
 	Connections int64         `json:"connections_opened"`
 
-	Histogram  List[Bucket]    `json:"histogram"`
-	ByStatus   List[LoadGroup] `json:"by_status"`
-	ByTarget   List[LoadGroup] `json:"by_target"`
-	Generator  Generator       `json:"generator"`
-	Thresholds List[Threshold] `json:"thresholds"`
+	Histogram  List[Bucket]     `json:"histogram"`
+	Timeline   List[Moment]     `json:"timeline"`
+	Curve      List[Percentile] `json:"percentiles"`
+	ByStatus   List[LoadGroup]  `json:"by_status"`
+	ByTarget   List[LoadGroup]  `json:"by_target"`
+	Generator  Generator        `json:"generator"`
+	Thresholds List[Threshold]  `json:"thresholds"`
 
 	Percentiles [101]time.Duration `json:"-"`
 	AB          *ABFigures         `json:"-"`
@@ -83,6 +85,23 @@ type Bucket struct {
 	Low   time.Duration `json:"low"`
 	High  time.Duration `json:"high"`
 	Count int64         `json:"count"`
+}
+
+// A Moment is the requests that ended in a stretch of a run. Its percentiles are good to 7%.
+type Moment struct {
+	At       time.Duration `json:"at"`
+	Length   time.Duration `json:"length"`
+	Requests int64         `json:"requests"`
+	Failed   int64         `json:"failed"`
+	P50      time.Duration `json:"50th"`
+	P99      time.Duration `json:"99th"`
+	Max      time.Duration `json:"max"`
+}
+
+// A Percentile is a point of the curve of latencies.
+type Percentile struct {
+	Percent float64       `json:"percent"`
+	Latency time.Duration `json:"latency"`
 }
 
 // A LoadGroup is the requests of one status, kind of failure, or target.

@@ -48,11 +48,14 @@ type Masked struct {
 
 // A MirrorSide is the cost of one build. Zero means not known.
 type MirrorSide struct {
-	Name      string          `json:"name"`
-	Requests  int64           `json:"requests"` // all that it was sent
-	Failed    int64           `json:"failed"`   // with no answer
-	Latencies Latencies       `json:"latencies"`
-	Slower    List[SlowCount] `json:"slower_than"`
+	Name      string           `json:"name"`
+	Requests  int64            `json:"requests"` // all that it was sent
+	Failed    int64            `json:"failed"`   // with no answer
+	Latencies Latencies        `json:"latencies"`
+	Slower    List[SlowCount]  `json:"slower_than"`
+	Timeline  List[Moment]     `json:"timeline"`
+	Curve     List[Percentile] `json:"percentiles"`
+	Samples   List[Vitals]     `json:"samples"` // with CPU and RSS only
 
 	// Source says where the rest is from.
 	Source           string        `json:"source"`

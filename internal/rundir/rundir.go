@@ -40,6 +40,13 @@ type File struct {
 	Kind      string `json:"kind"`
 	Package   string `json:"package,omitempty"`
 	Benchmark string `json:"benchmark,omitempty"`
+	Side      string `json:"side,omitempty"`
+	// Binary names the file of the program that a profile is of, if that was kept.
+	Binary string `json:"binary,omitempty"`
+	// Original is the path by which profiles know a source file.
+	Original string `json:"original,omitempty"`
+	// Modified is set for a file that stands elsewhere, whose Name is absolute.
+	Modified time.Time `json:"modified,omitzero"`
 }
 
 // A Dir is a run folder that is being filled.
@@ -48,6 +55,9 @@ type Dir struct {
 
 	mu       sync.Mutex
 	manifest Manifest
+	// kept holds the names of the binaries and sources so far, by where they came from.
+	kept                 map[string]string
+	binaries, binarySize int64
 }
 
 // Create starts a run folder at path or, if path is empty, in the user's
@@ -62,7 +72,7 @@ func Create(path, command string) (*Dir, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a folder for the raw data: %w\nname one with --out DIR", err)
 	}
-	d := &Dir{path: path, manifest: Manifest{Format: Format, Command: command, Started: time.Now().UTC(), Files: []File{}}}
+	d := &Dir{path: path, kept: map[string]string{}, manifest: Manifest{Format: Format, Command: command, Started: time.Now().UTC(), Files: []File{}}}
 	return d, d.writeManifest()
 }
 
@@ -80,19 +90,23 @@ func (d *Dir) Move(file File, from string) error {
 		if os.Rename(from, path) == nil {
 			return nil
 		}
-		source, err := os.Open(from) // it is on another device
-		if err != nil {
-			return err
-		}
 		defer os.Remove(from)
-		defer source.Close()
-		copied, err := os.Create(path)
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(copied, source)
-		return errors.Join(err, copied.Close())
+		return copyFile(from, path) // it is on another device
 	})
+}
+
+func copyFile(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	copied, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(copied, source)
+	return errors.Join(err, copied.Close())
 }
 
 func (d *Dir) add(file File, write func(path string) error) error {
@@ -184,6 +198,8 @@ const (
 	KindBenchmarks = "benchmarks" // Go benchmark text
 	KindTrace      = "trace"      // an execution trace
 	KindOutput     = "output"     // the end of what a program printed
+	KindBinary     = "binary"
+	KindSource     = "source"
 )
 
 // SaveResult stores what --json prints.
@@ -192,5 +208,6 @@ func (d *Dir) SaveResult(r result.Report) error {
 	if err != nil {
 		return err
 	}
+	d.markAsLast()
 	return d.Save(File{Name: "result.json", Kind: KindResult}, text)
 }

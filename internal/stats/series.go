@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"math"
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
@@ -81,4 +82,13 @@ func (s *Series) Buckets() (buckets []result.Bucket) {
 		buckets[i].Count += bar.Count
 	}
 	return buckets
+}
+
+// Curve returns percentiles that close in on the tail, as far as there are times to tell them.
+func (s *Series) Curve() (curve []result.Percentile) {
+	for tenth := 0.0; math.Pow(10, tenth/10) <= float64(s.Count); tenth++ {
+		p := 100 - 100*math.Pow(10, -tenth/10)
+		curve = append(curve, result.Percentile{Percent: p, Latency: s.Percentile(p)})
+	}
+	return curve
 }

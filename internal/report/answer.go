@@ -1,0 +1,176 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hotline/hotline/internal/result"
+)
+
+// A Tone is what an answer means for the user.
+type Tone string
+
+const (
+	Good    Tone = "good"
+	Bad     Tone = "bad"
+	Open    Tone = "open" // hotline cannot tell
+	Neutral Tone = "neutral"
+)
+
+var toneStyles = map[Tone]style{Good: green, Bad: red, Open: yellow}
+
+// ToneOf returns the tone of a verdict on a change, a check or a row.
+func ToneOf[T result.Verdict | result.Status | result.RowVerdict | result.GateStatus](verdict T) Tone {
+	switch string(verdict) {
+	case "verified", "passed", "better":
+		return Good
+	case "broken", "differs", "slower", "failed", "worse":
+		return Bad
+	case "same":
+		return Neutral
+	}
+	return Open
+}
+
+// An Answer is a whole result in a few words, and a sentence.
+type Answer struct {
+	Tone            Tone
+	Title, Sentence string
+}
+
+// Sentence gives text a capital and a full stop.
+func Sentence(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.ToUpper(text[:1]) + strings.TrimSuffix(text[1:], ".") + "."
+}
+
+// AnswerOf returns what a page or a comment opens with.
+func AnswerOf(r result.Report) Answer {
+	switch r := r.(type) {
+	case *result.Diagnosis:
+		if len(r.Findings) == 0 {
+			return Answer{Neutral, "No line stands out", ""}
+		}
+		top := r.Findings[0]
+		return Answer{Neutral, result.Count(len(r.Findings), "finding"), fmt.Sprintf("The first is at %s, in %s.", position(top.Position), top.Function)}
+	case *result.Fix:
+		return fixAnswer(r)
+	case *result.Verification:
+		titles := map[result.Verdict]string{
+			result.Verified: "Verified", result.Broken: "It is broken", result.Differs: "It behaves differently",
+			result.Slower: "It is slower", result.Unverified: "Unverified", result.NoGain: "No gain",
+		}
+		return Answer{ToneOf(r.Verdict), titles[r.Verdict], Sentence(r.Reason)}
+	case *result.Comparison:
+		return comparisonAnswer(r)
+	case *result.Load:
+		title := map[result.GateStatus]string{result.GateFailed: "A threshold was missed: ", result.GateUnsure: "Cannot tell: "}[r.Status()]
+		if r.Succeeded == 0 {
+			return Answer{Bad, "No request succeeded", Sentence(strings.Join(r.Errors, "; "))}
+		}
+		tone := ToneOf(r.Status())
+		if r.Succeeded < r.Requests+r.Unsent && tone == Good && len(r.Thresholds) == 0 {
+			tone = Open
+		}
+		return Answer{tone, fmt.Sprintf("%s%s succeeded, with a p99 of %s", title, share(r.Succeeded, r.Requests+r.Unsent), timeText(r.Latencies.P99)),
+			fmt.Sprintf("%s requests in %s. %s", result.Grouped(r.Requests), timeText(r.Duration+r.Wait), describePlan(r))}
+	case *result.Watch:
+		a := map[result.LeakVerdict]Answer{result.Leaks: {Tone: Bad, Title: "It leaks"}, result.NoLeak: {Tone: Good, Title: "No leak"}, result.CannotTell: {Tone: Open, Title: "Cannot tell"}}[r.Verdict]
+		return Answer{a.Tone, a.Title, Sentence(r.Reason)}
+	case *result.Mirror:
+		a := map[result.MirrorVerdict]Answer{
+			result.MirrorSame: {Tone: Good, Title: "Same"}, result.MirrorDiffers: {Tone: Bad, Title: "They differ"},
+			result.MirrorCannotTell: {Tone: Open, Title: "Cannot tell"}, result.MirrorRecorded: {Tone: Neutral, Title: "Recorded"},
+		}[r.Verdict]
+		return Answer{a.Tone, a.Title, Sentence(r.Reason)}
+	}
+	return Answer{}
+}
+
+// Kept returns the changes that are in the patch.
+func Kept(f *result.Fix) []result.Change {
+	return slices.DeleteFunc(slices.Clone(f.Changes), func(c result.Change) bool { return !c.Kept })
+}
+
+// Leading returns the row that says most: the loss or else the gain that is largest, in time if there is one.
+func Leading(rows []result.Row) (leading result.Row) {
+	best := -1.0
+	for _, r := range rows {
+		rank := min(max(r.Ratio, 1/r.Ratio), 1e3) + map[result.RowVerdict]float64{result.Worse: 2e6, result.Better: 1e6}[r.Verdict]
+		if r.Unit == result.UnitTime && !r.PerRequest || r.Unit == result.UnitCPU && r.PerRequest {
+			rank += 1e4
+		}
+		if rank > best {
+			leading, best = r, rank
+		}
+	}
+	return leading
+}
+
+func fixAnswer(f *result.Fix) Answer {
+	kept := Kept(f)
+	switch {
+	case len(f.Changes) == 0:
+		return Answer{Neutral, "No patch", "No finding has a rewrite."}
+	case len(kept) == 0:
+		return Answer{Open, "No patch", "Of " + result.Count(len(f.Changes), "change") + " tried, none was kept."}
+	}
+	gain := Leading(slices.DeleteFunc(slices.Clone(f.Rows), func(r result.Row) bool { return r.Verdict != result.Better }))
+	sentence := fmt.Sprintf("The patch has %s, of %d tried.", result.Count(len(kept), "change"), len(f.Changes))
+	if worst := Leading(f.Rows); worst.Verdict == result.Worse {
+		sentence += " It costs something: " + worst.Sentence() + "."
+	}
+	for _, c := range kept[len(kept)-1].Checks {
+		if c.Status == result.Skipped {
+			sentence += " The " + string(c.Name) + " check was skipped."
+		}
+	}
+	return Answer{Good, strings.TrimSuffix(Sentence(gain.Sentence()), "."), sentence}
+}
+
+func comparisonAnswer(c *result.Comparison) Answer {
+	if c.Gate != nil {
+		a := gateAnswer(c.Gate, c.Paired)
+		return Answer{a.Tone, a.Title, Sentence(a.Sentence) + " " + tally(c.Rows)}
+	}
+	switch leading := Leading(c.Rows); leading.Verdict {
+	case result.Better, result.Worse:
+		return Answer{ToneOf(leading.Verdict), strings.TrimSuffix(Sentence(leading.Sentence()), "."), tally(c.Rows)}
+	}
+	return Answer{Neutral, "No difference was shown", tally(c.Rows)}
+}
+
+func tally(rows []result.Row) string {
+	var counts []string
+	for _, verdict := range []result.RowVerdict{result.Better, result.Worse, result.Same, result.Unsure} {
+		if n := len(slices.DeleteFunc(slices.Clone(rows), func(r result.Row) bool { return r.Verdict != verdict })); n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, verdict))
+		}
+	}
+	return "Rows: " + strings.Join(counts, ", ") + "."
+}
+
+func gateAnswer(g *result.Gate, paired bool) Answer {
+	limit := fmt.Sprintf("%.6g%%", 100*g.FailOver)
+	switch {
+	case g.Status == result.GatePassed:
+		return Answer{Good, "Passed", "nothing is worse by more than " + limit + "."}
+	case g.Status == result.GateFailed:
+		return Answer{Bad, "Failed", "worse by more than " + limit + ": " + g.Rows[0].Sentence() + "."}
+	case len(g.Rows) == 0:
+		return Answer{Open, "Cannot tell", "a benchmark failed."}
+	}
+	advice := " More runs may settle it."
+	if paired {
+		advice = " A longer --time may settle it."
+	}
+	return Answer{Open, "Cannot tell", "a loss of more than " + limit + " is possible: " + g.Rows[0].Sentence() + "." + advice}
+}
+
+// answer writes a verdict with its reason.
+func (p *page) answer(a Answer, reason string) {
+	p.wrap("", toneStyles[a.Tone], a.Title+": "+strings.TrimSuffix(reason, ".")+".")
+}

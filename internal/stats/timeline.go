@@ -1,0 +1,103 @@
+package stats
+
+import (
+	"math/bits"
+	"time"
+
+	"github.com/hotline/hotline/internal/result"
+)
+
+const (
+	mostSlots = 160
+	firstStep = 25 * time.Millisecond
+	// A slot tells times apart to an eighth of a doubling, from about a microsecond up.
+	subBits, leastBits, slotBuckets = 3, 10, 256
+)
+
+// A Timeline follows latencies over any length of time in fixed memory. Its zero value is empty.
+type Timeline struct {
+	step, last time.Duration
+	slots      []slot
+}
+
+type slot struct {
+	buckets       [slotBuckets]uint32
+	count, failed int64
+	max           time.Duration
+}
+
+func bucketOf(d time.Duration) int {
+	n := uint64(max(d, 1<<leastBits))
+	exponent := bits.Len64(n) - 1
+	return min((exponent-leastBits)<<subBits|int(n>>(exponent-subBits))&(1<<subBits-1), slotBuckets-1)
+}
+
+func middleOf(bucket int) time.Duration {
+	return time.Duration(2*(1<<subBits+bucket&(1<<subBits-1))+1) << (bucket>>subBits + leastBits - subBits - 1)
+}
+
+// Add counts a request that ended at a time from the start.
+func (t *Timeline) Add(at, latency time.Duration, failed bool) {
+	if t.slots == nil {
+		t.step, t.slots = firstStep, make([]slot, mostSlots)
+	}
+	for at = max(at, 0); at/t.step >= mostSlots; t.step *= 2 {
+		for i := range mostSlots / 2 {
+			t.slots[i] = t.slots[2*i].plus(&t.slots[2*i+1])
+		}
+		clear(t.slots[mostSlots/2:])
+	}
+	s := &t.slots[at/t.step]
+	s.buckets[bucketOf(latency)]++
+	if s.count, s.max, t.last = s.count+1, max(s.max, latency), max(t.last, at); failed {
+		s.failed++
+	}
+}
+
+func (s slot) plus(other *slot) slot {
+	for i, n := range other.buckets {
+		s.buckets[i] += n
+	}
+	s.count, s.failed, s.max = s.count+other.count, s.failed+other.failed, max(s.max, other.max)
+	return s
+}
+
+func (s *slot) percentile(p int64) time.Duration {
+	left := (s.count*p + 99) / 100
+	for i, n := range s.buckets {
+		if left -= int64(n); left <= 0 {
+			return min(middleOf(i), s.max)
+		}
+	}
+	return s.max
+}
+
+// Moments returns stretches of equal length, but for the last. They are long enough to hold some requests each.
+func (t *Timeline) Moments() (moments []result.Moment) {
+	if t.slots == nil {
+		return nil
+	}
+	const enough, leastMoments = 20, 10
+	slots, total := t.slots[:t.last/t.step+1], int64(0)
+	for i := range slots {
+		total += slots[i].count
+	}
+	join := max(1, min(int(enough*int64(len(slots))/total), len(slots)/leastMoments))
+	for from := 0; from < len(slots); {
+		to := from + join
+		if to+join >= len(slots) { // a stub at the end would have a wild rate
+			to = len(slots)
+		}
+		var s slot
+		for i := range slots[from:to] {
+			s = s.plus(&slots[from+i])
+		}
+		start := time.Duration(from) * t.step
+		moments = append(moments, result.Moment{
+			At: start, Length: max(1, min(time.Duration(to)*t.step, t.last)-start),
+			Requests: s.count, Failed: s.failed, P50: s.percentile(50), P99: s.percentile(99), Max: s.max,
+		})
+		from = to
+	}
+	return moments
+}
