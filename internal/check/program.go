@@ -147,11 +147,10 @@ func (c *Checker) judgeAnswers(comparers []*replies.Comparer, answers []workload
 		some, of := comparers[i].Sight(a.Reply)
 		compared, all = compared+some, all+of
 	}
-	const leastSight = 0.3
 	switch {
 	case all == 0 && !c.Program.IsService():
 		return skipped("it prints nothing, and the files that it may write are not compared")
-	case float64(compared) < leastSight*float64(all):
+	case replies.SeesTooLittle(compared, all):
 		return skipped(fmt.Sprintf("only %d of the %d words and values in it could be compared%s", compared, all, remarks))
 	}
 	return passed(same + remarks)

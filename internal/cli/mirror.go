@@ -108,6 +108,7 @@ func (f *mirrorFlags) add(cmd *cobra.Command) {
 	flags.Var((*sizeValue)(&f.MaxBody), "max-body", "pass a larger body through, and do not compare it")
 	flags.StringVar(&f.oldPprof, "old-pprof", "", "the `URL` of the old build's /debug/pprof (default: its own port)")
 	flags.StringVar(&f.newPprof, "new-pprof", "", "the same `URL` for the new build")
+	flags.BoolVar(&f.NoProfiles, "no-profiles", false, "leave the builds' /debug/pprof alone")
 	f.tls.add(cmd)
 	addBaseFlag(cmd, &f.base)
 	flags.StringVar(&f.url, "url", "", "for a package, the `URL` that it serves (default: the port that it opens)")

@@ -59,7 +59,7 @@ func isURL(target string) bool {
 	return strings.Contains(target, "://") || hostAndPort.MatchString(target)
 }
 
-var hostAndPort = regexp.MustCompile(`^([\w.-]*|\[[\w:%]+\]):\d+(/|$)`)
+var hostAndPort = regexp.MustCompile(`^(.*@)?([\w.-]*|\[[\w:%]+\]):\d+(/|$)`)
 
 func (f *programFlags) hasLoad() bool { return len(f.urls) > 0 || f.requests.targets != "" }
 

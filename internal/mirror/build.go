@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"sync"
 	"syscall"
@@ -27,6 +28,14 @@ type Answer struct {
 	Body            []byte
 	TooLarge, Cut   bool
 	Failure         string
+	Took            time.Duration
+}
+
+var signIn = regexp.MustCompile(`(?i)log[-_]?[io]n|sign[-_]?in|\bsso\b|auth`)
+
+// isRefusal includes being sent to sign in.
+func (a Answer) isRefusal() bool {
+	return a.Status >= 400 || a.Status >= 300 && signIn.MatchString(a.Header.Get("Location"))
 }
 
 // Size is about the memory that a takes.
@@ -37,6 +46,9 @@ func (a Answer) reply() replies.Reply {
 		return replies.Failed(a.Failure)
 	}
 	r := replies.Read(&http.Response{StatusCode: a.Status, Header: a.Header, Trailer: a.Trailer, Body: io.NopCloser(bytes.NewReader(a.Body))})
+	if a.TooLarge {
+		r.Texts["body"] = []byte("(more than --max-body)")
+	}
 	if a.Cut {
 		r.Values["error"] = "the body was cut short"
 	}
@@ -78,8 +90,8 @@ func (b *Build) Close() { b.transport.CloseIdleConnections() }
 func (b *Build) Ask(ctx context.Context, request traffic.Request) Answer {
 	start := time.Now()
 	a := b.AskAgain(ctx, request)
-	if a.Failure == "" || ctx.Err() == nil {
-		b.book(time.Since(start), a.Failure != "")
+	if a.Took = time.Since(start); a.Failure == "" || ctx.Err() == nil {
+		b.book(a.Took, a.Failure != "")
 	}
 	return a
 }

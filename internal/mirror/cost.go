@@ -3,6 +3,7 @@ package mirror
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net/url"
@@ -21,14 +22,16 @@ type cost struct {
 	live.Capture
 	source string
 	served int64 // between Before and After
+	// bytes and objects are what it allocated meanwhile, or 0 if that is not known.
+	bytes, objects float64
 	// profiled are the requests that came while the CPU profile ran.
 	profiled int64
 	notes    []string
 }
 
-// SetCost is for a process that the caller has started and profiled.
+// SetCost is for a process that the caller has started and profiled. Its vitals must leave out the profilers' work.
 func (b *Build) SetCost(c live.Capture, served int64) {
-	b.cost = cost{Capture: c, source: "its process", served: served}
+	b.cost = cost{Capture: c, source: "its process", served: served, bytes: float64(c.After.Allocated - c.Before.Allocated), objects: float64(c.After.Objects - c.Before.Objects)}
 }
 
 // weigh follows the cost of a build until ctx ends, by its profiles and by its process, as far as either can be had.
@@ -76,6 +79,7 @@ func (b *Build) weigh(ctx context.Context, pprof *url.URL, begun func()) {
 		defer remote.Close()
 		if briefly(func(ctx context.Context) error { return b.Update(ctx, remote) }) == nil {
 			sources = append(sources, remote.String())
+			b.noteAllocation()
 		}
 	}
 	if now.CPU > 0 {
@@ -83,6 +87,17 @@ func (b *Build) weigh(ctx context.Context, pprof *url.URL, begun func()) {
 		sources = append(sources, fmt.Sprintf("process %d (%s)", pid, name))
 	}
 	b.source = strings.Join(sources, " and ")
+}
+
+// noteAllocation goes without a figure that would rest on too few samples of the heap.
+func (b *Build) noteAllocation() {
+	const leastSamples = 50
+	bytes, objects := b.Allocated()
+	if b.Heap != nil && bytes < leastSamples*float64(b.Heap.Period) && bytes != float64(b.After.Allocated-b.Before.Allocated) {
+		b.notes = append(b.notes, "A build allocated too little for its heap profile to say how much a request takes. That needs more requests.")
+		return
+	}
+	b.bytes, b.objects = bytes, objects
 }
 
 // Follow samples the CPU and memory of the build's process, ever more rarely, until stop is called.
@@ -119,6 +134,9 @@ func (b *Build) Follow(pid int) (stop func()) {
 }
 
 func (b *Build) findProfiles(ctx context.Context, pprof *url.URL) (*live.Remote, error) {
+	if b.options.NoProfiles {
+		return nil, errors.New("none were wanted")
+	}
 	if pprof == nil { // a guess, which is worth one request
 		return live.Guess(ctx, &url.URL{Scheme: b.URL.Scheme, User: b.URL.User, Host: b.URL.Host}, b.options.Header, b.options.TLS)
 	}
@@ -138,8 +156,7 @@ func (c *cost) fill(side *result.MirrorSide) {
 		side.CPUPerRequest = time.Duration(total / c.profiled)
 	}
 	if c.After.Allocated > c.Before.Allocated {
-		bytes, objects := c.Allocated()
-		side.BytesPerRequest, side.AllocsPerRequest = math.Round(bytes/float64(c.served)), math.Round(10*objects/float64(c.served))/10
+		side.BytesPerRequest, side.AllocsPerRequest = math.Round(c.bytes/float64(c.served)), math.Round(10*c.objects/float64(c.served))/10
 		side.GC = new(live.GCBetween(c.Before, c.After))
 	}
 }

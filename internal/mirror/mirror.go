@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,6 +25,7 @@ type Options struct {
 
 	Old, New           *url.URL // New is nil if traffic is only recorded
 	OldPprof, NewPprof *url.URL // if that is not on the build's own port
+	NoProfiles         bool
 	TLS                *tls.Config
 	Header             traffic.Header // replaces fields in replayed requests, and in copies
 
@@ -68,7 +70,7 @@ func Run(ctx context.Context, o Options) (*result.Mirror, error) {
 		return r, err
 	}
 	r.New, r.Moved = m.new.Side(), movedLines(m.old, m.new)
-	r.Warnings = append(append(r.Warnings, m.old.notes...), m.new.notes...)
+	r.Warnings = append(r.Warnings, slices.Compact(slices.Concat(m.old.notes, m.new.notes))...)
 	if 10*(r.HeldBack+r.Dropped+r.NotCopied) > r.Requests && o.Listen != "" && r.Compared > 0 && r.Old.Source != "" {
 		r.Warnings = append(r.Warnings, "The old build also served what was not copied, so the two costs a request are not of the same mix.")
 	}
@@ -130,13 +132,20 @@ func (m *mirror) showProgress(ctx context.Context) {
 func (m *mirror) compare(ctx context.Context, request traffic.Request, old Answer) {
 	copied := m.new.Ask(ctx, request.With(m.Header))
 	if copied.Failure != "" && ctx.Err() != nil {
-		m.Count(func(r *result.Mirror) { r.Dropped++ })
-		return
-	}
-	m.Judge.Compare(request, old, copied, func() Answer {
-		if m.InOrder { // so that what they count stays in step
-			defer m.new.AskAgain(ctx, request)
+		if copied.Took < max(grace, 10*old.Took) {
+			m.Count(func(r *result.Mirror) { r.Dropped++ })
+			return
 		}
-		return m.old.AskAgain(ctx, request)
+		copied.Failure = "it hung until the run ended"
+		m.new.book(copied.Took, true)
+	}
+	m.Judge.Compare(request, old, copied, func(int) (Answer, bool) {
+		if request.MayWrite() || ctx.Err() != nil || !m.mayAsk() {
+			return Answer{}, false
+		}
+		if m.InOrder { // so that what they count stays in step
+			defer m.new.AskAgain(ctx, request.With(m.Header))
+		}
+		return m.old.AskAgain(ctx, request), true
 	})
 }

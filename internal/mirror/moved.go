@@ -42,7 +42,7 @@ func movedLines(old, new *Build) (moved []result.MovedLine) {
 	if min(ledgers[0].CPUSamples, ledgers[1].CPUSamples) > 0 && max(ledgers[0].CPUSamples, ledgers[1].CPUSamples) >= leastSamples {
 		moved = movedIn(result.UnitCPU, ledgers, [2]float64{float64(before.CPUPerRequest), float64(after.CPUPerRequest)}, func(s result.Share) float64 { return s.CPU })
 	}
-	if old.Heap != nil && new.Heap != nil {
+	if old.Heap != nil && new.Heap != nil && max(old.bytes, new.bytes) > 0 && math.Abs(after.BytesPerRequest-before.BytesPerRequest)*float64(old.served) > 50*float64(old.Heap.Period) {
 		moved = append(moved, movedIn(result.UnitBytes, ledgers, [2]float64{before.BytesPerRequest, after.BytesPerRequest}, func(s result.Share) float64 { return s.Bytes })...)
 	}
 	return moved

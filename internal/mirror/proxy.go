@@ -64,6 +64,7 @@ func (m *mirror) proxy(ctx context.Context) (began bool, err error) {
 	case <-ctx.Done():
 	}
 	// Clients that are being served get longer than copies do.
+	m.Progress.Step("waiting for the requests that are under way")
 	draining, cancel := context.WithTimeout(context.Background(), 5*grace)
 	defer cancel()
 	if server.Shutdown(draining) != nil {
@@ -114,7 +115,10 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	p.old.count()
 	defer p.finish(r, pass) // also if the reply is cut off, which is a panic
-	through := r.WithContext(context.WithValue(r.Context(), passageKey{}, pass))
+	// A client that has closed its half of the connection looks as if it had left, and may still read.
+	ctx, cancel := outlasting(r.Context())
+	defer cancel()
+	through := r.WithContext(context.WithValue(ctx, passageKey{}, pass))
 	if pass.request != nil {
 		through.Body = pass.request
 	}
@@ -182,7 +186,7 @@ func (p *proxy) finish(r *http.Request, pass *passage) {
 	case isHeld:
 		p.Count(func(m *result.Mirror) { m.HeldBack++ })
 	case !p.copies.offer(exchange{request, Answer{
-		Status: pass.old.StatusCode, Header: pass.old.Header, Trailer: pass.old.Trailer, Body: got.data, TooLarge: got.isTooLarge, Cut: !got.isWhole,
+		Status: pass.old.StatusCode, Header: pass.old.Header, Trailer: pass.old.Trailer, Body: got.data, TooLarge: got.isTooLarge, Cut: !got.isWhole, Took: pass.waited + got.waited,
 	}}):
 		p.Count(func(m *result.Mirror) { m.Dropped++ })
 	}

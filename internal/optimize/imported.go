@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -145,6 +146,9 @@ func (s *session) findSource(ctx context.Context, profiles []hotspot.Imported) e
 		trouble, seen = cmp.Or(trouble, err), append(seen, own...)
 		if m := imported.Match(profiles, own); m.Evidence() > best.Evidence() {
 			best = m
+		}
+		if slices.ContainsFunc(slices.Collect(maps.Values(best.Packages)), func(pkg *gotool.Package) bool { return pkg.Name == "main" }) {
+			break // a dependency that is replaced by a directory may have more functions
 		}
 	}
 	if s.matching = best; best.Evidence() > 0 {

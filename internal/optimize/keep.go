@@ -134,10 +134,18 @@ func (s *session) sourceOf(frame hotspot.Frame, v version, isForeign bool) (name
 		return "", nil
 	}
 	text, _ = v.tree.Read(frame.File)
-	for _, root := range []string{filepath.Join(s.project.Env.GOROOT, "src"), s.project.Env.GOMODCACHE} {
-		if frame.Owner < hotspot.User && edit.Within(root, frame.File) {
-			return edit.Relative(root, frame.File), text
-		}
+	if frame.Owner < hotspot.User {
+		return s.othersName(frame.File), text
 	}
 	return s.project.Relative(frame.File), text
+}
+
+// othersName names a file of the toolchain's or a dependency's by its import path.
+func (s *session) othersName(file string) string {
+	for _, root := range []string{filepath.Join(s.project.Env.GOROOT, "src"), s.project.Env.GOMODCACHE} {
+		if edit.Within(root, file) {
+			return edit.Relative(root, file)
+		}
+	}
+	return s.project.Relative(file)
 }

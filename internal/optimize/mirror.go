@@ -1,6 +1,7 @@
 package optimize
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,7 +79,7 @@ func MirrorSource(ctx context.Context, options Options, base string, o mirror.Op
 	if m.Base = old.Commit; passes[1] != nil {
 		m.Old, m.New = passes[0].build.Side(), passes[1].build.Side()
 		m.Old.Name, m.New.Name = base, "the working tree"
-		if err == nil && ctx.Err() == nil {
+		if err == nil {
 			m.Moved, err = r.moved(old.Tree, passes, m)
 		}
 	}
@@ -88,43 +89,53 @@ func MirrorSource(ctx context.Context, options Options, base string, o mirror.Op
 }
 
 func (r *replayer) replayToBoth(ctx context.Context, old edit.Tree) (passes [2]*pass, err error) {
-	// --duration bounds the first pass, and the others send as many as it did.
-	first, stop := r.mirror.Limit(ctx)
+	// --duration and an interruption end a pass. The later ones still run, flat out, or there would be nothing to compare.
+	sending, stop := r.mirror.Limit(ctx)
 	defer stop()
-	if passes[0], err = r.replay(ctx, first, "the old build", old); err != nil {
-		return passes, err
-	}
-	r.requests = r.requests[:passes[0].sent]
-	if passes[1], err = r.replay(ctx, ctx, "the new build", nil); passes[1] == nil {
-		return passes, err
-	}
-	r.requests = r.requests[:passes[1].sent]
-	compare := func(j *mirror.Judge) {
-		for i, request := range r.requests {
-			j.Compare(request, passes[0].answers[i], passes[1].answers[i], nil)
+	interrupted, ctx := ctx, context.WithoutCancel(ctx)
+	next := func(name string, tree edit.Tree) (*pass, error) {
+		p, err := r.replay(ctx, sending, name, tree)
+		if sending = interrupted; interrupted.Err() != nil {
+			sending, r.mirror.Speed = ctx, 0
 		}
+		if p != nil {
+			r.requests = r.requests[:p.sent]
+		}
+		return p, err
 	}
-	const mostBaselines = 3
-	trial := mirror.NewJudge(r.mirror)
-	compare(trial)
-	for n, found := 1, len(trial.Result().Differences); n < mostBaselines && found > 0 && err == nil && ctx.Err() == nil; n++ {
-		again, err := r.replay(ctx, ctx, "the old build again", old)
+	if passes[0], err = next("the old build", old); err != nil || len(r.requests) == 0 {
+		return passes, cmp.Or(err, context.Cause(interrupted))
+	}
+	if passes[1], err = next("the new build", nil); passes[1] == nil {
+		return passes, err
+	}
+	var baselines []*pass
+	compare := func(j *mirror.Judge) *result.Mirror {
+		for i, request := range r.requests {
+			j.Compare(request, passes[0].answers[i], passes[1].answers[i], func(n int) (mirror.Answer, bool) {
+				if n == len(baselines) {
+					return mirror.Answer{}, false
+				}
+				return baselines[n].answers[i], true
+			})
+		}
+		return j.Result()
+	}
+	// A difference that many requests show, and that no run of the old build does, needs no more runs.
+	const mostBaselines, many = 4, 8
+	needsMore := func(d result.Difference) bool { return len(baselines) == 0 || d.Count < many }
+	for len(baselines) < mostBaselines && slices.ContainsFunc(compare(mirror.NewJudge(r.mirror)).Differences, needsMore) {
+		again, err := next("the old build again", old)
 		if err != nil {
 			return passes, err
 		}
-		for i, request := range r.requests[:again.sent] {
-			trial.Learn(request, passes[0].answers[i], again.answers[i])
-			r.judge.Learn(request, passes[0].answers[i], again.answers[i])
-		}
-		// A difference that many requests show, and that no run of the old build does, needs no more runs.
-		found = len(slices.DeleteFunc(trial.Result().Differences, func(d result.Difference) bool { return d.Count >= 5 }))
+		baselines = append(baselines, again)
 	}
 	compare(r.judge)
 	return passes, err
 }
 
-// replay starts a version, and sends it the requests until sending ends. After a crash or an
-// interruption, it returns what it has.
+// replay starts a version, and sends it the requests until sending ends. After a crash, it returns what it has.
 func (r *replayer) replay(ctx, sending context.Context, name string, tree edit.Tree) (*pass, error) {
 	const mostKept = 512 << 20
 	r.Progress.Step(fmt.Sprintf("replaying %s to %s", result.Count(len(r.requests), "request"), name))
@@ -146,12 +157,16 @@ func (r *replayer) replay(ctx, sending context.Context, name string, tree edit.T
 	if err != nil {
 		return nil, i.ExplainExit(err)
 	}
+	before, err := i.Vitals(ctx, false) // which, unlike those of the run, leave out the profilers' start and end
+	if err != nil {
+		return nil, i.ExplainExit(err)
+	}
 	defer p.build.Follow(i.PID())()
 	sending, stop := context.WithCancel(sending)
 	defer stop()
 	var kept, sent atomic.Int64
 	r.paceNote = mirror.Pace(sending, r.mirror, slices.Values(r.requests), func(n int, request traffic.Request) {
-		p.answers[n] = p.build.Ask(context.WithoutCancel(ctx), request)
+		p.answers[n] = p.build.Ask(ctx, request)
 		if sent.Add(1); kept.Add(int64(p.answers[n].Size())) > mostKept || i.IsOver() {
 			stop()
 		}
@@ -159,15 +174,17 @@ func (r *replayer) replay(ctx, sending context.Context, name string, tree edit.T
 	if p.sent = int(sent.Load()); kept.Load() > mostKept {
 		r.warn(fmt.Sprintf("Only the first %s requests were used, as their answers fill %d MB.", result.Grouped(int64(p.sent)), mostKept>>20))
 	}
-	if ctx.Err() != nil {
-		return p, nil
+	after, err := i.Vitals(ctx, false)
+	if err == nil {
+		p.run.CPU, err = finish(0)
 	}
-	if p.run.CPU, err = finish(0); err == nil {
+	if err == nil {
 		err = p.run.Update(ctx, i)
 	}
 	if err = i.ExplainExit(err); err != nil {
 		return p, fmt.Errorf("%s: %w", name, err)
 	}
+	p.run.Before, p.run.After = before, after
 	p.build.SetCost(p.run.Capture, int64(p.sent))
 	return p, nil
 }

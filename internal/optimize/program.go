@@ -157,7 +157,7 @@ func (s *session) warnOfLoad(l *result.Load) {
 	}
 	if l.Stalled > 0 {
 		s.warn(fmt.Sprintf("The service stopped answering: no reply came in the last %v, with %s waiting.", l.Stalled.Round(100*time.Millisecond), result.Count(int(l.Abandoned), "request")))
-	} else if 10*l.Unsent > l.Requests {
+	} else if 10*l.Unsent > l.Requests && l.Failures[result.Timeout] == 0 {
 		s.warn(fmt.Sprintf("The service did not keep up: it got %s requests a second. A lower --rate shows it as it is when not overloaded.", result.Grouped(int64(l.Rate))))
 	}
 }

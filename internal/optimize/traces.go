@@ -163,6 +163,9 @@ func (s *session) line(at hotspot.Frame) result.Line {
 	if s.project == nil || s.matching != nil && s.matching.Stale[at.Function] {
 		return line
 	}
+	if at.Owner < hotspot.User {
+		line.File = s.othersName(at.File)
+	}
 	text, _ := edit.Tree(nil).Read(at.File) // it may be another machine's
 	line.Source = source.LineText(text, at.Line)
 	if file, err := source.Parse(at.File, text); err == nil && at.Owner == hotspot.User {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -31,8 +32,9 @@ type WatchOptions struct {
 type watcher struct {
 	*session
 	WatchOptions
-	record watch.Record
-	result result.Watch
+	record    watch.Record
+	result    result.Watch
+	hasFailed bool // the program has exited with an error
 }
 
 // Watch follows a program, a service or a remote process, and says whether it leaks. The end of ctx
@@ -113,6 +115,7 @@ func (w *watcher) followProgram(ctx context.Context) error {
 	exited := i.IsOver()
 	err = i.Explain(err)
 	if code := i.Close().ExitCode; err == nil && exited && code != 0 {
+		w.hasFailed = true
 		w.warnOfStatus(code, i.Output())
 	}
 	return errors.Join(err, w.raw.Save(rundir.File{Name: "output.txt", Kind: rundir.KindOutput}, []byte(i.Output())))
@@ -154,7 +157,9 @@ func (w *watcher) conclude(ctx context.Context) error {
 		}
 	}
 	j := w.record.Judge(code, creators)
-	r.Verdict, r.Reason = j.Verdict, j.Reason
+	if r.Verdict, r.Reason = j.Verdict, j.Reason; w.hasFailed && r.Verdict == result.NoLeak {
+		r.Verdict, r.Reason = result.CannotTell, "nothing had grown when the program failed"
+	}
 	for _, leak := range j.Leaks {
 		r.Leaks = append(r.Leaks, w.describeLeak(leak))
 	}
@@ -165,7 +170,22 @@ func (w *watcher) conclude(ctx context.Context) error {
 	if heap != nil {
 		r.Findings, err = w.holders(ctx, heap, code)
 	}
+	w.blameRequests()
 	return err
+}
+
+// blameRequests moves leaks of an HTTP client's connections, which have no line of the user's on their stacks, to the line that makes the requests.
+func (w *watcher) blameRequests() {
+	r := &w.result
+	i := slices.IndexFunc(r.Findings, func(f result.Finding) bool { return f.Cause == "connection-churn" })
+	for j := range r.Leaks {
+		if leak := &r.Leaks[j]; leak.Stuck != nil && strings.Contains(leak.Stuck.Function, "(*persistConn).") {
+			w.warn("An HTTP client's connections pile up. Each stays until its response's body is closed, and an idle one as long as its Transport.")
+			if i >= 0 {
+				leak.Line = result.Line{Position: r.Findings[i].Position, Function: r.Findings[i].Function, Source: r.Findings[i].Source}
+			}
+		}
+	}
 }
 
 func (w *watcher) describeLeak(leak watch.Leak) result.Leak {
@@ -182,7 +202,7 @@ func (w *watcher) describeLeak(leak watch.Leak) result.Leak {
 func (w *watcher) holders(ctx context.Context, heap *profile.Profile, code hotspot.Code) ([]result.Finding, error) {
 	imported := hotspot.Whole(heap)
 	imported.CountsAnyLive = true
-	held := watch.DropFloating(heap)
+	held := w.record.DropFloating(heap)
 	p := &profiled{files: w.result.Target}
 	p.Ledger, _ = hotspot.ChargeImported([]hotspot.Imported{imported}, code, 0)
 	if p.ChargeOrphans(w.uses().lineFor); w.matching != nil {

@@ -51,9 +51,9 @@ func (c *Comparer) Mask(fields []string) {
 	}
 }
 
-// Unmasked returns the first few fields in which two replies differ, and that are not known to be noise.
+// Unmasked returns the first fields in which two replies differ, and that are not known to be noise.
 func (c *Comparer) Unmasked(old, new Reply) (fields []string) {
-	const enough = 16
+	const enough = 200
 	for m := range mismatches(old, new, c.isUnordered) {
 		if !isExcused(m.field) && !c.IsBlind(m.field) && !slices.Contains(fields, m.field) {
 			if fields = append(fields, m.field); len(fields) == enough {
@@ -69,14 +69,17 @@ func (c *Comparer) isUnordered(field string) bool {
 }
 
 // Compare books what differs between two versions' replies to a request.
-func (c *Comparer) Compare(request Subject, old, new Reply) {
+func (c *Comparer) Compare(request Subject, old, new Reply) { c.CompareExcept(request, old, new, nil) }
+
+// CompareExcept is Compare, less some fields that vary for this request alone.
+func (c *Comparer) CompareExcept(request Subject, old, new Reply, except []string) {
 	if c.differences == nil {
 		c.differences, c.ignored, c.excused = make(map[string]*result.Difference), make(map[string]bool), make(map[string]bool)
 	}
 	seen := make(map[string]bool)
 	for m := range mismatches(old, new, c.isUnordered) {
 		switch {
-		case c.isNoise(m.field) || seen[m.field]:
+		case c.isNoise(m.field) || seen[m.field] || slices.Contains(except, m.field):
 		case isExcused(m.field):
 			c.excused[m.field] = true
 		case c.isIgnored(m.field):
@@ -99,6 +102,7 @@ func example(request Subject, m mismatch) result.DifferenceExample {
 	if request != nil {
 		request(&e) // before they are cut, as it may mask secrets in them
 	}
+	e.Old, e.New = traffic.MaskText(e.Old), traffic.MaskText(e.New)
 	// The two may be alike for longer than is shown.
 	from := 0
 	for from < min(len(e.Old), len(e.New)) && e.Old[from] == e.New[from] {
@@ -180,6 +184,12 @@ func (c *Comparer) Sight(r Reply) (compared, all int) {
 	}
 	return compared, all
 }
+
+// SeesTooLittle reports whether so little of the sight is left that an agreement says nothing.
+func SeesTooLittle(compared, all int) bool { return 5*compared < all }
+
+// IsOrder reports whether a field is the order of a list.
+func IsOrder(field string) bool { return strings.HasSuffix(field, orderOf("")) }
 
 // IsBlind reports whether a whole field, such as "body", is not compared.
 func (c *Comparer) IsBlind(field string) bool { return c.isNoise(field) || c.isIgnored(field) }

@@ -126,8 +126,12 @@ func (d *differ) lines(field string, old, new []string) {
 		return
 	}
 	for i := 0; i < len(old) && !d.stopped; i++ {
-		if old[i] != new[i] {
-			d.words(field+":"+strconv.Itoa(i+1), old[i], new[i])
+		switch line := field + ":" + strconv.Itoa(i+1); {
+		case old[i] == new[i]:
+		case isJSON([]byte(old[i])) && isJSON([]byte(new[i])):
+			d.json(line, json.RawMessage(old[i]), json.RawMessage(new[i]), 0)
+		default:
+			d.words(line, old[i], new[i])
 		}
 	}
 }
@@ -161,11 +165,53 @@ func (d *differ) json(field string, old, new json.RawMessage, depth int) {
 func (d *differ) array(field string, old, new []string, depth int) {
 	if len(old) != len(new) {
 		d.report(field, fmt.Sprint(len(old), " items"), fmt.Sprint(len(new), " items"))
-	} else if d.inOrder(field, old, new) {
-		for i := range old {
-			d.json(field+"[]", json.RawMessage(old[i]), json.RawMessage(new[i]), depth+1)
+		return
+	}
+	if aligned := alignByKey(old, new); aligned != nil {
+		if i := firstUnequal(aligned, new); i < len(new) && !d.isUnordered(field) {
+			d.report(orderOf(field), old[i], new[i])
+		}
+		new = aligned
+	} else if !d.inOrder(field, old, new) {
+		return
+	}
+	for i := range old {
+		d.json(field+"[]", json.RawMessage(old[i]), json.RawMessage(new[i]), depth+1)
+	}
+}
+
+// alignByKey returns new's objects in the order of old's, or nil if no member tells them all apart
+// on both sides. It prefers a member that is in the same order already.
+func alignByKey(old, new []string) (aligned []string) {
+	var objects [2][]map[string]json.RawMessage
+	for side, texts := range [][]string{old, new} {
+		for _, text := range texts {
+			if text[0] != '{' {
+				return nil
+			}
+			objects[side] = append(objects[side], decode[map[string]json.RawMessage](json.RawMessage(text)))
 		}
 	}
+	if len(old) < 2 {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(objects[0][0])) {
+		byValue := make(map[string]string)
+		for i, object := range objects[1] {
+			byValue[string(object[name])] = new[i]
+		}
+		var found []string
+		for _, object := range objects[0] {
+			if text, ok := byValue[string(object[name])]; ok {
+				found = append(found, text)
+				delete(byValue, string(object[name]))
+			}
+		}
+		if len(found) == len(old) && (aligned == nil || slices.Equal(found, new)) {
+			aligned = found
+		}
+	}
+	return aligned
 }
 
 func items(array json.RawMessage) (texts []string) {

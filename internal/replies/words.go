@@ -7,14 +7,16 @@ import (
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf8"
 )
 
+const separators = `\s"'<>,;&(){}\[\]|`
+
 var (
-	// A word is a run of letters and digits with the marks inside numbers, times and ids, or a run of anything else.
-	word       = regexp.MustCompile(`[\pL\pN]+(?:[-.:/_+][\pL\pN]+)*|[^\pL\pN]+`)
+	// A word runs up to a space, a quote, a bracket or a separator, so that a nonce is one word whatever marks it has.
+	word       = regexp.MustCompile(`[^` + separators + `]+|[` + separators + `]+`)
+	separator  = regexp.MustCompile(`^[` + separators + `]`)
 	speaksTime = regexp.MustCompile(`(?i)took|elapsed|\btime\b|duration|latency|(done|finished|completed|processed).* in\b`)
-	sourceLine = regexp.MustCompile(`^(.+\.go):\d+$`)
+	sourceLine = regexp.MustCompile(`^(.+\.go):\d+:?$`)
 	timeUnits  = map[string]string{"s": "s", "sec": "s", "secs": "s", "second": "s", "seconds": "s", "ms": "ms", "milliseconds": "ms", "µs": "µs", "ns": "ns"}
 )
 
@@ -26,10 +28,7 @@ const (
 
 func isExcused(field string) bool { return field == timings || field == sourceLines }
 
-func isWord(text string) bool {
-	first, _ := utf8.DecodeRuneInString(text)
-	return unicode.IsLetter(first) || unicode.IsNumber(first)
-}
+func isWord(text string) bool { return !separator.MatchString(text) }
 
 func (d *differ) words(field, old, new string) {
 	before, after := word.FindAllString(old, -1), word.FindAllString(new, -1)
@@ -60,9 +59,9 @@ func (d *differ) words(field, old, new string) {
 
 // fitsIn reports whether words start with a time, such as "1.2s" or "0.2 seconds", that a run so long could have taken.
 func fitsIn(words []string, run time.Duration) bool {
-	text := words[0]
+	text := strings.TrimRight(words[0][strings.LastIndexAny(words[0], "=:")+1:], ".")
 	if len(words) > 2 && words[1] == " " {
-		text += timeUnits[words[2]]
+		text += timeUnits[strings.TrimRight(words[2], ".")]
 	}
 	d, err := time.ParseDuration(text)
 	const rounding = 2
@@ -76,6 +75,10 @@ func eachPart(field string, text []byte, depth int, f func(field string)) {
 		f(field)
 	case !isJSON(trimmed):
 		for i, line := range strings.Split(string(text), "\n") {
+			if isJSON([]byte(line)) {
+				eachPart(field+":"+strconv.Itoa(i+1), []byte(line), 1, f)
+				continue
+			}
 			number := 0
 			for _, w := range word.FindAllString(line, -1) {
 				if isWord(w) {

@@ -62,7 +62,7 @@ func (c *comment) add(block string) {
 }
 
 var (
-	markup    = regexp.MustCompile("[\\\\`*_\\[\\]<>|~&$!]|^[-+#=]")
+	markup    = regexp.MustCompile("[\\\\`*_\\[\\]<>|~&$!]|^#|^[-+=]([^0-9]|$)")
 	listStart = regexp.MustCompile(`^(\d+)([.)])( |$)`)
 	// GitHub makes links, mentions and pictures of these even when they are escaped, but not in code.
 	linkable  = regexp.MustCompile(`\S*(@|://|(?i:www\.|gh-\d)|#\d|:\w+:)\S*`)

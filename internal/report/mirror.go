@@ -162,8 +162,14 @@ func (p *page) mirrorDifferences(all []result.Difference) {
 	if p.gap(); len(shown) < len(all) {
 		p.line(p.paint(faint, fmt.Sprintf("--top 0 also shows %s.", result.Count(len(all)-len(shown), "rarer difference"))))
 	}
-	if i := slices.IndexFunc(all, func(d result.Difference) bool { return d.Unconfirmed && d.Field != "status" }); i >= 0 {
+	var flags []string
+	for _, d := range all {
+		if flag := "--ignore " + Quote(d.Field); d.Unconfirmed && d.Field != "status" && !slices.Contains(flags, flag) {
+			flags = append(flags, flag)
+		}
+	}
+	if len(flags) > 0 {
 		p.gap()
-		p.wrap("Note: ", yellow, fmt.Sprintf("The old build was not asked twice for %s, as writes never are. If %s varies by itself, pass --ignore %s.", all[i].Route, all[i].Field, Quote(all[i].Field)))
+		p.wrap("Note: ", yellow, "For some of these the old build was not asked again, as it never is for a write. To mask those that vary by themselves: "+strings.Join(flags[:min(len(flags), 6)], " "))
 	}
 }

@@ -44,6 +44,9 @@ func matchDialling(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool)
 	if literal, ok := s.ownTransport(); ok {
 		m.editAt, m.summary = literal.Pos(), fmt.Sprintf("Each call makes its own http.Transport, on %s, and so its own connection.", s.where(literal.Pos()))
 		m.remedy = "Make the Transport and the Client once, and share them."
+	} else if _, isDropped := c.Parent().Node().(*ast.ExprStmt); isDropped {
+		m.summary = "The response is dropped, so its body is never closed and its connection never used again."
+		m.remedy = "Read the body to its end, and close it."
 	} else if response, held := holderOf(s.Package, c); held && !readsBody(s.Package, response) {
 		m.summary = fmt.Sprintf("%s.Body is not read, so its connection is closed and the next request dials anew.", response.Name())
 		m.remedy = fmt.Sprintf("Before closing it, drain it up to a limit: io.CopyN(io.Discard, %s.Body, 64<<10).", response.Name())
@@ -68,6 +71,11 @@ func (s site) ownTransport() (ast.Node, bool) {
 		if !ok {
 			continue
 		}
+		// What is made before the loop that repeats the request is made once.
+		loops := loopsAround(level.nodes[0])
+		if len(loops) > 0 {
+			fn = loops[len(loops)-1]
+		}
 		bodies := []inspector.Cursor{fn}
 		for _, call := range within[*ast.CallExpr](fn) {
 			if decl, ok := level.Package.Declaration(call.Node().(*ast.CallExpr)); ok {
@@ -81,6 +89,9 @@ func (s site) ownTransport() (ast.Node, bool) {
 					return c.Node(), true
 				}
 			}
+		}
+		if len(loops) > 0 {
+			break
 		}
 	}
 	return nil, false

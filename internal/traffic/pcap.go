@@ -63,7 +63,7 @@ func (p *packetInfo) GetCaptureInfo() gopacket.CaptureInfo { return gopacket.Cap
 func (f *File) readCapture(yield func(Request) bool) {
 	// A segment that has not come within reorderTime was lost.
 	const reorderTime, idleTime, mostPages = 3 * time.Second, 5 * time.Minute, 32 << 10
-	f.Hint = "capture a port that serves plain HTTP/1, with whole packets: tcpdump -i lo -s 0 -w FILE tcp port PORT"
+	f.Hint = "capture a port that serves plain HTTP/1, with whole packets: tcpdump -i lo -B 65536 -w FILE tcp port PORT"
 	next, err := f.packets()
 	if err != nil {
 		f.Damaged++

@@ -2,7 +2,9 @@ package traffic
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/url"
@@ -16,19 +18,21 @@ import (
 const Mask = "REDACTED"
 
 var (
-	secretName = regexp.MustCompile(`(?i)auth($|[^o]|oriz)|token$|token[^s]|secret|passw|pwd|credential|cookie|signature|jwt|jsessionid|(api|access|subscription|private|app|client)[-_.]?key$`)
+	secretName = regexp.MustCompile(`(?i)auth($|[^o]|oriz)|token$|token[^s]|secret($|[^a]|a[^r])|^sig$|passw|pwd|credential|cookie|signature|jwt|jsessionid|(api|access|subscription|private|app|client)[-_.]?key$`)
 	// These names are as often those of plain data, so only a long value counts.
-	doubtfulName  = regexp.MustCompile(`(?i)(^|[-_.])key$|session|^(sig|pass|code)$`)
+	doubtfulName  = regexp.MustCompile(`(?i)(^|[-_.])key$|session|^(pass|code)$`)
+	harmlessName  = regexp.MustCompile(`(?i)(page|next|prev|previous|continuation|sync|cursor)[-_.]?token$|token[-_.]?(type|count)$|^idempotency-key$`)
 	userInfo      = regexp.MustCompile(`^(\w+://|[^/])[^?]*@`)
 	pathParameter = regexp.MustCompile(`;(\w+)=[^/;]*`)
 	urlInText     = regexp.MustCompile(`(\w+://|[\w.-]*:\d+/)\S*`)
-	jsonMember    = regexp.MustCompile(`"([\w-]+)"(\s*:\s*)"((?:[^"\\]|\\.)*)"`)
+	queryInText   = regexp.MustCompile(`[?#]\w[^\s"'<>]*`)
+	formPart      = regexp.MustCompile(`(?is)(content-disposition: *form-data; *name="([^"]*)".*?\r\n\r\n).*?(\r\n--)`)
 )
 
 // IsSecret reports whether a header, a parameter or a JSON member looks like a credential.
 func IsSecret(name, value string) bool {
 	const longEnough = 16
-	return secretName.MatchString(name) || len(value) >= longEnough && doubtfulName.MatchString(name) && !strings.EqualFold(name, "Idempotency-Key")
+	return (secretName.MatchString(name) || len(value) >= longEnough && doubtfulName.MatchString(name)) && !harmlessName.MatchString(name)
 }
 
 // Redact returns u as a report may show it: with no user, password or secret parameter.
@@ -64,8 +68,15 @@ func redactPath(path string) string {
 func redactQuery(query string) string {
 	parameters := strings.Split(query, "&")
 	for i, parameter := range parameters {
-		if name, value, ok := strings.Cut(parameter, "="); ok && IsSecret(name, value) {
+		name, value, ok := strings.Cut(parameter, "=")
+		plainName, _ := url.QueryUnescape(name)
+		inner, _ := url.QueryUnescape(value) // which may be a URL with a query of its own
+		if ok && IsSecret(cmp.Or(plainName, name), value) {
 			parameters[i] = name + "=" + Mask
+		} else if path, query, isURL := strings.Cut(inner, "?"); isURL && len(query) < 2000 {
+			if masked := redactQuery(query); masked != query {
+				parameters[i] = name + "=" + url.QueryEscape(path+"?"+masked)
+			}
 		}
 	}
 	return strings.Join(parameters, "&")
@@ -81,16 +92,63 @@ func Masked(r Request) Request {
 	}
 	kind, _ := r.Header.Get("Content-Type")
 	if text := bytes.TrimSpace(r.Body); len(text) > 0 && (text[0] == '{' || text[0] == '[') {
-		r.Body = jsonMember.ReplaceAllFunc(r.Body, func(member []byte) []byte {
-			if parts := jsonMember.FindSubmatch(member); secretName.Match(parts[1]) {
-				return fmt.Appendf(nil, "%q%s%q", parts[1], parts[2], Mask)
+		r.Body = maskJSON(r.Body)
+	} else if strings.Contains(kind, "multipart/form-data") {
+		r.Body = formPart.ReplaceAllFunc(r.Body, func(part []byte) []byte {
+			if m := formPart.FindSubmatch(part); IsSecret(string(m[2]), "") {
+				return slices.Concat(m[1], []byte(Mask), m[3])
 			}
-			return member
+			return part
 		})
 	} else if len(text) > 0 && strings.Contains(kind, "x-www-form-urlencoded") {
 		r.Body = []byte(redactQuery(string(r.Body)))
 	}
 	return r
+}
+
+// MaskText masks the credentials in a value that a server gave, which may be JSON or hold URLs.
+func MaskText(text string) string {
+	return queryInText.ReplaceAllStringFunc(RedactURLs(string(maskJSON([]byte(text)))), func(query string) string { return query[:1] + redactQuery(query[1:]) })
+}
+
+// maskJSON masks each string and number under a secret's name, and leaves all other bytes as they are.
+func maskJSON(text []byte) (masked []byte) {
+	type level struct {
+		isObject, wantsName bool
+		name                string
+		isSecret            bool // all that it holds
+	}
+	decoder, levels, copied := json.NewDecoder(bytes.NewReader(text)), []level{{}}, 0
+	for decoder.UseNumber(); ; {
+		from := int(decoder.InputOffset())
+		token, err := decoder.Token()
+		if err != nil {
+			return append(masked, text[copied:]...)
+		}
+		at, value := &levels[len(levels)-1], fmt.Sprint(token)
+		delimiter, _ := token.(json.Delim)
+		switch isName := at.wantsName; {
+		case delimiter == '}' || delimiter == ']':
+			levels = levels[:len(levels)-1]
+			continue
+		case isName:
+			at.name, at.wantsName = value, false
+			continue
+		}
+		at.wantsName = at.isObject
+		_, isString := token.(string)
+		_, isNumber := token.(json.Number)
+		if isSecret := at.isSecret || IsSecret(at.name, value); delimiter != 0 {
+			levels = append(levels, level{isObject: delimiter == '{', wantsName: delimiter == '{', isSecret: isSecret})
+		} else if to := int(decoder.InputOffset()); isSecret && (isString || isNumber) {
+			start := to - len(bytes.TrimLeft(text[from:to], " \t\r\n:,"))
+			if masked, copied = append(masked, text[copied:start]...), to; isString {
+				masked = append(masked, `"`+Mask+`"`...)
+			} else {
+				masked = append(masked, '0') // so that it still is a number
+			}
+		}
+	}
 }
 
 // Curl returns a shell command that sends r to the server in $URL.

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	dumpState = regexp.MustCompile(`^goroutine \d+ [^\[]*\[([^,\]]+)`)
+	dumpState = regexp.MustCompile(`^goroutine (\d+) [^\[]*\[([^,\]]+)`)
 	dumpFrame = regexp.MustCompile(`(?m)^(created by )?(\S+?)(?:\([^()]*\))?(?: in goroutine \d+)?\n\t(.+):(\d+)(?: \+0x.*)?$`)
 )
 
@@ -27,12 +27,12 @@ func (r *Record) Creators() *profile.Profile {
 		if state == nil || len(frames) < 2 || frames[len(frames)-1][1] == "" {
 			continue
 		}
-		key := state[1]
+		key := state[2]
 		for _, frame := range frames {
 			key += frame[3] + frame[4]
 		}
 		if samples[key] == nil && len(samples) < maxStacks {
-			samples[key] = &profile.Sample{Value: []int64{0}, Label: map[string][]string{"state": {state[1]}}}
+			samples[key] = &profile.Sample{Value: []int64{0}, Label: map[string][]string{"state": {state[2]}}, NumLabel: map[string][]int64{}}
 			p.Sample = append(p.Sample, samples[key])
 			for _, frame := range frames {
 				line, _ := strconv.ParseInt(frame[4], 10, 64)
@@ -42,7 +42,8 @@ func (r *Record) Creators() *profile.Profile {
 			}
 		}
 		if samples[key] != nil {
-			samples[key].Value[0]++
+			id, _ := strconv.ParseInt(state[1], 10, 64)
+			samples[key].NumLabel["id"] = append(samples[key].NumLabel["id"], id)
 		}
 	}
 	return p
@@ -60,17 +61,27 @@ func rootOf(s *profile.Sample) string {
 	return ""
 }
 
-// creatorOf returns the line that started most of a suspect's goroutines, and their state.
-// For a helper such as WaitGroup.Go, that is the user's outermost line in them.
-func creatorOf(s *suspect, creators *profile.Profile, code hotspot.Code) (start hotspot.Frame, state string) {
-	var most int64
-	for _, sample := range creators.Sample {
-		last := len(sample.Location) - 1
-		running := &profile.Sample{Location: sample.Location[:last]}
-		if at, _, _ := hotspot.OwnFrame(running, code); at.File != s.at.File || at.Line != s.at.Line || rootOf(running) != s.root || sample.Value[0] <= most {
+// creatorOf returns the line that started most of a suspect's newest goroutines, and their state: a pool
+// may wait at the same line. For a helper such as WaitGroup.Go, that is the user's outermost line in them.
+func creatorOf(s *suspect, newest int, creators *profile.Profile, code hotspot.Code) (start hotspot.Frame, state string) {
+	var ids []int64
+	samples := slices.DeleteFunc(slices.Clone(creators.Sample), func(sample *profile.Sample) bool {
+		running := &profile.Sample{Location: sample.Location[:len(sample.Location)-1]}
+		at, _, _ := hotspot.OwnFrame(running, code)
+		return at.File != s.at.File || at.Line != s.at.Line || rootOf(running) != s.root
+	})
+	for _, sample := range samples {
+		ids = append(ids, sample.NumLabel["id"]...)
+	}
+	slices.Sort(ids)
+	most := 0
+	for _, sample := range samples {
+		last, oldest := len(sample.Location)-1, ids[max(0, len(ids)-max(1, newest))]
+		count := len(slices.DeleteFunc(slices.Clone(sample.NumLabel["id"]), func(id int64) bool { return id < oldest }))
+		if count <= most {
 			continue
 		}
-		most, state = sample.Value[0], sample.Label["state"][0]
+		most, state = count, sample.Label["state"][0]
 		start, _, _ = hotspot.OwnFrame(&profile.Sample{Location: sample.Location[last:]}, code)
 		for i := last; i >= 0 && s.isOwn; i-- {
 			if frame, _, isOwn := hotspot.OwnFrame(&profile.Sample{Location: sample.Location[i : i+1]}, code); isOwn {

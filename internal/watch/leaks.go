@@ -3,6 +3,7 @@ package watch
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -108,23 +109,23 @@ func (r *Record) Judge(code hotspot.Code, creators *profile.Profile) Judgement {
 	for _, s := range r.suspects(r.Goroutines, code, goroutineScale, true, func(snap snapshot) map[stackID]int64 { return snap.goroutines }) {
 		if s.course == growing {
 			leak := Leak{Kind: result.GoroutineLeak, At: s.at, PerSecond: s.perSecond, Now: s.now}
-			leak.Start, leak.State = creatorOf(s, creators, code)
+			leak.Start, leak.State = creatorOf(s, int(s.lately), creators, code)
 			j.Leaks = append(j.Leaks, leak)
 		} else if s.course == unclear && j.Reason == "" {
-			j.Reason = "the goroutines in " + s.at.ShortName() + " have grown in number, but unevenly"
+			j.Reason = fmt.Sprintf("the goroutines in %s, at %s:%d, have grown to %d, but slowly or unevenly", s.at.ShortName(), filepath.Base(s.at.File), s.at.Line, s.now)
 		}
 	}
 	heapLeaks, doubt := r.judgeHeap(code, len(j.Leaks) > 0)
 	j.Leaks, j.Reason = append(j.Leaks, heapLeaks...), cmp.Or(j.Reason, doubt)
 	switch {
 	case len(j.Leaks) > 0:
-		j.Verdict, j.Reason = result.Leaks, fmt.Sprintf("growth did not level off in %v", watched)
+		j.Verdict, j.Reason = result.Leaks, fmt.Sprintf("growth did not level off in %v; only a cache or a batch that takes longer to fill would look the same", watched)
 	case j.Reason != "":
 		j.Verdict, j.Reason = result.CannotTell, j.Reason+"; watch for longer"
 	case r.Goroutines == nil && r.trend(goroutineScale, func(snap snapshot) int64 { return snap.vitals.Goroutines }).course != level:
 		j.Verdict, j.Reason = result.CannotTell, "the goroutines grow in number, but there is no profile of them"
 	default:
-		j.Verdict, j.Reason = result.NoLeak, fmt.Sprintf("the heap and the goroutines were level at the end of %v", watched)
+		j.Verdict, j.Reason = result.NoLeak, fmt.Sprintf("neither the heap nor the goroutines kept growing, as far as %v can show", watched)
 	}
 	return j
 }
@@ -140,17 +141,20 @@ func (r *Record) judgeHeap(code hotspot.Code, goroutinesLeak bool) (leaks []Leak
 	}
 	for i, s := range lines {
 		// What leaked goroutines hold is not a leak of its own.
-		isConfirmed := s.course == growing && whole.lately > 0.4*s.lately && whole.course != level
+		isConfirmed := s.course == growing && whole.lately > 0.4*s.lately && whole.course != level && !(whole.isSlowing && s.perSecond > whole.perSecond/2)
+		// Where the rest of the heap comes and goes, the whole can show nothing either way.
+		isConfirmed = isConfirmed || s.course == growing && 4*whole.jitter > s.lately && s.lately > 8*float64(r.Heap.Period)
 		explainsWhole := i == 0 && whole.course == growing && s.perSecond > whole.perSecond/4
-		if (isConfirmed || explainsWhole) && s.perSecond > lines[0].perSecond/10 && (!goroutinesLeak || s.isOwn && s.perSecond > whole.perSecond/2) {
+		if (isConfirmed || explainsWhole) && (s.perSecond > lines[0].perSecond/10 || lines[0].course != growing && len(leaks) == 0) && (!goroutinesLeak || s.isOwn && s.perSecond > whole.perSecond/2) {
 			leaks = append(leaks, Leak{Kind: result.HeapLeak, At: s.at, PerSecond: s.perSecond, Now: s.now})
+			r.leaking = append(r.leaking, s)
 		}
 	}
 	switch rate := result.Quantity(whole.perSecond, result.UnitBytes); whole.course {
 	case growing:
 		doubt = "the live heap grows by " + rate + " a second, which is too little for the heap profile to show where"
 	case unclear:
-		doubt = "the live heap has grown by " + rate + " a second, but unevenly or ever more slowly, as a cache does that is still filling"
+		doubt = "the live heap has grown by " + rate + " a second, but too little or too unevenly to call it a leak, and a cache that is filling does the same"
 	}
 	return leaks, doubt
 }

@@ -19,6 +19,9 @@ type trend struct {
 	course
 	perSecond float64
 	lately    float64 // its growth in the second half
+	jitter    float64
+	// isSlowing means that each quarter has added clearly less than the one before.
+	isSlowing bool
 }
 
 // A scale says what counts as growth in a series.
@@ -51,9 +54,13 @@ func trendOf(seconds, amounts []float64, s scale) trend {
 	}
 	t := trend{perSecond: slope(0, 3), lately: amount[3] - median(amounts[n*3/8:n*5/8])}
 	growth, jitter := amount[3]-amount[0], jitterOf(steps)
-	if growth < max(s.floor, 4*jitter) {
+	if t.jitter = jitter; growth < max(s.floor, 4*jitter) {
+		if growth >= s.floor/2 && slices.IsSorted(amounts) && min(slope(0, 1), slope(1, 2), slope(2, 3)) > t.perSecond/3 {
+			t.course = unclear // a slow leak would look so
+		}
 		return t
 	}
+	t.isSlowing = slope(1, 2) < 0.94*slope(0, 1) && slope(2, 3) < 0.94*slope(1, 2) && slope(2, 3) < 0.78*slope(0, 1) && jitter < growth/100
 	// The last few points, which a median of the last quarter would not yet show.
 	tail := max(3, n/5)
 	tailSlope := (median(amounts[n-2:]) - median(amounts[n-tail-1:n-tail+1])) / (median(seconds[n-2:]) - median(seconds[n-tail-1:n-tail+1]))
@@ -64,7 +71,7 @@ func trendOf(seconds, amounts []float64, s scale) trend {
 	inJumps := slices.Max(steps) > 0.2*growth && median(steps) < 0.2*growth/float64(n)
 	none := max(0.03*growth, 2*jitter)
 	switch risesThroughout := min(slope(0, 1), slope(1, 2), slope(2, 3)) > 0.15*t.perSecond; {
-	case risesThroughout && keepsPace, inJumps && jumpsGrow(steps, max(0.03*growth, 8*jitter)):
+	case risesThroughout && keepsPace && !t.isSlowing, inJumps && jumpsGrow(steps, max(0.03*growth, 8*jitter)):
 		t.course = growing
 	case t.lately > none && (inJumps || lastRise > none):
 		t.course = unclear
@@ -97,5 +104,8 @@ func jumpsGrow(steps []float64, leastJump float64) bool {
 		last = i
 	}
 	n := len(jumps)
+	if n > 3 && last == len(steps)-1 && jumps[n-1] < jumps[n-2] {
+		n-- // the run ended in the middle of it
+	}
 	return n >= 3 && slices.IsSorted(jumps[n-3:]) && jumps[n-1] > 1.3*jumps[n-3] && jumps[n-1] < 8*jumps[n-3] && last >= len(steps)*2/5
 }

@@ -34,6 +34,7 @@ type Record struct {
 	firstHeap   *profile.Profile
 	first, last live.Vitals
 	snapshots   []snapshot
+	leaking     []*suspect // on the heap, once judged
 	// Taking a snapshot allocates megabytes in the process, so those times do not count towards its rate.
 	snapshotTime  time.Duration
 	snapshotBytes int64
@@ -236,18 +237,20 @@ func (r *Record) HeapInWindow() (*profile.Profile, error) {
 func (r *Record) GC() result.GCSummary {
 	s := live.GCBetween(r.first, r.last)
 	s.AllocationRate = float64(r.last.Allocated-r.first.Allocated-r.snapshotBytes) / max((r.Duration()-r.snapshotTime).Seconds(), 1e-3)
+	// The process's own bursts may fall within snapshots.
+	s.AllocationRate = max(s.AllocationRate, float64(r.last.Live-r.first.Live)/max(r.Duration().Seconds(), 1e-3))
 	return s
 }
 
 // DropFloating takes out of a profile from HeapInWindow what is alive only because it was
 // allocated during the last collection. It returns the bytes that remain in use.
-func DropFloating(heap *profile.Profile) (held float64) {
+func (r *Record) DropFloating(heap *profile.Profile) (held float64) {
 	const allocated, objects, inUse, small = 1, 2, 3, 8 << 20
 	for _, s := range heap.Sample {
 		if len(s.Value) <= inUse {
 			continue
 		}
-		if s.Value[inUse] < small && 100*s.Value[inUse] < s.Value[allocated] {
+		if s.Value[inUse] < small && 100*s.Value[inUse] < s.Value[allocated] && !slices.ContainsFunc(r.leaking, func(leak *suspect) bool { return leak.stacks[idOf(s)] }) {
 			s.Value[objects], s.Value[inUse] = 0, 0
 		}
 		held += float64(s.Value[inUse])

@@ -29,6 +29,8 @@ func TestTrends(t *testing.T) {
 		{"a cache that is full after half", func(s float64) float64 { return min(s, 11) * mega }, 0.05 * mega, []course{level, unclear}},
 		{"a cache that is full late", func(s float64) float64 { return min(s, 16) * mega }, 0.05 * mega, []course{unclear}},
 		{"a cache of random keys", func(s float64) float64 { return 20 * mega * (1 - math.Exp(-s/8)) }, 0.05 * mega, []course{unclear}},
+		{"a cache of random keys that has far to go", func(s float64) float64 { return 16 * mega * (1 - math.Exp(-s/25)) }, 0.005 * mega, []course{unclear}},
+		{"a slow leak", func(s float64) float64 { return s * 8e3 }, 0, []course{unclear}},
 		{"one step", func(s float64) float64 { return mega * math.Floor(s/13) }, 0.01 * mega, []course{unclear}},
 		{"a buffer that is flushed", func(s float64) float64 { return mega * math.Mod(s, 3.3) }, 0, []course{level, unclear}},
 	} {
@@ -43,6 +45,17 @@ func TestTrends(t *testing.T) {
 				break
 			}
 		}
+	}
+}
+
+func TestAMapThatIsCaughtInTheMiddleOfGrowingLeaks(t *testing.T) {
+	kilobytes := []float64{1069, 1708, 1708, 2151, 3288, 3288, 3288, 3288, 3288, 4026, 6338, 6436, 6437, 6437, 6437, 6437, 6437, 6437, 6437, 6437, 6536, 8257}
+	var seconds []float64
+	for i := range kilobytes {
+		seconds = append(seconds, 0.6*float64(i))
+	}
+	if got := trendOf(seconds, kilobytes, scale{floor: 128}); got.course != growing {
+		t.Errorf("%+v", got)
 	}
 }
 
