@@ -42,7 +42,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "flatten": flatten, "copydir": copyDir, "crlf": crlf, "snapshot": snapshot, "await": await,
-			"serve": serve, "served": served, "freeport": freePort, "publish": publish,
+			"serve": serve, "served": served, "freeport": freePort, "publish": publish, "get": get,
 		},
 		Condition: func(name string) (bool, error) {
 			if name != "cgo" {

@@ -10,7 +10,9 @@ import (
 	"net/http/httputil"
 	"os"
 	"path/filepath"
+	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/mod/module"
@@ -46,19 +48,28 @@ func serve(ts *testscript.TestScript, _ bool, _ []string) {
 }
 
 func served(ts *testscript.TestScript, _ bool, _ []string) {
-	response, err := http.Get(ts.Getenv("URL") + "/count")
-	ts.Check(err)
-	defer response.Body.Close()
-	_, err = io.Copy(ts.Stdout(), response.Body)
-	ts.Check(err)
+	get(ts, false, []string{ts.Getenv("URL") + "/count"})
 }
 
-// freeport sets $ADDR to an address that nothing listens at.
+// freeport sets $ADDR and $PORT to an address that nothing listens at.
 func freePort(ts *testscript.TestScript, _ bool, _ []string) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	ts.Check(err)
 	ts.Setenv("ADDR", listener.Addr().String())
+	ts.Setenv("PORT", strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
 	ts.Check(listener.Close())
+}
+
+// get URL prints a page, once its server is there.
+func get(ts *testscript.TestScript, _ bool, args []string) {
+	response, err := http.Get(args[0])
+	for deadline := time.Now().Add(3 * time.Minute); err != nil && time.Now().Before(deadline); response, err = http.Get(args[0]) {
+		time.Sleep(50 * time.Millisecond)
+	}
+	ts.Check(err)
+	defer response.Body.Close()
+	_, err = io.Copy(ts.Stdout(), response.Body)
+	ts.Check(err)
 }
 
 // publish MODULE VERSION DIR adds a directory to the module proxy in the directory "proxy".

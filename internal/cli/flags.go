@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -111,12 +112,28 @@ func splitArgs(cmd *cobra.Command, args []string) (targets, programArgs []string
 
 // rerun returns the arguments that select the same workload in another command, with no credentials.
 func rerun(cmd *cobra.Command, args []string) string {
-	targets, programArgs := splitArgs(cmd, args)
-	words := slices.Clone(targets)
-	for _, name := range []string{
+	return retype(cmd, args, []string{
 		"bench", "skip-bench", "run", "cpu", "short", "tags", "ldflags", "time", "benchtime", "only", "skip",
 		"stdin", "url", "targets", "writes", "format", "rate", "concurrency", "method", "header", "auth", "body", "content-type", "insecure", "root-certs", "cert", "key",
-	} {
+	})
+}
+
+// commandLine returns the command as a page shows it, without where its output goes.
+func commandLine(cmd *cobra.Command, args []string) string {
+	var names []string
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if !slices.Contains([]string{"html", "json", "markdown", "sarif", "out", "with", "cookie"}, flag.Name) {
+			names = append(names, flag.Name)
+		}
+	})
+	return cmd.CommandPath() + " " + retype(cmd, args, names)
+}
+
+// retype returns the arguments, and those of the named flags that were given, with credentials masked.
+func retype(cmd *cobra.Command, args, names []string) string {
+	targets, programArgs := splitArgs(cmd, args)
+	words := slices.Clone(targets)
+	for _, name := range names {
 		flag := cmd.Flags().Lookup(name)
 		if flag == nil || !flag.Changed {
 			continue
@@ -131,7 +148,7 @@ func rerun(cmd *cobra.Command, args []string) string {
 			if field, rest, _ := strings.Cut(value, ":"); name == "auth" || name == "header" && traffic.IsSecret(field, rest) {
 				value = field + ":" + traffic.Mask
 			}
-			words = append(words, "--"+name+"="+value)
+			words = append(words, strings.TrimSuffix("--"+name+"="+value, "="+cmp.Or(flag.NoOptDefVal, "\x00")))
 		}
 	}
 	if cmd.ArgsLenAtDash() >= 0 {

@@ -46,10 +46,11 @@ missed only because hotline itself fell behind.`,
 			if l == nil {
 				return err
 			}
-			err = errors.Join(err, output.printTo(out, cmd, loadAsWorkload(cmd, args), l, func(o report.Options) error {
+			err = errors.Join(err, output.printTo(out, cmd, args, l, func(o report.Options) error {
 				if options.ABFigures {
 					return report.AB(out, l, options.Requests[0].URL, flags.varyingLength)
 				}
+				o.Rerun = loadAsWorkload(cmd, args)
 				return report.Load(out, l, o)
 			}))
 			return cmp.Or(err, error(gateStatuses[l.Status()]))

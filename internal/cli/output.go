@@ -104,10 +104,10 @@ func checkOutputFile(flag, path string) error {
 
 // print writes a result in each form that was asked for, and as text unless one of those takes standard output.
 func (f *outputFlags) print(cmd *cobra.Command, args []string, r result.Report, text func(report.Options) error) error {
-	return f.printTo(os.Stdout, cmd, rerun(cmd, args), r, text)
+	return f.printTo(os.Stdout, cmd, args, r, text)
 }
 
-func (f *outputFlags) printTo(out *os.File, cmd *cobra.Command, rerun string, r result.Report, text func(report.Options) error) (err error) {
+func (f *outputFlags) printTo(out *os.File, cmd *cobra.Command, args []string, r result.Report, text func(report.Options) error) (err error) {
 	isPrinted := false
 	write := func(path string, render func(result.Report) ([]byte, error)) {
 		if path == "" {
@@ -126,12 +126,12 @@ func (f *outputFlags) printTo(out *os.File, cmd *cobra.Command, rerun string, r 
 	}
 	write(f.markdown, func(r result.Report) ([]byte, error) { return []byte(report.Markdown(r)), nil })
 	write(f.sarif, report.SARIF)
-	write(f.html, func(r result.Report) ([]byte, error) { return web.Page(r, cmd.CommandPath()+" "+rerun, f.book) })
+	write(f.html, func(r result.Report) ([]byte, error) { return web.Page(r, commandLine(cmd, args), f.book) })
 	if isPrinted {
 		return err
 	}
 	options := textOptions(out)
-	options.Top, options.Rerun, options.TriedUpgrades = int(f.top), rerun, cmd.Flags().Changed("deps")
+	options.Top, options.Rerun, options.TriedUpgrades = int(f.top), rerun(cmd, args), cmd.Flags().Changed("deps")
 	options.Patch, _ = cmd.Flags().GetString("patch") // which only verify has
 	return errors.Join(err, text(options))
 }

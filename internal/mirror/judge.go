@@ -128,7 +128,11 @@ func (j *Judge) Compare(request traffic.Request, old, new Answer, again Again) {
 // askAgain returns what varies among the old build's answers, or nil if it gave no other.
 func askAgain(old Answer, first replies.Reply, open []string, again Again) (own *replies.Comparer) {
 	isOpen := func(field string) bool { return own == nil || !own.IsBlind(field) }
-	for n := 0; n < asksInARow && again != nil && slices.ContainsFunc(open, isOpen); n++ {
+	most := asksInARow
+	if slices.ContainsFunc(open, replies.IsOrder) {
+		most = asksAboutOrder
+	}
+	for n := 0; n < most && again != nil && slices.ContainsFunc(open, isOpen); n++ {
 		second, ok := again(n)
 		if !ok {
 			break

@@ -15,6 +15,8 @@ const (
 	// Where the builds differ in a field, the old one is asked again, until it differs from itself there
 	// or has repeated itself asksInARow times. That is done for so many requests of a route.
 	asksInARow, requestsPerField, requestsForStatus = 6, 24, 200
+	// A small map comes out in the same order seven times in eight.
+	asksAboutOrder = 40
 	// A field that has varied for so many requests, and never stood still, is not asked about again.
 	plainlyNoise = 6
 )

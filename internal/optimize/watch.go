@@ -189,7 +189,7 @@ func (w *watcher) blameRequests() {
 }
 
 func (w *watcher) describeLeak(leak watch.Leak) result.Leak {
-	described := result.Leak{Kind: leak.Kind, Line: w.line(leak.At), PerSecond: leak.PerSecond, Now: leak.Now, State: leak.State}
+	described := result.Leak{Kind: leak.Kind, Line: w.line(leak.At), PerSecond: leak.PerSecond, Now: leak.Now, Course: leak.Course, State: leak.State}
 	if leak.Kind == result.GoroutineLeak {
 		if described.Stuck = new(described.Line); leak.Start.File != "" {
 			described.Line = w.line(leak.Start)

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/hotline/hotline/internal/result"
 )
 
 // A mismatch is a field with its two values. Fields are paths such as
@@ -120,7 +122,11 @@ func (d *differ) lines(field string, old, new []string) {
 	if len(old) != len(new) {
 		i := firstUnequal(old, new)
 		describe := func(lines []string) string {
-			return fmt.Sprintf("%d lines; line %d is %q", len(lines)-1, i+1, slices.Concat(lines, []string{absent})[i])
+			count := len(lines)
+			if lines[count-1] == "" {
+				count--
+			}
+			return fmt.Sprintf("%s; line %d is %q", result.Count(count, "line"), i+1, slices.Concat(lines, []string{absent})[i])
 		}
 		d.report(field, describe(old), describe(new))
 		return

@@ -100,11 +100,18 @@ type Leak struct {
 	Kind LeakKind `json:"kind"`
 	// The line that allocates, or that starts the goroutines.
 	Line
-	PerSecond float64 `json:"per_second"` // bytes, or goroutines
-	Now       int64   `json:"now"`
+	PerSecond float64      `json:"per_second"` // bytes, or goroutines
+	Now       int64        `json:"now"`
+	Course    List[Amount] `json:"course"`
 	// Goroutines are Stuck at a line, in a State such as "chan receive".
 	Stuck *Line  `json:"stuck,omitempty"`
 	State string `json:"state,omitempty"`
+}
+
+// An Amount is the bytes or the goroutines of a leak at one time.
+type Amount struct {
+	At     time.Duration `json:"at"`
+	Amount int64         `json:"amount"`
 }
 
 // A Line is a position, with what stands there.

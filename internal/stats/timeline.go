@@ -72,12 +72,12 @@ func (s *slot) percentile(p int64) time.Duration {
 	return s.max
 }
 
-// Moments returns stretches of equal length, but for the last. They are long enough to hold some requests each.
+// Moments returns stretches of equal length, but for the last. If there can be many, they are long enough to have a 99th percentile.
 func (t *Timeline) Moments() (moments []result.Moment) {
 	if t.slots == nil {
 		return nil
 	}
-	const enough, leastMoments = 20, 10
+	const enough, leastMoments = 300, 25
 	slots, total := t.slots[:t.last/t.step+1], int64(0)
 	for i := range slots {
 		total += slots[i].count

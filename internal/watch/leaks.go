@@ -24,6 +24,7 @@ type Leak struct {
 	At        hotspot.Frame // the line that allocates, or where the goroutines are stuck
 	PerSecond float64
 	Now       int64
+	Course    []result.Amount
 	// Start is the line that started the goroutines, if that is known, and State how they wait.
 	Start hotspot.Frame
 	State string
@@ -60,7 +61,8 @@ type suspect struct {
 	isOwn  bool
 	stacks map[stackID]bool
 	trend
-	now int64
+	now    int64
+	amount func(snapshot) int64
 }
 
 // suspects returns the lines of a profile with their trends, the fastest growing first.
@@ -92,10 +94,19 @@ func (r *Record) suspects(p *profile.Profile, code hotspot.Code, s scale, byRoot
 			}
 			return total
 		}
-		line.trend, line.now = r.trend(s, func(snap snapshot) int64 { return sum(of(snap)) }), sum(latest)
+		line.amount = func(snap snapshot) int64 { return sum(of(snap)) }
+		line.trend, line.now = r.trend(s, line.amount), sum(latest)
 	}
 	slices.SortStableFunc(all, func(a, b *suspect) int { return cmp.Compare(b.perSecond, a.perSecond) })
 	return all
+}
+
+func (r *Record) leakOf(s *suspect, kind result.LeakKind) Leak {
+	leak := Leak{Kind: kind, At: s.at, PerSecond: s.perSecond, Now: s.now}
+	for _, snap := range r.snapshots {
+		leak.Course = append(leak.Course, result.Amount{At: max(0, snap.vitals.At.Sub(r.first.At)), Amount: s.amount(snap)})
+	}
+	return leak
 }
 
 // Judge decides whether the process leaks. The files of the last snapshot and of
@@ -108,7 +119,7 @@ func (r *Record) Judge(code hotspot.Code, creators *profile.Profile) Judgement {
 	var j Judgement
 	for _, s := range r.suspects(r.Goroutines, code, goroutineScale, true, func(snap snapshot) map[stackID]int64 { return snap.goroutines }) {
 		if s.course == growing {
-			leak := Leak{Kind: result.GoroutineLeak, At: s.at, PerSecond: s.perSecond, Now: s.now}
+			leak := r.leakOf(s, result.GoroutineLeak)
 			leak.Start, leak.State = creatorOf(s, int(s.lately), creators, code)
 			j.Leaks = append(j.Leaks, leak)
 		} else if s.course == unclear && j.Reason == "" {
@@ -146,7 +157,7 @@ func (r *Record) judgeHeap(code hotspot.Code, goroutinesLeak bool) (leaks []Leak
 		isConfirmed = isConfirmed || s.course == growing && 4*whole.jitter > s.lately && s.lately > 8*float64(r.Heap.Period)
 		explainsWhole := i == 0 && whole.course == growing && s.perSecond > whole.perSecond/4
 		if (isConfirmed || explainsWhole) && (s.perSecond > lines[0].perSecond/10 || lines[0].course != growing && len(leaks) == 0) && (!goroutinesLeak || s.isOwn && s.perSecond > whole.perSecond/2) {
-			leaks = append(leaks, Leak{Kind: result.HeapLeak, At: s.at, PerSecond: s.perSecond, Now: s.now})
+			leaks = append(leaks, r.leakOf(s, result.HeapLeak))
 			r.leaking = append(r.leaking, s)
 		}
 	}

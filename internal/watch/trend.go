@@ -48,10 +48,7 @@ func trendOf(seconds, amounts []float64, s scale) trend {
 		at[q], amount[q] = median(seconds[q*n/4:(q+1)*n/4]), median(amounts[q*n/4:(q+1)*n/4])
 	}
 	slope := func(from, to int) float64 { return (amount[to] - amount[from]) / (at[to] - at[from]) }
-	steps := make([]float64, n-1)
-	for i := range steps {
-		steps[i] = amounts[i+1] - amounts[i]
-	}
+	steps := stepsOf(amounts)
 	t := trend{perSecond: slope(0, 3), lately: amount[3] - median(amounts[n*3/8:n*5/8])}
 	growth, jitter := amount[3]-amount[0], jitterOf(steps)
 	if t.jitter = jitter; growth < max(s.floor, 4*jitter) {
@@ -60,7 +57,7 @@ func trendOf(seconds, amounts []float64, s scale) trend {
 		}
 		return t
 	}
-	t.isSlowing = slope(1, 2) < 0.94*slope(0, 1) && slope(2, 3) < 0.94*slope(1, 2) && slope(2, 3) < 0.78*slope(0, 1) && jitter < growth/100
+	t.isSlowing = slope(1, 2) < 0.94*slope(0, 1) && slope(2, 3) < 0.94*slope(1, 2) && slope(2, 3) < 0.78*slope(0, 1) && jitterOf(stepsOf(steps)) < growth/100
 	// The last few points, which a median of the last quarter would not yet show.
 	tail := max(3, n/5)
 	tailSlope := (median(amounts[n-2:]) - median(amounts[n-tail-1:n-tail+1])) / (median(seconds[n-2:]) - median(seconds[n-tail-1:n-tail+1]))
@@ -73,10 +70,18 @@ func trendOf(seconds, amounts []float64, s scale) trend {
 	switch risesThroughout := min(slope(0, 1), slope(1, 2), slope(2, 3)) > 0.15*t.perSecond; {
 	case risesThroughout && keepsPace && !t.isSlowing, inJumps && jumpsGrow(steps, max(0.03*growth, 8*jitter)):
 		t.course = growing
-	case t.lately > none && (inJumps || lastRise > none):
+	case t.lately > none && (inJumps || lastRise > none), amounts[n-1]-amount[3] > max(0.2*growth, 8*jitter):
 		t.course = unclear
 	}
 	return t
+}
+
+func stepsOf(values []float64) []float64 {
+	steps := make([]float64, len(values)-1)
+	for i := range steps {
+		steps[i] = values[i+1] - values[i]
+	}
+	return steps
 }
 
 // jitterOf returns how much the steps of a series scatter, as a standard deviation that outliers do not sway.
@@ -107,5 +112,5 @@ func jumpsGrow(steps []float64, leastJump float64) bool {
 	if n > 3 && last == len(steps)-1 && jumps[n-1] < jumps[n-2] {
 		n-- // the run ended in the middle of it
 	}
-	return n >= 3 && slices.IsSorted(jumps[n-3:]) && jumps[n-1] > 1.3*jumps[n-3] && jumps[n-1] < 8*jumps[n-3] && last >= len(steps)*2/5
+	return n >= 3 && slices.IsSorted(jumps[n-3:n]) && jumps[n-1] > 1.3*jumps[n-3] && jumps[n-1] < 8*jumps[n-3] && last >= len(steps)*2/5
 }

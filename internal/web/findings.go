@@ -53,8 +53,8 @@ func (p *page) diagnosis(d *result.Diagnosis, fix *result.Fix) {
 		p.Sentence = "" // the leads say it
 		p.lead(d.Findings)
 	}
-	p.section("findings", "Findings", p.findings(d.Findings, fix, len(d.Benchmarks) > 1)...)
 	p.flames()
+	p.section("findings", "Findings", p.findings(d.Findings, fix, len(d.Benchmarks) > 1)...)
 	p.traces(d.Traces)
 	var workloads []block
 	if len(d.Benchmarks) > 0 && d.Benchmarks[0].Kind != result.KindBenchmark {

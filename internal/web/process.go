@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hotline/hotline/internal/hotspot"
@@ -172,6 +173,15 @@ func (p *page) watch(w *result.Watch) {
 			c.fact("stuck", place(leak.Stuck.Position)+"  "+leak.Stuck.Source)
 			c.fact("in", leak.State)
 		}
+		course := series{Name: place(leak.Position)}
+		for _, point := range leak.Course {
+			course.Points = append(course.Points, [2]float64{float64(point.At), float64(point.Amount)})
+		}
+		if leak.Kind == result.HeapLeak {
+			c.Blocks = []block{p.charts(chart{"What this line holds", nanoseconds, inBytes, []series{course}})}
+		} else {
+			c.Blocks = []block{p.charts(chart{"Goroutines stuck there", nanoseconds, number, []series{course}})}
+		}
 		p.mark(c, c.Tag, report.Growth(leak)+".")
 		leaks = append(leaks, block{Card: c})
 	}
@@ -181,7 +191,7 @@ func (p *page) watch(w *result.Watch) {
 		from, to := w.Samples[i], w.Samples[i+step]
 		collections.Points = append(collections.Points, [2]float64{float64(to.At), float64(to.Collections-from.Collections) / max(to.At-from.At, 1).Seconds()})
 	}
-	p.section("course", "Over time", p.charts(
+	p.section("vitals", "Over time", p.charts(
 		chart{"Memory", nanoseconds, inBytes, []series{
 			vitals("live heap", w.Samples, func(s result.Vitals) float64 { return float64(s.Live) }), vitals("RSS", w.Samples, rss),
 			vitals("heap", w.Samples, func(s result.Vitals) float64 { return float64(s.Heap) }),
@@ -210,12 +220,12 @@ func (p *page) mirror(m *result.Mirror) {
 	both := func(of func(name string, s result.MirrorSide) series) []series {
 		return []series{of("old", m.Old), of("new", m.New)}
 	}
-	p.section("cost", "Cost", slices.Concat([]block{table(cost)}, asides(report.CostSources(m)), []block{p.charts(
+	p.section("cost", "Cost", append([]block{table(cost), {Aside: strings.Join(report.CostSources(m), " ")}}, p.charts(
 		chart{"Latency by percentile", nines, nanoseconds, both(func(name string, s result.MirrorSide) series { return curve(name, s.Curve) })},
 		chart{"p99 latency over time", nanoseconds, nanoseconds, both(func(name string, s result.MirrorSide) series { return latencies(name, s.Timeline, p99) })},
 		chart{"RSS", nanoseconds, inBytes, both(func(name string, s result.MirrorSide) series { return vitals(name, s.Samples, rss) })},
 		chart{"CPU, where 100% is one core", nanoseconds, inPercent, both(func(name string, s result.MirrorSide) series { return vitals(name, s.Samples, cpu) })},
-	)})...)
+	))...)
 	p.moved(m.Moved)
 	p.flames()
 }

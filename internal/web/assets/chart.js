@@ -45,7 +45,7 @@ function drawChart(figure, chart) {
   chart.series.forEach((series, i) => {
     const d = 'M' + series.points.map(p => x(p[0]).toFixed(1) + ' ' + y(p[1]).toFixed(1)).join('L');
     plot.append(svg('path', {class: 'series' + i + (series.points.length > width / 2 ? ' dense' : ''), d}));
-    legend.append(html('span', {}, svg('svg', {'aria-hidden': true}, svg('path', {class: 'series' + i, d: 'M0 4H22'})), series.name, ' ', values[i]));
+    legend.append(html('span', {}, ...chart.series.length > 1 ? [svg('svg', {'aria-hidden': true}, svg('path', {class: 'series' + i, d: 'M0 4H22'})), series.name, ' '] : [], values[i]));
   });
   legend.append(place);
 

@@ -147,7 +147,7 @@ class Flame {
     if (this.mode === CHANGE) {
       const change = tree.change(i), hasMoved = Math.abs(change) >= LEAST_CHANGE;
       styles.push(!hasMoved ? 'level' : change < 0 ? 'less' : 'more');
-      css += `--strength: ${Math.round(20 + 80 * Math.abs(change))}%`;
+      css += `--strength: ${Math.round(15 + 60 * Math.abs(change))}%`;
       if (hasMoved) label = (change < 0 ? '▼ ' : '▲ ') + label;
     }
     if (this.matching && i > 0) styles.push(this.matching[fn] ? 'matched' : 'unmatched');

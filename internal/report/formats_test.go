@@ -1,0 +1,74 @@
+package report
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/result"
+)
+
+func TestTextStaysTextInMarkdown(t *testing.T) {
+	for text, want := range map[string]string{
+		"(*T).m <b>&amp; a|b": `(\*T).m \<b\>\&amp; a\|b`,
+		"![x](y)\n# z":        `\!\[x\](y) # z`,
+		"- a":                 `\- a`,
+		"-5%":                 "-5%",
+		"1. a":                `1\. a`,
+		"ask @ann, see #12":   "ask ` @ann, ` see ` #12 `",
+		"http://h/`<i>|":      "`` http://h/`<i>¦ ``",
+	} {
+		if got := escape(text); got != want {
+			t.Errorf("%q became %q, not %q", text, got, want)
+		}
+	}
+	fence := result.Difference{Example: result.DifferenceExample{Old: "\n```\n<b>\x1b[2J"}}
+	if text := Markdown(&result.Mirror{Differences: []result.Difference{fence}}); !strings.Contains(text, "````\nold:") || strings.Contains(text, "\x1b") {
+		t.Error(text)
+	}
+}
+
+func TestACommentFitsAPullRequest(t *testing.T) {
+	rows := append(make([]result.Row, 5000), result.Row{Benchmark: "Loser", Verdict: result.Worse, Ratio: 2})
+	text := Markdown(&result.Fix{Rows: rows, GitPatch: strings.Repeat("+x\n", 50_000)})
+	if len(text) > 65_536 || !strings.Contains(text, "| Loser |") || !strings.Contains(text, "left out") {
+		t.Errorf("%d bytes: %.500s", len(text), text)
+	}
+}
+
+func TestASARIFFixGivesThePatchedFile(t *testing.T) {
+	top := t.TempDir()
+	if err := os.Mkdir(filepath.Join(top, ".git"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	root, text := filepath.Join(top, "my module"), rapid.StringOfN(rapid.SampledFrom([]rune("ab\n\n")), 1, 40, -1)
+	rapid.Check(t, func(t *rapid.T) {
+		before, after := text.Draw(t, "before"), text.Draw(t, "after")+"x"+rapid.SampledFrom([]string{"", "\n"}).Draw(t, "end")
+		diff := edit.Patch(root, []edit.Change{{Path: filepath.Join(root, "a.go"), Before: []byte(before), After: []byte(after)}})
+		content, err := SARIF(&result.Diagnosis{Header: result.Header{Root: root}, Findings: []result.Finding{{Cause: "hot-line", Diff: diff}}})
+		var log sarifLog
+		if err != nil || json.Unmarshal(content, &log) != nil {
+			t.Fatal(err)
+		}
+		change, lines := log.Runs[0].Results[0].Fixes[0].Changes[0], strings.SplitAfter(before, "\n")
+		offset := func(line, column int) int {
+			if column == 0 {
+				line++
+			}
+			return len(strings.Join(lines[:line-1], ""))
+		}
+		got := before
+		for _, r := range slices.Backward(change.Replacements) {
+			got = got[:offset(r.Deleted.StartLine, r.Deleted.StartColumn)] + r.Inserted.Text + got[offset(r.Deleted.EndLine, r.Deleted.EndColumn):]
+		}
+		if got != after || change.Artifact.URI != "my%20module/a.go" {
+			t.Fatalf("%q in %s, by\n%s", got, change.Artifact.URI, diff)
+		}
+	})
+}
