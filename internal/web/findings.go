@@ -52,6 +52,9 @@ func (p *page) diagnosis(d *result.Diagnosis, fix *result.Fix) {
 	if fix == nil && len(d.Findings) > 0 {
 		p.Sentence = "" // the leads say it
 		p.lead(d.Findings)
+		if len(d.Findings) > len(p.Leads) {
+			p.Title = fmt.Sprintf("The top %d of %d findings", len(p.Leads), len(d.Findings))
+		}
 	}
 	p.flames()
 	p.section("findings", "Findings", p.findings(d.Findings, fix, len(d.Benchmarks) > 1)...)
@@ -76,12 +79,12 @@ func (p *page) lead(findings []result.Finding) {
 	for i, f := range findings[:min(len(findings), shown)] {
 		sentence, _, _ := strings.Cut(f.Summary, ". ")
 		cost, _, _ := strings.Cut(report.Cost(f, false), ";")
-		p.Leads = append(p.Leads, lead{fmt.Sprint("finding-", i+1), place(f.Position), strings.TrimSuffix(sentence, ".") + ".", cost})
+		p.Leads = append(p.Leads, lead{fmt.Sprint("finding-", i+1), place(f.Position), strings.TrimSuffix(sentence, ".") + ".", cost + ", in " + f.Function})
 	}
 }
 
 func (p *page) findings(findings []result.Finding, fix *result.Fix, nameBenchmark bool) (blocks []block) {
-	const most = 100
+	const unfolded, most = 8, 100
 	for i, f := range findings[:min(len(findings), most)] {
 		c := &card{
 			ID: fmt.Sprint("finding-", i+1), Label: fmt.Sprint(i + 1), Position: f.Position, Function: f.Function, Source: f.Source,
@@ -110,6 +113,9 @@ func (p *page) findings(findings []result.Finding, fix *result.Fix, nameBenchmar
 		p.mark(c, f.Cause, f.Summary)
 		blocks = append(blocks, block{Card: c})
 	}
+	if len(blocks) > unfolded+1 {
+		blocks = append(blocks[:unfolded:unfolded], fold(result.Count(len(blocks)-unfolded, "smaller finding"), blocks[unfolded:]...))
+	}
 	if len(findings) > most {
 		blocks = append(blocks, block{Aside: "--json has " + result.Count(len(findings)-most, "smaller finding") + " too."})
 	}
@@ -123,7 +129,7 @@ func (p *page) mark(c *card, label, text string) {
 
 // weightiest prefers CPU, unless another measure says much more.
 func weightiest(s result.Share) hotspot.Measure {
-	s.CPU = 2*s.CPU + 1e-9
+	s.CPU = 5*s.CPU + 1e-9
 	measures := []hotspot.Measure{hotspot.MeasureCPU, hotspot.MeasureLive, hotspot.MeasureBytes, hotspot.MeasureWait, hotspot.MeasureGoroutines}
 	return slices.MaxFunc(measures, func(a, b hotspot.Measure) int { return cmp.Compare(a.Of(s), b.Of(s)) })
 }

@@ -114,12 +114,18 @@ func (p *page) flames() { p.section(flameID, "Profiles", block{IsFlame: true}) }
 // dropDeadEnds removes what would lead to a graph or to source that the page does not have.
 func (p *page) dropDeadEnds() {
 	p.Sections = slices.DeleteFunc(p.Sections, func(s *section) bool { return s.ID == flameID && len(p.Data.Graphs.Graphs) == 0 })
-	for _, s := range p.Sections {
+	var visit func(*section)
+	visit = func(s *section) {
 		for _, b := range s.Blocks {
 			if c := b.Card; c != nil {
 				c.HasSource = c.Measure != "" && len(p.Data.Graphs.Graphs) > 0 && slices.ContainsFunc(p.Data.Files, func(f flame.File) bool { return f.Name == c.File && f.Side == flame.Old })
+			} else if b.Fold != nil {
+				visit(b.Fold)
 			}
 		}
+	}
+	for _, s := range p.Sections {
+		visit(s)
 	}
 }
 

@@ -99,7 +99,7 @@ func tryFlame(b *tab) {
 func tryKeyboard(b *tab) {
 	b.load(new(shopDiagnosis()), shopBook([]float64{750, 250}))
 	b.do(chromedp.Focus(chromedp.ID("flame")), chromedp.KeyEvent(kb.ArrowDown+kb.ArrowRight+kb.Enter))
-	b.want("#frame", "example.com/shop.render25.0%")
+	b.want("#frame", "example.com/shop.render250 ns an operation · 25.0%")
 	b.want("#source .current", "func render()")
 	b.do(chromedp.KeyEvent(kb.Escape + "/"))
 	b.want("#flame .frame", "shop.handle")

@@ -8,6 +8,12 @@ const ROW = 21, NARROWEST = 2, LEAST_CHANGE = 0.1;
 
 const shortName = name => name.replace(/\[.*\]/, '[…]').replace(/^[\w.~%/-]*\//, '');
 
+// fitted drops the package, and then the type, from a name that is too long for its frame.
+function fitted(name, pixels) {
+  const short = shortName(name), bare = short.replace(/^[^.]*\./, '');
+  return [short, bare].find(label => label.length * 7 < pixels) ?? bare.replace(/^\(.*?\)\./, '');
+}
+
 // A Tree is a graph's frames, each followed by all that lie beneath it.
 class Tree {
   constructor(graph) {
@@ -143,7 +149,7 @@ class Flame {
 
   frame(i, left, share, pixels, style) {
     const {tree} = this, fn = tree.fn(i), styles = ['frame', style, i > 0 ? OWNERS[data.owners[fn]].style : ''];
-    let label = i > 0 ? shortName(data.names[fn]) : 'all', css = `left: ${100 * left}%; width: ${100 * share}%; top: ${tree.depth(i) * ROW}px;`;
+    let label = i > 0 ? fitted(data.names[fn], pixels) : 'all', css = `left: ${100 * left}%; width: ${100 * share}%; top: ${tree.depth(i) * ROW}px;`;
     if (this.mode === CHANGE) {
       const change = tree.change(i), hasMoved = Math.abs(change) >= LEAST_CHANGE;
       styles.push(!hasMoved ? 'level' : change < 0 ? 'less' : 'more');
@@ -159,8 +165,9 @@ class Flame {
   describe(i) {
     const {tree, mode} = this, {graph} = tree, {unit} = MEASURES[graph.measure];
     const amount = side => quantity(tree.amount(i, side), unit);
-    let text = mode === CHANGE ? `${amount(BEFORE)} before, ${amount(AFTER)} after` : `${percent(tree.share(i, mode))}, or ${amount(mode)}`;
-    if (graph.each) text += ', ' + graph.each;
+    let text = mode === CHANGE ? `From ${amount(BEFORE)} to ${amount(AFTER)}` : amount(mode);
+    if (graph.each) text += ' ' + graph.each;
+    if (mode !== CHANGE) text += ' · ' + percent(tree.share(i, mode));
     if (i > 0) text += ' · ' + OWNERS[data.owners[tree.fn(i)]].name;
     byId('frame').replaceChildren(html('code', {}, i > 0 ? data.names[tree.fn(i)] : 'all'), text);
   }

@@ -42,17 +42,24 @@ function setUpProfiles() {
     const withFile = named.filter(graph => linesOf(graph, BEFORE).some(line => data.files[line.file].name === file));
     return withFile.find(graph => graph.measure === measure) ?? withFile[0] ?? named[0] ?? data.graphs[0];
   };
+  const showLine = finding => {
+    const graph = graphFor(finding);
+    show(graph, BEFORE);
+    showSource(graph, BEFORE, data.files.findIndex(file => file.name === finding.file && file.side === BEFORE), Number(finding.line));
+  };
   for (const button of buttons) {
     button.onclick = () => {
-      const graph = graphFor(button.dataset);
-      show(graph, BEFORE);
-      showSource(graph, BEFORE, data.files.findIndex(file => file.name === button.dataset.file && file.side === BEFORE), Number(button.dataset.line));
+      showLine(button.dataset);
       byId('source').scrollIntoView({block: 'end'});
       byId('source').focus({preventScroll: true});
     };
   }
-  const leading = buttons.length > 0 ? graphFor(buttons[0].dataset) : data.graphs[0];
-  show(leading.totals.length > 1 ? leading : data.graphs.find(graph => graph.totals.length > 1) ?? leading);
+  const sided = data.graphs.find(graph => graph.totals.length > 1);
+  if (sided || buttons.length === 0) {
+    show(sided ?? data.graphs[0]);
+  } else {
+    showLine(buttons[0].dataset);
+  }
 }
 
 function setUpTheme() {
