@@ -1,0 +1,3 @@
+module example.com/adexp
+
+go 1.24

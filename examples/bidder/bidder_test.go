@@ -1,0 +1,34 @@
+package main
+
+import (
+	"testing"
+	"time"
+)
+
+func TestTheBestEligibleCampaignWins(t *testing.T) {
+	campaign := func(id, price int, regions ...string) Campaign {
+		return Campaign{ID: id, Price: price, Regions: regions, Size: "728x90", Budget: 1000, End: time.Now().AddDate(1, 0, 0)}
+	}
+	ended, spent, slowed := campaign(4, 9000, "7"), campaign(5, 9000, "7"), campaign(6, 3000, "7")
+	ended.End, spent.Spent, slowed.Spent = time.Now().AddDate(-1, 0, 0), 1000, 950
+	b := NewBidder([]Campaign{campaign(1, 1000), campaign(2, 2000, "7", "12"), campaign(3, 2000, "7"), ended, spent, slowed})
+	b.SetMargin(10)
+	for slot, want := range map[Slot]Offer{
+		{Region: 7, Size: "728x90"}:              {Campaign: 2, Price: 1800},
+		{Region: 8, Size: "728x90"}:              {Campaign: 1, Price: 900},
+		{Region: 8, Size: "728x90", Floor: 1000}: {},
+		{Region: 7, Size: "300x250"}:             {},
+	} {
+		if got, ok := b.Bid(slot); got != want || ok != (want != Offer{}) {
+			t.Errorf("%+v: got %+v, want %+v", slot, got, want)
+		}
+	}
+}
+
+func BenchmarkBid(b *testing.B) {
+	bidder, region := NewBidder(sampleCampaigns(2000)), 0
+	for b.Loop() {
+		region = region%400 + 1
+		bidder.Bid(Slot{Region: region, Size: "300x250", Floor: 500})
+	}
+}

@@ -1,0 +1,3 @@
+module example.com/bidder
+
+go 1.24
