@@ -70,7 +70,7 @@ func runCompare(cmd *cobra.Command, args []string, work *workloadFlags, compare 
 		return optimize.Compare(cmd.Context(), options, compare)
 	}
 	if len(args) != 2 {
-		return nil, errors.New("saved results are compared two files at a time\nuse: hotline compare OLD NEW")
+		return nil, errors.New("saved results are compared two files at a time\nuse: hotline compare OLD NEW; a file for --markdown follows an =")
 	}
 	for _, name := range []string{"base", "bench", "skip-bench", "cpu", "short", "tags", "ldflags", "time", "url", "targets", "stdin"} {
 		if cmd.Flags().Changed(name) {

@@ -66,7 +66,7 @@ A //hotline:ignore comment protects a statement or a function.`,
 	cmd.Flags().StringVarP(&patchFile, "output", "o", "", "save the patch in `file`")
 	cmd.Flags().StringArrayVar(&work.Profiles, "profile", nil, "choose what to rewrite by this profile `file`, made elsewhere; may be repeated")
 	cmd.Flags().BoolVar(&fix.Deps, "deps", false, "try newer versions of the dependencies in which cost arises")
-	cmd.Flags().StringSliceVar(&fix.Settings, "settings", nil, "also measure these `settings`")
+	cmd.Flags().StringSliceVar(&fix.Settings, "settings", nil, "also measure GOGC, GOMEMLIMIT and PGO; --settings=gogc,pgo chooses")
 	cmd.Flags().Lookup("settings").NoOptDefVal = strings.Join(allSettings, ",")
 	work.program.addConsent(cmd)
 	fix.WithTimeout = 15 * time.Minute

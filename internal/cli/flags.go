@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,12 +8,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/hotline/hotline/internal/optimize"
-	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/rules"
-	"github.com/hotline/hotline/internal/traffic"
 	"github.com/hotline/hotline/internal/workload"
 )
 
@@ -110,62 +106,9 @@ func splitArgs(cmd *cobra.Command, args []string) (targets, programArgs []string
 	return args, nil
 }
 
-// rerun returns the arguments that select the same workload in another command, with no credentials.
-func rerun(cmd *cobra.Command, args []string) string {
-	return retype(cmd, args, []string{
-		"bench", "skip-bench", "run", "cpu", "short", "tags", "ldflags", "time", "benchtime", "only", "skip",
-		"stdin", "url", "targets", "writes", "format", "rate", "concurrency", "method", "header", "auth", "body", "content-type", "insecure", "root-certs", "cert", "key",
-	})
-}
-
-// commandLine returns the command as a page shows it, without where its output goes.
-func commandLine(cmd *cobra.Command, args []string) string {
-	var names []string
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if !slices.Contains([]string{"html", "json", "markdown", "sarif", "out", "with", "cookie"}, flag.Name) {
-			names = append(names, flag.Name)
-		}
-	})
-	return cmd.CommandPath() + " " + retype(cmd, args, names)
-}
-
-// retype returns the arguments, and those of the named flags that were given, with credentials masked.
-func retype(cmd *cobra.Command, args, names []string) string {
-	targets, programArgs := splitArgs(cmd, args)
-	words := slices.Clone(targets)
-	for _, name := range names {
-		flag := cmd.Flags().Lookup(name)
-		if flag == nil || !flag.Changed {
-			continue
-		}
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok && flag.Value.Type() == "stringArray" {
-			values = list.GetSlice()
-		} else if ok {
-			values[0] = strings.Join(list.GetSlice(), ",")
-		}
-		for _, value := range values {
-			if field, rest, _ := strings.Cut(value, ":"); name == "auth" || name == "header" && traffic.IsSecret(field, rest) {
-				value = field + ":" + traffic.Mask
-			}
-			words = append(words, strings.TrimSuffix("--"+name+"="+value, "="+cmp.Or(flag.NoOptDefVal, "\x00")))
-		}
-	}
-	if cmd.ArgsLenAtDash() >= 0 {
-		words = append(append(words, "--"), programArgs...)
-	}
-	for i, word := range words {
-		words[i] = report.Quote(traffic.RedactURLs(word))
-	}
-	return strings.Join(words, " ")
-}
-
 func addCauseFlags(cmd *cobra.Command, causes *optimize.Causes) {
 	cmd.Flags().Var((*causesValue)(&causes.Only), "only", "consider only these causes, separated by commas")
 	cmd.Flags().Var((*causesValue)(&causes.Skip), "skip", "leave these causes alone")
-	for _, name := range []string{"only", "skip"} {
-		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(causeNames(), cobra.ShellCompDirectiveNoFileComp)))
-	}
 }
 
 func addJudgeFlags(cmd *cobra.Command, options *optimize.JudgeOptions) {

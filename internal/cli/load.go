@@ -105,9 +105,9 @@ func runLoad(cmd *cobra.Command, flags *loadFlags, options load.Options) (_ *res
 func loadAsWorkload(cmd *cobra.Command, args []string) string {
 	switch {
 	case len(args) == 1:
-		return strings.TrimSpace("--url=" + report.Quote(traffic.RedactText(args[0])) + " " + rerun(cmd, nil))
+		return strings.TrimSpace("--url=" + report.Quote(traffic.RedactText(args[0])) + " " + retype(cmd, nil, workloadFlagNames))
 	case len(args) == 0 && cmd.Flags().Changed("targets"):
-		return rerun(cmd, nil)
+		return retype(cmd, nil, workloadFlagNames)
 	}
 	return ""
 }

@@ -31,8 +31,8 @@ new build gets a copy of each request. It can also record traffic, and replay a
 recording or a packet capture: to two URLs, or to two revisions that it builds.
 
 Exit status: 0 no difference; 1 a difference; 3 too little could be compared.`,
-		Example: `  hotline mirror --listen :8080 --old http://localhost:8081 --new http://localhost:8082
-  hotline mirror --listen :8080 --old http://localhost:8081 --record today.gor
+		Example: `  hotline mirror --listen :8080 --old localhost:8081 --new localhost:8082
+  hotline mirror --listen :8080 --old localhost:8081 --record today.gor
   hotline mirror ./cmd/server --base main --replay today.gor`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o, err := flags.options(cmd, args)

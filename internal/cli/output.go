@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"github.com/hotline/hotline/internal/edit"
@@ -33,16 +34,16 @@ func (f *outputFlags) add(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.json, "json", false, "print the result as JSON")
 	cmd.Flags().StringVar(&f.html, "html", "", "also write it as one page, in `file`")
 	cobra.CheckErr(cmd.MarkFlagFilename("html", "html"))
-	cmd.PreRunE = func(_ *cobra.Command, args []string) error { return f.check(args) }
+	cmd.PreRunE = f.check
 }
 
 func (f *outputFlags) addMarkdown(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.markdown, "markdown", "", "print it as a comment for a pull request, or save that in `file`")
+	cmd.Flags().StringVar(&f.markdown, "markdown", "", "print it as a comment for a pull request; --markdown=`FILE` saves that")
 	cmd.Flags().Lookup("markdown").NoOptDefVal = "-"
 }
 
 func (f *outputFlags) addSARIF(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.sarif, "sarif", "", "print the findings as SARIF, or save that in `file`")
+	cmd.Flags().StringVar(&f.sarif, "sarif", "", "print the findings as SARIF; --sarif=`FILE` saves that")
 	cmd.Flags().Lookup("sarif").NoOptDefVal = "-"
 }
 
@@ -51,12 +52,20 @@ func (f *outputFlags) addTop(cmd *cobra.Command, initial uint) {
 }
 
 // check finds out before the long run what would spoil it afterwards.
-func (f *outputFlags) check(args []string) error {
+func (f *outputFlags) check(cmd *cobra.Command, args []string) error {
 	var printed []string
 	if f.json {
 		printed = append(printed, "--json")
 	}
+	// Any argument, or any other flag's value, may name a file that the run reads or writes.
 	taken := slices.Clone(args)
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			taken = append(taken, list.GetSlice()...)
+		} else if !slices.Contains([]string{"html", "markdown", "sarif"}, flag.Name) {
+			taken = append(taken, flag.Value.String())
+		}
+	})
 	for _, flag := range [][2]string{{"--html", f.html}, {"--markdown", f.markdown}, {"--sarif", f.sarif}} {
 		name, path := flag[0], flag[1]
 		switch {
@@ -67,7 +76,7 @@ func (f *outputFlags) check(args []string) error {
 			continue
 		case strings.HasPrefix(path, "-"):
 			return fmt.Errorf("%s needs the name of a file, and %s looks like a flag", name, path)
-		case slices.ContainsFunc(taken, func(other string) bool { return filepath.Clean(other) == filepath.Clean(path) }):
+		case slices.ContainsFunc(taken, func(other string) bool { return isSameFile(path, other) }):
 			return fmt.Errorf("%s %s would replace a file that this run uses\nname another", name, path)
 		}
 		if err := checkOutputFile(name, path); err != nil {
@@ -82,6 +91,17 @@ func (f *outputFlags) check(args []string) error {
 		f.book = flame.NewBook()
 	}
 	return nil
+}
+
+// isSameFile also holds for two names of a file that is not there yet, and never for a device.
+func isSameFile(path, other string) bool {
+	a, err := os.Stat(path)
+	if b, otherErr := os.Stat(other); err == nil {
+		return otherErr == nil && a.Mode().IsRegular() && os.SameFile(a, b)
+	}
+	path, _ = filepath.Abs(path)
+	other, _ = filepath.Abs(other)
+	return path == other
 }
 
 func checkOutputFile(flag, path string) error {
@@ -160,12 +180,8 @@ func openOutput(flag, path string, inputs []string) (*outputFile, error) {
 	if path == "" {
 		return nil, nil
 	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		for _, input := range inputs {
-			if other, err := os.Stat(input); err == nil && os.SameFile(info, other) {
-				return nil, fmt.Errorf("%s %s would replace a file that this run uses\nname another", flag, path)
-			}
-		}
+	if slices.ContainsFunc(inputs, func(input string) bool { return isSameFile(path, input) }) {
+		return nil, fmt.Errorf("%s %s would replace a file that this run uses\nname another", flag, path)
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
 	if err != nil {

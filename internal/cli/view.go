@@ -21,7 +21,7 @@ func newView() *cobra.Command {
 		noBrowser bool
 	)
 	cmd := &cobra.Command{
-		Use:   "view [DIR] [web | top | list RE | disasm RE | trace | coverage | files]",
+		Use:   "view [DIR] [web|top|list RE|disasm RE|trace|coverage|files]",
 		Short: "Open a run in pprof, the trace viewer or the coverage page",
 		Long: `View opens the last run, or the folder that --out made, with the binary and the
 source as they ran. web, the default, is pprof's page; top, list and disasm are
@@ -29,8 +29,11 @@ its reports; trace is "go tool trace"; coverage shows which changed lines ran.
 
 Pages are served on loopback until Ctrl-C.`,
 		Example: "  hotline view\n  hotline view top --profile allocs\n  hotline view list ServeHTTP\n  hotline view ./run trace",
-		ValidArgsFunction: func(*cobra.Command, []string, string) (words []string, _ cobra.ShellCompDirective) {
+		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) (words []string, _ cobra.ShellCompDirective) {
 			for _, tool := range view.Tools {
+				if slices.Contains(args, string(tool)) {
+					return nil, cobra.ShellCompDirectiveNoFileComp
+				}
 				words = append(words, string(tool))
 			}
 			return words, cobra.ShellCompDirectiveDefault

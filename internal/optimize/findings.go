@@ -55,6 +55,8 @@ const (
 	// leastAllocationCost keeps out a line that makes all the garbage of a
 	// benchmark that makes next to none.
 	leastAllocationCost = 0.005
+	// The line that makes most of so many objects an operation counts at a fifth of that: a real heap is dearer to collect.
+	manyObjects = 20
 )
 
 // allocationCost estimates the share of the benchmark's CPU that a share of
@@ -70,7 +72,8 @@ func (p *profiled) allocationCost(share result.Share) float64 {
 func (p *profiled) isHot(share result.Share) bool {
 	sampled := (share.CPU - share.GC) * float64(p.CPUSamples)
 	return share.CPU >= leastShare && (sampled >= leastSamples || p.CPUSamples == 0 && share.CPU > share.GC) || max(share.Wait, share.Live, share.Goroutines) >= leastShare ||
-		max(share.Bytes, share.Allocs) >= leastShare && p.allocationCost(share) >= leastAllocationCost
+		max(share.Bytes, share.Allocs) >= leastShare && p.allocationCost(share) >= leastAllocationCost ||
+		share.Allocs >= 0.5 && p.allocsPerOp >= manyObjects && p.allocationCost(share) >= leastAllocationCost/5
 }
 
 // score ranks a share of this benchmark against shares of others. Each

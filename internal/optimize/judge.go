@@ -176,7 +176,8 @@ func (h *hearing) timing() measure.Options {
 	const plainGain = 0.9
 	settled := verdictSettled(h.margin)
 	if !h.measureFirst {
-		return measure.Options{Settled: settled}
+		const enoughToQuote = 5 // with fewer layouts, a gain that is certain has an interval too wide to be of use
+		return measure.Options{Settled: func(own, all []result.Row) bool { return own[0].Samples >= enoughToQuote && settled(own, all) }}
 	}
 	return measure.Options{Hurried: true, Settled: func(own, all []result.Row) bool {
 		return settled(own, all) || find(all, isTime, result.Better) != nil && slices.ContainsFunc(own, func(r result.Row) bool { return isTime(r) && r.Ratio < plainGain })

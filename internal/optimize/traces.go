@@ -49,8 +49,8 @@ type statement struct {
 const (
 	// goroutineCost is about what it takes to start, schedule and join one.
 	goroutineCost = time.Microsecond
-	// A trace adds up to a microsecond to the time that a goroutine is seen to run for.
-	tinyRun = 4 * time.Microsecond
+	// At tinyRun, that is a tenth of the work. A trace adds up to a microsecond to what is seen.
+	tinyRun = 10 * time.Microsecond
 )
 
 // chargeTrace lists a trace's go statements, and charges those whose goroutines are too small to pay.
@@ -124,8 +124,14 @@ func (s *session) addTraces(d *result.Diagnosis, profiles []*profiled, causes Ca
 func (s *session) gcPressure(findings []result.Finding, p *profiled, t traced) (result.Finding, bool) {
 	bytes := func(n int64) string { return result.Quantity(float64(n), result.UnitBytes) }
 	var most result.Finding
-	for _, f := range findings {
-		if f.Benchmark == p.name() && f.Share.Bytes > most.Share.Bytes {
+	bytesAt := make(map[result.Position]float64)
+	for _, spot := range p.Spots {
+		for _, sample := range spot.Samples {
+			bytesAt[s.position(rules.Place{File: spot.File, Line: spot.Line})] += sample.Share.Bytes
+		}
+	}
+	for _, f := range findings { // whose own shares may be of another workload
+		if f.Share.Bytes = min(1, bytesAt[f.Position]); f.Share.Bytes > most.Share.Bytes {
 			most = f
 		}
 	}

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -95,19 +97,25 @@ func Kept(f *result.Fix) []result.Change {
 	return slices.DeleteFunc(slices.Clone(f.Changes), func(c result.Change) bool { return !c.Kept })
 }
 
-// Leading returns the row that says most: the loss or else the gain that is largest, in time if there is one.
+// Leading returns the row that says most: the largest loss or else the largest gain. Time counts for more than memory.
 func Leading(rows []result.Row) (leading result.Row) {
-	best := -1.0
-	for _, r := range rows {
-		rank := min(max(r.Ratio, 1/r.Ratio), 1e3) + map[result.RowVerdict]float64{result.Worse: 2e6, result.Better: 1e6}[r.Verdict]
-		if r.Unit == result.UnitTime && !r.PerRequest || r.Unit == result.UnitCPU && r.PerRequest {
-			rank += 1e4
-		}
-		if rank > best {
-			leading, best = r, rank
-		}
+	if len(rows) == 0 {
+		return leading
 	}
-	return leading
+	return slices.MaxFunc(rows, func(a, b result.Row) int { return cmp.Compare(weight(a), weight(b)) })
+}
+
+func weight(r result.Row) float64 {
+	const far, timeFactor = 10, 4
+	distance := min(math.Abs(math.Log(r.Ratio)), far)
+	isTime := r.Unit == result.UnitTime && !r.PerRequest || r.Unit == result.UnitCPU && r.PerRequest
+	switch {
+	case isTime && r.Verdict == result.Better:
+		distance += far
+	case isTime:
+		distance *= timeFactor
+	}
+	return distance + map[result.RowVerdict]float64{result.Worse: 3000, result.Better: 2000, result.Unsure: 1000}[r.Verdict]
 }
 
 func fixAnswer(f *result.Fix) Answer {
@@ -137,10 +145,12 @@ func comparisonAnswer(c *result.Comparison) Answer {
 		return Answer{a.Tone, a.Title, Sentence(a.Sentence) + " " + tally(c.Rows)}
 	}
 	switch leading := Leading(c.Rows); leading.Verdict {
+	case result.Unsure:
+		return Answer{Open, "Cannot tell", "No difference was shown, but noise leaves room for one: " + leading.Sentence() + ". " + tally(c.Rows)}
 	case result.Better, result.Worse:
 		return Answer{ToneOf(leading.Verdict), strings.TrimSuffix(Sentence(leading.Sentence()), "."), tally(c.Rows)}
 	}
-	return Answer{Neutral, "No difference was shown", tally(c.Rows)}
+	return Answer{Neutral, "No difference", tally(c.Rows)}
 }
 
 func tally(rows []result.Row) string {
@@ -159,7 +169,7 @@ func gateAnswer(g *result.Gate, paired bool) Answer {
 	case g.Status == result.GatePassed:
 		return Answer{Good, "Passed", "nothing is worse by more than " + limit + "."}
 	case g.Status == result.GateFailed:
-		return Answer{Bad, "Failed", "worse by more than " + limit + ": " + g.Rows[0].Sentence() + "."}
+		return Answer{Bad, "Failed", "worse by more than " + limit + ": " + Leading(g.Rows).Sentence() + "."}
 	case len(g.Rows) == 0:
 		return Answer{Open, "Cannot tell", "a benchmark failed."}
 	}
@@ -167,7 +177,26 @@ func gateAnswer(g *result.Gate, paired bool) Answer {
 	if paired {
 		advice = " A longer --time may settle it."
 	}
-	return Answer{Open, "Cannot tell", "a loss of more than " + limit + " is possible: " + g.Rows[0].Sentence() + "." + advice}
+	return Answer{Open, "Cannot tell", "a loss of more than " + limit + " is possible: " + Leading(g.Rows).Sentence() + "." + advice}
+}
+
+// Sides says what was held against what, or returns "" for files.
+func Sides(r result.Report) string {
+	base, patched := "", false
+	switch r := r.(type) {
+	case *result.Comparison:
+		base = r.Base
+	case *result.Mirror:
+		base = r.Base
+	case *result.Verification:
+		base, patched = r.Base, r.Base == ""
+	}
+	if patched {
+		return "Old is the working tree, and new is that with the patch."
+	} else if base != "" {
+		return "Old is commit " + base[:min(len(base), 12)] + ", and new is the working tree."
+	}
+	return ""
 }
 
 // answer writes a verdict with its reason.

@@ -22,11 +22,17 @@ func Comparison(w io.Writer, c *result.Comparison, options Options) error {
 	if c.Gate != nil {
 		a := gateAnswer(c.Gate, c.Paired)
 		p.answer(a, a.Sentence)
+	} else if leading := Leading(c.Rows); leading.Verdict == result.Better || leading.Verdict == result.Worse {
+		p.wrap("Most of note: ", rowStyles[leading.Verdict], leading.Sentence()+".")
 	}
 	if leading := Leading(c.Rows); leading.Verdict == result.Worse && len(c.Moved) > 0 {
-		p.next("To see the new code's profile", "hotline view --profile new-")
+		p.next("To see the new code's profile", "hotline view")
 	} else if leading.Verdict == result.Better && c.Paired {
 		p.next("To check its behaviour too", "hotline verify --base "+c.Base[:min(len(c.Base), 12)]+" "+p.Rerun)
+	} else if !c.Paired {
+		p.next("For paired runs, which drift cannot fool", "hotline compare PACKAGES --base REF")
+	} else {
+		p.next("To see where the time goes", "hotline diagnose "+p.Rerun)
 	}
 	return p.flush(w)
 }

@@ -23,7 +23,7 @@ func Diagnosis(w io.Writer, d *result.Diagnosis, options Options) error {
 		for _, file := range d.Profiles {
 			command += " --profile " + Quote(file.File)
 		}
-		p.next("To write the patch, and measure it on your benchmarks", command)
+		p.next("If there are benchmarks or tests to measure it on, to write the patch", command)
 	} else if len(d.Benchmarks) > 0 && slices.ContainsFunc(d.Findings, isDependencys) {
 		p.next("To try newer versions of the dependency too", "hotline fix --deps "+p.Rerun)
 	} else if fixable {

@@ -21,7 +21,7 @@ func TestTextStaysTextInMarkdown(t *testing.T) {
 		"- a":                 `\- a`,
 		"-5%":                 "-5%",
 		"1. a":                `1\. a`,
-		"ask @ann, see #12":   "ask ` @ann, ` see ` #12 `",
+		"ask @ann, see #12":   "ask ` @ann `, see ` #12 `",
 		"http://h/`<i>|":      "`` http://h/`<i>¦ ``",
 	} {
 		if got := escape(text); got != want {

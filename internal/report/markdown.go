@@ -21,7 +21,7 @@ type comment struct {
 func Markdown(r result.Report) string {
 	c, a := new(comment), AnswerOf(r)
 	c.add(fmt.Sprintf("<!-- hotline %s -->\n### hotline %[1]s: %s", r.Head().Command, escape(a.Title)))
-	c.paragraphs(a.Sentence)
+	c.paragraphs(strings.TrimSpace(a.Sentence + " " + Sides(r)))
 	for _, warning := range r.Head().Warnings {
 		first, rest, _ := strings.Cut(warning, "\n")
 		c.add("> **Note:** " + escape(first))
@@ -31,7 +31,7 @@ func Markdown(r result.Report) string {
 	case *result.Fix:
 		c.fix(r)
 	case *result.Verification:
-		c.rows(r.Rows)
+		c.rows(Telling(r.Rows))
 		c.checks(r.Checks)
 	case *result.Comparison:
 		c.rows(r.Rows)
@@ -65,7 +65,7 @@ var (
 	markup    = regexp.MustCompile("[\\\\`*_\\[\\]<>|~&$!]|^#|^[-+=]([^0-9]|$)")
 	listStart = regexp.MustCompile(`^(\d+)([.)])( |$)`)
 	// GitHub makes links, mentions and pictures of these even when they are escaped, but not in code.
-	linkable  = regexp.MustCompile(`\S*(@|://|(?i:www\.|gh-\d)|#\d|:\w+:)\S*`)
+	linkable  = regexp.MustCompile(`\S*(@|://|(?i:www\.|gh-\d)|#\d|:[a-z_+]\w*:)(\S*[^\s.,;])?`)
 	backticks = regexp.MustCompile("`+")
 )
 
@@ -138,7 +138,7 @@ func (c *comment) table(t Table) {
 func (c *comment) rows(rows []result.Row) {
 	t := Table{Align: "llrrll", Head: []string{"benchmark", "measure", "old", "new", "verdict", "change, with its interval"}}
 	for _, isLoss := range []bool{true, false} {
-		for _, r := range Telling(rows) {
+		for _, r := range rows {
 			if (r.Verdict == result.Worse) == isLoss {
 				t.Rows = append(t.Rows, []string{RowName(r, rows), r.Measure(), result.Quantity(r.Old, r.Unit), result.Quantity(r.New, r.Unit), string(r.Verdict), r.Movement()})
 			}
@@ -174,7 +174,7 @@ func (c *comment) differences(all []result.Difference) {
 }
 
 func (c *comment) fix(f *result.Fix) {
-	c.rows(f.Rows)
+	c.rows(Telling(f.Rows))
 	t := Table{Align: "llll", Head: []string{"line", "change", "verdict", "why"}}
 	for _, change := range f.Changes {
 		t.Rows = append(t.Rows, []string{position(change.Position), Sentence(change.Description), string(change.Verdict), change.Reason})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -39,7 +40,9 @@ func Mirror(w io.Writer, m *result.Mirror, options Options) error {
 	p.warnings(m.Header)
 	p.gap()
 	if p.answer(AnswerOf(m), m.Reason); m.Base != "" && len(m.Moved) > 0 {
-		p.next("To see the new build's profile", "hotline view --profile new-")
+		p.next("To see the new build's profile", "hotline view")
+	} else if m.Verdict == result.MirrorSame {
+		p.next("For a verdict on speed, with intervals", "hotline verify PACKAGE --targets RECORDING --url URL")
 	}
 	return p.flush(w)
 }
@@ -80,8 +83,8 @@ func sideRows(old, new result.MirrorSide) [][]cell {
 				row[i+1].text = "-"
 			}
 		}
-		if before > 0 && after > 0 && !showsZero {
-			row[3].text = fmt.Sprintf("%.3gx", after/before)
+		if before > 0 && after > 0 {
+			row[3].text = fmt.Sprintf("%.*fx", max(2, 1-int(math.Floor(math.Log10(after/before)))), after/before)
 		}
 		if before+after > 0 || showsZero {
 			rows = append(rows, row)
@@ -115,6 +118,9 @@ func sideRows(old, new result.MirrorSide) [][]cell {
 // CostSources says where each build's figures are from, and what they are worth.
 func CostSources(m *result.Mirror) (sentences []string) {
 	for i, s := range []result.MirrorSide{m.Old, m.New} {
+		if m.Base != "" && s.Source != "" {
+			continue // hotline ran it
+		}
 		side := []string{"old", "new"}[i]
 		source := "Its cost is not known, as neither its process nor its profiles could be read (see --" + side + "-pprof)."
 		if s.Source != "" {

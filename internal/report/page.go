@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/traffic"
 )
 
 // Options say how a text report looks.
@@ -153,6 +154,9 @@ func (p *page) remarks(sentences []string) {
 
 func (p *page) next(purpose, command string) {
 	p.gap()
+	if strings.Contains(command, traffic.Mask) {
+		purpose += ", with the credentials put back"
+	}
 	if command = strings.TrimSpace(command); len(purpose)+len(command)+2 > width {
 		p.line(purpose, ":")
 		p.line("  ", p.paint(bold, command))

@@ -41,6 +41,10 @@ func Verification(w io.Writer, v *result.Verification, options Options) error {
 		p.next("To see where the time goes", "hotline diagnose "+p.Rerun)
 	} else if len(Statements(v.Checks)) > 0 {
 		p.next("To see which changed lines ran", "hotline view coverage")
+	} else if p.Patch != "" {
+		p.next("Once it is mended", "hotline verify --patch "+Quote(p.Patch)+" "+p.Rerun)
+	} else {
+		p.next("Once it is mended", "hotline verify --base "+v.Base[:min(len(v.Base), 12)]+" "+p.Rerun)
 	}
 	return p.flush(w)
 }

@@ -47,9 +47,10 @@ type TraceGC struct {
 
 // A HeapPoint is the least and the greatest size of the heap in a stretch of a trace.
 type HeapPoint struct {
-	At   time.Duration `json:"at"`
-	Low  int64         `json:"low"`
-	High int64         `json:"high"`
+	At          time.Duration `json:"at"`
+	Low         int64         `json:"low"`
+	High        int64         `json:"high"`
+	Collections int64         `json:"collections"` // that had ended by then
 }
 
 // A GoStatement is a place that starts goroutines.

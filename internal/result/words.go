@@ -87,6 +87,9 @@ func factor(ratio float64) string { return threeDigits(ratio) + "x" }
 
 func percent(ratio float64) string {
 	change := 100 * (ratio - 1)
+	if math.Abs(change) < 0.05 {
+		return "0.0%"
+	}
 	if change < -99.9 && ratio > 0 {
 		return fmt.Sprintf("%+.2f%%", max(change, -99.99))
 	}

@@ -141,6 +141,8 @@ func (s site) matchEscape(e escape, claims func(hotspot.Sample) bool) match {
 	why, remedy := "outlives the call"+where, "Keep it by value, or reuse one."
 	call := s.callOf(e)
 	switch {
+	case e.What == "func literal" && len(nodesOf[*ast.GoStmt](s)) > 0:
+		why, remedy = "runs as a goroutine", "Start fewer goroutines, and give each more to do."
 	case call != nil && s.isOpaque(call):
 		why = "is passed to " + brief(call.Fun) + where + ", where the compiler cannot see which code runs"
 		remedy = "Call the concrete type, not an interface or a function value, so that it can stay on the stack."

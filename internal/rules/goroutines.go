@@ -40,7 +40,7 @@ func matchTinyGoroutines(s site) []match {
 }
 
 func describeTiny(tiny hotspot.Tiny) (summary, remedy string) {
-	return fmt.Sprintf("This starts %s goroutines a second, and half of them run for %s or less, tracing included. Starting and scheduling one costs about as much or more.",
+	return fmt.Sprintf("This starts %s goroutines a second, and half of them run for %s or less, tracing included. Starting and scheduling one adds about a microsecond.",
 			result.Quantity(tiny.PerSecond, ""), result.Quantity(float64(tiny.Median), result.UnitTime)),
 		"Do the work in line, or give a few long-lived workers a large chunk each."
 }

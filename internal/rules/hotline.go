@@ -67,7 +67,7 @@ func deeperCost(samples []hotspot.Sample, activityName func(hotspot.Sample) stri
 			}
 		}
 	}
-	if top := largest(parts); total > leastDescribed && !strings.Contains(name, " within ") && parts[top[0]] > much*total {
+	if top := largest(parts); total > leastDescribed && !strings.Contains(name, " within ") && !strings.HasPrefix(name, "allocating") && parts[top[0]] > much*total {
 		return fmt.Sprintf("Within %s, %.0f%% of the time is %s.", name, 100*parts[top[0]]/total, top[0])
 	}
 	return ""

@@ -73,6 +73,14 @@ func matchMapGrowth(s site, c inspector.Cursor, target ast.Expr) match {
 		summary: fmt.Sprintf("%s runs out of room, and its keys are hashed again as it grows.", brief(target)),
 		remedy:  fmt.Sprintf("Make %s with the number of keys that it will hold, or clear and reuse it.", brief(target)),
 	}
+	if s.shows(func(sample hotspot.Sample) bool { return sample.Callees.Has(smallMap) }) &&
+		!s.shows(func(sample hotspot.Sample) bool {
+			return sample.Callees.Has(growingMap[0], "internal/runtime/maps.(*Map).growToTable")
+		}) {
+		m.summary = fmt.Sprintf("%s is a new map each time, and its first key allocates room for eight.", brief(target))
+		m.remedy = "For so few keys, use a struct's fields or a slice; or clear one map and reuse it."
+		return m
+	}
 	box, err := findContainer(s.File, c, target, func(n ast.Node) (ast.Expr, fill) { return mapFill(s.Package, n) })
 	var res *reservation
 	if err == nil {
@@ -96,6 +104,8 @@ func matchMapGrowth(s site, c inspector.Cursor, target ast.Expr) match {
 	}
 	return m
 }
+
+const smallMap = "internal/runtime/maps.(*Map).growToSmall"
 
 // growingMap are the runtime's functions that grow a map, in Go 1.24's
 // implementation and in the one before it.

@@ -9,10 +9,10 @@ import (
 // A sawtooth follows the size of the heap.
 type sawtooth struct {
 	// low and high are since the last collection ended.
-	low, high      int64
-	teeth          int64
-	troughs, peaks float64
-	isWhole        bool // this tooth began at a collection
+	low, high          int64
+	teeth, collections int64
+	troughs, peaks     float64
+	isWhole            bool // this tooth began at a collection
 
 	points []result.HeapPoint
 	step   time.Duration
@@ -33,7 +33,7 @@ func (s *sawtooth) add(at time.Duration, size int64) {
 			s.plot(p)
 		}
 	}
-	s.plot(result.HeapPoint{At: at, Low: size, High: size})
+	s.plot(result.HeapPoint{At: at, Low: size, High: size, Collections: s.collections})
 }
 
 func (s *sawtooth) plot(p result.HeapPoint) {
@@ -42,7 +42,7 @@ func (s *sawtooth) plot(p result.HeapPoint) {
 		return
 	}
 	last := &s.points[len(s.points)-1]
-	last.Low, last.High = min(last.Low, p.Low), max(last.High, p.High)
+	last.Low, last.High, last.Collections = min(last.Low, p.Low), max(last.High, p.High), p.Collections
 }
 
 // collected ends a tooth.
@@ -50,7 +50,7 @@ func (s *sawtooth) collected() {
 	if s.isWhole && s.high > 0 {
 		s.teeth, s.troughs, s.peaks = s.teeth+1, s.troughs+float64(s.low), s.peaks+float64(s.high)
 	}
-	s.low, s.high, s.isWhole = 0, 0, true
+	s.low, s.high, s.isWhole, s.collections = 0, 0, true, s.collections+1
 }
 
 func (s *sawtooth) mean() (trough, peak int64) {

@@ -61,6 +61,14 @@ func RedactText(text string) string {
 // RedactURLs applies RedactText to each URL in text.
 func RedactURLs(text string) string { return urlInText.ReplaceAllStringFunc(text, RedactText) }
 
+// RedactArgument is RedactURLs for a program's argument, which may also be a secret such as -password=x.
+func RedactArgument(arg string) string {
+	if name, value, ok := strings.Cut(arg, "="); ok && !strings.Contains(name, "/") && IsSecret(name, value) {
+		return name + "=" + Mask
+	}
+	return RedactURLs(arg)
+}
+
 func redactPath(path string) string {
 	return pathParameter.ReplaceAllStringFunc(path, func(parameter string) string { return ";" + redactQuery(parameter[1:]) })
 }

@@ -27,6 +27,9 @@ func (v *viewer) pprof(ctx context.Context) error {
 	}
 	v.useKeptSource(p, file.Side)
 	binary := &binary{ctx: ctx, profile: p, path: v.Binary}
+	if _, err := os.Stat(v.Binary); v.Binary != "" && err != nil {
+		return fmt.Errorf("--binary: %w", err)
+	}
 	if binary.path == "" && file.Binary != "" {
 		if binary.path, err = rundir.Locate(v.Dir, rundir.File{Name: file.Binary}); err != nil {
 			return err
@@ -44,6 +47,7 @@ func (v *viewer) pprof(ctx context.Context) error {
 		if err := binary.load(); err != nil {
 			return err
 		}
+		v.Functions = v.withHosts(p)
 	}
 	flags := flagValues{"symbolize": "none", "output": "-", string(v.Tool): cmp.Or(v.Functions, "true"), "sample_index": v.Sample}
 	switch {
@@ -99,7 +103,23 @@ func (v *viewer) chooseProfile() (rundir.File, *profile.Profile, error) {
 	return rundir.File{}, nil, fmt.Errorf("no function in the run's profiles matches %q\n\"hotline view top\" names the hottest", v.Functions)
 }
 
-// useKeptSource points a profile at the run's copy of each file that is no longer as it ran.
+// withHosts adds to the functions asked for those that they were inlined into, where their instructions are.
+func (v *viewer) withHosts(p *profile.Profile) string {
+	wanted, patterns := regexp.MustCompile(v.Functions), []string{v.Functions} // it has compiled before
+	for _, l := range p.Location {
+		if len(l.Line) < 2 || !slices.ContainsFunc(l.Line, func(line profile.Line) bool { return wanted.MatchString(line.Function.Name) }) {
+			continue
+		}
+		host := l.Line[len(l.Line)-1].Function.Name
+		if pattern := "^" + regexp.QuoteMeta(host) + "$"; !wanted.MatchString(host) && !slices.Contains(patterns, pattern) {
+			patterns = append(patterns, pattern)
+			v.Say("it is inlined into " + host)
+		}
+	}
+	return strings.Join(patterns, "|")
+}
+
+// useKeptSource points a profile at the run's copy of each file that is no longer as it ran or, for a page, may not stay so.
 func (v *viewer) useKeptSource(p *profile.Profile, side string) {
 	copies := make(map[string]string)
 	for _, f := range v.Manifest.Files {
@@ -107,7 +127,7 @@ func (v *viewer) useKeptSource(p *profile.Profile, side string) {
 			continue
 		}
 		now, _ := os.ReadFile(f.Original)
-		if kept, err := v.read(f); err == nil && !bytes.Equal(kept, now) {
+		if kept, err := v.read(f); err == nil && (v.Tool == Web || !bytes.Equal(kept, now)) {
 			copies[f.Original], _ = filepath.Abs(filepath.Join(v.Dir, f.Name))
 		}
 	}

@@ -2,6 +2,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -124,8 +125,13 @@ func (v *viewer) choose(noun string, is func(rundir.File) bool) ([]rundir.File, 
 		return nil, fmt.Errorf("that run has no %s\n\"hotline view files\" lists what it has", noun)
 	}
 	all = slices.DeleteFunc(all, func(f rundir.File) bool {
+		if side := strings.TrimSuffix(v.Profile, "-"); side == rundir.SideOld || side == rundir.SideNew {
+			return cmp.Or(f.Side, rundir.SideOld) != side
+		}
 		return !pattern.MatchString(strings.TrimPrefix(f.Name, "profiles/")) && !pattern.MatchString(f.Benchmark)
 	})
+	// The side that is on disk comes first.
+	slices.SortStableFunc(all, func(a, b rundir.File) int { return cmp.Compare(a.Side, b.Side) })
 	if len(all) == 0 {
 		return nil, fmt.Errorf("no %s of that run matches %q\n\"hotline view files\" lists them", noun, v.Profile)
 	}
@@ -133,7 +139,11 @@ func (v *viewer) choose(noun string, is func(rundir.File) bool) ([]rundir.File, 
 }
 
 func (v *viewer) announce(f rundir.File, among int) {
-	if text := "showing " + f.Name; among > 1 {
+	text := "showing " + f.Name
+	if f.Side != "" {
+		text += ", of the " + f.Side + " code"
+	}
+	if among > 1 {
 		v.Say(fmt.Sprintf("%s, one of %d; --profile RE chooses", text, among))
 	} else {
 		v.Say(text)

@@ -20,6 +20,7 @@ type plotRow struct {
 	Group, Name, Old, New, Verdict, Movement string
 	Tone                                     report.Tone
 	At, From, Length                         float64
+	Beyond                                   string // the end of the axis that it lies past, if any
 }
 
 type tick struct {
@@ -33,10 +34,12 @@ func plotOf(rows []result.Row, group func(i int) string) block {
 	low, high := 1/nearest, nearest
 	bounded := func(ratio float64) float64 { return min(max(ratio, 1.0/farthest), farthest) }
 	for _, r := range rows {
-		low, high = min(low, bounded(r.Low)), max(high, bounded(r.High))
+		if r.Ratio == bounded(r.Ratio) { // one that is off the scale must not squeeze the rest
+			low, high = min(low, max(bounded(r.Low), r.Ratio/3)), max(high, min(bounded(r.High), r.Ratio*3))
+		}
 	}
 	at := func(ratio float64) float64 {
-		return math.Round(1e4*math.Log(bounded(ratio)/low)/math.Log(high/low)) / 100
+		return math.Round(1e4*math.Log(min(max(ratio, low), high)/low)/math.Log(high/low)) / 100
 	}
 	p := &plot{One: at(1), Ticks: []tick{{at(1), "1"}}}
 	for _, ratio := range []float64{0.1, 10, 0.01, 100, 0.5, 2, 0.2, 5, 0.8, 1.25, 0.9, 1.1} {
@@ -50,6 +53,14 @@ func plotOf(rows []result.Row, group func(i int) string) block {
 			Name: r.Measure(), Old: result.Quantity(r.Old, r.Unit), New: result.Quantity(r.New, r.Unit), Verdict: string(r.Verdict), Movement: r.Movement(),
 			Tone: report.ToneOf(r.Verdict), At: at(r.Ratio), From: at(r.Low), Length: at(r.High) - at(r.Low),
 		}
+		if r.Ratio < low {
+			row.Beyond = "left"
+		} else if r.Ratio > high {
+			row.Beyond = "right"
+		}
+		if r.HigherIsBetter {
+			row.Name += " (more is better)"
+		}
 		if i == 0 || group(i) != group(i-1) {
 			row.Group = group(i)
 		}
@@ -58,11 +69,19 @@ func plotOf(rows []result.Row, group func(i int) string) block {
 	return block{Plot: p}
 }
 
-func rowBlocks(all []result.Row) []block {
-	rows := report.Telling(all)
+// rowBlocks puts the benchmarks with a loss first.
+func rowBlocks(rows []result.Row) []block {
 	if len(rows) == 0 {
 		return nil
 	}
+	keeps := make(map[result.BenchmarkName]int)
+	for _, r := range rows {
+		if r.Verdict == result.Worse {
+			keeps[result.BenchmarkName{Package: r.Package, Benchmark: r.Benchmark}] = -1
+		}
+	}
+	place := func(r result.Row) int { return keeps[result.BenchmarkName{Package: r.Package, Benchmark: r.Benchmark}] }
+	rows = slices.SortedStableFunc(slices.Values(rows), func(a, b result.Row) int { return place(a) - place(b) })
 	return []block{plotOf(rows, func(i int) string { return report.RowName(rows[i], rows) })}
 }
 
@@ -85,7 +104,7 @@ func (p *page) moved(lines []result.MovedLine) {
 }
 
 func (p *page) verification(v *result.Verification) {
-	p.section("cost", "Cost", rowBlocks(v.Rows)...)
+	p.section("cost", "Cost", rowBlocks(report.Telling(v.Rows))...)
 	p.section("checks", "Checks", checkBlocks(v.Checks)...)
 	if v.Verdict != result.Verified && v.Verdict != result.Slower && v.Verdict != result.NoGain {
 		slices.Reverse(p.Sections) // the checks are the answer
@@ -103,7 +122,7 @@ func (p *page) comparison(c *result.Comparison) {
 
 func (p *page) fix(f *result.Fix) {
 	kept := report.Kept(f)
-	p.section("gain", "The whole patch, on fresh runs", rowBlocks(f.Rows)...)
+	p.section("gain", "The whole patch, on fresh runs", rowBlocks(report.Telling(f.Rows))...)
 	var steps []result.Row
 	for _, c := range kept {
 		steps = append(steps, report.Leading(slices.DeleteFunc(slices.Clone(c.Rows), func(r result.Row) bool { return r.Verdict != result.Better })))
@@ -125,7 +144,7 @@ func (p *page) fix(f *result.Fix) {
 		c.fact("why", report.Sentence(change.Reason))
 		c.Blocks = append(c.Blocks, fold("Its diff", block{Code: diffCode(change.Diff)}))
 		if len(change.Rows) > 0 {
-			c.Blocks = append(c.Blocks, fold("Its measurements", rowBlocks(change.Rows)...))
+			c.Blocks = append(c.Blocks, fold("Its measurements", rowBlocks(report.Telling(change.Rows))...))
 		}
 		if hasRun := slices.ContainsFunc(change.Checks, func(c result.Check) bool { return c.Name != result.CheckBuild && c.Status != result.Skipped }); change.Verdict == result.Differs || change.Verdict == result.Broken {
 			c.Blocks = append(checkBlocks(change.Checks), c.Blocks...)

@@ -128,23 +128,28 @@ func (p *page) underLoad(l *result.Load) []block {
 }
 
 func (p *page) traces(traces []result.Trace) {
-	const most = 30
+	const most, manyTeeth = 30, 40
 	var blocks []block
 	for _, t := range traces[:min(len(traces), most)] {
-		heap := series{Name: "heap"}
+		heap, collections := series{Name: "heap"}, series{Name: "collections"}
 		for i, point := range t.Heap { // it rises, and drops at a collection
 			first, second := point.Low, point.High
 			if i > 0 && point.Low < t.Heap[i-1].High*9/10 {
 				first, second = point.High, point.Low
 			}
 			heap.Points = append(heap.Points, [2]float64{float64(point.At), float64(first)}, [2]float64{float64(point.At), float64(second)})
+			collections.Points = append(collections.Points, [2]float64{float64(point.At), float64(point.Collections)})
+		}
+		charts := []chart{{"Heap over time", nanoseconds, inBytes, []series{heap}}, {"Collections so far", nanoseconds, number, []series{collections}}}
+		if t.GC.Count > manyTeeth { // they merge into a band
+			charts = append(charts, chart{"Heap, close up", nanoseconds, inBytes, []series{{"heap", heap.Points[:min(len(heap.Points), max(60, len(heap.Points)*12/int(t.GC.Count)))]}}})
 		}
 		var cores []bar
 		for i, busy := range t.Cores {
 			cores = append(cores, bar{fmt.Sprint("core ", i), math.Round(100 * busy)})
 		}
 		title := fmt.Sprintf("%s, for %s", t.Workload, result.Quantity(float64(t.Duration), result.UnitTime))
-		parts := []block{table(report.TraceTable(t)), p.charts(chart{"Heap over time", nanoseconds, inBytes, []series{heap}}), {Heading: "How busy each core was"}, {Bars: cores}}
+		parts := []block{table(report.TraceTable(t)), p.charts(charts...), {Heading: "How busy each core was"}, {Bars: cores}}
 		if len(traces) > 1 {
 			blocks = append(blocks, fold(title, parts...))
 		} else {
@@ -213,7 +218,7 @@ func (p *page) mirror(m *result.Mirror) {
 		answers = append(answers, block{Differences: m.Differences[:min(len(m.Differences), most)]})
 	}
 	counts, cost := report.MirrorTables(m)
-	p.section("answers", "Answers", append(append(answers, table(counts)), asides(report.Masks(m.Noise))...)...)
+	p.section("answers", "Answers", append(append(answers, block{Heading: "What became of the requests"}, table(counts)), asides(report.Masks(m.Noise))...)...)
 	if m.New.Requests == 0 {
 		return
 	}

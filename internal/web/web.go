@@ -82,6 +82,7 @@ func (p *page) section(id, title string, blocks ...block) {
 // Page returns the page of a result. book holds its profiles, and may be nil.
 func Page(r result.Report, commandLine string, book *flame.Book) ([]byte, error) {
 	p := &page{Header: r.Head(), Answer: report.AnswerOf(r), CommandLine: strings.TrimSpace(commandLine)}
+	p.Sentence = strings.TrimSpace(p.Sentence + " " + report.Sides(r))
 	p.Data.Charts, p.Data.Notes = []chart{}, []note{}
 	switch r := r.(type) {
 	case *result.Diagnosis:

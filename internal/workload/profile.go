@@ -188,11 +188,11 @@ func (b *Benchmark) LeastProfilingTime() time.Duration {
 
 // Trace writes an execution trace of a short run of b, or returns false if set-up would be most of it.
 func (r *Runner) Trace(ctx context.Context, tree edit.Tree, b *Benchmark, nsPerOp float64, path string) (bool, error) {
-	const length, slowSetup = 150 * time.Millisecond, 500 * time.Millisecond
-	if b.first.Wall > slowSetup {
+	const length, slowSetup, slowOperation = 150 * time.Millisecond, 500 * time.Millisecond, 3 * time.Second
+	if operation := time.Duration(nsPerOp); b.first.Wall > max(slowSetup, 3*operation) || operation > slowOperation {
 		return false, nil
 	}
 	n := Pace{NsPerOp: max(nsPerOp, 0.1)}.Iterations(length)
-	_, err := r.run(ctx, r.profilingBuild(tree, b.Package), b, n, 10*length, []string{"-test.trace=" + path}, nil)
+	_, err := r.run(ctx, r.profilingBuild(tree, b.Package), b, n, 10*max(length, time.Duration(nsPerOp)), []string{"-test.trace=" + path}, nil)
 	return err == nil, err
 }

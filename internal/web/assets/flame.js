@@ -159,7 +159,7 @@ class Flame {
     if (this.matching && i > 0) styles.push(this.matching[fn] ? 'matched' : 'unmatched');
     if (i === this.current && i > 0) styles.push('current');
     return html('div', {id: 'frame-' + i, class: styles.join(' '), style: css, role: 'treeitem', 'aria-level': tree.depth(i) + 1, 'data-node': i},
-      pixels > 22 || i === this.current ? label : '');
+      pixels > 34 || i === this.current ? label : '');
   }
 
   describe(i) {

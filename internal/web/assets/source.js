@@ -21,17 +21,17 @@ function showSource(graph, side, fileIndex, current) {
   for (const line of linesOf(graph, side)) {
     if (line.file === fileIndex) shares.set(line.number, Math.min(1, (shares.get(line.number) ?? 0) + line.share));
   }
-  const body = html('tbody'), spacer = () => html('td', {colspan: 3});
+  const body = html('tbody'), spacer = () => [html('td', {class: 'amount'}), html('td', {colspan: 2})];
   for (const part of file.parts) {
-    if (part.first > 1) body.append(html('tr', {class: 'faint'}, spacer(), html('td', {}, '⋯')));
+    if (part.first > 1) body.append(html('tr', {class: 'faint'}, ...spacer(), html('td', {}, '⋯')));
     part.lines.forEach((text, i) => {
       const number = part.first + i, share = shares.get(number);
       body.append(html('tr', number === current ? {class: 'current', 'aria-current': true} : {},
-        html('td', {class: 'right'}, share ? quantity(share * graph.totals[side], unit) : ''),
+        html('td', {class: 'right amount'}, share ? quantity(share * graph.totals[side], unit) : ''),
         html('td', {class: 'right share', style: `--share: ${100 * (share ?? 0)}%`}, share ? percent(share) : ''),
         html('td', {class: 'right number'}, String(number)), html('td', {}, text)));
       for (const note of data.notes.filter(n => file.side === 0 && n.file === file.name && n.line === number)) {
-        body.append(html('tr', {class: 'remark'}, spacer(), html('td', {}, '↑ ', html('a', {href: '#' + note.id}, note.label), ': ', note.text)));
+        body.append(html('tr', {class: 'remark'}, ...spacer(), html('td', {}, html('div', {}, '↑ ', html('a', {href: '#' + note.id}, note.label), ': ', note.text))));
       }
     });
   }

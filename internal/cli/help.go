@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/hotline/hotline/internal/traffic"
+)
+
+// finishHelp wraps the help at 80 columns, and tells the shell what each flag takes.
+func finishHelp(root *cobra.Command) {
+	cobra.AddTemplateFunc("flagHelp", flagHelp)
+	root.SetUsageTemplate(strings.NewReplacer(".LocalFlags.FlagUsages ", "flagHelp .LocalFlags ").Replace(root.UsageTemplate()))
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Example = "  source <(hotline completion bash)\n  hotline completion zsh --help"
+	}
+	choices := map[string][]string{"only": causeNames(), "skip": causeNames(), "settings": allSettings, "sample-index": {"alloc_space", "alloc_objects", "inuse_space", "inuse_objects"}}
+	for _, format := range traffic.Formats {
+		choices["format"] = append(choices["format"], string(format))
+	}
+	for _, cmd := range root.Commands() {
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if kind, _ := pflag.UnquoteUsage(flag); kind == "" || slices.Contains([]string{"file", "files", "dir"}, strings.ToLower(kind)) {
+				return
+			}
+			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag.Name, func(_ *cobra.Command, _ []string, typed string) (words []string, _ cobra.ShellCompDirective) {
+				for _, choice := range choices[flag.Name] {
+					words = append(words, typed[:strings.LastIndex(typed, ",")+1]+choice)
+				}
+				return words, cobra.ShellCompDirectiveNoFileComp
+			}))
+		})
+	}
+}
+
+// flagHelp shows a flag whose value may be left out as a switch, which its words then explain.
+func flagHelp(flags *pflag.FlagSet) string {
+	shown := pflag.NewFlagSet("", pflag.ContinueOnError)
+	shown.SortFlags = flags.SortFlags
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.NoOptDefVal == "" || flag.Value.Type() == "bool" {
+			shown.AddFlag(flag)
+		} else {
+			shown.Bool(flag.Name, false, strings.ReplaceAll(flag.Usage, "`", ""))
+		}
+	})
+	return shown.FlagUsagesWrapped(80)
+}
