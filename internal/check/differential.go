@@ -12,8 +12,23 @@ import (
 	"github.com/hotline/hotline/internal/result"
 )
 
-// differential fails if old and new differ on a generated input.
+// differential fails if old and new differ on a generated input, or on one of a benchmark's.
 func (c *Checker) differential(ctx context.Context, change *Change) (result.Check, error) {
+	check, err := c.compareOnGenerated(ctx, change)
+	if err != nil || check.Status == result.Failed {
+		return check, err
+	}
+	returns, err := c.compareReturns(ctx, change)
+	if returns.Status == result.Failed {
+		change.probed.differs = true
+		return returns, err
+	} else if returns.Detail != "" {
+		check.Detail += "; " + returns.Detail
+	}
+	return check, err
+}
+
+func (c *Checker) compareOnGenerated(ctx context.Context, change *Change) (result.Check, error) {
 	p, err := c.instrument(ctx, change)
 	if err != nil {
 		return result.Check{}, err

@@ -170,5 +170,5 @@ func tryLarge(b *tab) {
 		b.Errorf("the page has %d bytes", size)
 	}
 	b.want("#thinned", "are left out")
-	b.want("#flame", "Method1_")
+	b.want("#flame", "Method0_")
 }

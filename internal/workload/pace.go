@@ -93,5 +93,10 @@ func (r *Runner) Calibrate(ctx context.Context, build gotool.Build, b *Benchmark
 // race detector, and enough for a parallel benchmark's goroutines to meet.
 func (b *Benchmark) BriefIterations() int {
 	const brief, most = 50 * time.Millisecond, 5000
-	return min(Pace{NsPerOp: max(1, float64(b.first.Timed()))}.Iterations(brief), most)
+	return min(b.IterationsIn(brief), most)
+}
+
+// IterationsIn estimates, from its first, how many iterations take d.
+func (b *Benchmark) IterationsIn(d time.Duration) int {
+	return Pace{NsPerOp: max(1, float64(b.first.Timed()))}.Iterations(d)
 }

@@ -1,0 +1,130 @@
+//go:build go1.22
+
+// Package witness is compiled into the user's benchmarks, through an overlay. It writes
+// down what the functions that they call return, as far as other packages can see it.
+package witness
+
+import (
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"os"
+	"reflect"
+	"runtime"
+	"sort"
+	"strings"
+	"sync"
+)
+
+// Variable names the file to write to.
+const Variable = "HOTLINE_WITNESS"
+
+// A Record is what one call returned.
+type Record struct {
+	Function string
+	Call     int // from 1
+	Parts    map[string]Part
+}
+
+// A Part is all the values at one path, such as "result[].Price".
+type Part struct {
+	Digest uint64
+	Start  string
+}
+
+// MostCalls is how many of each function's are recorded.
+const MostCalls = 1000
+
+var state struct {
+	sync.Mutex
+	file   *json.Encoder
+	calls  map[string]int
+	budget int
+}
+
+// Returned is deferred, with pointers to the results.
+func Returned(function string, results ...any) {
+	if _, file, _, _ := runtime.Caller(2); !strings.HasSuffix(file, "_test.go") {
+		return // how the code calls itself may change
+	}
+	state.Lock()
+	defer state.Unlock()
+	if state.file == nil {
+		file, err := os.Create(os.Getenv(Variable))
+		if err != nil {
+			return
+		}
+		state.file, state.calls, state.budget = json.NewEncoder(file), map[string]int{}, 3_000_000
+	}
+	if state.calls[function]++; state.calls[function] > MostCalls || state.budget < 0 {
+		return
+	}
+	values := make(map[string][]byte)
+	for i, result := range results {
+		path := "its result"
+		if len(results) > 1 {
+			path = fmt.Sprint("result ", i+1)
+		}
+		walk(reflect.ValueOf(result).Elem(), path, 0, values)
+	}
+	record := Record{function, state.calls[function], map[string]Part{}}
+	for path, text := range values {
+		hash := fnv.New64a()
+		hash.Write(text)
+		record.Parts[path] = Part{hash.Sum64(), strings.TrimSpace(string(text[:min(len(text), 120)]))}
+	}
+	if state.budget >= 0 { // or it is cut off, and at another place in each version
+		_ = state.file.Encode(record) // a lost record is one call fewer
+	}
+}
+
+// walk calls none of the user's code. Private fields may hold a new form of the same state, so they are left out.
+func walk(v reflect.Value, path string, depth int, values map[string][]byte) {
+	const deepest = 8
+	if state.budget--; state.budget < 0 || depth > deepest {
+		return
+	}
+	note := func(value string) { values[path] = append(append(values[path], value...), ' ') }
+	switch kind := v.Kind(); {
+	case kind == reflect.Pointer || kind == reflect.Interface:
+		if v.IsNil() {
+			note("nil")
+		} else if note("set"); kind == reflect.Pointer || v.NumMethod() == 0 { // any type may stand behind methods
+			walk(v.Elem(), path, depth+1, values)
+		}
+	case kind == reflect.Struct:
+		for i := range v.NumField() {
+			if field := v.Type().Field(i); field.IsExported() {
+				walk(v.Field(i), path+"."+field.Name, depth+1, values)
+			}
+		}
+	case kind == reflect.String:
+		state.budget -= v.Len() / 64
+		note(fmt.Sprintf("%q", v.String()))
+	case kind == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
+		state.budget -= v.Len() / 64
+		note(fmt.Sprintf("%q", v.Bytes()))
+	case kind == reflect.Slice || kind == reflect.Array:
+		note(fmt.Sprint(v.Len(), " items"))
+		for i := 0; i < v.Len() && state.budget >= 0; i++ {
+			walk(v.Index(i), path+"[]", depth+1, values)
+		}
+	case kind == reflect.Map:
+		note(fmt.Sprint(v.Len(), " keys"))
+		if keys := v.MapKeys(); v.Type().Key().Kind() == reflect.String {
+			sort.Slice(keys, func(i, j int) bool { return keys[i].String() < keys[j].String() })
+			for _, key := range keys {
+				walk(key, path+" keys", depth+1, values)
+				walk(v.MapIndex(key), path+"[]", depth+1, values)
+			}
+		}
+	case kind == reflect.Bool:
+		note(fmt.Sprint(v.Bool()))
+	case v.CanInt():
+		note(fmt.Sprint(v.Int()))
+	case v.CanUint() && kind != reflect.Uintptr:
+		note(fmt.Sprint(v.Uint()))
+	case v.CanFloat():
+		note(fmt.Sprint(v.Float()))
+	}
+}
