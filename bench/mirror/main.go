@@ -143,7 +143,7 @@ func startNginx(dir, old, new string) (string, int, func(), error) {
 }
 
 func startHotline(_, old, new string) (string, int, func(), error) {
-	address, err := nginx.FreeAddress()
+	address, err := harness.FreeAddress()
 	if err != nil {
 		return "", 0, nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -25,19 +26,36 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"hotline": ma
 
 // TestScripts drives the real program on real modules. The scripts assert on
 // allocations and on large gains only, so a noisy machine does not sway them.
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { runScripts(t, "testdata/script", "off") }
+
+var studies = flag.Bool("studies", false, "replay the case studies, which takes minutes and needs the module proxy")
+
+func TestStudies(t *testing.T) {
+	if !*studies {
+		t.Skip("-studies replays the case studies")
+	}
+	proxy, err := exec.Command("go", "env", "GOPROXY").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	runScripts(t, "testdata/studies", strings.TrimSpace(string(proxy)))
+}
+
+func runScripts(t *testing.T, dir, proxy string) {
 	examples, err := filepath.Abs("../../examples")
 	if err != nil {
 		t.Fatal(err)
 	}
 	params := testscript.Params{
-		Dir:                 "testdata/script",
+		Dir:                 dir,
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLES", examples)
-			env.Setenv("XDG_CACHE_HOME", filepath.Join(env.WorkDir, ".cache"))
-			env.Setenv("GOPROXY", "off")
 			env.Setenv("GOTOOLCHAIN", "local")
+			env.Setenv("XDG_CACHE_HOME", filepath.Join(env.WorkDir, ".cache"))
+			if env.Setenv("GOPROXY", proxy); proxy != "off" {
+				return inheritDownloads(env)
+			}
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -56,6 +74,21 @@ func TestScripts(t *testing.T) {
 		t.Fatal(err)
 	}
 	testscript.Run(t, params)
+}
+
+// inheritDownloads lets a script get modules as the user does.
+func inheritDownloads(env *testscript.Env) error {
+	names := []string{"GOMODCACHE", "GOSUMDB", "GONOSUMDB", "GOFLAGS"}
+	out, err := exec.Command("go", append([]string{"env"}, names...)...).Output()
+	for i, value := range strings.Split(string(out), "\n") {
+		if i < len(names) {
+			env.Setenv(names[i], value)
+		}
+	}
+	for _, name := range []string{"HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR"} {
+		env.Setenv(name, os.Getenv(name))
+	}
+	return err
 }
 
 // status N PROGRAM ARGS... runs a program, which must exit with status N.

@@ -33,10 +33,10 @@ func (s *session) findRaces(ctx context.Context, benchmarks []*workload.Benchmar
 				continue
 			}
 			f := s.describeRace(race.Accesses, b)
-			if !slices.ContainsFunc(findings, func(earlier result.Finding) bool {
-				return earlier.Position == f.Position && slices.Equal(earlier.Related, f.Related)
-			}) {
+			if i := slices.IndexFunc(findings, func(earlier result.Finding) bool { return earlier.Position == f.Position }); i < 0 {
 				findings = append(findings, f)
+			} else if len(f.Related) > 0 && !slices.Contains(findings[i].Related, f.Related[0]) {
+				findings[i].Related = append(findings[i].Related, f.Related...)
 			}
 		}
 	}

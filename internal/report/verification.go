@@ -35,16 +35,16 @@ func Verification(w io.Writer, v *result.Verification, options Options) error {
 	p.wrap("", verdictStyles[v.Verdict], string(v.Verdict)+": "+v.Reason)
 	if v.Verdict == result.Unverified && slices.ContainsFunc(Statements(v.Checks), func(s result.Statement) bool { return !s.Ran }) {
 		p.next("To see which changed lines ran", "hotline view coverage")
+	} else if v.Verdict == result.Unverified && len(v.Rows) > 0 {
+		p.next("To measure for longer", "hotline verify --time 2m "+p.changeFlag(v)+" "+p.Rerun)
 	} else if v.Verdict == result.Verified && p.Patch != "" && p.Patch != "-" {
 		p.next("To apply it", "git apply "+Quote(p.Patch))
 	} else if v.Verdict == result.NoGain || v.Verdict == result.Slower {
 		p.next("To see where the time goes", "hotline diagnose "+p.Rerun)
 	} else if len(Statements(v.Checks)) > 0 {
 		p.next("To see which changed lines ran", "hotline view coverage")
-	} else if p.Patch != "" {
-		p.next("Once it is mended", "hotline verify --patch "+Quote(p.Patch)+" "+p.Rerun)
 	} else {
-		p.next("Once it is mended", "hotline verify --base "+v.Base[:min(len(v.Base), 12)]+" "+p.Rerun)
+		p.next("Once it is mended", "hotline verify "+p.changeFlag(v)+" "+p.Rerun)
 	}
 	return p.flush(w)
 }
@@ -55,4 +55,11 @@ func Statements(checks []result.Check) (all []result.Statement) {
 		all = append(all, c.Statements...)
 	}
 	return all
+}
+
+func (p *page) changeFlag(v *result.Verification) string {
+	if p.Patch != "" {
+		return "--patch " + Quote(p.Patch)
+	}
+	return "--base " + v.Base[:min(len(v.Base), 12)]
 }

@@ -84,8 +84,8 @@ func amounts(p *profile.Profile) map[stackID]int64 {
 // Follow watches p for d, or for ever if d is 0, and calls show with each sample. It
 // returns when p exits or ctx ends, too. If it fails, r keeps what it has.
 func (r *Record) Follow(ctx context.Context, p live.Process, d time.Duration, show func(*Record)) error {
-	const quickest, slowest, enoughSnapshots = 250 * time.Millisecond, time.Second, 24
-	step := slowest / 2
+	const quickest, slowest, enoughSnapshots = 250 * time.Millisecond, 625 * time.Millisecond, 24
+	step := slowest
 	if d > 0 {
 		step = min(max(d/enoughSnapshots, quickest), slowest)
 	}

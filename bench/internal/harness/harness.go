@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,4 +47,13 @@ func Spread(format string, n int, figure func(i int) float64) string {
 	}
 	slices.Sort(values)
 	return fmt.Sprintf(format+" ("+format+" to "+format+")", values[n/2], values[0], values[n-1])
+}
+
+// FreeAddress returns an address on loopback that nothing listens at.
+func FreeAddress() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
 }

@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -15,6 +14,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/hotline/hotline/bench/internal/harness"
 )
 
 const config = `daemon off; master_process off; pid %[1]s/pid; error_log stderr crit;
@@ -40,18 +41,9 @@ type Server struct {
 	process *exec.Cmd
 }
 
-// FreeAddress returns one on loopback that nothing listens at.
-func FreeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
-}
-
 // Start serves dir on a core, with more configuration for the http block and for the server.
 func Start(dir string, core int, upstreams, locations string) (*Server, error) {
-	address, err := FreeAddress()
+	address, err := harness.FreeAddress()
 	if err != nil {
 		return nil, err
 	}
