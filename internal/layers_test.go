@@ -13,7 +13,7 @@ import (
 var layers = [][]string{
 	{"cli"},
 	{"optimize", "mirror", "view"},
-	{"check", "measure", "report", "web", "watch", "upgrade"},
+	{"check", "measure", "report", "web", "watch", "upgrade", "fleet", "shard"},
 	{"workload", "rules", "differential", "imported", "flame"},
 	{"hotspot", "source", "load", "live", "tracing"},
 	{"gotool", "revision", "testmodule", "traffic", "replies"},

@@ -82,7 +82,9 @@ Exit status: 0 done, or yes; 1 no; 2 could not run; 3 ran, but cannot tell.`,
 		}
 		return fmt.Errorf("%w\nsee %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newDiagnose(), newFix(), newVerify(), newCompare(), newLoad(), newWatch(), newMirror(), newView(), newExplain())
+	root.AddCommand(newDiagnose(), newFix(), newVerify(), newCompare(), newLoad(), newWatch(), newMirror(), newView(), newExplain(), newVersion())
+	root.Version = versionLine()
+	root.SetVersionTemplate("{{.Version}}\n")
 	finishHelp(root)
 	return root
 }

@@ -21,7 +21,7 @@ func newDiagnose() *cobra.Command {
 		output outputFlags
 	)
 	cmd := &cobra.Command{
-		Use:   "diagnose [PACKAGES | PACKAGE -- ARGS | URL | FILE...]",
+		Use:   "diagnose [PACKAGES | PACKAGE -- ARGS | URL... | FILE...]",
 		Short: "Rank the hot lines, with their causes and remedies",
 		Long: `Diagnose runs the packages' benchmarks under the CPU, allocation, block and
 mutex profilers, charges each sample to a line of yours, and says why the
@@ -29,8 +29,9 @@ costliest lines cost so much. Without benchmarks, it runs the tests.
 
 With -- it runs a main package as a program, once. With --url it starts one as
 a service, and profiles it under load. Given the URL of a running process, or
-profiles and traces that were made elsewhere, it finds their source.`,
-		Example: "  hotline diagnose ./...\n  hotline diagnose encoding/csv --bench 'Read$' --time 10s\n  hotline diagnose ./cmd/tool --stdin input.txt -- -v\n  hotline diagnose ./cmd/server --url http://localhost:8080/ --rate 1000\n  hotline diagnose http://localhost:6060\n  hotline diagnose cpu.pprof heap.pprof trace.out",
+profiles and traces that were made elsewhere, it finds their source. Several
+URLs, or a file of them, are merged; with --query, the URL is Pyroscope's.`,
+		Example: "  hotline diagnose ./...\n  hotline diagnose encoding/csv --bench 'Read$' --time 10s\n  hotline diagnose ./cmd/tool --stdin input.txt -- -v\n  hotline diagnose ./cmd/server --url http://localhost:8080/ --rate 1000\n  hotline diagnose http://localhost:6060\n  hotline diagnose cpu.pprof heap.pprof trace.out\n  hotline diagnose instances.txt --time 30s\n  hotline diagnose pyroscope:4040 --query '{service_name=\"shop\"}' --from 6h",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options, err := work.options(cmd, args)
 			if err != nil {
@@ -39,6 +40,10 @@ profiles and traces that were made elsewhere, it finds their source.`,
 			diagnose := optimize.Diagnose
 			if options.Remote != nil {
 				diagnose = optimize.DiagnoseRemote
+			} else if options.Fleet != nil {
+				diagnose = optimize.DiagnoseFleet
+			} else if options.Query != nil {
+				diagnose, options.Profiles = optimize.DiagnoseFiles, options.Targets
 			} else if files, err := namesProfiles(cmd, options.Targets); err != nil {
 				return err
 			} else if files && options.Program != nil {
@@ -56,6 +61,7 @@ profiles and traces that were made elsewhere, it finds their source.`,
 	}
 	work.add(cmd)
 	work.addProfiling(cmd)
+	work.fleet.addScrape(cmd)
 	work.addSource(cmd)
 	addCauseFlags(cmd, &causes)
 	output.addTop(cmd, 8)

@@ -18,6 +18,7 @@ import (
 type workloadFlags struct {
 	optimize.Options
 	program programFlags
+	fleet   fleetFlags
 }
 
 func (f *workloadFlags) add(cmd *cobra.Command) {
@@ -53,6 +54,7 @@ func (f *workloadFlags) addProfiling(cmd *cobra.Command) {
 	cmd.Flags().Var((*patternValue)(&f.Benchmarks.Run), "run", "use the tests and examples that match as the workload")
 	cmd.Flags().BoolVar(&f.Race, "race", false, "also look for data races, in a run of its own")
 	cmd.Flags().Var((*durationValue)(&f.Time), "time", "the budget for profiling; for a service, how long (then 5s by default)")
+	f.fleet.addQuery(cmd)
 	cmd.Flags().Var((*durationValue)(&f.BenchTime), "benchtime", "profile each benchmark for this long (default: 0.5s to 2s)")
 }
 
@@ -68,6 +70,16 @@ func (f *workloadFlags) options(cmd *cobra.Command, args []string) (optimize.Opt
 	}
 	if options.Targets = args; len(args) == 0 {
 		options.Targets = []string{"."}
+	}
+	places := &options.Profiles
+	if cmd.Name() == "diagnose" {
+		places = &options.Targets
+	}
+	if err := f.fleet.applyQuery(cmd, &options, &f.program, places); err != nil || options.Query != nil && cmd.Name() == "diagnose" {
+		return options, err
+	}
+	if isFleet, err := f.fleet.applyScrape(cmd, &options, &f.program); isFleet {
+		return options, err
 	}
 	runsAlways := cmd.Name() == "watch" && !slices.ContainsFunc(args, isURL)
 	if err := f.program.apply(cmd, &options, programArgs, dash >= 0 || runsAlways); err != nil {

@@ -19,6 +19,7 @@ import (
 func newLoad() *cobra.Command {
 	var (
 		flags  loadFlags
+		pods   podFlags
 		output outputFlags
 	)
 	cmd := &cobra.Command{
@@ -29,14 +30,26 @@ fixed schedule. There, latency counts from when a request was due. Nothing is
 resent. It takes the common flags of ab and vegeta. Ctrl-C prints the report.
 
 Exit status: 1 if nothing succeeded or a threshold was missed; 3 if one was
-missed only because hotline itself fell behind.`,
+missed only because hotline itself fell behind, or a pod's result is missing.`,
 		Example: `  hotline load http://localhost:8080/ -c 100 -t 30
   hotline load --targets targets.txt --rate 1000 --max-latency p99=50ms
-  hotline load --ab -k -n 10000 -c 50 http://localhost:8080/`,
+  hotline load --ab -k -n 10000 -c 50 http://localhost:8080/
+  hotline load http://shop/ --rate 200000 -t 5m --pods 10 --image my/hotline`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if pods.merge {
+				l, err := mergeLogs(cmd, &flags, args)
+				if l == nil {
+					return err
+				}
+				err = errors.Join(err, output.print(cmd, args, l, func(o report.Options) error { o.Rerun = ""; return report.Load(os.Stdout, l, o) }))
+				return cmp.Or(err, error(gateStatuses[l.Status()]))
+			}
 			options, err := interruptible(cmd.Context(), func() (load.Options, error) { return flags.options(cmd, args) })
 			if err != nil {
 				return err
+			}
+			if pods.isGiven(cmd) {
+				return pods.run(cmd, &flags, options)
 			}
 			out := os.Stdout
 			if flags.stream == "-" || flags.stream == "stdout" {
@@ -57,6 +70,7 @@ missed only because hotline itself fell behind.`,
 		},
 	}
 	flags.add(cmd)
+	pods.add(cmd)
 	output.add(cmd)
 	return cmd
 }

@@ -157,7 +157,7 @@ func (f *outputFlags) printTo(out *os.File, cmd *cobra.Command, args []string, r
 }
 
 func textOptions(out *os.File) report.Options {
-	terminal := term.IsTerminal(int(out.Fd()))
+	terminal := isTerminal(out)
 	return report.Options{Terminal: terminal, Color: terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
@@ -204,3 +204,5 @@ func (f *outputFile) Close() error {
 	}
 	return f.file.Close()
 }
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

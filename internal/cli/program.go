@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/hotline/hotline/internal/load"
 	"github.com/hotline/hotline/internal/optimize"
@@ -106,7 +105,7 @@ func firstGiven(cmd *cobra.Command, names ...string) string {
 
 func (f *programFlags) check(cmd *cobra.Command, targets []string, isProgram, isRemote bool) error {
 	forLoad := firstGiven(cmd, "rate", "concurrency", "format", "writes", "method", "body", "content-type")
-	if !isRemote {
+	if !isRemote && !cmd.Flags().Changed("query") {
 		forLoad = cmp.Or(forLoad, firstGiven(cmd, "header", "auth", "insecure", "root-certs", "cert", "key"))
 	}
 	forBenchmarks := firstGiven(cmd, "bench", "skip-bench", "run", "cpu", "benchtime")
@@ -114,7 +113,7 @@ func (f *programFlags) check(cmd *cobra.Command, targets []string, isProgram, is
 	case isRemote && cmd.Name() != "diagnose" && cmd.Name() != "watch":
 		return fmt.Errorf("%s builds and runs code, so it cannot work on a URL\nname the service's main package, as in: hotline %[1]s ./cmd/server --url URL", cmd.Name())
 	case isRemote && len(targets) > 1:
-		return errors.New("a URL must be the only target\nto put a service under load, use --url URL; to name its source, --source DIR")
+		return errors.New("watch follows one process at a time\nto put a service under load, use --url URL; to name its source, --source DIR")
 	case isRemote && (isProgram || firstGiven(cmd, "race") != ""):
 		return errors.New("a process that is running already takes no arguments, --stdin or --race")
 	case forLoad != "" && !f.hasLoad():
@@ -167,7 +166,7 @@ func (f *programFlags) consent(cmd *cobra.Command, o optimize.Options) error {
 	case f.yes:
 		fmt.Fprintln(os.Stderr, what+".")
 		return nil
-	case !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())):
+	case !isTerminal(os.Stdin) || !isTerminal(os.Stderr):
 		return errors.New(strings.TrimPrefix(what, "hotline ") + "\nif that is safe, pass --yes")
 	}
 	fmt.Fprint(os.Stderr, what+".\nGo on? [y/N] ")

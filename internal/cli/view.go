@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/report"
@@ -45,7 +44,7 @@ Pages are served on loopback until Ctrl-C.`,
 			o.Say = func(text string) { fmt.Fprintln(os.Stderr, report.Printable(text)) }
 			o.Ready = func(url string) {
 				fmt.Println("Serving at", url, "until Ctrl-C.")
-				if !noBrowser && term.IsTerminal(int(os.Stdout.Fd())) {
+				if !noBrowser && isTerminal(os.Stdout) {
 					_ = proc.Browse(url) // the user has the URL
 				}
 			}

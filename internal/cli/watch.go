@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/hotline/hotline/internal/optimize"
 	"github.com/hotline/hotline/internal/report"
@@ -34,7 +33,7 @@ Exit status: 0 no leak; 1 a leak; 3 the run was too short to tell.`,
 			if err != nil {
 				return err
 			}
-			if !cmd.Flags().Changed("duration") && !term.IsTerminal(int(os.Stderr.Fd())) {
+			if !cmd.Flags().Changed("duration") && !isTerminal(os.Stderr) {
 				watching.Duration = 15 * time.Second // no one is there to stop it
 			}
 			options.Progress, options.Book = newMeter(), output.book

@@ -84,6 +84,7 @@ func (t *Tool) makeScratch() error {
 	if t.scratch, err = realPath(scratch); err != nil {
 		return err
 	}
+	proc.RemoveAtExit(t.scratch)
 	return os.Mkdir(t.childTemp(), 0o700)
 }
 

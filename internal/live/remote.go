@@ -95,7 +95,10 @@ func Guess(ctx context.Context, target *url.URL, header traffic.Header, config *
 	return r, nil
 }
 
-func newRemote(target *url.URL, header traffic.Header, config *tls.Config) *Remote {
+// IndexOf returns the same text for all URLs of one process.
+func IndexOf(target *url.URL) string { return indexURL(target).String() }
+
+func indexURL(target *url.URL) *url.URL {
 	base := *target
 	if base.Path = strings.TrimSuffix(base.Path, "/"); strings.Contains(base.Path, "pprof") {
 		base.Path = profilePath.ReplaceAllString(base.Path, "")
@@ -107,10 +110,15 @@ func newRemote(target *url.URL, header traffic.Header, config *tls.Config) *Remo
 		query.Del(name)
 	}
 	base.Path, base.RawPath, base.RawQuery = base.Path+"/", "", query.Encode()
+	return &base
+}
+
+func newRemote(target *url.URL, header traffic.Header, config *tls.Config) *Remote {
+	base := indexURL(target)
 	if base.User != nil {
 		header = header.WithDefaults(traffic.Header{{Name: "Authorization", Value: traffic.BasicOf(base.User)}})
 	}
-	return &Remote{base: &base, header: header, pauses: map[time.Duration]int64{}, client: &http.Client{
+	return &Remote{base: base, header: header, pauses: map[time.Duration]int64{}, client: &http.Client{
 		Transport: &http.Transport{TLSClientConfig: config, ForceAttemptHTTP2: true},
 		// A redirect leads to a login page, and would take the credentials along.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

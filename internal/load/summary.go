@@ -21,7 +21,7 @@ func (r *run) summarise(generator result.Generator, stopped time.Duration, inter
 			RateFrom: r.Rate.From, RateTo: r.Rate.To, Timeout: r.Timeout, KeepAlive: !r.NoKeepAlive,
 		},
 	}
-	l.addTotals(out)
+	l.addTotals(out, r.start.Round(0))
 	l.addGroups(out)
 
 	// Leaving out the requests that never went, or that hung until the interruption, would hide the worst of a stall.
@@ -39,14 +39,7 @@ func (r *run) summarise(generator result.Generator, stopped time.Duration, inter
 		l.all.Series.Add(waited, count)
 		out.Unsent += count
 	})
-	out.Latencies, out.Histogram = l.all.Latencies(), l.all.Buckets()
-	out.Timeline, out.Curve = l.timeline.Moments(), l.all.Curve()
-	for p := range out.Percentiles {
-		out.Percentiles[p] = l.all.Percentile(float64(p))
-	}
-	if r.schedule.paced {
-		out.Service = new(l.service.Latencies())
-	}
+	l.addLatencies(out, r.schedule.paced)
 	if l.ab != nil {
 		out.AB = l.ab.figures()
 	}
@@ -57,8 +50,7 @@ func (r *run) summarise(generator result.Generator, stopped time.Duration, inter
 	return out
 }
 
-func (l *ledger) addTotals(out *result.Load) {
-	start := l.run.start.Round(0)
+func (l *ledger) addTotals(out *result.Load, start time.Time) {
 	first := min(l.firstStart, l.lastStart)
 	out.Earliest, out.Latest, out.End = start.Add(first), start.Add(l.lastStart), start.Add(l.lastEnd)
 	out.Duration, out.Wait = l.lastStart-first, l.lastEnd-l.lastStart
@@ -102,4 +94,15 @@ func (l *ledger) addGroups(out *result.Load) {
 
 func (g *group) row(name string) result.LoadGroup {
 	return result.LoadGroup{Name: name, Requests: g.Count, Succeeded: g.succeeded, Latencies: g.Latencies()}
+}
+
+func (l *ledger) addLatencies(out *result.Load, isPaced bool) {
+	out.Latencies, out.Histogram = l.all.Latencies(), l.all.Buckets()
+	out.Timeline, out.Curve = l.timeline.Moments(), l.all.Curve()
+	for p := range out.Percentiles {
+		out.Percentiles[p] = l.all.Percentile(float64(p))
+	}
+	if isPaced {
+		out.Service = new(l.service.Latencies())
+	}
 }

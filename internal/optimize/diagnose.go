@@ -34,7 +34,7 @@ func Diagnose(ctx context.Context, options Options, causes Causes) (*result.Diag
 func (s *session) diagnose(ctx context.Context, causes Causes) (*result.Diagnosis, []*profiled, error) {
 	var files inputs
 	var err error
-	if len(s.Profiles) > 0 {
+	if s.hasForeignProfiles() {
 		files, err = s.matchTargets(ctx)
 	}
 	if err == nil && s.Race {
@@ -66,7 +66,7 @@ func (s *session) diagnose(ctx context.Context, causes Causes) (*result.Diagnosi
 		return nil, nil, err
 	}
 	s.listBenchmarks(profiles, diagnosis)
-	if len(s.Profiles) > 0 {
+	if s.hasForeignProfiles() {
 		profiles = append(profiles, s.chargeImported(files, len(profiles), diagnosis))
 	}
 	findings, program, err := s.explainHot(ctx, profiles, causes)

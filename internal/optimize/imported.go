@@ -26,6 +26,7 @@ type inputs struct {
 	files    []string // of the profiles
 	profiles []hotspot.Imported
 	traces   []*tracing.Summary
+	queried  []queried // those of the profiles that have no file yet
 }
 
 // stacks returns all that is to be matched with source.
@@ -64,7 +65,10 @@ func DiagnoseFiles(ctx context.Context, options Options, causes Causes) (*result
 // referTo lists the files in the run folder, which they may be too large to be copied to.
 func (s *session) referTo(in inputs) error {
 	errs := []error{s.keepMatched()}
-	for i, p := range in.profiles {
+	for _, q := range in.queried {
+		errs = append(errs, s.saveProfile(q.file, version{}, q.profile))
+	}
+	for i, p := range in.profiles[:len(in.profiles)-len(in.queried)] {
 		errs = append(errs, s.raw.Refer(in.files[i], string(hotspot.KindOf(p.Profile))))
 	}
 	for _, t := range in.traces {
@@ -112,6 +116,10 @@ func (s *session) readFiles(ctx context.Context) (inputs, error) {
 			s.warn(path + " has no samples. The program may have been idle.")
 		}
 		in.profiles, in.files = append(in.profiles, p), append(in.files, path)
+	}
+	if s.Query != nil {
+		err := s.query(ctx, &in)
+		return in, err
 	}
 	return in, nil
 }
@@ -255,3 +263,5 @@ func (s *session) warnOfMismatch(ledger *hotspot.Ledger) {
 		}
 	}
 }
+
+func (s *session) hasForeignProfiles() bool { return len(s.Profiles) > 0 || s.Query != nil }

@@ -30,6 +30,8 @@ type Remote struct {
 	Load   *load.Options // to put it under, if set
 }
 
+const remoteWindow = 10 * time.Second
+
 func (s *session) dial(ctx context.Context) (*live.Remote, error) {
 	s.Progress.Step("reaching " + traffic.Redact(s.Remote.URL))
 	if err := s.checkSource(); err != nil {
@@ -41,7 +43,6 @@ func (s *session) dial(ctx context.Context) (*live.Remote, error) {
 // DiagnoseRemote profiles a process that is running already. If that goes away
 // after something has been collected, it returns both a result and an error.
 func DiagnoseRemote(ctx context.Context, options Options, causes Causes) (*result.Diagnosis, error) {
-	const usualWindow = 10 * time.Second
 	s := &session{Options: options, header: result.Header{Schema: result.Schema, Command: "diagnose", Warnings: options.Notes}}
 	process, err := s.dial(ctx)
 	if err != nil {
@@ -54,9 +55,9 @@ func DiagnoseRemote(ctx context.Context, options Options, causes Causes) (*resul
 	}
 	defer os.RemoveAll(dir)
 
-	run, window := new(workload.Run), cmp.Or(s.Window, usualWindow)
+	run, window := new(workload.Run), cmp.Or(s.Window, remoteWindow)
 	s.Progress.Step(fmt.Sprintf("profiling %s for %v", process, window))
-	err = run.RecordUnderLoad(ctx, process, s.Remote.Load, window, usualWindow, filepath.Join(dir, "trace"))
+	err = run.RecordUnderLoad(ctx, process, s.Remote.Load, window, remoteWindow, filepath.Join(dir, "trace"))
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	} else if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/flame"
+	"github.com/hotline/hotline/internal/fleet"
 	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/imported"
 	"github.com/hotline/hotline/internal/progress"
@@ -37,6 +38,8 @@ type Options struct {
 	// Profiles are files made elsewhere, and Source is where their code is.
 	Profiles []string
 	Source   string
+	Query    *fleet.Query  // for more of them
+	Fleet    *fleet.Scrape // stands in for a target
 	// Program, if set, makes the target a main package to run, and Remote stands in for a target.
 	Program *workload.Program
 	Remote  *Remote

@@ -7,38 +7,53 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 )
 
 // A process group does not hold a descendant that leaves it, and nothing ends it if hotline is killed. So every
 // descendant inherits a mark in its environment, and a janitor ends those that bear it once hotline is gone.
-const janitorVariable = "HOTLINE_JANITOR"
+const janitorVariable, markPrefix = "HOTLINE_JANITOR", "HOTLINE_RUN_"
 
 var janitor struct {
 	mark  string // empty until Guard is called
 	start sync.Once
-	pipe  io.Closer
+	pipe  io.WriteCloser
 	cmd   *exec.Cmd
 }
 
 // Guard must come first in main, and release last. In the janitor's process it does not return.
 func Guard() (release func()) {
-	if mark := os.Getenv(janitorVariable); mark != "" {
-		_, _ = io.Copy(io.Discard, os.Stdin) // until hotline's end closes it
+	if mark := os.Getenv(janitorVariable); strings.HasPrefix(mark, markPrefix) {
+		dirs, _ := io.ReadAll(os.Stdin) // until hotline's end closes it
 		for range 10 {
 			if killMarked(mark) == 0 { // one may have started another meanwhile
 				break
 			}
 		}
+		for rest := string(dirs); ; {
+			dir, next, isWhole := strings.Cut(rest, "\x00") // the start of a name is another directory's
+			if rest = next; !isWhole {
+				break
+			}
+			os.RemoveAll(dir)
+		}
 		os.Exit(0)
 	}
-	janitor.mark = "HOTLINE_RUN_" + rand.Text()[:12] + "=1"
+	janitor.mark = markPrefix + rand.Text()[:12] + "=1"
 	return func() {
 		if janitor.start.Do(func() {}); janitor.cmd != nil {
 			janitor.pipe.Close()
 			_ = janitor.cmd.Wait() // it has nothing to tell
 		}
+	}
+}
+
+// RemoveAtExit has a temporary directory removed even if hotline is killed.
+func RemoveAtExit(dir string) {
+	if mark(); janitor.pipe != nil {
+		_, _ = io.WriteString(janitor.pipe, dir+"\x00") // the caller removes it too
 	}
 }
 

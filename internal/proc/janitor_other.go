@@ -6,3 +6,6 @@ package proc
 func Guard() (release func()) { return func() {} }
 
 func mark() []string { return nil }
+
+// RemoveAtExit does nothing here.
+func RemoveAtExit(string) {}

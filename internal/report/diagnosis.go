@@ -21,6 +21,9 @@ func Diagnosis(w io.Writer, d *result.Diagnosis, options Options) error {
 	if fixable := slices.ContainsFunc(d.Findings, func(f result.Finding) bool { return f.Fixable }); fixable && len(d.Benchmarks) == 0 {
 		command := "hotline fix " + Quote(packagesUnder(d.Root))
 		for _, file := range d.Profiles {
+			if !filepath.IsAbs(file.File) && strings.HasPrefix(file.File, "profiles/pyroscope-") {
+				file.File = filepath.Join(d.RawData, file.File)
+			}
 			command += " --profile " + Quote(file.File)
 		}
 		p.next("If there are benchmarks or tests to measure it on, to write the patch", command)
@@ -86,6 +89,9 @@ func (p *page) diagnosis(d *result.Diagnosis) {
 		p.benchmarks(d.Benchmarks)
 	}
 	p.underLoad(d.Load)
+	if len(d.Instances) > 0 {
+		p.table("", "lrrrr", instanceRows(d.Instances, 12))
+	}
 	if len(d.Profiles) > 0 {
 		p.profiles(d.Profiles)
 	}

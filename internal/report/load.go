@@ -55,6 +55,9 @@ func describePlan(l *result.Load) string {
 	if l.Service != nil {
 		text += ", over at most " + result.Count(plan.Connections, "connection")
 	}
+	if s := l.Shards; s != nil {
+		text += fmt.Sprintf(", from %d of %s", s.Of-len(s.Missing), result.Count(s.Of, "pod"))
+	}
 	if !plan.KeepAlive {
 		text += " at a time, without keep-alive"
 	}

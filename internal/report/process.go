@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hotline/hotline/internal/result"
 )
@@ -82,4 +84,29 @@ func TraceTable(t result.Trace) Table {
 		label = ""
 	}
 	return table
+}
+
+// InstanceTable returns the figures of a fleet's instances.
+func InstanceTable(instances []result.Instance) Table {
+	return tableOf("lrrrr", true, instanceRows(instances, 500))
+}
+
+// instanceRows has those that are unlike the rest first, and then the busiest.
+func instanceRows(instances []result.Instance, most int) [][]cell {
+	up := slices.DeleteFunc(slices.Clone(instances), func(in result.Instance) bool { return in.Error != "" })
+	slices.SortStableFunc(up, func(a, b result.Instance) int {
+		return cmp.Or(min(len(b.Unlike), 1)-min(len(a.Unlike), 1), cmp.Compare(b.CPU, a.CPU))
+	})
+	rows := [][]cell{heading("instance", "CPU", "bytes/s", "live heap", "goroutines")}
+	for _, in := range up[:min(len(up), most)] {
+		name := cell{text: shorten(strings.TrimPrefix(in.URL, "http://"), 36)}
+		if in.Unlike != "" {
+			name = cell{name.text + " (!)", yellow}
+		}
+		rows = append(rows, []cell{name, {text: fmt.Sprintf("%.0f%%", 100*in.CPU)}, {text: bytesText(int64(in.BytesPerSecond))}, {text: bytesText(in.LiveHeap)}, {text: result.Grouped(in.Goroutines)}})
+	}
+	if len(up) > most {
+		rows = append(rows, heading(fmt.Sprintf("and %d more", len(up)-most)))
+	}
+	return rows
 }

@@ -8,6 +8,7 @@ type Diagnosis struct {
 	Findings   List[Finding]   `json:"findings"` // best first
 	Profiles   List[Profile]   `json:"profiles"`
 	Traces     List[Trace]     `json:"traces"`
+	Instances  List[Instance]  `json:"instances"`      // of a fleet
 	Load       *Load           `json:"load,omitempty"` // that a service was under
 	Suggestion *Suggestion     `json:"suggested_benchmark,omitempty"`
 }
@@ -18,6 +19,18 @@ type Profile struct {
 	Kind     string `json:"kind"`
 	Stacks   int    `json:"stacks"`
 	Duration int64  `json:"duration"` // 0 if the profile does not say
+}
+
+// An Instance is one process of a fleet. Zero means not known.
+type Instance struct {
+	URL            string  `json:"url"`
+	Error          string  `json:"error,omitempty"` // why it gave no profile
+	Build          string  `json:"build,omitempty"`
+	CPU            float64 `json:"cpu"` // cores
+	BytesPerSecond float64 `json:"bytes_per_second"`
+	LiveHeap       int64   `json:"live_heap"`
+	Goroutines     int64   `json:"goroutines"`
+	Unlike         string  `json:"unlike,omitempty"` // how it differs from the rest
 }
 
 // A Suggestion is a benchmark for the user to complete, when tests had to stand in.

@@ -43,8 +43,16 @@ type Load struct {
 	Generator  Generator        `json:"generator"`
 	Thresholds List[Threshold]  `json:"thresholds"`
 
+	Shards *Shards `json:"shards,omitempty"` // if it was merged from pods
+
 	Percentiles [101]time.Duration `json:"-"`
 	AB          *ABFigures         `json:"-"`
+}
+
+// Shards says which of the pods of a load have reported.
+type Shards struct {
+	Of      int       `json:"of"`
+	Missing List[int] `json:"missing"`
 }
 
 // LateAfter is how long after it was due a request may go and not be late.
@@ -161,6 +169,9 @@ type Threshold struct {
 // Status says whether the run passed: something succeeded, and every threshold held.
 func (l *Load) Status() GateStatus {
 	status := GatePassed
+	if l.Shards != nil && len(l.Shards.Missing) > 0 {
+		status = GateUnsure
+	}
 	for _, t := range l.Thresholds {
 		if t.Status != GatePassed && status != GateFailed {
 			status = t.Status

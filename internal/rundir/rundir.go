@@ -84,6 +84,11 @@ func (d *Dir) Save(file File, content []byte) error {
 	return d.add(file, func(path string) error { return os.WriteFile(path, content, 0o666) })
 }
 
+// SaveSecret is Save for a file that only its owner may read.
+func (d *Dir) SaveSecret(name string, content []byte) error {
+	return d.add(File{Name: name, Kind: KindSecret}, func(path string) error { return os.WriteFile(path, content, 0o600) })
+}
+
 // Move is like Save for a temporary file, which may be large.
 func (d *Dir) Move(file File, from string) error {
 	return d.add(file, func(path string) error {
@@ -199,6 +204,7 @@ const (
 	KindTrace      = "trace"      // an execution trace
 	KindOutput     = "output"     // the end of what a program printed
 	KindBinary     = "binary"
+	KindSecret     = "secret" // for the pods of a load
 	KindSource     = "source"
 )
 

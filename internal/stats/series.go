@@ -1,6 +1,8 @@
 package stats
 
 import (
+	"encoding/json"
+	"errors"
 	"math"
 	"time"
 
@@ -27,7 +29,7 @@ type Series struct {
 // Add counts a time, that many times.
 func (s *Series) Add(d time.Duration, count int64) {
 	if s.histogram == nil {
-		s.histogram, s.min = hdrhistogram.New(int64(finest), int64(longest), digits), d
+		s.histogram, s.min = newHistogram(), d
 	}
 	s.Count, s.total, s.min, s.Max = s.Count+count, s.total+float64(d)*float64(count), min(s.min, d), max(s.Max, d)
 	_ = s.histogram.RecordValues(int64(min(max(d, 0), longest)), count) // it is in range
@@ -91,4 +93,57 @@ func (s *Series) Curve() (curve []result.Percentile) {
 		curve = append(curve, result.Percentile{Percent: p, Latency: s.Percentile(p)})
 	}
 	return curve
+}
+
+// Merge adds other's times. The result is as if all had been added to one.
+func (s *Series) Merge(other *Series) {
+	if other.Count == 0 {
+		return
+	}
+	if s.histogram == nil {
+		s.histogram, s.min = newHistogram(), other.min
+	}
+	s.Count, s.total, s.min, s.Max = s.Count+other.Count, s.total+other.total, min(s.min, other.min), max(s.Max, other.Max)
+	s.histogram.Merge(other.histogram)
+}
+
+func newHistogram() *hdrhistogram.Histogram {
+	return hdrhistogram.New(int64(finest), int64(longest), digits)
+}
+
+// A storedSeries has a time and a count for each bucket that is not empty.
+type storedSeries struct {
+	Total   float64       `json:"total"`
+	Min     time.Duration `json:"min"`
+	Max     time.Duration `json:"max"`
+	Buckets [][2]int64    `json:"buckets"`
+}
+
+// MarshalJSON implements json.Marshaler, and loses nothing.
+func (s *Series) MarshalJSON() ([]byte, error) {
+	stored := storedSeries{Total: s.total, Min: s.min, Max: s.Max}
+	if s.histogram != nil {
+		for _, bar := range s.histogram.Distribution() {
+			if bar.Count > 0 {
+				stored.Buckets = append(stored.Buckets, [2]int64{bar.From, bar.Count})
+			}
+		}
+	}
+	return json.Marshal(stored)
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *Series) UnmarshalJSON(text []byte) error {
+	var stored storedSeries
+	if err := json.Unmarshal(text, &stored); err != nil {
+		return err
+	}
+	for _, bucket := range stored.Buckets {
+		if bucket[1] < 0 || bucket[1] > 1<<48 {
+			return errors.New("a count is out of range")
+		}
+		s.Add(time.Duration(bucket[0]), bucket[1])
+	}
+	s.total, s.min, s.Max = stored.Total, min(max(stored.Min, 0), longest), min(max(stored.Max, stored.Min, 0), 100*longest)
+	return nil
 }

@@ -38,19 +38,62 @@ func middleOf(bucket int) time.Duration {
 
 // Add counts a request that ended at a time from the start.
 func (t *Timeline) Add(at, latency time.Duration, failed bool) {
+	at = max(at, 0)
+	s := t.slotAt(at)
+	s.buckets[bucketOf(latency)]++
+	if s.count, s.max, t.last = s.count+1, max(s.max, latency), max(t.last, at); failed {
+		s.failed++
+	}
+}
+
+func (t *Timeline) slotAt(at time.Duration) *slot {
 	if t.slots == nil {
 		t.step, t.slots = firstStep, make([]slot, mostSlots)
 	}
-	for at = max(at, 0); at/t.step >= mostSlots; t.step *= 2 {
+	for ; at/t.step >= mostSlots; t.step *= 2 {
 		for i := range mostSlots / 2 {
 			t.slots[i] = t.slots[2*i].plus(&t.slots[2*i+1])
 		}
 		clear(t.slots[mostSlots/2:])
 	}
-	s := &t.slots[at/t.step]
-	s.buckets[bucketOf(latency)]++
-	if s.count, s.max, t.last = s.count+1, max(s.max, latency), max(t.last, at); failed {
-		s.failed++
+	return &t.slots[at/t.step]
+}
+
+// A Stretch is a part of a timeline, in a form that can be stored and added to another.
+type Stretch struct {
+	At      time.Duration  `json:"at"`
+	Failed  int64          `json:"failed"`
+	Max     time.Duration  `json:"max"`
+	Buckets map[int]uint32 `json:"buckets"`
+}
+
+// Stretches returns those that are not empty.
+func (t *Timeline) Stretches() (all []Stretch) {
+	for i, s := range t.slots {
+		stretch := Stretch{min(time.Duration(i+1)*t.step-1, t.last), s.failed, s.max, map[int]uint32{}}
+		for bucket, n := range s.buckets {
+			if n > 0 {
+				stretch.Buckets[bucket] = n
+			}
+		}
+		if s.count > 0 {
+			all = append(all, stretch)
+		}
+	}
+	return all
+}
+
+// Merge adds the stretches of a timeline that began so much later.
+func (t *Timeline) Merge(stretches []Stretch, later time.Duration) {
+	const year = 365 * longest
+	for _, stretch := range stretches {
+		at := min(max(stretch.At+later, 0), year)
+		s := t.slotAt(at)
+		s.failed, s.max, t.last = s.failed+stretch.Failed, max(s.max, stretch.Max), max(t.last, at)
+		for bucket, n := range stretch.Buckets {
+			s.buckets[min(max(bucket, 0), slotBuckets-1)] += n
+			s.count += int64(n)
+		}
 	}
 }
 
@@ -82,7 +125,7 @@ func (t *Timeline) Moments() (moments []result.Moment) {
 	for i := range slots {
 		total += slots[i].count
 	}
-	join := max(1, min(int(enough*int64(len(slots))/total), len(slots)/leastMoments))
+	join := max(1, min(int(enough*int64(len(slots))/max(total, 1)), len(slots)/leastMoments))
 	for from := 0; from < len(slots); {
 		to := from + join
 		if to+join >= len(slots) { // a stub at the end would have a wild rate

@@ -200,3 +200,22 @@ func (v *headerValues) UnmarshalJSON(text []byte) error {
 	}
 	return json.Unmarshal(text, (*[]string)(v))
 }
+
+// JSONTargets returns requests as a file of targets in JSON.
+func JSONTargets(requests []Request) []byte {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	for _, r := range requests {
+		header := make(map[string][]string)
+		for _, f := range r.Header {
+			header[f.Name] = append(header[f.Name], f.Value)
+		}
+		_ = encoder.Encode(struct { // which cannot fail
+			Method string              `json:"method"`
+			URL    string              `json:"url"`
+			Header map[string][]string `json:"header,omitempty"`
+			Body   []byte              `json:"body,omitempty"`
+		}{r.Method, r.URL.String(), header, r.Body})
+	}
+	return out.Bytes()
+}

@@ -65,6 +65,9 @@ func (p *page) diagnosis(d *result.Diagnosis, fix *result.Fix) {
 	} else if len(d.Benchmarks) > 0 {
 		workloads = append(workloads, table(report.BenchmarkTable(d.Benchmarks)))
 	}
+	if len(d.Instances) > 0 {
+		workloads = append(workloads, table(report.InstanceTable(d.Instances)))
+	}
 	if workloads = append(workloads, asides(report.LeftOut(d.LeftOut))...); d.Load != nil {
 		workloads = append(workloads, p.underLoad(d.Load)...)
 	}
