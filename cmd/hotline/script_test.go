@@ -41,6 +41,17 @@ func TestStudies(t *testing.T) {
 	runScripts(t, "testdata/studies", strings.TrimSpace(string(proxy)))
 }
 
+func TestOnKubernetes(t *testing.T) {
+	for _, name := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kubectl"} {
+		if _, err := exec.LookPath(name); err != nil && os.Getenv("HOTLINE_NEEDS_KUBERNETES") != "" {
+			t.Fatal(err)
+		} else if err != nil {
+			t.Skip(name + " is not installed")
+		}
+	}
+	runScripts(t, "testdata/kubernetes", "off")
+}
+
 func runScripts(t *testing.T, dir, proxy string) {
 	examples, err := filepath.Abs("../../examples")
 	if err != nil {
@@ -61,6 +72,7 @@ func runScripts(t *testing.T, dir, proxy string) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "flatten": flatten, "copydir": copyDir, "crlf": crlf, "snapshot": snapshot, "await": await,
 			"serve": serve, "served": served, "freeport": freePort, "publish": publish, "get": get,
+			"pyroscope": pyroscope, "now": now, "kubernetes": kubernetes, "kubelet": kubelet,
 		},
 		Condition: func(name string) (bool, error) {
 			if name != "cgo" {

@@ -47,15 +47,19 @@ type Fleet struct {
 	done   int
 }
 
+func newFleet(size int) *Fleet {
+	return &Fleet{Instances: make([]result.Instance, size), shares: make([]map[string]float64, size)}
+}
+
 // ReadURLs reads a file with a URL on each line. parse is given each without its comment.
 func ReadURLs(path string, parse func(string) (*url.URL, error)) (urls []*url.URL, err error) {
 	text, err := edit.ReadText(path, 8<<20)
 	if err != nil {
 		return nil, err
 	}
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", " ").Replace(string(text)), "\n") {
 		line, _, _ = strings.Cut(strings.TrimSpace(line), " #")
-		if line = strings.Trim(line, " \t\",'"); line == "" || line[0] == '#' {
+		if line = strings.Trim(line, " \",'"); line == "" || line[0] == '#' {
 			continue
 		}
 		u, err := parse(line)
@@ -80,7 +84,7 @@ func (s Scrape) Run(ctx context.Context) (*Fleet, error) {
 	if len(urls) > MaxInstances {
 		return nil, fmt.Errorf("%d instances are more than the limit of %d\na sample of them tells as much", len(urls), MaxInstances)
 	}
-	f := &Fleet{Instances: make([]result.Instance, len(urls)), shares: make([]map[string]float64, len(urls))}
+	f := newFleet(len(urls))
 	var group errgroup.Group
 	group.SetLimit(s.Parallel)
 	s.Progress.Step(fmt.Sprintf("profiling %d instances for %v each, %d at a time", len(urls), s.Window, min(s.Parallel, len(urls))))

@@ -1,6 +1,9 @@
 package stats
 
 import (
+	"encoding/json"
+	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -19,6 +22,27 @@ func TestBucketsHoldEveryTime(t *testing.T) {
 		}
 		if count != s.Count || buckets[0].Low > s.min || buckets[len(buckets)-1].High <= s.Max {
 			t.Fatalf("%d times from %v to %v in %v", s.Count, s.min, s.Max, buckets)
+		}
+	})
+}
+
+func TestMergedSeriesAreAsOne(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var whole, merged Series
+		for _, times := range rapid.SliceOf(rapid.SliceOf(rapid.Int64Range(0, int64(time.Hour)))).Draw(t, "parts") {
+			var part, stored Series
+			for _, d := range times {
+				part.Add(time.Duration(d), 1)
+				whole.Add(time.Duration(d), 1)
+			}
+			text, err := json.Marshal(&part)
+			if err = errors.Join(err, json.Unmarshal(text, &stored)); err != nil {
+				t.Fatal(err)
+			}
+			merged.Merge(&stored)
+		}
+		if merged.Latencies() != whole.Latencies() || !slices.Equal(merged.Buckets(), whole.Buckets()) {
+			t.Fatalf("merged %+v, want %+v", merged.Latencies(), whole.Latencies())
 		}
 	})
 }
