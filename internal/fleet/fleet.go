@@ -87,7 +87,7 @@ func (s Scrape) Run(ctx context.Context) (*Fleet, error) {
 	f := newFleet(len(urls))
 	var group errgroup.Group
 	group.SetLimit(s.Parallel)
-	s.Progress.Step(fmt.Sprintf("profiling %d instances for %v each, %d at a time", len(urls), s.Window, min(s.Parallel, len(urls))))
+	s.Progress.Step(fmt.Sprintf("profiling %s for %v each, %d at a time", result.Count(len(urls), "instance"), s.Window, min(s.Parallel, len(urls))))
 	for i, u := range urls {
 		group.Go(func() error {
 			c, err := s.capture(ctx, u)

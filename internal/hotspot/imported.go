@@ -41,7 +41,7 @@ func KindOf(p *profile.Profile) Kind {
 	switch {
 	case has("cpu") || has("samples") && len(p.SampleType) == 1:
 		return CPU
-	case has("alloc_space") || has("inuse_space"):
+	case has("alloc_space") || has("alloc_objects") || has("inuse_space"):
 		return Heap
 	case has("delay"):
 		return Waits

@@ -34,6 +34,8 @@ type Matching struct {
 	// Moved and Stale hold the functions that stand elsewhere in their files,
 	// and those that have changed or gone.
 	Moved, Stale map[string]bool
+	// Lineless holds the functions of profiles that have no lines.
+	Lineless map[string]bool
 	// Locals holds the user's files, by the names that the profiles had for them.
 	Locals map[string]string
 }
@@ -43,9 +45,10 @@ func Match(profiles []hotspot.Imported, own []*gotool.Package) *Matching {
 	m := &Matching{
 		profiles: profiles, functions: map[string][]*profile.Function{}, Packages: map[string]*gotool.Package{},
 		owners: map[string]hotspot.Owner{}, dependencies: map[string]string{}, parsed: map[string]*source.File{},
-		Moved: map[string]bool{}, Stale: map[string]bool{}, Locals: map[string]string{},
+		Moved: map[string]bool{}, Stale: map[string]bool{}, Lineless: map[string]bool{}, Locals: map[string]string{},
 	}
 	for _, p := range profiles {
+		m.placeLineless(p.Profile, own)
 		for _, fn := range p.Function {
 			dir := dirOf(fn)
 			m.functions[dir] = append(m.functions[dir], fn)

@@ -24,7 +24,7 @@ import (
 // compiler generates is looked for near where the function before it went.
 func (m *Matching) findShifts(p *profile.Profile, shifts map[*profile.Function]int64) {
 	functions := slices.DeleteFunc(slices.Clone(p.Function), func(fn *profile.Function) bool {
-		return len(m.Packages) == 0 || m.owners[fn.Filename] != hotspot.User || path.Ext(fn.Filename) != ".go"
+		return len(m.Packages) == 0 || m.Lineless[fn.Name] || m.owners[fn.Filename] != hotspot.User || path.Ext(fn.Filename) != ".go"
 	})
 	slices.SortStableFunc(functions, func(a, b *profile.Function) int {
 		return cmp.Or(cmp.Compare(a.Filename, b.Filename), cmp.Compare(a.StartLine, b.StartLine))
@@ -73,13 +73,13 @@ func nearestClosure(file *source.File, name string, near int) (line int, found b
 // leaves in Moved and Stale only the functions that have a spot.
 func (m *Matching) MarkStale(spots []*hotspot.Spot) {
 	for _, spot := range spots {
-		if file := m.parsed[spot.File]; file != nil && !fits(file, spot) {
+		if file := m.parsed[spot.File]; file != nil && !m.Lineless[spot.Function] && !fits(file, spot) {
 			m.Stale[spot.Function] = true
 		}
 	}
 	hot := make(map[string]bool)
 	for _, spot := range spots {
-		spot.Stale, hot[spot.Function] = m.Stale[spot.Function] || len(m.Packages) == 0, true
+		spot.Stale, hot[spot.Function] = m.Stale[spot.Function] || m.Lineless[spot.Function] || len(m.Packages) == 0, true
 	}
 	maps.DeleteFunc(m.Stale, func(function string, _ bool) bool { return !hot[function] })
 	maps.DeleteFunc(m.Moved, func(function string, _ bool) bool { return !hot[function] || m.Stale[function] })

@@ -144,7 +144,7 @@ func (s *session) findSource(ctx context.Context, profiles []hotspot.Imported) e
 	}
 	s.Progress.Step("looking for the source")
 	var trouble error
-	var seen []*gotool.Package
+	var seen, bestOwn []*gotool.Package
 	best := imported.Match(profiles, nil)
 	for _, dir := range dirs {
 		if abs, _ := filepath.Abs(dir); slices.ContainsFunc(seen, func(pkg *gotool.Package) bool { return pkg.Dir == abs }) {
@@ -153,13 +153,13 @@ func (s *session) findSource(ctx context.Context, profiles []hotspot.Imported) e
 		own, err := gotool.ListModule(ctx, dir, s.Build)
 		trouble, seen = cmp.Or(trouble, err), append(seen, own...)
 		if m := imported.Match(profiles, own); m.Evidence() > best.Evidence() {
-			best = m
+			best, bestOwn = m, own
 		}
 		if slices.ContainsFunc(slices.Collect(maps.Values(best.Packages)), func(pkg *gotool.Package) bool { return pkg.Name == "main" }) {
 			break // a dependency that is replaced by a directory may have more functions
 		}
 	}
-	if s.matching = best; best.Evidence() > 0 {
+	if s.matching = imported.Match(profiles, bestOwn); best.Evidence() > 0 {
 		if trouble = s.openMatched(ctx); trouble == nil {
 			return nil
 		}
@@ -247,6 +247,9 @@ func (s *session) warnOfMismatch(ledger *hotspot.Ledger) {
 			return fmt.Sprintf("%s and %d more", strings.Join(all[:shown], ", "), len(all)-shown)
 		}
 		return strings.Join(all, ", ")
+	}
+	if len(s.matching.Lineless) > 0 {
+		s.warn("The profile has no line numbers, so findings are by function, and nothing can be rewritten.")
 	}
 	if len(s.matching.Stale) > 0 {
 		s.warn(fmt.Sprintf("The source and the profile do not match in %s. Findings there are by function, with the profile's line numbers; check out the revision that ran to get their causes.", names(s.matching.Stale)))
