@@ -64,12 +64,3 @@ func (hunks Hunks) Follow(line int) (int, bool) {
 	}
 	return line + shift, true
 }
-
-// Reverse returns the difference from the new text to the old one.
-func (hunks Hunks) Reverse() Hunks {
-	reversed := make(Hunks, len(hunks))
-	for i, h := range hunks {
-		reversed[i] = Hunk{Old: h.New, New: h.Old}
-	}
-	return reversed
-}

@@ -18,6 +18,7 @@ import (
 type Trees struct {
 	runner *workload.Runner
 	trees  [2]edit.Tree
+	paces  [2]map[*workload.Benchmark]workload.Pace
 	// Settings, if set, are those of the new side. Runs are then long enough
 	// for the heap to reach its size, and peak memory is measured.
 	Settings *gotool.Settings
@@ -25,7 +26,7 @@ type Trees struct {
 
 // NewTrees returns the rig for two versions.
 func NewTrees(ctx context.Context, runner *workload.Runner, old, new edit.Tree) (*Trees, error) {
-	t := &Trees{runner: runner}
+	t := &Trees{runner: runner, paces: [2]map[*workload.Benchmark]workload.Pace{{}, {}}}
 	for side, tree := range []edit.Tree{old, new} {
 		var err error
 		if t.trees[side], err = runner.Gated(ctx, tree); err != nil {
@@ -89,6 +90,9 @@ func (t *Trees) Link(ctx context.Context, layout int, benchmarks []*workload.Ben
 
 // Pace implements Rig.
 func (t *Trees) Pace(ctx context.Context, side Side, b *workload.Benchmark) (workload.Pace, error) {
+	if pace, isKnown := t.paces[side][b]; isKnown {
+		return pace, nil
+	}
 	pace, err := t.runner.Calibrate(ctx, t.build(side, 1, b), b)
 	if err == nil && pace.TimedSetup > 0 {
 		pace.TimedSetup, err = t.runner.WarmSetup(ctx, t.build(side, 1, b), b, pace)
@@ -98,6 +102,9 @@ func (t *Trees) Pace(ctx context.Context, side Side, b *workload.Benchmark) (wor
 		pace.Batch *= 3
 	case t.Settings != nil && b.Program == nil:
 		pace.Batch = pace.Iterations(100 * time.Millisecond)
+	}
+	if err == nil {
+		t.paces[side][b] = pace
 	}
 	return pace, blame(side, err)
 }

@@ -35,8 +35,9 @@ func (s *session) explainHot(ctx context.Context, profiles []*profiled, causes C
 		if err := program.LoadEscapes(ctx, s.packagesOf(allocating)...); err != nil {
 			return nil, nil, explain(err)
 		}
+		hot = slices.DeleteFunc(s.rank(program, profiles, Causes{}, false), isCold)
 	}
-	hot = slices.DeleteFunc(s.rank(program, profiles, causes, false), isCold)
+	hot = slices.DeleteFunc(hot, func(f *ranked) bool { return !causes.includes(f.Cause) })
 	for _, f := range hot {
 		f.score *= prospect(f)
 	}

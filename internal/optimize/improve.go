@@ -151,8 +151,8 @@ func (im *improver) try(ctx context.Context, a *attempt, f *ranked, candidate ru
 			return err
 		}
 	}
-	a.Kept, a.inconclusive = a.Verdict == result.Verified, h.moot == notWorthChecking && a.Verdict != result.Slower
-	if h.pending {
+	a.Kept, a.inconclusive = a.Verdict == result.Verified, (h.cutShort == notWorthChecking || h.cutShort == notWorthTiming) && a.Verdict != result.Slower
+	if h.cutShort == checkedLater {
 		im.Progress.Step(h.title + ": pays")
 	} else {
 		im.Progress.Step(fmt.Sprintf("%s: %s", h.title, a.Verdict))

@@ -55,14 +55,20 @@ type hearing struct {
 	change check.Change
 	plan   plan
 
-	checks      []result.Check
-	comparison  *measure.Comparison
-	screenedOut bool
-	// pending means that it pays, and awaits the behaviour checks.
-	pending bool
-	// moot says why the remaining steps need not run.
-	moot string
+	checks     []result.Check
+	comparison *measure.Comparison
+	// cutShort says why the remaining steps do not run, if they do not.
+	cutShort cut
 }
+
+// A cut is worded for the checks that are skipped.
+type cut string
+
+const (
+	notWorthTiming   cut = "not run, as no allocation was saved"
+	notWorthChecking cut = "not run, as no gain was shown"
+	checkedLater     cut = "left for the whole patch"
+)
 
 // A plan says what to measure.
 type plan struct {
@@ -79,7 +85,7 @@ type planner func(context.Context, *check.Change) (plan, error)
 func (j *judge) hear(ctx context.Context, title string, from, to edit.Tree, choose planner) (*hearing, error) {
 	h := &hearing{judge: j, title: title, change: check.Change{From: from, To: to}}
 	err := h.check(ctx, []check.Step{j.checker.Build()})
-	if err == nil && h.moot == "" {
+	if err == nil && h.cutShort == "" {
 		h.plan, err = choose(ctx, &h.change)
 		h.change.Measured = h.plan.new
 	}
@@ -95,7 +101,8 @@ func (j *judge) hear(ctx context.Context, title string, from, to edit.Tree, choo
 		slices.Reverse(phases)
 	}
 	for i, phase := range phases {
-		if h.pending = j.checksLater && i > 0 && h.moot == ""; h.pending {
+		if j.checksLater && i > 0 && h.cutShort == "" {
+			h.cutShort = checkedLater
 			break
 		}
 		if err := phase(ctx); err != nil {
@@ -116,8 +123,8 @@ func briefRuns(benchmarks []*workload.Benchmark) (runs []check.BenchmarkRun) {
 
 func (h *hearing) check(ctx context.Context, steps []check.Step) error {
 	for _, step := range steps {
-		outcome := result.Check{Status: result.Skipped, Detail: h.moot}
-		if h.moot == "" {
+		outcome := result.Check{Status: result.Skipped, Detail: string(h.cutShort)}
+		if h.cutShort == "" {
 			h.Progress.Step(fmt.Sprintf("%s: checking %s", h.title, step.Name))
 			var err error
 			if outcome, err = step.Run(ctx, &h.change); err != nil {
@@ -135,26 +142,15 @@ func (h *hearing) record(outcome result.Check) {
 	// A counterexample says more than a failed test does, so verify goes on.
 	decisive := outcome.Name == result.CheckBuild || h.measureFirst && outcome.Name != result.CheckCoverage
 	if outcome.Status == result.Failed && decisive {
-		h.moot = fmt.Sprintf("not run, as the %s check failed", outcome.Name)
+		h.cutShort = cut(fmt.Sprintf("not run, as the %s check failed", outcome.Name))
 	}
 }
 
 func (h *hearing) measure(ctx context.Context) (err error) {
-	if verdict, _ := decide(h.checks, nil, h.margin); h.moot != "" || len(h.plan.benchmarks) == 0 || verdict != result.Unverified {
+	if verdict, _ := decide(h.checks, nil, h.margin); h.cutShort != "" || len(h.plan.benchmarks) == 0 || verdict != result.Unverified {
 		return nil
 	}
-	if h.plan.screened {
-		h.screenedOut, err = h.savesNothing(ctx)
-	}
-	if h.screenedOut {
-		h.moot = notWorthChecking
-		return nil
-	}
-	key := fmt.Sprint(h.plan.old.ID(), h.plan.new.ID(), h.plan.benchmarks)
-	if h.comparison = h.timed[key]; err == nil && h.comparison == nil {
-		h.comparison, err = h.compare(ctx, h.title, h.plan.old, h.plan.new, h.plan.benchmarks, h.timing())
-		h.timed[key] = h.comparison
-	}
+	err = h.time(ctx)
 	if side, ok := errors.AsType[*measure.SideError](err); ok && side.Side == measure.New {
 		outcome := result.Check{Name: result.CheckBenchmarks, Status: result.Failed}
 		if outcome.Detail, outcome.Output, _ = strings.Cut(err.Error(), "\n"); errors.As(err, new(*gotool.Error)) {
@@ -162,11 +158,11 @@ func (h *hearing) measure(ctx context.Context) (err error) {
 		}
 		h.record(outcome)
 		return nil
-	} else if err != nil {
+	} else if err != nil || h.cutShort != "" {
 		return explain(err)
 	}
 	if verdict, _ := decideOnRows(h.comparison.Rows, h.margin); verdict != result.Verified && h.measureFirst {
-		h.moot = notWorthChecking
+		h.cutShort = notWorthChecking
 	}
 	return nil
 }
@@ -184,26 +180,40 @@ func (h *hearing) timing() measure.Options {
 	}}
 }
 
-// savesNothing takes one short run a side, as allocation counts are exact. The
-// binaries are those that timing starts with.
-func (h *hearing) savesNothing(ctx context.Context) (bool, error) {
-	h.Progress.Step(h.title + ": counting allocations")
+// time screens the change first, if that is planned: allocation counts are exact, so one short run a side tells.
+func (h *hearing) time(ctx context.Context) error {
+	key := fmt.Sprint(h.plan.old.ID(), h.plan.new.ID(), h.plan.benchmarks)
+	if h.comparison = h.timed[key]; h.comparison != nil {
+		return nil
+	}
 	rig, err := measure.NewTrees(ctx, h.runner, h.plan.old, h.plan.new)
 	if err != nil {
-		return false, err
+		return err
 	}
-	saves, err := measure.SavesAllocation(ctx, rig, h.plan.benchmarks)
-	return err == nil && !saves, err
+	if h.plan.screened {
+		h.Progress.Step(h.title + ": counting allocations")
+		if saves, err := measure.SavesAllocation(ctx, rig, h.plan.benchmarks); err != nil {
+			return err
+		} else if !saves {
+			h.cutShort = notWorthTiming
+			return nil
+		}
+	}
+	h.comparison, err = h.compareOn(ctx, h.title, rig, h.plan.benchmarks, h.timing())
+	h.timed[key] = h.comparison
+	return err
 }
 
-const notWorthChecking = "not run, as no gain was shown"
-
 func (j *judge) compare(ctx context.Context, title string, from, to edit.Tree, benchmarks []*workload.Benchmark, options measure.Options) (*measure.Comparison, error) {
-	j.Progress.Step(fmt.Sprintf("%s: measuring %s", title, result.Count(len(benchmarks), "benchmark")))
 	rig, err := measure.NewTrees(ctx, j.runner, from, to)
 	if err != nil {
 		return nil, err
 	}
+	return j.compareOn(ctx, title, rig, benchmarks, options)
+}
+
+func (j *judge) compareOn(ctx context.Context, title string, rig measure.Rig, benchmarks []*workload.Benchmark, options measure.Options) (*measure.Comparison, error) {
+	j.Progress.Step(fmt.Sprintf("%s: measuring %s", title, result.Count(len(benchmarks), "benchmark")))
 	options.Margin, options.Budget = j.margin, j.budget
 	return measure.Compare(ctx, rig, benchmarks, options)
 }
@@ -214,10 +224,10 @@ func (h *hearing) judgement() result.Judgement {
 	if h.comparison != nil {
 		j.Rows = h.comparison.Rows
 	}
-	switch {
-	case h.screenedOut:
-		j.Verdict, j.Reason = result.NoGain, "it saves no allocation, which was all that it had to offer, so it was not timed"
-	case h.moot == notWorthChecking || h.pending:
+	switch h.cutShort {
+	case notWorthTiming:
+		j.Verdict, j.Reason = result.NoGain, "it saves no allocation, and little else was to be gained there, so it was not timed"
+	case notWorthChecking, checkedLater:
 		j.Verdict, j.Reason = decideOnRows(j.Rows, h.margin)
 	default:
 		j.Verdict, j.Reason = decide(j.Checks, j.Rows, h.margin)

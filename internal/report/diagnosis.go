@@ -227,7 +227,10 @@ func Cost(f result.Finding, nameBenchmark bool) string {
 		parts = append(parts, percent(f.Share.CPU)+" of CPU")
 	}
 	if f.Share.Bytes > 0 {
-		parts = append(parts, percent(f.Share.Bytes)+" of bytes", percent(f.Share.Allocs)+" of allocations")
+		parts = append(parts, percent(f.Share.Bytes)+" of bytes")
+	}
+	if f.Share.Allocs > 0 {
+		parts = append(parts, percent(f.Share.Allocs)+" of allocations")
 	}
 	if f.Share.Live > 0 {
 		parts = append(parts, percent(f.Share.Live)+" of the live heap")

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/hotspot"
@@ -41,6 +42,7 @@ type Finding struct {
 	file    *source.File
 	match   match
 	weights map[Place]float64
+	written func() ([]Candidate, error)
 }
 
 // Weight puts the kinds of cost on one scale. Time is what users wait for;
@@ -131,7 +133,14 @@ type Candidate struct {
 
 // Candidates returns the rewrites to try, best first. If the cause has
 // rewrites but none is safe here, the error says why.
-func (f *Finding) Candidates() (candidates []Candidate, err error) {
+func (f *Finding) Candidates() ([]Candidate, error) {
+	if f.written == nil {
+		f.written = sync.OnceValues(f.writeCandidates)
+	}
+	return f.written()
+}
+
+func (f *Finding) writeCandidates() (candidates []Candidate, err error) {
 	defer recoverAs(&err, f.Cause, f.Place)
 	if f.match.plan == nil {
 		return nil, nil
