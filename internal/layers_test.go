@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"workload", "rules", "differential", "imported", "flame"},
 	{"hotspot", "source", "load", "live", "tracing"},
 	{"gotool", "revision", "testmodule", "traffic", "replies"},
-	{"result", "edit", "stats", "proc", "progress", "rundir"},
+	{"result", "edit", "stats", "proc", "progress", "rundir", "property"},
 }
 
 func layerOf(name string) int {

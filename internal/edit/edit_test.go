@@ -2,7 +2,6 @@ package edit
 
 import (
 	"bytes"
-	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,14 +10,9 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
-)
 
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
+	"github.com/hotline/hotline/internal/property"
+)
 
 func text(t *rapid.T, label string) []byte {
 	lines := rapid.SliceOfN(rapid.SampledFrom([]string{"a\n", "b\n", "c\r\n", "\n", "d\r\n"}), 0, 12).Draw(t, label)
@@ -26,7 +20,7 @@ func text(t *rapid.T, label string) []byte {
 }
 
 func TestFollowFindsUnchangedLines(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		before, after := text(t, "before"), text(t, "after")
 		oldLines, newLines := slices.Collect(bytes.Lines(before)), slices.Collect(bytes.Lines(after))
 		hunks := Compare(before, after)
@@ -43,7 +37,7 @@ func TestFollowFindsUnchangedLines(t *testing.T) {
 }
 
 func TestRestoreKeepsEndings(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		original := append([]byte(rapid.SampledFrom([]string{"", "\uFEFF"}).Draw(t, "mark")), text(t, "text")...)
 		if got := Restore(original, Normalize(original)); !bytes.Equal(got, original) {
 			t.Fatalf("got %q", got)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/hotline/hotline/internal/fleet/standin"
 	"github.com/hotline/hotline/internal/live"
+	"github.com/hotline/hotline/internal/property"
 	"github.com/hotline/hotline/internal/traffic"
 )
 
@@ -60,7 +61,7 @@ func TestAnInstanceUnlikeTheRest(t *testing.T) {
 
 func TestURLsAsPeopleSaveThem(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "urls")
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		pick := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "") }
 		text, count := pick("", "\ufeff"), rapid.IntRange(1, 5).Draw(t, "count")
 		for i := range count {
@@ -124,9 +125,8 @@ func TestAnyAnswerIsAProfileOrAnError(t *testing.T) {
 	if err := cpuProfile(map[string]int64{"other": 1}).WriteUncompressed(&whole); err != nil {
 		t.Fatal(err)
 	}
-	rapid.Check(t, func(t *rapid.T) {
-		answer := []byte(whole.String())
-		answer[rapid.IntRange(0, len(answer)-1).Draw(t, "at")] = rapid.Byte().Draw(t, "byte")
+	property.Check(t, func(t *rapid.T) {
+		answer := property.Damage(t, []byte(whole.String()))
 		answers <- answer
 		if profiles, _, err := q.Run(context.Background()); err == nil && profiles[0].CheckValid() != nil {
 			t.Fatalf("%x gave %v", answer, profiles[0])

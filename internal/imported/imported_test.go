@@ -15,9 +15,11 @@ import (
 	"testing"
 
 	"github.com/google/pprof/profile"
+	"pgregory.net/rapid"
 
 	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/property"
 	"github.com/hotline/hotline/internal/testmodule"
 )
 
@@ -171,4 +173,23 @@ func TestLargeProfileKeepsTotalsAndFewStacks(t *testing.T) {
 	if kept := len(ledger.Spots[0].Samples); math.Abs(share-0.75) > 1e-6 || kept > 20_000 {
 		t.Errorf("a.go has %v of the CPU in %d stacks, want 0.75 in far fewer than it had", share, kept)
 	}
+}
+
+func TestADamagedProfileIsRefusedOrAddsUp(t *testing.T) {
+	var whole bytes.Buffer
+	if err := cpuProfile(3, "main.main /app/main.go", "main.work.func1 /app/main.go", "strings.Index /go/src/strings/strings.go").WriteUncompressed(&whole); err != nil {
+		t.Fatal(err)
+	}
+	property.Check(t, func(t *rapid.T) {
+		p, err := parse(property.Damage(t, whole.Bytes()))
+		if err != nil {
+			return
+		}
+		profiles := []hotspot.Imported{p}
+		m := Match(profiles, nil)
+		m.Apply()
+		if ledger, _ := hotspot.ChargeImported(profiles, m, 0); !(ledger.Own.CPU >= 0 && ledger.Own.CPU < 1.001) || len(slices.Collect(p.Samples)) != p.Stacks {
+			t.Fatalf("%d stacks owe %+v", p.Stacks, ledger.Own)
+		}
+	})
 }

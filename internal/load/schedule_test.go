@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/hotline/hotline/internal/property"
 )
 
 func TestParseRate(t *testing.T) {
@@ -24,7 +26,7 @@ func TestParseRate(t *testing.T) {
 }
 
 func TestAScheduleGivesTheAreaUnderItsRateInOrder(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		from, to := rapid.IntRange(0, 4000).Draw(t, "from")*2, rapid.IntRange(1, 4000).Draw(t, "to")*2
 		if rapid.Bool().Draw(t, "down") {
 			from, to = to, from

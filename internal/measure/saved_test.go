@@ -10,6 +10,9 @@ import (
 	"testing"
 	"unicode/utf16"
 
+	"pgregory.net/rapid"
+
+	"github.com/hotline/hotline/internal/property"
 	"github.com/hotline/hotline/internal/result"
 )
 
@@ -91,4 +94,23 @@ func TestCompareSaved(t *testing.T) {
 			t.Errorf("%+v", row)
 		}
 	}
+}
+
+func TestDamagedResultsAreRefusedOrAreNumbers(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "results")
+	property.Check(t, func(t *rapid.T) {
+		whole := rapid.SampledFrom([]string{plainResults, asEvents(plainResults), asUTF16(plainResults), strings.ReplaceAll(plainResults, "10.0", "NaN")}).Draw(t, "form")
+		if err := os.WriteFile(path, property.Damage(t, []byte(whole)), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		saved, err := ReadSaved(path)
+		if err != nil {
+			return
+		}
+		for _, name := range saved.names {
+			if _, err := json.Marshal(saved.values[name]); err != nil || len(saved.values[name]) == 0 {
+				t.Fatalf("%v has %v", name, saved.values[name])
+			}
+		}
+	})
 }

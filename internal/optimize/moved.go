@@ -120,6 +120,8 @@ func (s *session) compareProfiles(old, new edit.Tree, sides [2]*profiled, row re
 		noise := 0.0
 		if isTime(row) {
 			noise = 2.5 * math.Sqrt(m.Old*row.Old/float64(max(sides[0].CPUSamples, 1))+m.New*row.New/float64(max(sides[1].CPUSamples, 1)))
+		} else if sides[0].heapSamples > 0 {
+			noise = 2.5 * math.Sqrt(m.Old*row.Old/max(sides[0].heapSamples, 1)+m.New*row.New/max(sides[1].heapSamples, 1))
 		}
 		if delta := m.New - m.Old; delta/total >= leastPart && (math.Abs(delta) > noise || m.Edited) {
 			moved = append(moved, *m)

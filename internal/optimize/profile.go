@@ -26,6 +26,7 @@ type profiled struct {
 	each                             string // what an operation is, if not what its kind says
 	nsPerOp, bytesPerOp, allocsPerOp float64
 	busy                             float64
+	heapSamples                      float64      // 0 if bytes are as good as exact
 	peak                             int64        // the memory of a program
 	raw                              []rawProfile // that of CPU first
 	traces                           []traced

@@ -125,6 +125,9 @@ func (s *session) chargeRun(run *workload.Run, code hotspot.Code, index int) *pr
 	}
 	bytes, objects := run.Allocated()
 	p.bytesPerOp, p.allocsPerOp = math.Round(bytes/operations), math.Round(objects/operations)
+	if run.Heap != nil && run.Heap.Period > 0 {
+		p.heapSamples = bytes / float64(run.Heap.Period)
+	}
 	return p
 }
 

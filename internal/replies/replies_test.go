@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/hotline/hotline/internal/property"
 )
 
 func body(text string) Reply {
@@ -80,7 +82,7 @@ func TestResponsesAreComparedUnpackedAndWithoutSecrets(t *testing.T) {
 
 func TestAnyTwoTextsThatDifferGiveADifference(t *testing.T) {
 	text := rapid.StringOf(rapid.SampledFrom([]rune("ab1 .:\né\x00")))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		old, new := text.Draw(t, "old"), text.Draw(t, "new")
 		var c Comparer
 		if c.Compare(nil, body(old), body(new)); (old == new) != (len(c.Differences()) == 0) {

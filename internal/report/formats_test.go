@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/property"
 	"github.com/hotline/hotline/internal/result"
 )
 
@@ -48,7 +49,7 @@ func TestASARIFFixGivesThePatchedFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	root, text := filepath.Join(top, "my module"), rapid.StringOfN(rapid.SampledFrom([]rune("ab\n\n")), 1, 40, -1)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		before, after := text.Draw(t, "before"), text.Draw(t, "after")+"x"+rapid.SampledFrom([]string{"", "\n"}).Draw(t, "end")
 		diff := edit.Patch(root, []edit.Change{{Path: filepath.Join(root, "a.go"), Before: []byte(before), After: []byte(after)}})
 		content, err := SARIF(&result.Diagnosis{Header: result.Header{Root: root}, Findings: []result.Finding{{Cause: "hot-line", Diff: diff}}})

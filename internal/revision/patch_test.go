@@ -2,10 +2,14 @@ package revision
 
 import (
 	"maps"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/property"
 	"github.com/hotline/hotline/internal/testmodule"
 )
 
@@ -43,4 +47,17 @@ func TestApply(t *testing.T) {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
 	}
+}
+
+func TestADamagedPatchStaysInTheModule(t *testing.T) {
+	dir := testmodule.Extract(t, "-- sub/a.go --\none\ntwo\nthree\n")
+	const whole = "diff --git a/sub/a.go b/sub/a.go\n--- a/sub/a.go\n+++ b/sub/a.go\n@@ -1,3 +1,3 @@\n one\n-two\n+2\n three\n--- /dev/null\n+++ b/sub/../b.go\n@@ -0,0 +1 @@\n+new\n"
+	property.Check(t, func(t *rapid.T) {
+		tree, _ := Apply(property.Damage(t, []byte(whole)), []string{dir})
+		for path := range tree {
+			if !filepath.IsLocal(edit.Relative(dir, path)) {
+				t.Fatalf("it writes %s", path)
+			}
+		}
+	})
 }

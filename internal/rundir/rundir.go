@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/result"
 )
 
@@ -135,13 +136,13 @@ func (d *Dir) writeManifest() error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(d.path, manifestName), append(content, '\n'), 0o666)
+	return edit.WriteFile(filepath.Join(d.path, manifestName), append(content, '\n'))
 }
 
 // ReadManifest returns the manifest of the run folder at path.
 func ReadManifest(path string) (Manifest, error) {
 	name := filepath.Join(path, manifestName)
-	content, err := os.ReadFile(name)
+	content, err := edit.ReadText(name, 16<<20)
 	if err != nil {
 		return Manifest{}, err
 	}

@@ -1,12 +1,18 @@
 package rundir
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/hotline/hotline/internal/property"
 )
 
 func mustCreate(t *testing.T, path string, files ...File) *Dir {
@@ -63,4 +69,22 @@ func TestPruneSparesARunInProgress(t *testing.T) {
 	if prune(runs, time.Now().Add(2*youngRun)); exists(runs, "00") {
 		t.Error("an abandoned run is kept")
 	}
+}
+
+func TestADamagedManifestCostsNoOtherFile(t *testing.T) {
+	parent := t.TempDir()
+	dir := mustCreate(t, filepath.Join(parent, "run"), File{Name: "a"}).Path()
+	whole, err := os.ReadFile(filepath.Join(dir, manifestName))
+	if err = errors.Join(err, os.WriteFile(filepath.Join(parent, "a"), nil, 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	property.Check(t, func(t *rapid.T) {
+		content := property.Damage(t, bytes.Replace(whole, []byte(`"a"`), []byte(`"../a"`), 1))
+		if err := os.WriteFile(filepath.Join(dir, manifestName), content, 0o666); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := reuse(dir); !exists(parent, "a") || err != nil && !strings.Contains(err.Error(), manifestName) {
+			t.Fatalf("after %s: %v", content, err)
+		}
+	})
 }

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hotline/hotline/internal/load"
+	"github.com/hotline/hotline/internal/property"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/stats"
 	"github.com/hotline/hotline/internal/traffic"
@@ -23,7 +24,7 @@ import (
 var plan = Plan{Pods: 3, Start: time.Date(2026, 3, 14, 15, 0, 0, 0, time.UTC)}
 
 func TestSharesAddUp(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		p := Plan{Pods: rapid.IntRange(1, MaxPods).Draw(t, "pods")}
 		whole := load.Options{Count: rapid.Int64Range(int64(p.Pods), 1e9).Draw(t, "n"), Connections: rapid.IntRange(p.Pods, 1e5).Draw(t, "c"), Requests: make([]traffic.Request, 7)}
 		count, connections := whole.Count, whole.Connections
@@ -108,9 +109,8 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 
 func TestDamageNeverChangesAFigure(t *testing.T) {
 	whole := []byte(logOf(t, plan, 0, 99_500, time.Millisecond))
-	rapid.Check(t, func(t *rapid.T) {
-		at := rapid.IntRange(0, len(whole)-4).Draw(t, "at")
-		log := slices.Concat(whole[:at], rapid.SliceOfN(rapid.Byte(), 0, 3).Draw(t, "new"), whole[at+rapid.IntRange(0, 3).Draw(t, "lost"):])
+	property.Check(t, func(t *rapid.T) {
+		log := property.Damage(t, whole)
 		reader := logReader{waiting: map[string]map[int][]byte{}, found: func(r record) error {
 			if r.Part.All.Count != 99_500 || r.Part.Load.Requests != 99_500 || r.Index != 0 {
 				t.Fatalf("read as %+v", r)

@@ -8,10 +8,12 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/hotline/hotline/internal/property"
 )
 
 func TestBucketsHoldEveryTime(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var s Series
 		for _, n := range rapid.SliceOfN(rapid.Int64Range(0, int64(2*longest)), 1, 20).Draw(t, "times") {
 			s.Add(time.Duration(n), 1)
@@ -27,7 +29,7 @@ func TestBucketsHoldEveryTime(t *testing.T) {
 }
 
 func TestMergedSeriesAreAsOne(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var whole, merged Series
 		for _, times := range rapid.SliceOf(rapid.SliceOf(rapid.Int64Range(0, int64(time.Hour)))).Draw(t, "parts") {
 			var part, stored Series

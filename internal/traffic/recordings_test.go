@@ -16,6 +16,8 @@ import (
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 	"pgregory.net/rapid"
+
+	"github.com/hotline/hotline/internal/property"
 )
 
 // recovered returns each request of a file in a few words, and how many places are damaged.
@@ -109,7 +111,7 @@ var (
 )
 
 func TestACaptureIsReadHoweverItsPacketsAreCutOrderedOrRepeated(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		var all []segment
 		for _, first := range []uint32{1<<32 - 50, 7000} { // the numbers wrap, and then the port is used again
 			segments := []segment{{seq: first, syn: true}}
