@@ -2,135 +2,164 @@ package traffic
 
 import (
 	"bytes"
-	"encoding/binary"
-	"errors"
+	"cmp"
 	"io"
+	"maps"
+	"net/netip"
+	"slices"
 	"time"
-
-	"github.com/gopacket/gopacket"
-	"github.com/gopacket/gopacket/layers"
-	"github.com/gopacket/gopacket/pcapgo"
-	"github.com/gopacket/gopacket/reassembly"
 )
 
-const pcapngMagic = "\x0a\x0d\x0d\x0a"
-
-// A packetSource reads the next packet of a capture.
-type packetSource func() ([]byte, gopacket.CaptureInfo, layers.LinkType, error)
-
-func (f *File) packets() (packetSource, error) {
-	if magic, _ := f.reader.Peek(len(pcapngMagic)); string(magic) == pcapngMagic {
-		r, err := pcapgo.NewNgReader(f.reader, pcapgo.NgReaderOptions{WantMixedLinkType: true, SkipUnknownVersion: true})
-		return func() (data []byte, info gopacket.CaptureInfo, link layers.LinkType, err error) {
-			if data, info, err = r.ZeroCopyReadPacketData(); err == nil {
-				link, _ = info.AncillaryData[0].(layers.LinkType)
-			}
-			return data, info, link, err
-		}, err
-	}
-	r, err := pcapgo.NewReader(f.reader)
-	if err != nil {
-		return nil, err
-	}
-	const largestPacket = 512 << 10 // as tcpdump has it, whatever the file says
-	r.SetSnaplen(largestPacket)
-	return func() ([]byte, gopacket.CaptureInfo, layers.LinkType, error) {
-		data, info, err := r.ZeroCopyReadPacketData()
-		return data, info, r.LinkType(), err
-	}, nil
-}
+const (
+	// A segment that has not come within reorderTime was lost.
+	reorderTime, idleTime = 3 * time.Second, 5 * time.Minute
+	mostHeld, mostWays    = 64 << 20, 1 << 20
+	heldOverhead          = 200 // bytes for each segment
+)
 
 // A capture puts the TCP streams of a file together again.
 type capture struct {
 	*File
-	assembler *reassembly.Assembler
-	// ways holds what is known of each direction of each pair of ports.
-	ways   map[[2]gopacket.Flow]way
-	serial uint64
-	whole  []Request // not yet yielded
+	ways    map[[2]netip.AddrPort]*way
+	waiting map[*way]bool // those that hold segments
+	held    int           // bytes, in all of those
+	whole   []Request     // not yet yielded
+
+	flushed, swept time.Time
 }
 
+// A way is one direction of one connection.
 type way struct {
-	serial   uint64 // ports are used again, so each connection is given a number
-	firstSeq uint32
-	isServer bool
+	clientStream
+	isServer       bool
+	firstSeq, next uint32
+	held           []tcpSegment // those beyond a gap, in order
+	seen           time.Time
 }
-
-type packetInfo gopacket.CaptureInfo
-
-func (p *packetInfo) GetCaptureInfo() gopacket.CaptureInfo { return gopacket.CaptureInfo(*p) }
 
 func (f *File) readCapture(yield func(Request) bool) {
-	// A segment that has not come within reorderTime was lost.
-	const reorderTime, idleTime, mostPages = 3 * time.Second, 5 * time.Minute, 32 << 10
 	f.Hint = "capture a port that serves plain HTTP/1, with whole packets: tcpdump -i lo -B 65536 -w FILE tcp port PORT"
-	next, err := f.packets()
-	if err != nil {
-		f.Damaged++
-		return
-	}
-	c := &capture{File: f, ways: map[[2]gopacket.Flow]way{}}
-	c.assembler = reassembly.NewAssembler(reassembly.NewStreamPool(c))
-	c.assembler.MaxBufferedPagesTotal = mostPages
-	var flushed time.Time
-	for isEnd := false; !isEnd; {
-		now, err := c.readPacket(next)
+	c := &capture{File: f, ways: map[[2]netip.AddrPort]*way{}, waiting: map[*way]bool{}}
+	for next, isEnd := packets(f.reader), false; !isEnd; c.whole = c.whole[:0] {
+		p, err := next()
 		if isEnd = err != nil; isEnd {
 			before := f.Damaged
-			if c.assembler.FlushAll(); err != io.EOF {
+			if c.closeWays(func(*way) bool { return true }); err != io.EOF {
 				f.Damaged = max(f.Damaged, before+1)
 			}
-		} else if now.Sub(flushed).Abs() > reorderTime {
-			flushed = now
-			c.assembler.FlushWithOptions(reassembly.FlushOptions{T: now.Add(-reorderTime), TC: now.Add(-idleTime)})
+		} else if s, ok := p.segment(); ok && (len(s.data) > 0 || s.has(flagSYN|flagFIN|flagRST)) {
+			c.tidy(s.at)
+			c.wayOf(s).add(s)
 		}
 		for _, r := range c.whole {
 			if !yield(r) {
 				return
 			}
 		}
-		c.whole = c.whole[:0]
 	}
 }
 
-func (c *capture) readPacket(next packetSource) (at time.Time, err error) {
-	defer func() {
-		if recover() != nil { // the readers trust some of what they read
-			err = errors.New("the capture is damaged")
-		}
-	}()
-	data, info, link, err := next()
-	if err != nil {
-		return at, err
-	}
-	packet := gopacket.NewPacket(data, link, gopacket.DecodeOptions{Lazy: true, NoCopy: true})
-	tcp, isTCP := packet.TransportLayer().(*layers.TCP)
-	if !isTCP || packet.NetworkLayer() == nil || len(tcp.Payload) == 0 && !tcp.SYN && !tcp.FIN && !tcp.RST {
-		return info.Timestamp, nil
-	}
-	if w := c.wayOf([2]gopacket.Flow{packet.NetworkLayer().NetworkFlow(), tcp.TransportFlow()}, tcp); !w.isServer {
-		flow := gopacket.NewFlow(layers.EndpointMAC, binary.BigEndian.AppendUint64(nil, w.serial), nil)
-		c.assembler.AssembleWithContext(flow, tcp, (*packetInfo)(&info))
-	}
-	return info.Timestamp, nil
-}
-
-func (c *capture) wayOf(key [2]gopacket.Flow, tcp *layers.TCP) way {
-	const mostWays = 1 << 20
-	w, known := c.ways[key]
-	if !known || tcp.SYN && tcp.Seq != w.firstSeq {
-		if len(c.ways) >= mostWays {
-			clear(c.ways)
+func (c *capture) wayOf(s tcpSegment) *way {
+	w := c.ways[s.ends]
+	if w == nil || s.has(flagSYN) && s.seq != w.firstSeq { // ports are used again
+		if w != nil {
+			w.close()
 		}
 		// Of a connection that was open already, the first words tell the side.
-		c.serial++
-		w = way{c.serial, tcp.Seq, tcp.SYN && tcp.ACK || bytes.HasPrefix(tcp.Payload, []byte("HTTP/1."))}
-		c.ways[key] = w
+		isServer := s.has(flagSYN) && s.has(flagACK) || bytes.HasPrefix(s.data, []byte("HTTP/1."))
+		w = &way{clientStream: clientStream{capture: c}, isServer: isServer, firstSeq: s.seq, next: s.seq}
+		if c.ways[s.ends] = w; s.has(flagSYN) {
+			w.next++
+		}
 	}
+	w.seen = s.at
 	return w
 }
 
-// New implements reassembly.StreamFactory.
-func (c *capture) New(_, _ gopacket.Flow, _ *layers.TCP, _ reassembly.AssemblerContext) reassembly.Stream {
-	return &clientStream{capture: c}
+// tidy stops waiting for what was lost, and forgets idle connections.
+func (c *capture) tidy(now time.Time) {
+	if now.Sub(c.flushed).Abs() > reorderTime || c.held > mostHeld {
+		c.flushed = now
+		for _, w := range slices.SortedFunc(maps.Keys(c.waiting), bySeen) {
+			for len(w.held) > 0 && (now.Sub(w.held[0].at).Abs() > reorderTime || c.held > mostHeld/2) {
+				w.skipGap()
+			}
+		}
+	}
+	if isFull := len(c.ways) >= mostWays; isFull || now.Sub(c.swept).Abs() > idleTime {
+		c.swept = now
+		c.closeWays(func(w *way) bool { return isFull || now.Sub(w.seen).Abs() > idleTime })
+	}
+}
+
+func bySeen(a, b *way) int {
+	return cmp.Or(a.seen.Compare(b.seen), cmp.Compare(a.firstSeq, b.firstSeq))
+}
+
+func (c *capture) closeWays(isOver func(*way) bool) {
+	var over []*way
+	for ends, w := range c.ways {
+		if isOver(w) {
+			over = append(over, w)
+			delete(c.ways, ends)
+		}
+	}
+	slices.SortFunc(over, bySeen)
+	for _, w := range over {
+		w.close()
+	}
+}
+
+// ahead returns how far a segment starts beyond what has come. Sequence numbers wrap.
+func (w *way) ahead(s tcpSegment) int { return int(int32(s.seq - w.next)) }
+
+func (w *way) add(s tcpSegment) {
+	if s.has(flagSYN) {
+		s.seq++
+	}
+	switch {
+	case w.isServer:
+	case w.ahead(s) <= 0:
+		w.accept(s)
+		w.drain()
+	case len(s.data) > 0 || s.has(flagFIN): // which shows a loss at the very end
+		s.data = bytes.Clone(s.data)
+		i, _ := slices.BinarySearchFunc(w.held, s, func(a, b tcpSegment) int { return w.ahead(a) - w.ahead(b) })
+		w.held, w.waiting[w] = slices.Insert(w.held, i, s), true
+		w.capture.held += len(s.data) + heldOverhead
+	}
+}
+
+// accept passes on the part of a segment that is new.
+func (w *way) accept(s tcpSegment) {
+	data := after(s.data, -w.ahead(s))
+	w.next += uint32(len(data))
+	w.receive(data, s.at)
+}
+
+func (w *way) drain() {
+	for ; len(w.held) > 0 && w.ahead(w.held[0]) <= 0; w.held = w.held[1:] {
+		w.accept(w.held[0])
+		w.capture.held -= len(w.held[0].data) + heldOverhead
+	}
+	if len(w.held) == 0 {
+		w.held = nil
+		delete(w.waiting, w)
+	}
+}
+
+func (w *way) skipGap() {
+	if w.next = w.held[0].seq; !w.isOther {
+		w.lose()
+	}
+	w.drain()
+}
+
+func (w *way) close() {
+	for len(w.held) > 0 {
+		w.skipGap()
+	}
+	if len(w.pending) > 0 {
+		w.lose()
+	}
 }

@@ -7,10 +7,6 @@ import (
 	"regexp"
 	"strconv"
 	"time"
-
-	"github.com/gopacket/gopacket"
-	"github.com/gopacket/gopacket/layers"
-	"github.com/gopacket/gopacket/reassembly"
 )
 
 // A clientStream is the bytes that one client sends on one connection.
@@ -32,22 +28,12 @@ var (
 	headEnd       = regexp.MustCompile(`\n\r?\n`)
 )
 
-// Accept implements reassembly.Stream. A capture may begin in the middle of a connection.
-func (s *clientStream) Accept(_ *layers.TCP, _ gopacket.CaptureInfo, _ reassembly.TCPFlowDirection, _ reassembly.Sequence, start *bool, _ reassembly.AssemblerContext) bool {
-	*start = true
-	return true
-}
-
-// ReassembledSG implements reassembly.Stream.
-func (s *clientStream) ReassembledSG(sg reassembly.ScatterGather, _ reassembly.AssemblerContext) {
-	length, _ := sg.Lengths()
-	if _, _, _, skipped := sg.Info(); skipped > 0 && !s.isOther {
-		s.lose()
-	}
+// receive takes the next bytes of the stream. A capture may begin in the middle of one.
+func (s *clientStream) receive(data []byte, at time.Time) {
+	length := len(data)
 	if length == 0 || s.isOther {
 		return
 	}
-	data, at := sg.Fetch(length), sg.CaptureInfo(0).Timestamp
 	if len(s.pending) == 0 {
 		s.began = at
 	}
@@ -115,12 +101,4 @@ func (s *clientStream) take() bool {
 		s.whole, s.pending, s.wasClean = append(s.whole, r), s.pending[size:], true
 	}
 	return len(s.pending) > 0
-}
-
-// ReassemblyComplete implements reassembly.Stream.
-func (s *clientStream) ReassemblyComplete(reassembly.AssemblerContext) bool {
-	if len(s.pending) > 0 {
-		s.lose()
-	}
-	return true
 }

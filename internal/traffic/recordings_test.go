@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"math/rand/v2"
@@ -150,6 +151,55 @@ func TestADamagedCaptureGivesWhatIsWhole(t *testing.T) {
 			if got, _ := recovered(t, spoilt, FormatPcap); len(got) > len(streamed)+1 {
 				t.Fatalf("%q", got)
 			}
+		}
+	}
+}
+
+func TestEachLinkGivesTheSameSegment(t *testing.T) {
+	mac, payload := make(net.HardwareAddr, 6), gopacket.Payload("x") // so short that Ethernet pads it
+	v4 := func(next layers.IPProtocol) *layers.IPv4 {
+		return &layers.IPv4{Version: 4, Protocol: next, SrcIP: net.IP{10, 0, 0, 1}, DstIP: net.IP{10, 0, 0, 2}}
+	}
+	v6 := &layers.IPv6{Version: 6, NextHeader: layers.IPProtocolTCP, SrcIP: net.IPv6loopback, DstIP: net.IPv6loopback}
+	ethernet := func(next layers.EthernetType) *layers.Ethernet {
+		return &layers.Ethernet{SrcMAC: mac, DstMAC: mac, EthernetType: next}
+	}
+	type stack = []gopacket.SerializableLayer
+	for link, stacks := range map[linkType][]stack{
+		linkEthernet: {
+			{ethernet(layers.EthernetTypeIPv4), v4(layers.IPProtocolTCP)},
+			{ethernet(layers.EthernetTypeDot1Q), &layers.Dot1Q{Type: layers.EthernetTypeIPv6}, v6},
+		},
+		linkNull:    {{&layers.Loopback{Family: layers.ProtocolFamilyIPv4}, v4(layers.IPProtocolTCP)}},
+		linkRaw:     {{v4(layers.IPProtocolIPv4), v4(layers.IPProtocolTCP)}},
+		linkCooked:  {{gopacket.Payload(append(make([]byte, 14), 8, 0)), v4(layers.IPProtocolTCP)}},
+		linkCooked2: {{gopacket.Payload(append([]byte{0x86, 0xdd}, make([]byte, 18)...)), v6}},
+	} {
+		for _, headers := range stacks {
+			buffer := gopacket.NewSerializeBuffer()
+			if err := gopacket.SerializeLayers(buffer, gopacket.SerializeOptions{FixLengths: true}, append(headers, &layers.TCP{DstPort: 80, Seq: 7}, payload)...); err != nil {
+				t.Fatal(err)
+			}
+			if s, ok := (packet{link: link, data: buffer.Bytes()}).segment(); !ok || s.seq != 7 || s.ends[1].Port() != 80 || string(s.data) != "x" {
+				t.Errorf("link %d, %x: got %+v", link, buffer.Bytes(), s)
+			}
+			property.Check(t, func(t *rapid.T) {
+				damaged := property.Damage(t, buffer.Bytes())
+				damaged = damaged[:rapid.IntRange(0, len(damaged)).Draw(t, "length")]
+				if s, _ := (packet{link: link, data: damaged}).segment(); !bytes.Contains(damaged, s.data) {
+					t.Fatalf("%x gives %+v", damaged, s)
+				}
+			})
+		}
+	}
+}
+
+func TestACaptureKeepsItsTimes(t *testing.T) {
+	for _, ng := range []bool{false, true} {
+		next := packets(bufio.NewReader(bytes.NewReader(capturePackets(t, make([]segment, 2), ng))))
+		_, _ = next()
+		if p, err := next(); err != nil || p.at.Sub(time.Unix(100, 1000)).Abs() > 1 {
+			t.Errorf("pcapng: %v; got %v, %v", ng, p.at, err)
 		}
 	}
 }
