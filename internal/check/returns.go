@@ -105,7 +105,7 @@ func (c *Checker) testify(ctx context.Context, tree edit.Tree, b BenchmarkRun) (
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := c.Runner.Command(ctx, gotool.Build{Tree: tree}, b.Benchmark, min(witness.MostCalls, b.IterationsIn(400*time.Millisecond)))
+	cmd, err := c.Runner.Command(ctx, gotool.Build{Tree: tree}, b.Benchmark, callsToCompare(b))
 	if err != nil {
 		return nil, err
 	}
@@ -125,4 +125,13 @@ func (c *Checker) testify(ctx context.Context, tree edit.Tree, b BenchmarkRun) (
 		}
 	}
 	return all, err
+}
+
+// callsToCompare is generous where operations are many, as each may have another input and a busy machine must not hide the one that tells.
+func callsToCompare(b BenchmarkRun) int {
+	const many = 100
+	if n := b.IterationsIn(3 * time.Second); n >= many {
+		return min(n, witness.MostCalls)
+	}
+	return b.IterationsIn(400 * time.Millisecond)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -35,43 +37,71 @@ func (f *fleetFlags) addScrape(cmd *cobra.Command) {
 	cmd.Flags().IntVar(&f.parallel, "parallel", 16, "how many of several URLs to profile at a time")
 }
 
-var firstEntry = regexp.MustCompile(`(?m)^[ \t"']*([^#\s"',]+)`)
-
-// isURLList tells a file of URLs from a profile.
-func isURLList(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
+// readURLList returns nothing for a target that is not a list of URLs, such as a profile.
+func readURLList(target string) ([]*url.URL, error) {
+	const largest = 8 << 20
+	info, err := os.Stat(target)
+	isStream := target == "-" || err == nil && info.Mode()&os.ModeNamedPipe != 0
+	if !isStream && (err != nil || !info.Mode().IsRegular() || info.Size() > largest) {
+		return nil, nil
 	}
-	text, err := edit.ReadText(path, 8<<20)
-	first := firstEntry.FindSubmatch(text)
-	return err == nil && first != nil && !slices.Contains(text, 0) && (strings.HasPrefix(strings.ToLower(string(first[1])), "http") || hostAndPort.Match(first[1]))
+	text, err := edit.ReadText(target, largest)
+	if err != nil {
+		return nil, err
+	}
+	isAddress := func(word string) bool { return isURL(word) && utf8.ValidString(word) || net.ParseIP(word) != nil }
+	urls, err := fleet.ParseURLs(text, isAddress, func(word string) (*url.URL, error) {
+		if net.ParseIP(word) != nil {
+			return nil, fmt.Errorf("%s lacks its port, as in %s", word, net.JoinHostPort(word, "6060"))
+		}
+		return parseURLArgument(word)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s, %w", target, err)
+	} else if urls == nil && isStream {
+		return nil, fmt.Errorf("%s does not start with a URL, such as http://10.0.0.7:6060\na profile must be in a file", target)
+	}
+	return urls, nil
+}
+
+// scrapeTargets returns the URLs that the targets name, unless they are one URL or have none.
+func scrapeTargets(targets []string) (all []*url.URL, err error) {
+	if len(targets) == 1 && isURL(targets[0]) {
+		return nil, nil
+	}
+	var other string
+	for _, target := range targets {
+		urls := make([]*url.URL, 1)
+		if isURL(target) {
+			urls[0], err = parseURLArgument(target)
+		} else if urls, err = readURLList(target); urls == nil {
+			other = target
+		}
+		if all = append(all, urls...); err != nil {
+			return nil, err
+		}
+	}
+	if all != nil && other != "" {
+		return nil, fmt.Errorf("%s is neither a URL nor a file of them, as the other targets are\nto name their source, use --source", other)
+	}
+	return all, nil
 }
 
 // applyScrape sets the fleet in o, if the targets are one.
 func (f *fleetFlags) applyScrape(cmd *cobra.Command, o *optimize.Options, p *programFlags) (isFleet bool, err error) {
-	if cmd.Flags().Lookup("parallel") == nil || !slices.ContainsFunc(o.Targets, isURLList) && (len(o.Targets) == 1 || !slices.ContainsFunc(o.Targets, isURL)) {
+	if cmd.Flags().Lookup("parallel") == nil {
 		return false, nil
+	}
+	urls, err := interruptible(cmd.Context(), func() ([]*url.URL, error) { return scrapeTargets(o.Targets) })
+	if urls == nil {
+		return err != nil, err
 	}
 	if misplaced := firstGiven(cmd, "url", "targets", "rate", "concurrency", "stdin", "race", "bench", "run"); misplaced != "" || cmd.ArgsLenAtDash() >= 0 {
 		return true, fmt.Errorf("%s is not for several URLs, which are profiled under the traffic that they have", cmp.Or(misplaced, "--"))
 	} else if f.parallel < 1 || f.parallel > 1000 {
 		return true, errors.New("--parallel takes a number from 1 to 1000")
 	}
-	o.Fleet = &fleet.Scrape{Parallel: f.parallel}
-	for _, target := range o.Targets {
-		urls := make([]*url.URL, 1)
-		switch {
-		case isURL(target):
-			urls[0], err = parseURLArgument(target)
-		case isURLList(target):
-			urls, err = fleet.ReadURLs(target, parseURLArgument)
-		default:
-			err = fmt.Errorf("%s is neither a URL nor a file of them, as the other targets are\nto name their source, use --source", target)
-		}
-		if o.Fleet.URLs = append(o.Fleet.URLs, urls...); err != nil {
-			return true, err
-		}
-	}
+	o.Fleet = &fleet.Scrape{URLs: urls, Parallel: f.parallel}
 	if cmd.Flags().Changed("time") {
 		o.Window = o.Time
 	}
@@ -93,6 +123,10 @@ func (f *fleetFlags) applyQuery(cmd *cobra.Command, o *optimize.Options, p *prog
 		return nil
 	case i < 0 || slices.ContainsFunc((*places)[i+1:], isURL):
 		return errors.New("--query needs one URL, that of Pyroscope: as diagnose's target, or as fix's --profile")
+	case cmd.Name() == "diagnose" && len(*places) > 1:
+		return errors.New("with --query, the URL must be the only target\nto name the source, use --source")
+	case cmd.Name() == "diagnose" && firstGiven(cmd, "time", "parallel", "url", "targets", "race", "bench", "run") != "":
+		return errors.New("with --query, nothing is run or scraped\nto choose the range, use --from and --to")
 	case p.hasLoad() && firstGiven(cmd, "header", "auth") != "":
 		return errors.New("-H and -A would go both to Pyroscope and to the service\nput Pyroscope's user and password in its URL, and the service's headers in --targets")
 	}
@@ -103,23 +137,32 @@ func (f *fleetFlags) applyQuery(cmd *cobra.Command, o *optimize.Options, p *prog
 	q.To, errs[2] = parseMoment("--to", f.to, now)
 	q.Header, errs[3] = p.requests.header()
 	q.TLS, errs[4] = p.tls.config()
+	if errs[1] == nil && errs[2] == nil && !q.From.Before(q.To) {
+		return fmt.Errorf("--from %s is not before --to %s", f.from, f.to)
+	}
 	o.Query, *places = q, slices.Delete(slices.Clone(*places), i, i+1)
 	return errors.Join(errs[:]...)
 }
 
-// parseMoment reads "now", "90m", "now-2d", Unix milliseconds as Grafana's URLs have them, or a date and time.
+var daysOrWeeks = regexp.MustCompile(`[\d.]+[dw]`)
+
+// parseMoment reads "now", "90m", "now-2d", Unix time in seconds or milliseconds, or a date and time.
 func parseMoment(flag, text string, now time.Time) (time.Time, error) {
-	ago := strings.TrimLeft(strings.TrimPrefix(strings.ToLower(text), "now"), "-")
-	if days, err := strconv.ParseFloat(strings.TrimSuffix(ago, "d"), 64); err == nil && strings.HasSuffix(ago, "d") {
-		ago = fmt.Sprintf("%fh", 24*days)
-	}
+	ago := daysOrWeeks.ReplaceAllStringFunc(strings.TrimLeft(strings.TrimPrefix(strings.ToLower(text), "now"), "-"), func(part string) string {
+		if n, err := strconv.ParseFloat(part[:len(part)-1], 64); err == nil {
+			return fmt.Sprintf("%fh", n*map[byte]float64{'d': 24, 'w': 7 * 24}[part[len(part)-1]])
+		}
+		return part
+	})
 	if d, err := time.ParseDuration(cmp.Or(ago, "0")); err == nil {
 		return now.Add(-d), nil
 	}
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil && len(text) == len("1700000000000") {
 		return time.UnixMilli(n), nil
+	} else if err == nil && len(text) == len("1700000000") {
+		return time.Unix(n, 0), nil
 	}
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04", time.DateOnly} {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04", time.DateOnly} {
 		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
 			return t, nil
 		}

@@ -71,7 +71,7 @@ func (f *podFlags) printJob(plan shard.Plan, flags *loadFlags, o load.Options) e
 	if f.image == "" {
 		return errors.New("--pods needs --image\nbuild one from hotline's Dockerfile, and push it to where the cluster can pull it")
 	}
-	job, err := shard.NewJob(plan, f.image, o, shard.Files{Roots: flags.tls.roots, Cert: flags.tls.cert, Key: flags.tls.key})
+	job, err := shard.NewJob(plan, f.image, o, flags.tls.pems)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (f *podFlags) printJob(plan shard.Plan, flags *loadFlags, o load.Options) e
 	for _, note := range flags.requests.notes {
 		steps += "Note: " + note + "\n"
 	}
-	fmt.Fprintf(os.Stderr, "%sOnce they have ended:\n  kubectl logs -l job-name=%s --tail=-1 | hotline load --merge\n", report.Printable(steps), job.Name)
+	fmt.Fprintf(os.Stderr, "%sOnce they have ended:\n  kubectl logs -l job-name=%s --tail=-1 | hotline load --merge\n  kubectl delete job,secret %[2]s --ignore-not-found\n", report.Printable(steps), job.Name)
 	_, err = os.Stdout.Write(manifest)
 	return err
 }

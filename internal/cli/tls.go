@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -17,6 +16,8 @@ type tlsFlags struct {
 	insecure  bool
 	cert, key string
 	roots     []string
+	// pems holds what has been read for each flag, as a pipe can be read only once.
+	pems map[string][]byte
 }
 
 func (f *tlsFlags) add(cmd *cobra.Command) {
@@ -27,17 +28,24 @@ func (f *tlsFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.key, "key", "", "its private key, if that is in another `file`")
 }
 
-func readPEM(path string) ([]byte, error) { return edit.ReadText(path, 16<<20) }
+func (f *tlsFlags) read(flag, path string) ([]byte, error) {
+	text, err := edit.ReadText(path, 16<<20)
+	if err != nil {
+		return nil, fmt.Errorf("--%s: %w", flag, err)
+	}
+	f.pems[flag] = append(append(f.pems[flag], text...), '\n')
+	return text, nil
+}
 
 func (f *tlsFlags) config() (*tls.Config, error) {
 	config := &tls.Config{InsecureSkipVerify: f.insecure}
-	if len(f.roots) > 0 {
+	if f.pems = map[string][]byte{}; len(f.roots) > 0 {
 		config.RootCAs = x509.NewCertPool()
 	}
 	for _, path := range f.roots {
-		text, err := readPEM(path)
+		text, err := f.read("root-certs", path)
 		if err != nil {
-			return nil, fmt.Errorf("--root-certs: %w", err)
+			return nil, err
 		}
 		if !config.RootCAs.AppendCertsFromPEM(text) {
 			return nil, fmt.Errorf("--root-certs: %s holds no certificate in PEM\nconvert one in DER with: openssl x509 -inform der", path)
@@ -48,13 +56,13 @@ func (f *tlsFlags) config() (*tls.Config, error) {
 	} else if f.cert == "" {
 		return config, nil
 	}
-	cert, err := readPEM(f.cert)
-	if err != nil {
-		return nil, fmt.Errorf("--cert: %w", err)
+	cert, err := f.read("cert", f.cert)
+	key := cert
+	if err == nil && f.key != "" {
+		key, err = f.read("key", f.key)
 	}
-	key, err := readPEM(cmp.Or(f.key, f.cert))
 	if err != nil {
-		return nil, fmt.Errorf("--key: %w", err)
+		return nil, err
 	}
 	pair, err := tls.X509KeyPair(cert, key)
 	if err != nil {

@@ -90,12 +90,23 @@ type subject struct {
 
 func (g *generator) subjectsOf(c *callable) []subject {
 	if c.receiver != nil {
-		return []subject{{"recv", g.methodsOf(namedOf(c.receiver))}}
+		return []subject{{"recv", g.observersOf(c.receiver)}}
 	}
 	if c.results.Len() > 0 && !g.returnsCode(c.results) {
-		return []subject{{"got", g.methodsOf(namedOf(c.results.At(0).Type()))}}
+		return []subject{{"got", g.observersOf(c.results.At(0).Type())}}
 	}
 	return nil
+}
+
+// observersOf leaves out the private methods that take a private type. Their arguments
+// come from private code, which may have changed in ways that no caller sees.
+func (g *generator) observersOf(t types.Type) []*callable {
+	return slices.DeleteFunc(slices.Clone(g.methodsOf(namedOf(t))), func(m *callable) bool {
+		return !m.fn.Exported() && slices.ContainsFunc(m.params[1:], func(param *types.Var) bool {
+			named := namedOf(param.Type())
+			return named != nil && named.Obj().Pkg() != nil && !named.Obj().Exported()
+		})
+	})
 }
 
 // followUp calls a few of a value's methods, which show its private state.

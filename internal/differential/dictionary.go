@@ -147,67 +147,6 @@ func (d *dictionary) word(random *rand.Rand, used []string) string {
 	}
 }
 
-// confusable are pairs that careless code takes for the same.
-var confusable = [][2]string{{"s", "ſ"}, {"S", "ſ"}, {"k", "K"}, {"K", "K"}, {"i", "İ"}, {"I", "İ"}, {"I", "ı"}, {" ", "\u00a0"}, {"\xff", "\ufffd"}}
-
-func lookalike(random *rand.Rand, word string) string {
-	if word == "" || word == "0" {
-		return pick(random, []string{"", "0", "0", "", "00", " "})
-	}
-	switch random.IntN(8) {
-	case 0:
-		return strings.ToUpper(word)
-	case 1:
-		return strings.ToLower(word)
-	case 2:
-		return pick(random, []string{"0" + word, "+" + word, " " + word, word + " ", word + "\n"})
-	}
-	for _, i := range random.Perm(len(confusable)) {
-		for _, pair := range [][2]string{confusable[i], {confusable[i][1], confusable[i][0]}} {
-			if strings.Contains(word, pair[0]) {
-				return strings.Replace(word, pair[0], pair[1], 1)
-			}
-		}
-	}
-	return strings.ToUpper(word)
-}
-
-var wordToken = regexp.MustCompile(`[\pL\pN]+`)
-
-func (d *dictionary) mutate(random *rand.Rand, word string) string {
-	other := pick(random, d.edges)
-	if len(d.code) > 0 && random.IntN(2) == 0 {
-		other = pick(random, d.code)
-	}
-	at := random.IntN(len(word) + 1)
-	switch random.IntN(10) {
-	case 0:
-		return other + word
-	case 1:
-		return word + other
-	case 2:
-		return word[:at] + other + word[at:]
-	case 3:
-		return word[:at]
-	case 4:
-		return word[:at] + word[min(len(word), at+1+random.IntN(3)):]
-	case 5:
-		return word + other + word
-	case 6:
-		return lookalike(random, word)
-	}
-	// Replacing one token keeps the syntax around it, as of JSON or a header.
-	tokens := wordToken.FindAllStringIndex(word, 200)
-	if len(tokens) == 0 {
-		return word + other
-	}
-	span := pick(random, tokens)
-	if random.IntN(2) == 0 {
-		other = pick(random, []string{"", "0", lookalike(random, word[span[0]:span[1]])})
-	}
-	return word[:span[0]] + other + word[span[1]:]
-}
-
 // matching returns a string that a pattern matches, anchors aside.
 func matching(random *rand.Rand, re *syntax.Regexp) string {
 	var text strings.Builder

@@ -9,6 +9,7 @@ package differential
 import (
 	"context"
 	"errors"
+	"fmt"
 	"go/types"
 	"maps"
 	"slices"
@@ -253,6 +254,9 @@ func (c *comparison) compare(ctx context.Context, t *target, old, new side) erro
 	}
 	if varying := run.varying(); len(varying) > 0 {
 		c.Notes = append(c.Notes, "not compared in "+t.name+", as the old code varies: "+strings.Join(varying, ", "))
+	}
+	if run.tried < len(t.cases)/2 {
+		c.Notes = append(c.Notes, fmt.Sprintf("%s had time for only %d of its %d inputs", t.name, run.tried, len(t.cases)))
 	}
 	c.Compared, c.Inputs = append(c.Compared, t.name), c.Inputs+run.inputs
 

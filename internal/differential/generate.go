@@ -193,6 +193,9 @@ func (g *generator) text(seed *driver.Value) driver.Value {
 		}
 	case g.chance(g.mutation):
 		word = g.mutate(g.random, seed.Text)
+		for len(word) > 100 && len(word) < longestWord && g.chance(0.6) { // long text has room for several faults
+			word = g.mutate(g.random, word)
+		}
 	default:
 		word = seed.Text
 	}

@@ -17,9 +17,9 @@ type trial struct {
 	// with itself. driver.Blurs means all of it.
 	blurs map[string]driver.Blur
 	// compared holds the cases that ran to their end on both sides.
-	compared   []driver.Case
-	inputs     int
-	unrepeated int // mismatches that could not be had again
+	compared      []driver.Case
+	tried, inputs int // cases; those that could be set up
+	unrepeated    int // mismatches that could not be had again
 }
 
 // A mismatch is where two outcomes of a case part.
@@ -114,7 +114,7 @@ func (t *trial) search(ctx context.Context, cases []driver.Case) (*counterexampl
 	if err != nil {
 		return nil, err
 	}
-	t.old.limits = t.new.limits
+	t.old.limits, t.tried = t.new.limits, len(cases)
 	if before == nil {
 		if before, err = t.old.run(ctx, cases, rerunBudget, false); err != nil {
 			return nil, err

@@ -13,11 +13,11 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"github.com/google/pprof/profile"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/live"
 	"github.com/hotline/hotline/internal/progress"
 	"github.com/hotline/hotline/internal/result"
@@ -45,36 +45,34 @@ type Fleet struct {
 	mu     sync.Mutex
 	shares []map[string]float64 // of each instance's CPU, by function
 	done   int
+	noted  map[string][]string // the instances that each note is true of
 }
 
 func newFleet(size int) *Fleet {
-	return &Fleet{Instances: make([]result.Instance, size), shares: make([]map[string]float64, size)}
+	return &Fleet{Instances: make([]result.Instance, size), shares: make([]map[string]float64, size), noted: map[string][]string{}}
 }
 
-// ReadURLs reads a file with a URL on each line. parse is given each without its comment.
-func ReadURLs(path string, parse func(string) (*url.URL, error)) (urls []*url.URL, err error) {
-	text, err := edit.ReadText(path, 8<<20)
-	if err != nil {
-		return nil, err
-	}
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", " ").Replace(string(text)), "\n") {
-		line, _, _ = strings.Cut(strings.TrimSpace(line), " #")
-		if line = strings.Trim(line, " \",'"); line == "" || line[0] == '#' {
-			continue
+// ParseURLs reads URLs with space or commas between them, and comments. It returns none for text that does not start with one.
+func ParseURLs(text []byte, isURL func(string) bool, parse func(string) (*url.URL, error)) (urls []*url.URL, err error) {
+	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"',`, r) }
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n") {
+		for word := range strings.FieldsFuncSeq(line, isSeparator) {
+			if word[0] == '#' {
+				break
+			} else if urls == nil && !isURL(word) {
+				return nil, nil
+			}
+			u, err := parse(word)
+			if err != nil {
+				return nil, fmt.Errorf("line %d: %w", i+1, err)
+			}
+			urls = append(urls, u)
 		}
-		u, err := parse(line)
-		if err != nil {
-			return nil, fmt.Errorf("%s, line %d: %w", path, i+1, err)
-		}
-		urls = append(urls, u)
-	}
-	if len(urls) == 0 {
-		return nil, fmt.Errorf("%s has no URLs\nwrite one a line, such as http://10.0.0.7:6060", path)
 	}
 	return urls, nil
 }
 
-// Run profiles each instance. It fails only if none gives a profile.
+// Run profiles each instance. It fails only if none gives a profile. If ctx ends, it returns those that are done.
 func (s Scrape) Run(ctx context.Context) (*Fleet, error) {
 	seen := make(map[string]bool) // one that is named twice would find its own profiler busy
 	urls := slices.DeleteFunc(slices.Clone(s.URLs), func(u *url.URL) bool {
@@ -91,17 +89,18 @@ func (s Scrape) Run(ctx context.Context) (*Fleet, error) {
 	for i, u := range urls {
 		group.Go(func() error {
 			c, err := s.capture(ctx, u)
+			if err != nil && ctx.Err() != nil {
+				err = errors.New("hotline was interrupted")
+			}
 			s.Progress.Update(f.add(i, u, c, err), len(urls), "")
 			return nil
 		})
 	}
-	if _ = group.Wait(); ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	} else if len(f.Profiles()) == 0 {
-		return nil, fmt.Errorf("none of the %d instances gave a profile\n%s: %s", len(urls), f.Instances[0].URL, f.Instances[0].Error)
+	if _ = group.Wait(); len(f.Profiles()) == 0 {
+		return nil, cmp.Or(context.Cause(ctx), errors.New("no instance gave a profile:"+listed(f.down())))
 	}
 	f.markUnlike()
-	f.Notes = append(f.remarks(), f.Notes...)
+	f.Notes = f.remarks()
 	return f, nil
 }
 
@@ -133,8 +132,8 @@ func (f *Fleet) add(i int, u *url.URL, c live.Capture, err error) int {
 		instance.Error = err.Error()
 	}
 	for _, note := range c.Notes {
-		if !slices.Contains(f.Notes, note) && err == nil {
-			f.Notes = append(f.Notes, note)
+		if err == nil {
+			f.noted[note] = append(f.noted[note], instance.URL)
 		}
 	}
 	f.Instances[i] = instance
@@ -154,28 +153,36 @@ func merge(sum **profile.Profile, part *profile.Profile) error {
 	return err
 }
 
-// remarks says which instances are down, of another build, or unlike the rest.
+const mostListed = 10
+
+func listed(lines []string) string {
+	if len(lines) > mostListed {
+		lines = append(lines[:mostListed:mostListed], fmt.Sprintf("and %d more", len(lines)-mostListed))
+	}
+	return "\n" + strings.Join(lines, "\n")
+}
+
+func (f *Fleet) down() (lines []string) {
+	for _, in := range f.Instances {
+		if in.Error != "" {
+			lines = append(lines, in.URL+": "+in.Error)
+		}
+	}
+	return lines
+}
+
+// remarks says which instances are unlike the rest, down, of another build, or without some profile.
 func (f *Fleet) remarks() (notes []string) {
-	const mostListed = 10
-	var down []string
 	builds := make(map[string][]string)
 	for _, in := range f.Instances {
-		switch {
-		case in.Error != "":
-			down = append(down, in.URL+": "+in.Error)
-		case in.Build != "":
+		if in.Error == "" && in.Build != "" {
 			builds[in.Build] = append(builds[in.Build], in.URL)
 		}
 		if in.Unlike != "" && len(notes) < mostListed {
 			notes = append(notes, fmt.Sprintf("%s is unlike the rest: %s.", in.URL, in.Unlike))
 		}
 	}
-	listed := func(lines []string) string {
-		if len(lines) > mostListed {
-			lines = append(lines[:mostListed:mostListed], fmt.Sprintf("and %d more, which --json lists", len(lines)-mostListed))
-		}
-		return "\n" + strings.Join(lines, "\n")
-	}
+	down := f.down()
 	if len(down) > 0 {
 		notes = append(notes, fmt.Sprintf("%d of the %d instances gave no profile, and are left out:", len(down), len(f.Instances))+listed(down))
 	}
@@ -185,6 +192,12 @@ func (f *Fleet) remarks() (notes []string) {
 	}
 	if len(builds) > 1 {
 		notes = append(notes, fmt.Sprintf("The instances run %d builds, so a line's cost may be split or misplaced. Name those of one build:", len(builds))+listed(lines))
+	}
+	for _, note := range slices.Sorted(maps.Keys(f.noted)) {
+		if urls := f.noted[note]; len(urls) < len(f.Instances)-len(down) {
+			note = fmt.Sprintf("For %s, such as %s: %s", result.Count(len(urls), "instance"), slices.Min(urls), note)
+		}
+		notes = append(notes, note)
 	}
 	return notes
 }

@@ -6,9 +6,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -47,7 +46,7 @@ func TestAnInstanceUnlikeTheRest(t *testing.T) {
 		"its live heap is":        with(func(c *live.Capture) { c.After.Live = 1 << 30 }),
 	} {
 		f := newFleet(5)
-		for i, c := range []live.Capture{odd, usual(80), usual(100), usual(130), with(func(c *live.Capture) { c.CPU = nil })} {
+		for i, c := range []live.Capture{odd, usual(80), usual(100), usual(130), {}} {
 			f.add(i, &url.URL{Host: fmt.Sprint(i)}, c, nil)
 		}
 		f.markUnlike()
@@ -60,17 +59,13 @@ func TestAnInstanceUnlikeTheRest(t *testing.T) {
 }
 
 func TestURLsAsPeopleSaveThem(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "urls")
 	property.Check(t, func(t *rapid.T) {
 		pick := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "") }
-		text, count := pick("", "\ufeff"), rapid.IntRange(1, 5).Draw(t, "count")
+		text, count := "", rapid.IntRange(1, 5).Draw(t, "count")
 		for i := range count {
-			text += pick("", "\n", "# shop\r\n", " \t") + fmt.Sprintf(pick("%s", `"%s",`), fmt.Sprint("http://host:", i)) + pick("", " ", " # old", "\t# old") + pick("\n", "\r\n", "\r")
+			text += pick("", "\n", "# shop\r\n", " \t") + fmt.Sprintf(pick("%s", `"%s",`), fmt.Sprint("http://host:", i)) + pick(" ", "\n", "\r\n", "\r", " # old\n", "\t# old\r")
 		}
-		if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
-			t.Fatal(err)
-		}
-		urls, err := ReadURLs(path, url.Parse)
+		urls, err := ParseURLs([]byte(text), func(string) bool { return true }, url.Parse)
 		if err != nil || len(urls) != count || urls[count-1].String() != fmt.Sprint("http://host:", count-1) {
 			t.Fatalf("%q gives %v, %v", text, urls, err)
 		}
@@ -132,4 +127,15 @@ func TestAnyAnswerIsAProfileOrAnError(t *testing.T) {
 			t.Fatalf("%x gave %v", answer, profiles[0])
 		}
 	})
+}
+
+func TestABusyPyroscopeIsAskedOnce(t *testing.T) {
+	var asked atomic.Int64
+	q := queryOf(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		asked.Add(1)
+		http.Error(w, "later", http.StatusTooManyRequests)
+	}))
+	if _, _, err := q.Run(t.Context()); !strings.Contains(fmt.Sprint(err), "429 Too Many Requests") || asked.Load() != 1 {
+		t.Errorf("after %d requests: %v", asked.Load(), err)
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,8 +47,6 @@ func (q Query) parse() (types []string, selector string, err error) {
 	switch kind = strings.TrimSpace(kind); {
 	case !ok || !strings.HasSuffix(labels, "}"):
 		return nil, "", errors.New(`--query takes labels in braces, such as '{service_name="shop"}'`)
-	case !q.From.Before(q.To):
-		return nil, "", errors.New("--from must be before --to")
 	case q.To.Sub(q.From) > 31*longestQuery:
 		return nil, "", errors.New("the range is longer than the limit of 31 days")
 	case kind == "":
@@ -74,18 +73,13 @@ func (q Query) Run(ctx context.Context) (profiles []*profile.Profile, notes []st
 	}
 	defer client.CloseIdleConnections()
 	for _, kind := range types {
-		var sum *profile.Profile
-		for from := q.From; from.Before(q.To); from = from.Add(longestQuery) {
-			// Both ends count, so a day stops short of the next.
-			part, err := q.ask(ctx, client, request(kind, selector, from.UnixMilli(), min(from.Add(longestQuery).UnixMilli()-1, q.To.UnixMilli())))
-			if err == nil && len(part.Sample) > 0 {
-				err = merge(&sum, part)
-			}
-			if err != nil {
-				return nil, nil, fmt.Errorf("cannot read from Pyroscope at %s: %w", traffic.Redact(q.URL), err)
-			}
-		}
-		if sum != nil {
+		sum, err := q.askByDay(ctx, client, kind, selector)
+		switch {
+		case err != nil && (profiles == nil || ctx.Err() != nil):
+			return nil, nil, fmt.Errorf("cannot read from Pyroscope at %s: %w", traffic.Redact(q.URL), err)
+		case err != nil:
+			notes = append(notes, fmt.Sprintf("Pyroscope gave no %s, as %v.", kind, err))
+		case sum != nil:
 			sum.DurationNanos, profiles = int64(q.To.Sub(q.From)), append(profiles, sum)
 			notes = append(notes, trimmed(sum)...)
 		}
@@ -97,6 +91,19 @@ func (q Query) Run(ctx context.Context) (profiles []*profile.Profile, notes []st
 		return nil, nil, fmt.Errorf("there are no samples for %s from %s to %s\ncheck the labels, the range, and any tenant (-H 'X-Scope-OrgID: NAME')", q.Text, q.From.Format(time.RFC3339), q.To.Format(time.RFC3339))
 	}
 	return profiles, notes, nil
+}
+
+// askByDay returns nil if there are no samples.
+func (q Query) askByDay(ctx context.Context, client *http.Client, kind, selector string) (sum *profile.Profile, err error) {
+	for from := q.From; from.Before(q.To) && err == nil; from = from.Add(longestQuery) {
+		var part *profile.Profile
+		// Both ends count, so a day stops short of the next.
+		part, err = q.ask(ctx, client, request(kind, selector, from.UnixMilli(), min(from.Add(longestQuery).UnixMilli()-1, q.To.UnixMilli())))
+		if err == nil && len(part.Sample) > 0 && len(part.SampleType) > 0 {
+			err = merge(&sum, part)
+		}
+	}
+	return sum, err
 }
 
 // request encodes the four fields that both methods have.
@@ -131,13 +138,11 @@ func (q Query) ask(ctx context.Context, client *http.Client, message []byte) (*p
 	const formatField, pprofFormat, pprofField = 6, 4, 5
 	reply, err := q.call(ctx, client, "SelectMergeStacktraces", appendNumber(bytes.Clone(message), formatField, pprofFormat))
 	data := fieldOf(fieldOf(reply, pprofField), 1)
-	if ctx.Err() == nil && data == nil {
-		var olderErr error
-		// A newer server may have answered with nothing because there is nothing.
-		if data, olderErr = q.call(ctx, client, "SelectMergeProfile", message); olderErr == nil {
+	if errors.Is(err, errNotPyroscope) || err == nil && fieldOf(reply, pprofField) == nil {
+		// A newer server, which lacks the older method, may have answered with nothing because there is nothing.
+		wasEmpty := err == nil && len(reply) == 0
+		if data, err = q.call(ctx, client, "SelectMergeProfile", message); wasEmpty && errors.Is(err, errNotPyroscope) {
 			err = nil
-		} else if err == nil && len(reply) > 0 && fieldOf(reply, pprofField) == nil {
-			err = olderErr
 		}
 	}
 	if err != nil || len(data) == 0 {
@@ -149,6 +154,8 @@ func (q Query) ask(ctx context.Context, client *http.Client, message []byte) (*p
 	}
 	return p, nil
 }
+
+var errNotPyroscope = errors.New("and not as Pyroscope does; name the server itself, usually at port 4040, and not Grafana")
 
 // call speaks the Connect protocol: a message in a POST, and JSON for an error.
 func (q Query) call(ctx context.Context, client *http.Client, method string, message []byte) ([]byte, error) {
@@ -169,10 +176,13 @@ func (q Query) call(ctx context.Context, client *http.Client, method string, mes
 		return nil, fmt.Errorf("its answer is over the limit of %d MB; ask for a shorter range", imported.MaxSize>>20)
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return nil, fmt.Errorf("it answered %d: give credentials with -A or -H, and any tenant with -H 'X-Scope-OrgID: NAME'", status)
+	case slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}, status) || status/100 == 3 ||
+		status == http.StatusOK && !strings.Contains(response.Header.Get("Content-Type"), "proto"):
+		return nil, fmt.Errorf("it answered %d, %w", status, errNotPyroscope)
 	case status != http.StatusOK && json.Unmarshal(body, &complaint) == nil && complaint.Message != "":
 		return nil, fmt.Errorf("it answered %d: %.500s", status, traffic.Scrub(complaint.Message, []traffic.Request{r}))
-	case status != http.StatusOK || !strings.Contains(response.Header.Get("Content-Type"), "proto"):
-		return nil, fmt.Errorf("it answered %d, and not as Pyroscope does; name the server itself, usually at port 4040, and not Grafana", status)
+	case status != http.StatusOK:
+		return nil, fmt.Errorf("it answered %d %s; try again, or ask for a shorter range", status, http.StatusText(status))
 	}
 	return body, nil
 }

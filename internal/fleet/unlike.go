@@ -19,14 +19,22 @@ const leastSamples = 30
 
 // describe fills in an instance's figures, and returns the share of its CPU that is beneath each of its larger functions.
 func describe(in *result.Instance, c live.Capture) map[string]float64 {
-	in.LiveHeap, in.Goroutines, in.BytesPerSecond = c.After.Live, c.After.Goroutines, math.Round(live.GCBetween(c.Before, c.After).AllocationRate)
+	known := func(n float64) *float64 { return &n }
+	if c.After.Live > 0 {
+		in.LiveHeap = known(float64(c.After.Live))
+	}
+	if c.After.Goroutines > 0 {
+		in.Goroutines = known(float64(c.After.Goroutines))
+	}
+	if bytes, _ := c.Allocated(); c.After.Allocated > 0 && c.After.At.After(c.Before.At) {
+		in.BytesPerSecond = known(math.Round(bytes / c.After.At.Sub(c.Before.At).Seconds()))
+	}
 	for _, p := range c.Profiles() {
 		if len(p.Mapping) > 0 {
 			in.Build = cmp.Or(in.Build, p.Mapping[0].BuildID)
 		}
 	}
 	if c.CPU == nil {
-		in.CPU = math.NaN()
 		return nil
 	}
 	shares := make(map[string]float64)
@@ -42,7 +50,7 @@ func describe(in *result.Instance, c live.Capture) map[string]float64 {
 			}
 		}
 	}
-	if in.CPU = float64(total) / float64(max(c.CPU.DurationNanos, int64(time.Second))); samples < leastSamples {
+	if in.CPU = known(float64(total) / float64(max(c.CPU.DurationNanos, int64(time.Second)))); samples < leastSamples {
 		return nil
 	}
 	for name, count := range shares {
@@ -65,20 +73,20 @@ func (f *Fleet) markUnlike() {
 	bytes := func(n float64) string { return result.Quantity(n, result.UnitBytes) }
 	for _, figure := range []struct {
 		format string
-		of     func(result.Instance) float64
+		of     func(result.Instance) *float64
 		text   func(float64) string
 		floor  float64 // a smaller gap is of no matter
 	}{
-		{"it uses %s of a core", func(in result.Instance) float64 { return in.CPU }, func(n float64) string { return fmt.Sprintf("%.0f%%", 100*n) }, 0.1},
-		{"its live heap is %s", func(in result.Instance) float64 { return float64(in.LiveHeap) }, bytes, 16 << 20},
-		{"it has %s goroutines", func(in result.Instance) float64 { return float64(in.Goroutines) }, func(n float64) string { return result.Grouped(int64(n)) }, 300},
-		{"it allocates %s a second", func(in result.Instance) float64 { return in.BytesPerSecond }, bytes, 16 << 20},
+		{"it uses %s of a core", func(in result.Instance) *float64 { return in.CPU }, func(n float64) string { return fmt.Sprintf("%.0f%%", 100*n) }, 0.1},
+		{"its live heap is %s", func(in result.Instance) *float64 { return in.LiveHeap }, bytes, 16 << 20},
+		{"it has %s goroutines", func(in result.Instance) *float64 { return in.Goroutines }, func(n float64) string { return result.Grouped(int64(n)) }, 300},
+		{"it allocates %s a second", func(in result.Instance) *float64 { return in.BytesPerSecond }, bytes, 16 << 20},
 	} {
-		isKnown := func(in result.Instance) bool { return in.Error == "" && !math.IsNaN(figure.of(in)) }
+		isKnown := func(in result.Instance) bool { return in.Error == "" && figure.of(in) != nil }
 		var values []float64
 		for _, in := range f.Instances {
 			if isKnown(in) {
-				values = append(values, figure.of(in))
+				values = append(values, *figure.of(in))
 			}
 		}
 		if len(values) < least {
@@ -86,8 +94,11 @@ func (f *Fleet) markUnlike() {
 		}
 		usual := median(values)
 		for i, in := range f.Instances {
-			if low, high := min(usual, figure.of(in)), max(usual, figure.of(in)); isKnown(in) && high > factor*low && high-low > figure.floor {
-				reasons[i] = append(reasons[i], fmt.Sprintf(figure.format, figure.text(figure.of(in)))+", against a median of "+figure.text(usual))
+			if !isKnown(in) {
+				continue
+			}
+			if own := *figure.of(in); max(usual, own) > factor*min(usual, own) && math.Abs(own-usual) > figure.floor {
+				reasons[i] = append(reasons[i], fmt.Sprintf(figure.format, figure.text(own))+", against a median of "+figure.text(usual))
 			}
 		}
 	}
@@ -97,9 +108,7 @@ func (f *Fleet) markUnlike() {
 		if name := standsOut(f.shares[i], usual); name != "" {
 			reasons[i] = append(reasons[i], fmt.Sprintf("%s takes %.0f%% of its CPU, against a median of %.0f%%", hotspot.Frame{Function: name}.ShortName(), 100*f.shares[i][name], 100*usual[name]))
 		}
-		if in.Unlike = strings.Join(reasons[i], "; "); math.IsNaN(in.CPU) {
-			in.CPU = 0
-		}
+		in.Unlike = strings.Join(reasons[i], "; ")
 	}
 }
 

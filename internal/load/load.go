@@ -28,6 +28,7 @@ type Options struct {
 	Rate        Rate          // zero to send as fast as replies come
 	RampTime    time.Duration // for a ramp with no end: how long it rises before it is held
 	Timeout     time.Duration // of one request, from when it goes; zero for none
+	Turn        Turn
 	Transport
 
 	Thresholds Thresholds
@@ -92,7 +93,8 @@ func Prepare(ctx context.Context, options Options) (*Generator, error) {
 	if r.schedule, err = newSchedule(r.Rate, r.Count, r.Duration, r.RampTime); err != nil {
 		return nil, err
 	}
-	r.Connections = int(min(int64(r.Connections), r.schedule.total))
+	r.schedule.keepTo(r.Turn)
+	r.Connections = int(min(int64(r.Connections), max(1, r.schedule.total))) // a turn may have no request
 	return r, r.prepareTargets(ctx)
 }
 

@@ -46,7 +46,7 @@ func (r *run) threads() int {
 	}
 	n := min(runtime.GOMAXPROCS(0)/2, r.Connections/connectionsPerLoop)
 	if r.Rate.IsFixed() {
-		n = min(n, 1+int(max(r.Rate.From, r.Rate.To)/ratePerLoop))
+		n = min(n, 1+int(max(r.Rate.From, r.Rate.To)/float64(max(r.Turn.Of, 1))/ratePerLoop))
 	}
 	return max(1, n)
 }

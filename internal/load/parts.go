@@ -62,16 +62,17 @@ func (s *Sum) Add(p Part, planned time.Time) {
 	if s.statuses == nil {
 		s.statuses, s.ofTarget, s.start = map[string]*group{}, map[string]*group{}, planned
 		out.StatusCodes, out.Failures, out.Generator.Engine = map[string]int64{}, map[result.Failure]int64{}, in.Generator.Engine
-		out.Plan = result.LoadPlan{Duration: in.Plan.Duration, Timeout: in.Plan.Timeout, KeepAlive: in.Plan.KeepAlive}
+		out.Plan = in.Plan // which is of the whole, but for the connections
+		out.Plan.Connections = 0
 	}
 	for sum, part := range map[*int64]int64{
 		&out.Requests: in.Requests, &out.Succeeded: in.Succeeded, &out.Late: in.Late, &out.Unsent: in.Unsent, &out.Abandoned: in.Abandoned,
-		&out.Connections: in.Connections, &out.Generator.Late: in.Generator.Late, &out.Plan.Requests: in.Plan.Requests,
+		&out.Connections: in.Connections, &out.Generator.Late: in.Generator.Late,
 		&s.bytesIn: in.BytesIn.Total, &s.bytesOut: in.BytesOut.Total, &s.overdue: p.Overdue,
 	} {
 		*sum += part
 	}
-	out.Plan.Connections, out.Plan.RateFrom, out.Plan.RateTo = out.Plan.Connections+in.Plan.Connections, out.Plan.RateFrom+in.Plan.RateFrom, out.Plan.RateTo+in.Plan.RateTo
+	out.Plan.Connections += in.Plan.Connections
 	out.Generator.Threads, out.Generator.Busy = out.Generator.Threads+in.Generator.Threads, max(out.Generator.Busy, in.Generator.Busy)
 	out.Generator.Limits = slices.Compact(slices.Sorted(slices.Values(append(out.Generator.Limits, in.Generator.Limits...))))
 	out.Interrupted = out.Interrupted || in.Interrupted

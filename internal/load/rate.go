@@ -66,33 +66,43 @@ func (r Rate) String() string {
 // due in groups: waking for each would double the generator's CPU.
 const tick = 250 * time.Microsecond
 
+// A Turn is one of several generators that share a load: it sends request Index, and every Of-th after. The zero Turn sends all.
+type Turn struct{ Index, Of int64 }
+
+// Part returns how many of a load's first n are the turn's.
+func (t Turn) Part(n int64) int64 {
+	of := max(t.Of, 1)
+	return (n + of - 1 - t.Index) / of
+}
+
 // A pace says when each request is due, as a pure function of its number.
 // After the span of a ramp, it holds the last rate.
 type pace struct {
 	Rate
 	slope float64
 	span  float64 // in seconds
+	turn  Turn
 }
 
 func newPace(r Rate, span time.Duration) pace {
 	if !r.IsRamp() {
 		return pace{Rate: r}
 	}
-	return pace{r, (r.To - r.From) / span.Seconds(), span.Seconds()}
+	return pace{Rate: r, slope: (r.To - r.From) / span.Seconds(), span: span.Seconds()}
 }
 
 func (p pace) inRamp() float64 { return (p.From + p.To) / 2 * p.span }
 
 func (p pace) due(seq int64) time.Duration {
-	n, seconds := float64(seq), 0.0
+	n, seconds := float64(seq)*float64(max(p.turn.Of, 1))+float64(p.turn.Index), 0.0
 	switch {
 	case n > p.inRamp():
 		seconds = p.span + (n-p.inRamp())/p.To
-	case seq > 0: // solve n = From·t + slope·t²/2, in the form that is stable for a slope near 0
+	case n > 0: // solve n = From·t + slope·t²/2, in the form that is stable for a slope near 0
 		seconds = 2 * n / (p.From + math.Sqrt(max(0, p.From*p.From+2*p.slope*n)))
 	}
 	due := time.Duration(min(seconds*1e9+0.5, float64(never)))
-	if (p.From+p.slope*min(seconds, p.span))*tick.Seconds() > 1 {
+	if (p.From+p.slope*min(seconds, p.span))*tick.Seconds() > float64(max(p.turn.Of, 1)) {
 		due -= due % tick
 	}
 	return due
@@ -102,5 +112,5 @@ func (p pace) due(seq int64) time.Duration {
 func (p pace) dueBefore(t time.Duration) int64 {
 	const rounding = 1e-6
 	s := min(t.Seconds(), p.span)
-	return int64(min(math.Ceil(p.From*s+p.slope*s*s/2+p.To*(t.Seconds()-s)-rounding), unbounded))
+	return p.turn.Part(int64(min(math.Ceil(p.From*s+p.slope*s*s/2+p.To*(t.Seconds()-s)-rounding), unbounded)))
 }

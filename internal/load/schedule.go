@@ -63,6 +63,9 @@ func newSchedule(rate Rate, count int64, duration, rampTime time.Duration) (*sch
 	return s, nil
 }
 
+// keepTo leaves only a turn's part of the requests.
+func (s *schedule) keepTo(turn Turn) { s.pace.turn, s.total = turn, turn.Part(s.total) }
+
 // take returns the next ticket, to a taker that has had room for it since free.
 // If none is due, it returns only when the next is, which may be never.
 func (s *schedule) take(now, free time.Duration) (t ticket, ok bool) {

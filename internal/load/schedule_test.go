@@ -1,6 +1,7 @@
 package load
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -71,4 +72,28 @@ func TestLatenessIsBlamedOnWhoeverHeldTheRequestUp(t *testing.T) {
 			t.Errorf("request %d: %+v", i, got)
 		}
 	}
+}
+
+func TestTurnsMakeUpTheWholeSchedule(t *testing.T) {
+	property.Check(t, func(t *rapid.T) {
+		rate := Rate{rapid.Float64Range(0, 500).Draw(t, "from"), rapid.Float64Range(1, 500).Draw(t, "to")}
+		count, of := rapid.Int64Range(0, 900).Draw(t, "count"), rapid.Int64Range(1, 9).Draw(t, "of")
+		times := func(turn Turn) (due []time.Duration) {
+			s, err := newSchedule(rate, count, 2*time.Second, 0)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for s.keepTo(turn); int64(len(due)) < s.total; {
+				due = append(due, s.pace.due(int64(len(due))))
+			}
+			return due
+		}
+		var shared []time.Duration
+		for index := range of {
+			shared = append(shared, times(Turn{index, of})...)
+		}
+		if slices.Sort(shared); !slices.Equal(shared, times(Turn{})) {
+			t.Fatalf("the turns send at %v, and one alone at %v", shared, times(Turn{}))
+		}
+	})
 }

@@ -104,7 +104,7 @@ func verdictOn(m *result.Mirror, blind int64, doubtful int, failures []result.Di
 	responses := compared + strings.TrimLeft(result.Count(int(m.Compared), "response"), "0123456789")
 	switch {
 	case len(m.Differences) > doubtful:
-		return result.MirrorDiffers, fmt.Sprintf("%s in the %s compared", result.Count(len(m.Differences), "difference"), responses)
+		return result.MirrorDiffers, fmt.Sprintf("in %s, over the %s compared", result.Count(len(m.Differences), "way"), responses)
 	case doubtful > 0:
 		return result.MirrorCannotTell, "all that differs looks like times or ids, but the old build could not be asked again to be sure"
 	case m.Requests == 0:

@@ -32,6 +32,10 @@ func DiagnoseFleet(ctx context.Context, options Options, causes Causes) (*result
 		return nil, err
 	}
 	s.header.Warnings = f.Notes
+	interrupted := context.Cause(ctx)
+	if interrupted != nil {
+		ctx = context.WithoutCancel(ctx) // to explain those that are done
+	}
 	in, err := s.keepRemote(ctx, &workload.Run{Capture: f.Capture})
 	if err != nil {
 		return nil, err
@@ -42,7 +46,7 @@ func DiagnoseFleet(ctx context.Context, options Options, causes Causes) (*result
 		return nil, err
 	}
 	diagnosis.Instances = f.Instances
-	return diagnosis, errors.Join(s.keepMatched(), s.raw.SaveResult(diagnosis))
+	return diagnosis, errors.Join(interrupted, s.keepMatched(), s.raw.SaveResult(diagnosis))
 }
 
 // query adds Pyroscope's profiles to the inputs.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -134,6 +135,9 @@ func (s *session) traceBenchmark(ctx context.Context, p *profiled, code hotspot.
 	}
 	path := filepath.Join(dir, "trace")
 	if taken, err := s.runner.Trace(ctx, nil, p.Benchmark, p.nsPerOp, path); !taken {
+		if time.Duration(p.nsPerOp) > workload.LongestTraced {
+			s.warn(fmt.Sprintf("An operation of %s is too long to trace, so tiny goroutines and GC pressure were not looked for.", p.Label))
+		}
 		if errors.As(err, new(*workload.Failure)) {
 			return nil
 		}

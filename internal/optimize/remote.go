@@ -15,6 +15,7 @@ import (
 	"github.com/hotline/hotline/internal/hotspot"
 	"github.com/hotline/hotline/internal/live"
 	"github.com/hotline/hotline/internal/load"
+	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
 	"github.com/hotline/hotline/internal/tracing"
@@ -53,6 +54,7 @@ func DiagnoseRemote(ctx context.Context, options Options, causes Causes) (*resul
 	if err != nil {
 		return nil, err
 	}
+	proc.RemoveAtExit(dir)
 	defer os.RemoveAll(dir)
 
 	run, window := new(workload.Run), cmp.Or(s.Window, remoteWindow)

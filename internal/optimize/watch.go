@@ -112,9 +112,9 @@ func (w *watcher) followProgram(ctx context.Context) error {
 	if err == nil {
 		err = w.follow(ctx, i, w.Program.Load)
 	}
-	exited := i.IsOver()
+	w.result.Exited = i.IsOver()
 	err = i.Explain(err)
-	if code := i.Close().ExitCode; err == nil && exited && code != 0 {
+	if code := i.Close().ExitCode; err == nil && w.result.Exited && code != 0 {
 		w.hasFailed = true
 		w.warnOfStatus(code, i.Output())
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -95,15 +96,22 @@ func InstanceTable(instances []result.Instance) Table {
 func instanceRows(instances []result.Instance, most int) [][]cell {
 	up := slices.DeleteFunc(slices.Clone(instances), func(in result.Instance) bool { return in.Error != "" })
 	slices.SortStableFunc(up, func(a, b result.Instance) int {
-		return cmp.Or(min(len(b.Unlike), 1)-min(len(a.Unlike), 1), cmp.Compare(b.CPU, a.CPU))
+		return cmp.Or(min(len(b.Unlike), 1)-min(len(a.Unlike), 1), cmp.Compare(*cmp.Or(b.CPU, new(0.0)), *cmp.Or(a.CPU, new(0.0))))
 	})
+	figure := func(n *float64, scale float64, text func(int64) string) cell {
+		if n == nil {
+			return cell{text: "-"}
+		}
+		return cell{text: text(int64(math.Round(*n * scale)))}
+	}
+	percentage := func(n int64) string { return fmt.Sprint(n, "%") }
 	rows := [][]cell{heading("instance", "CPU", "bytes/s", "live heap", "goroutines")}
 	for _, in := range up[:min(len(up), most)] {
 		name := cell{text: shorten(strings.TrimPrefix(in.URL, "http://"), 36)}
 		if in.Unlike != "" {
 			name = cell{name.text + " (!)", yellow}
 		}
-		rows = append(rows, []cell{name, {text: fmt.Sprintf("%.0f%%", 100*in.CPU)}, {text: bytesText(int64(in.BytesPerSecond))}, {text: bytesText(in.LiveHeap)}, {text: result.Grouped(in.Goroutines)}})
+		rows = append(rows, []cell{name, figure(in.CPU, 100, percentage), figure(in.BytesPerSecond, 1, bytesText), figure(in.LiveHeap, 1, bytesText), figure(in.Goroutines, 1, result.Grouped)})
 	}
 	if len(up) > most {
 		rows = append(rows, heading(fmt.Sprintf("and %d more", len(up)-most)))

@@ -36,7 +36,7 @@ func Watch(w io.Writer, r *result.Watch, options Options) error {
 	}
 	p.gap()
 	p.answer(AnswerOf(r), r.Reason)
-	if r.Verdict == result.CannotTell {
+	if r.Verdict == result.CannotTell && !r.Exited {
 		p.next("To watch for longer", fmt.Sprintf("hotline watch --duration %v %s", max(time.Minute, 4*r.Duration).Round(time.Minute), p.Rerun))
 	} else if len(r.Leaks) > 0 && r.Leaks[0].Kind == result.GoroutineLeak {
 		p.next("To see all goroutines", "hotline view --profile goroutine")

@@ -21,16 +21,16 @@ type Profile struct {
 	Duration int64  `json:"duration"` // 0 if the profile does not say
 }
 
-// An Instance is one process of a fleet. Zero means not known.
+// An Instance is one process of a fleet. A figure that it did not give is nil.
 type Instance struct {
-	URL            string  `json:"url"`
-	Error          string  `json:"error,omitempty"` // why it gave no profile
-	Build          string  `json:"build,omitempty"`
-	CPU            float64 `json:"cpu"` // cores
-	BytesPerSecond float64 `json:"bytes_per_second"`
-	LiveHeap       int64   `json:"live_heap"`
-	Goroutines     int64   `json:"goroutines"`
-	Unlike         string  `json:"unlike,omitempty"` // how it differs from the rest
+	URL            string   `json:"url"`
+	Error          string   `json:"error,omitempty"` // why it gave no profile
+	Build          string   `json:"build,omitempty"`
+	CPU            *float64 `json:"cpu,omitempty"` // cores
+	BytesPerSecond *float64 `json:"bytes_per_second,omitempty"`
+	LiveHeap       *float64 `json:"live_heap,omitempty"`
+	Goroutines     *float64 `json:"goroutines,omitempty"`
+	Unlike         string   `json:"unlike,omitempty"` // how it differs from the rest
 }
 
 // A Suggestion is a benchmark for the user to complete, when tests had to stand in.

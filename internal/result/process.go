@@ -70,6 +70,7 @@ type Watch struct {
 	Header
 	Target   string        `json:"target"`
 	Duration time.Duration `json:"duration"`
+	Exited   bool          `json:"exited"` // the program ended the watch
 	Verdict  LeakVerdict   `json:"verdict"`
 	Reason   string        `json:"reason"`
 	Leaks    List[Leak]    `json:"leaks"`

@@ -73,7 +73,7 @@ func matchRegexpUse(s site, c inspector.Cursor, call *ast.CallExpr) (match, bool
 	if _, declined := m.plan(); declined == nil {
 		m.remedy = "The pattern is simple: use the strings package, or a loop."
 	} else if literal := u.requiredLiteral(); literal != "" {
-		m.remedy = fmt.Sprintf("Every match holds %q: test for that with strings.Contains first, or scan the text by hand.", literal)
+		m.remedy = fmt.Sprintf("Scan the text by hand. If most of it does not match, test with strings.Contains first: every match holds %q.", literal)
 	}
 	return m.withCount(c), true
 }

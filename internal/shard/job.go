@@ -2,13 +2,15 @@ package shard
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/rand"
 	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template"
@@ -37,44 +39,34 @@ type Job struct {
 	Secret map[string][]byte
 }
 
-// Files are those of a load's TLS flags.
-type Files struct {
-	Roots     []string
-	Cert, Key string
-}
+// plainPath is of words and short names. Any other may be a secret, as a webhook's is.
+var plainPath = regexp.MustCompile(`^(/([a-z_.-]*|[a-z0-9_.-]{1,12}))*$`)
 
-// NewJob returns the job for a load. Only a bare URL goes into its manifest: any header, query or body may be a secret, whatever its name.
-func NewJob(p Plan, image string, o load.Options, files Files) (*Job, error) {
+// NewJob returns the job for a load, whose TLS files are in pems by the names of their flags.
+// Only a bare URL goes into its manifest: any header, query or body may be a secret, whatever its name.
+func NewJob(p Plan, image string, o load.Options, pems map[string][]byte) (*Job, error) {
 	if o.UnixSocket != "" || o.Proxy != nil && o.Proxy.User != nil {
 		return nil, errors.New("--unix-socket, and a proxy with a password, cannot be used with --pods")
 	}
 	p.Start = p.Start.UTC().Truncate(time.Second)
-	j := &Job{Plan: p, Name: "hotline-" + p.Start.Format("20060102-150405"), Image: image, Mount: mount, Secret: map[string][]byte{}}
+	j := &Job{Plan: p, Name: "hotline-" + p.Start.Format("20060102-150405-") + strings.ToLower(rand.Text()[:4]), Image: image, Mount: mount, Secret: map[string][]byte{}}
 	j.Args = append(loadArgs(o), fmt.Sprint("--pods=", p.Pods), "--start-at="+p.Start.Format(time.RFC3339))
-	if o.Duration > 0 && o.Timeout > 0 {
-		j.Deadline = int((time.Until(p.Start) + 2*o.Duration + o.Timeout + 5*time.Minute).Seconds())
-	}
+	// A pod that lacks its Secret or its image would wait for ever.
+	j.Deadline = int((time.Until(p.Start) + 2*cmp.Or(o.Duration, 12*time.Hour) + o.Timeout + 5*time.Minute).Seconds())
 	isBare := func(r traffic.Request) bool {
-		return r.Method == "GET" && len(r.Header) == 0 && r.Body == nil && r.URL.User == nil && r.URL.RawQuery == "" && traffic.Redact(r.URL) == r.URL.String()
+		return r.Method == "GET" && len(r.Header) == 0 && r.Body == nil && r.URL.User == nil && r.URL.RawQuery == "" && r.URL.Fragment == "" && plainPath.MatchString(r.URL.Path)
 	}
 	if len(o.Requests) == 1 && isBare(o.Requests[0]) {
 		j.Args = append(j.Args, o.Requests[0].URL.String())
 	} else {
-		j.addFile("targets", "targets.json", traffic.JSONTargets(o.Requests))
+		targets, err := traffic.JSONTargets(o.Requests)
+		if err != nil {
+			return nil, err
+		}
+		j.addFile("targets", "targets.json", targets)
 	}
-	for i, paths := range [][]string{files.Roots, {files.Cert}, {files.Key}} {
-		flag := []string{"root-certs", "cert", "key"}[i]
-		var content []byte
-		for _, path := range slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == "" }) {
-			text, err := os.ReadFile(path)
-			if err != nil {
-				return nil, err
-			}
-			content = append(append(content, text...), '\n')
-		}
-		if content != nil {
-			j.addFile(flag, flag+".pem", content)
-		}
+	for _, flag := range slices.Sorted(maps.Keys(pems)) {
+		j.addFile(flag, flag+".pem", pems[flag])
 	}
 	if size := len(bytes.Join(slices.Collect(maps.Values(j.Secret)), nil)); size > largestSecret {
 		return nil, fmt.Errorf("the requests take %.1f MB, and a Kubernetes Secret holds 1 MB\nuse fewer targets, or smaller bodies", float64(size)/largestSecret)

@@ -8,9 +8,7 @@ spec:
   parallelism: {{.Pods}}
   # A pod that fails is not run again, and does not end the others.
   backoffLimitPerIndex: 0
-  {{- with .Deadline}}
-  activeDeadlineSeconds: {{.}}
-  {{- end}}
+  activeDeadlineSeconds: {{.Deadline}}
   template:
     spec:
       restartPolicy: Never

@@ -29,6 +29,7 @@ const Format = 1
 //	hotline-shard FORMAT CHECKSUM PIECE/PIECES DATA
 type record struct {
 	Plan  Plan      `json:"plan"`
+	Load  string    `json:"load"` // its fingerprint
 	Index int       `json:"index"`
 	Part  load.Part `json:"part"`
 }
@@ -41,6 +42,8 @@ const (
 
 // Whatever kubectl or a collector puts around a line is passed over.
 var piecePattern = regexp.MustCompile(`hotline-shard (\d+) ([0-9a-f]{8}) (\d{1,5})/(\d{1,5}) ([\w-]+)`)
+
+var complaintPattern = regexp.MustCompile(`(?:^|[\s"])hotline: ([^\r\n]{1,300})`)
 
 func write(w io.Writer, r record) error {
 	var packed bytes.Buffer
@@ -60,10 +63,11 @@ func write(w io.Writer, r record) error {
 
 // A logReader puts records together, from the logs of pods in any order.
 type logReader struct {
-	waiting map[string]map[int][]byte // by checksum, and then by number
-	size    int
-	damaged int
-	found   func(record) error
+	waiting    map[string]map[int][]byte // by checksum, and then by number
+	size       int
+	damaged    int
+	complaints []string // the errors that pods ended with
+	found      func(record) error
 }
 
 func (l *logReader) read(log io.Reader) error {
@@ -74,6 +78,10 @@ func (l *logReader) read(log io.Reader) error {
 			if err := l.add(m); err != nil {
 				return err
 			}
+		}
+		const mostComplaints = 5
+		if m := complaintPattern.FindSubmatch(line); m != nil && len(l.complaints) < mostComplaints && !slices.Contains(l.complaints, string(m[1])) {
+			l.complaints = append(l.complaints, string(m[1]))
 		}
 		if err == io.EOF {
 			return nil

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,10 +15,11 @@ import (
 )
 
 type merger struct {
-	plan   Plan
-	sum    load.Sum
-	starts map[int]time.Time // of the shards so far
-	notes  map[string][]int  // the shards that each is true of
+	first     record
+	isPartial bool // the shards did not all send for all of the time
+	sum       load.Sum
+	starts    map[int]time.Time // of the shards so far
+	notes     map[string][]int  // the shards that each is true of
 }
 
 // Merge adds up the records in the pods' logs, which are files or "-" for standard input.
@@ -30,22 +32,31 @@ func Merge(paths []string, thresholds load.Thresholds) (*result.Load, error) {
 		}
 	}
 	broken := reader.damaged + len(reader.waiting)
-	if len(m.starts) == 0 {
-		return nil, fmt.Errorf("the logs have no whole result of a pod, and %d that are cut or damaged\nwait until the Job has ended, and give kubectl logs --tail=-1", broken)
+	why := ""
+	if broken > 0 {
+		why = fmt.Sprintf("\nThe logs have %s cut or damaged; kubectl logs needs --tail=-1.", result.Count(broken, "result"))
 	}
-	out := m.sum.Result(thresholds)
-	out.Shards = &result.Shards{Of: m.plan.Pods}
-	for index := range m.plan.Pods {
+	for _, complaint := range reader.complaints {
+		why += "\nA pod ended with: " + complaint
+	}
+	if len(m.starts) == 0 {
+		return nil, errors.New("the logs have no whole result of a pod" + cmp.Or(why, "\nwait until the Job has ended"))
+	}
+	out, pods := m.sum.Result(thresholds), m.first.Plan.Pods
+	out.Shards = &result.Shards{Of: pods}
+	for index := range pods {
 		if _, ok := m.starts[index]; !ok {
 			out.Shards.Missing = append(out.Shards.Missing, index)
 		}
 	}
 	if missing := out.Shards.Missing; len(missing) > 0 {
-		text := fmt.Sprintf("Missing: %s, of %d. The figures are of the others alone.", name(missing), m.plan.Pods)
-		if broken > 0 {
-			text += fmt.Sprintf(" The logs have %s cut or damaged; kubectl logs needs --tail=-1.", result.Count(broken, "result"))
+		m.isPartial = true
+		out.Warnings = append(out.Warnings, fmt.Sprintf("Missing: %s, of %d. The figures are of the others alone.", name(missing), pods)+why)
+	}
+	for i, t := range out.Thresholds {
+		if m.isPartial && t.Status == result.GatePassed { // under less load than was asked for
+			out.Thresholds[i].Status = result.GateUnsure
 		}
-		out.Warnings = append(out.Warnings, text)
 	}
 	const mostNotes = 12
 	for i, note := range slices.Sorted(maps.Keys(m.notes)) {
@@ -73,21 +84,26 @@ func readFile(reader *logReader, path string) (err error) {
 func (m *merger) add(r record) error {
 	note := func(text string) { m.notes[text] = append(m.notes[text], r.Index) }
 	switch earlier, isKnown := m.starts[r.Index]; {
-	case len(m.starts) > 0 && (r.Plan.Pods != m.plan.Pods || !r.Plan.Start.Equal(m.plan.Start)):
-		return errors.New("the logs are of two runs, which were to start at " + m.plan.Start.Format(time.RFC3339) + " and at " + r.Plan.Start.Format(time.RFC3339))
+	case len(m.starts) == 0:
+		m.first = record{Plan: r.Plan, Load: r.Load}
+	case !r.Plan.Start.Equal(m.first.Plan.Start):
+		return errors.New("the logs are of two runs, which were to start at " + m.first.Plan.Start.Format(time.RFC3339) + " and at " + r.Plan.Start.Format(time.RFC3339))
+	case r.Plan.Pods != m.first.Plan.Pods || r.Load != m.first.Load:
+		return errors.New("the logs are of two runs, with different loads")
 	case isKnown && earlier.Equal(r.Part.Start):
 		return nil // the same log twice
 	case isKnown:
 		note("It ran twice, and only one run is counted.")
 		return nil
 	}
-	m.plan, m.starts[r.Index] = r.Plan, r.Part.Start
+	m.starts[r.Index] = r.Part.Start
 	m.sum.Add(r.Part, r.Plan.Start)
-	rate := load.Rate{From: r.Part.Load.Plan.RateFrom * float64(r.Plan.Pods)}
-	if late := r.Part.Start.Sub(r.Plan.startOf(rate, r.Index)); late > time.Second {
+	if late := r.Part.Start.Sub(r.Plan.Start); late > max(time.Second, r.Part.Load.Plan.Duration/50) {
+		m.isPartial = true
 		note(fmt.Sprintf("It started %v late, so the whole rate was not reached for all of the time. Raise --start-in.", late.Round(time.Second)))
 	}
 	if r.Part.Load.Interrupted {
+		m.isPartial = true
 		note("It was stopped early.")
 	}
 	for _, warning := range r.Part.Load.Warnings {

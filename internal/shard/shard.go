@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
 	"slices"
@@ -22,7 +23,7 @@ const MaxPods = 1000
 // indexVariable is set by Kubernetes in each pod of an Indexed Job.
 const indexVariable = "JOB_COMPLETION_INDEX"
 
-// A Plan is what all pods know. Its start also tells one run from another.
+// A Plan is what all pods know.
 type Plan struct {
 	Pods  int       `json:"pods"`
 	Start time.Time `json:"start"`
@@ -45,21 +46,22 @@ func (p Plan) Check(o load.Options) error {
 
 // share returns a pod's part of a load. The parts add up to the whole exactly.
 func (p Plan) share(o load.Options, index int) load.Options {
-	part := func(whole int64) int64 { return (whole + int64(p.Pods-1-index)) / int64(p.Pods) }
-	o.Count, o.Connections = part(o.Count), int(part(int64(o.Connections)))
-	o.Rate = load.Rate{From: o.Rate.From / float64(p.Pods), To: o.Rate.To / float64(p.Pods)}
+	o.Turn = load.Turn{Index: int64(index), Of: int64(p.Pods)}
+	o.Connections = int(o.Turn.Part(int64(o.Connections)))
 	// Or all pods would ask for the same thing at the same moment.
 	first := index * len(o.Requests) / p.Pods
 	o.Requests = slices.Concat(o.Requests[first:], o.Requests[:first])
 	return o
 }
 
-// startOf lets the pods take turns, so that together they send at even intervals.
-func (p Plan) startOf(rate load.Rate, index int) time.Time {
-	if rate.From == 0 {
-		return p.Start
+// fingerprint tells one load from another. It leaves out headers, queries and bodies, as a weak secret could be guessed from it.
+func fingerprint(o load.Options) string {
+	hash := crc32.NewIEEE()
+	fmt.Fprintln(hash, loadArgs(o))
+	for _, r := range o.Requests {
+		fmt.Fprintln(hash, r.Method, r.URL.Host, r.URL.Path)
 	}
-	return p.Start.Add(time.Duration(float64(index) / rate.From * float64(time.Second)))
+	return fmt.Sprintf("%08x", hash.Sum32())
 }
 
 // Run waits for the start, sends this pod's share of o, and writes its record to log. After an interruption, that is of what was sent.
@@ -68,18 +70,17 @@ func Run(ctx context.Context, p Plan, o load.Options, log io.Writer, meter *prog
 	if err != nil || index < 0 || index >= p.Pods {
 		return fmt.Errorf("%s is %q, and must be from 0 to %d\n--start-at is for the pods of the Job that --pods prints", indexVariable, os.Getenv(indexVariable), p.Pods-1)
 	}
-	start := p.startOf(o.Rate, index)
 	// A manifest that is applied again, days later, must not load anything.
-	if late := time.Since(start); late > max(o.Duration, time.Minute) {
+	if late := time.Since(p.Start); late > max(o.Duration, time.Minute) {
 		return fmt.Errorf("the start was %v ago, so the other pods have ended\nprint the manifest again, with a longer --start-in", late.Round(time.Second))
 	}
 	generator, err := load.Prepare(ctx, p.share(o, index))
 	if err != nil {
 		return err
 	}
-	meter.Step(fmt.Sprintf("shard %d of %d starts at %s", index, p.Pods, start.Format(time.RFC3339)))
+	meter.Step(fmt.Sprintf("shard %d of %d starts at %s", index, p.Pods, p.Start.Format(time.RFC3339)))
 	select {
-	case <-time.After(time.Until(start)):
+	case <-time.After(time.Until(p.Start)):
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -88,5 +89,5 @@ func Run(ctx context.Context, p Plan, o load.Options, log io.Writer, meter *prog
 		return err
 	}
 	meter.Step(fmt.Sprintf("%s of %s requests succeeded; hotline load --merge reads what follows", result.Grouped(l.Succeeded), result.Grouped(l.Requests)))
-	return errors.Join(err, write(log, record{p, index, generator.Part(l)}))
+	return errors.Join(err, write(log, record{p, fingerprint(o), index, generator.Part(l)}))
 }

@@ -30,7 +30,7 @@ func TestSharesAddUp(t *testing.T) {
 		count, connections := whole.Count, whole.Connections
 		for index := range p.Pods {
 			part := p.share(whole, index)
-			if count, connections = count-part.Count, connections-part.Connections; part.Count == 0 || part.Connections == 0 || len(part.Requests) != 7 {
+			if count, connections = count-part.Turn.Part(part.Count), connections-part.Connections; part.Connections == 0 || len(part.Requests) != 7 {
 				t.Fatalf("shard %d gets %+v", index, part)
 			}
 		}
@@ -40,6 +40,8 @@ func TestSharesAddUp(t *testing.T) {
 	})
 }
 
+const stoppedAfter = 7 // a shard with so many requests was evicted
+
 // logOf returns the log of a shard whose requests took from least to twice that. It has several lines.
 func logOf(t testing.TB, p Plan, index int, requests int64, least time.Duration) string {
 	all, random := new(stats.Series), rand.New(rand.NewPCG(1, 2))
@@ -47,9 +49,9 @@ func logOf(t testing.TB, p Plan, index int, requests int64, least time.Duration)
 		all.Add(least+time.Duration(random.Int64N(int64(least))), 1)
 	}
 	l := &result.Load{Requests: requests, Succeeded: requests}
-	l.Earliest, l.Latest, l.End = p.Start, p.Start.Add(time.Second), p.Start.Add(time.Second)
+	l.Interrupted, l.Earliest, l.Latest, l.End = requests == stoppedAfter, p.Start, p.Start.Add(time.Second), p.Start.Add(time.Second)
 	var log strings.Builder
-	if err := write(&log, record{p, index, load.Part{Load: l, Start: p.Start, All: all, Service: all}}); err != nil {
+	if err := write(&log, record{p, "", index, load.Part{Load: l, Start: p.Start, All: all, Service: all}}); err != nil {
 		t.Fatal(err)
 	}
 	return log.String()
@@ -60,7 +62,7 @@ func merge(t testing.TB, log string) (*result.Load, error) {
 	if err := os.WriteFile(path, []byte(log), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	return Merge([]string{path}, load.Thresholds{})
+	return Merge([]string{path}, load.Thresholds{MinSuccess: 0.9})
 }
 
 func TestPercentilesAreOfAllRequests(t *testing.T) {
@@ -97,13 +99,21 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 	}
 	first := logOf(t, plan, 0, 10, time.Millisecond)
 	for want, log := range map[string]string{
-		"no whole result": cut,
-		"two runs":        first + logOf(t, Plan{3, plan.Start.Add(time.Hour)}, 1, 10, time.Millisecond),
-		"a newer hotline": strings.Replace(first, "shard 1", "shard 2", 1),
+		"no whole result":                cut,
+		"A pod ended with: no such host": "[pod/x] hotline: no such host\r\n",
+		"two runs":                       first + logOf(t, Plan{3, plan.Start.Add(time.Hour)}, 1, 10, time.Millisecond),
+		"a newer hotline":                strings.Replace(first, "shard 1", "shard 2", 1),
 	} {
 		if _, err := merge(t, log); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestALesserLoadMeetsNoThreshold(t *testing.T) {
+	l, err := merge(t, logOf(t, plan, 0, 10, time.Millisecond)+logOf(t, plan, 1, 10, time.Millisecond)+logOf(t, plan, 2, stoppedAfter, time.Millisecond))
+	if err != nil || l.Status() != result.GateUnsure || l.Warnings[0] != "In shard 2: It was stopped early." {
+		t.Errorf("got %+v, %v", l, err)
 	}
 }
 

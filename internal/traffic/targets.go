@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // parseTargets reads either of vegeta's formats. Body files are also looked for in dir.
@@ -202,13 +203,15 @@ func (v *headerValues) UnmarshalJSON(text []byte) error {
 }
 
 // JSONTargets returns requests as a file of targets in JSON.
-func JSONTargets(requests []Request) []byte {
+func JSONTargets(requests []Request) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	for _, r := range requests {
 		header := make(map[string][]string)
 		for _, f := range r.Header {
-			header[f.Name] = append(header[f.Name], f.Value)
+			if header[f.Name] = append(header[f.Name], f.Value); !utf8.ValidString(f.Value) {
+				return nil, fmt.Errorf("the header %s is not UTF-8, which a file of targets cannot hold", f.Name)
+			}
 		}
 		_ = encoder.Encode(struct { // which cannot fail
 			Method string              `json:"method"`
@@ -217,5 +220,5 @@ func JSONTargets(requests []Request) []byte {
 			Body   []byte              `json:"body,omitempty"`
 		}{r.Method, r.URL.String(), header, r.Body})
 	}
-	return out.Bytes()
+	return out.Bytes(), nil
 }

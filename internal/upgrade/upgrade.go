@@ -65,9 +65,10 @@ func (s *Search) Run(ctx context.Context) (*Candidate, error) {
 	s.Progress.Step("listing the versions of " + path)
 	s.isTidy = scratch.IsTidy(ctx)
 	versions, err := scratch.Versions(ctx, path)
-	if err != nil && !s.isComplaint(ctx, err) {
+	isListed := err == nil
+	if !isListed && !s.isComplaint(ctx, err) {
 		return nil, err
-	} else if err != nil {
+	} else if !isListed {
 		s.note(fmt.Sprintf("The versions of %s could not be listed: %s", path, lastLine(err)))
 	}
 	// A proxy's list may lack even the latest.
@@ -90,7 +91,7 @@ func (s *Search) Run(ctx context.Context) (*Candidate, error) {
 	if found == nil && err == nil {
 		found = s.bestEasing()
 	}
-	if found == nil && err == nil {
+	if found == nil && err == nil && (isListed || len(s.tried) > 0) {
 		s.note(fmt.Sprintf("No newer version of %s removes the cost: %d tried, of %s that the module proxy lists after %s. A new major version has another import path, and is not tried.",
 			path, len(s.tried), result.Count(len(versions), "release"), current))
 	}

@@ -186,10 +186,13 @@ func (b *Benchmark) LeastProfilingTime() time.Duration {
 	return setupsAndIterations * b.first.Wall
 }
 
+// LongestTraced bounds an operation, as a trace may take 30 MB a second.
+const LongestTraced = 6 * time.Second
+
 // Trace writes an execution trace of a short run of b, or returns false if set-up would be most of it.
 func (r *Runner) Trace(ctx context.Context, tree edit.Tree, b *Benchmark, nsPerOp float64, path string) (bool, error) {
-	const length, slowSetup, slowOperation = 150 * time.Millisecond, 500 * time.Millisecond, 3 * time.Second
-	if operation := time.Duration(nsPerOp); b.first.Wall > max(slowSetup, 3*operation) || operation > slowOperation {
+	const length, slowSetup = 150 * time.Millisecond, 500 * time.Millisecond
+	if operation := time.Duration(nsPerOp); b.first.Wall > max(slowSetup, 3*operation) || operation > LongestTraced {
 		return false, nil
 	}
 	n := Pace{NsPerOp: max(nsPerOp, 0.1)}.Iterations(length)
