@@ -43,7 +43,7 @@ func (d *dictionary) mutate(random *rand.Rand, word string) string {
 	if strings.Contains(word, "\n") && random.IntN(4) == 0 {
 		return d.mutateLines(random, word)
 	}
-	switch random.IntN(13) {
+	switch random.IntN(14) {
 	case 0:
 		return other + word
 	case 1:
@@ -56,6 +56,14 @@ func (d *dictionary) mutate(random *rand.Rand, word string) string {
 		return word[:at] + word[min(len(word), at+1+random.IntN(3)):]
 	case 5:
 		return word + other + word
+	case 8: // a name that the code does not know, in all the places that must agree
+		known := slices.DeleteFunc(slices.Clone(d.code), func(name string) bool { return len(name) < 2 || !strings.Contains(word, name) })
+		if len(known) > 0 {
+			name := pick(random, known)
+			return strings.ReplaceAll(word, name, name+"X")
+		}
+	case 7: // of two faults, which is reported?
+		return d.mutate(random, word) + "\n" + d.mutate(random, word)
 	case 6:
 		return lookalike(random, word)
 	}
@@ -65,6 +73,9 @@ func (d *dictionary) mutate(random *rand.Rand, word string) string {
 		return word + other
 	}
 	span := pick(random, tokens)
+	for tries := 8 * random.IntN(2); tries > 0 && !slices.Contains(d.code, word[span[0]:span[1]]); tries-- { // for one that the code knows
+		span = pick(random, tokens)
+	}
 	token := word[span[0]:span[1]]
 	switch random.IntN(6) {
 	case 0, 1:
