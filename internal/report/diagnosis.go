@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -129,7 +130,11 @@ func BenchmarkTable(benchmarks []result.Benchmark) Table {
 
 func benchmarkRows(benchmarks []result.Benchmark, longestName int) [][]cell {
 	rows := [][]cell{heading("benchmark", "time", "bytes", "allocs", "CPU: yours", "test", "other")}
+	spread := slices.ContainsFunc(benchmarks, func(b result.Benchmark) bool { return b.Package != benchmarks[0].Package })
 	for _, b := range benchmarks {
+		if spread {
+			b.Name = path.Base(b.Package) + "." + strings.TrimPrefix(b.Name, "Benchmark")
+		}
 		rows = append(rows, []cell{
 			{text: shortenName(b.Name, longestName)},
 			{text: result.Quantity(b.NsPerOp, result.UnitTime)},
@@ -155,7 +160,11 @@ func LeftOut(leftOut []result.LeftOut) (sentences []string) {
 	const shown = 6
 	var reasons []string
 	names := make(map[string][]string)
+	spread := slices.ContainsFunc(leftOut, func(b result.LeftOut) bool { return b.Package != leftOut[0].Package })
 	for _, b := range leftOut {
+		if spread {
+			b.Name = path.Base(b.Package) + "." + b.Name
+		}
 		if names[b.Reason] == nil {
 			reasons = append(reasons, b.Reason)
 		}

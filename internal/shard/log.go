@@ -43,7 +43,7 @@ const (
 // Whatever kubectl or a collector puts around a line is passed over.
 var piecePattern = regexp.MustCompile(`hotline-shard (\d+) ([0-9a-f]{8}) (\d{1,5})/(\d{1,5}) ([\w-]+)`)
 
-var complaintPattern = regexp.MustCompile(`(?:^|[\s"])hotline: ([^\r\n]{1,300})`)
+var complaintPattern = regexp.MustCompile(`hotline: ([^\r\n]{1,300})`)
 
 func write(w io.Writer, r record) error {
 	var packed bytes.Buffer
