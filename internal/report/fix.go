@@ -131,7 +131,11 @@ func (p *page) settings(settings []result.Setting) {
 	p.gap()
 	for _, s := range settings {
 		if s.Verdict == result.Verified {
-			p.wrap(s.Name+": ", plain, fmt.Sprintf("It saves %s of the CPU for %s more memory. %s", percent(max(0, s.CPUSaved)), bytesText(max(0, s.MemorySpent)), s.How))
+			price := ""
+			if s.MemorySpent > 0 {
+				price = " for " + bytesText(s.MemorySpent) + " more memory"
+			}
+			p.wrap(s.Name+": ", plain, fmt.Sprintf("It saves %s of the CPU%s. %s", percent(max(0, s.CPUSaved)), price, s.How))
 		} else if s.Verdict == result.Broken {
 			p.wrap(s.Name+": ", red, s.Reason)
 		}

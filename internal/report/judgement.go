@@ -40,9 +40,10 @@ func (p *page) checks(indent string, checks []result.Check) {
 // rows writes a table for each benchmark.
 func (p *page) rows(indent string, rows []result.Row) {
 	var table [][]cell
+	name := RowNamer(rows)
 	for i, r := range rows {
 		if i == 0 || r.Benchmark != rows[i-1].Benchmark || r.Package != rows[i-1].Package {
-			table = append(table, []cell{{RowName(r, rows), bold}})
+			table = append(table, []cell{{name(r), bold}})
 		}
 		table = append(table, []cell{
 			{text: "  " + r.Measure()}, {text: result.Quantity(r.Old, r.Unit)}, {"->", faint}, {text: result.Quantity(r.New, r.Unit)},
@@ -76,12 +77,12 @@ func (p *page) ignoreHint(indent string, checks []result.Check) {
 	}
 }
 
-// RowName returns a row's benchmark, with its package if the rows are of several.
-func RowName(r result.Row, rows []result.Row) string {
-	if slices.ContainsFunc(rows, func(other result.Row) bool { return other.Package != r.Package }) {
-		return r.Benchmark + " in " + r.Package
+// RowNamer returns what names a row: its benchmark, with its package if the rows are of several.
+func RowNamer(rows []result.Row) func(result.Row) string {
+	if slices.ContainsFunc(rows, func(r result.Row) bool { return r.Package != rows[0].Package }) {
+		return func(r result.Row) string { return r.Benchmark + " in " + r.Package }
 	}
-	return r.Benchmark
+	return func(r result.Row) string { return r.Benchmark }
 }
 
 // Where says, after the name of a field, in which responses it differs.

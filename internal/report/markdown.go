@@ -136,11 +136,12 @@ func (c *comment) table(t Table) {
 
 // rows puts the losses first, as a long table is cut.
 func (c *comment) rows(rows []result.Row) {
+	name := RowNamer(rows)
 	t := Table{Align: "llrrll", Head: []string{"benchmark", "measure", "old", "new", "verdict", "change, with its interval"}}
 	for _, isLoss := range []bool{true, false} {
 		for _, r := range rows {
 			if (r.Verdict == result.Worse) == isLoss {
-				t.Rows = append(t.Rows, []string{RowName(r, rows), r.Measure(), result.Quantity(r.Old, r.Unit), result.Quantity(r.New, r.Unit), string(r.Verdict), r.Movement()})
+				t.Rows = append(t.Rows, []string{name(r), r.Measure(), result.Quantity(r.Old, r.Unit), result.Quantity(r.New, r.Unit), string(r.Verdict), r.Movement()})
 			}
 		}
 	}

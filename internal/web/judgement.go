@@ -82,7 +82,8 @@ func rowBlocks(rows []result.Row) []block {
 	}
 	place := func(r result.Row) int { return keeps[result.BenchmarkName{Package: r.Package, Benchmark: r.Benchmark}] }
 	rows = slices.SortedStableFunc(slices.Values(rows), func(a, b result.Row) int { return place(a) - place(b) })
-	return []block{plotOf(rows, func(i int) string { return report.RowName(rows[i], rows) })}
+	name := report.RowNamer(rows)
+	return []block{plotOf(rows, func(i int) string { return name(rows[i]) })}
 }
 
 // checkBlocks is the checks, and then the changed lines that they ran.
