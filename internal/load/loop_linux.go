@@ -91,7 +91,6 @@ func (l *loop) close() {
 
 func (l *loop) spin(ctx context.Context) {
 	var waited time.Duration
-	now := l.now()
 	for ctx.Err() == nil {
 		next := l.launch()
 		l.ledger.record(l.outcomes, l.server)
@@ -101,7 +100,7 @@ func (l *loop) spin(ctx context.Context) {
 		}
 		before := l.now()
 		events := l.poller.wait(before, next, l.flying.oldestDeadline(l.run))
-		now = l.now()
+		now := l.now()
 		waited += now - before
 		for _, e := range events {
 			if int(e.Fd) != l.poller.timer {
