@@ -118,7 +118,7 @@ func (s *session) warnOfBlindSpots(p *profiled) {
 	const idle = 0.25
 	switch {
 	case p.busy < idle && p.Own.Wait < leastShare:
-		s.warn(fmt.Sprintf("%s is on the CPU for only %.0f%% of its time. The rest is sleep or I/O, which profiles do not show.", p.Label, 100*p.busy))
+		s.warn(fmt.Sprintf("%s is on the CPU for only %.0f%% of its time. The rest is sleep, I/O or waiting for a core on a busy machine, which profiles do not show.", p.Label, 100*p.busy))
 	case p.CPUSamples < fewSamples:
 		s.warn(fmt.Sprintf("%s gave only %s, so its CPU shares are rough.", p.Label, result.Count(p.CPUSamples, "CPU sample")))
 	}
