@@ -68,7 +68,7 @@ func (q Query) Run(ctx context.Context) (profiles []*profile.Profile, notes []st
 		return nil, nil, err
 	}
 	client := &http.Client{
-		Transport: &http.Transport{TLSClientConfig: q.TLS, Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}, Timeout: 5 * time.Minute,
+		Transport: &http.Transport{TLSClientConfig: q.TLS.Clone(), Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}, Timeout: 5 * time.Minute,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	defer client.CloseIdleConnections()

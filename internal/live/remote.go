@@ -119,7 +119,7 @@ func newRemote(target *url.URL, header traffic.Header, config *tls.Config) *Remo
 		header = header.WithDefaults(traffic.Header{{Name: "Authorization", Value: traffic.BasicOf(base.User)}})
 	}
 	return &Remote{base: base, header: header, pauses: map[time.Duration]int64{}, client: &http.Client{
-		Transport: &http.Transport{TLSClientConfig: config, ForceAttemptHTTP2: true},
+		Transport: &http.Transport{TLSClientConfig: config.Clone(), ForceAttemptHTTP2: true}, // a Transport writes to its config
 		// A redirect leads to a login page, and would take the credentials along.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
