@@ -183,6 +183,18 @@ func TestRedirectsAreFollowedOnlyAsFarAsAsked(t *testing.T) {
 	}
 }
 
+func TestAnEncodedSlashIsSentAndFollowedAsItIs(t *testing.T) {
+	forEachEngine(t, func(t *testing.T, e engine) {
+		s := e.serve(t, func(x exchange) bool {
+			if x.RequestURI == "/a%2Fb%7C/c" {
+				return x.say("HTTP/1.1 302 Found\r\nContent-Length: 0\r\nLocation: d%2Fe|f\r\n\r\n")
+			}
+			return x.RequestURI == "/a%2Fb%7C/d%2Fe%7Cf" && x.say(okReply)
+		})
+		expect(t, s.load(t, Options{Requests: []traffic.Request{request(t, "GET", s.url+"/a%2Fb|/c")}, Connections: 1, Count: 1}), 1, failures{})
+	})
+}
+
 func TestTheStreamAgreesWithTheReport(t *testing.T) {
 	s := engine{}.serve(t, func(x exchange) bool { return x.n%4 != 0 && x.say(okReply) })
 	var stream bytes.Buffer

@@ -136,7 +136,18 @@ func (c *standardCarrier) RoundTrip(request *http.Request) (*http.Response, erro
 	if err == nil && !response.Close && !request.Close && response.StatusCode != http.StatusSwitchingProtocols {
 		c.heldFor = key
 	}
+	if err == nil && c.Redirects > 0 {
+		keepLocation(response.Header)
+	}
 	return response, err
+}
+
+// keepLocation rewrites a redirect so that the client, which parses it next, follows it with its escapes.
+func keepLocation(header http.Header) {
+	if u, err := url.Parse(header.Get("Location")); err == nil && u.RawPath != "" {
+		traffic.KeepEscapes(u)
+		header.Set("Location", u.String())
+	}
 }
 
 func (c *standardCarrier) release() {

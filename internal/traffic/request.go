@@ -129,6 +129,7 @@ func ParseURL(text string) (*url.URL, error) {
 	}
 	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
 	u.Fragment, u.RawFragment = "", ""
+	KeepEscapes(u)
 	return u, nil
 }
 

@@ -18,6 +18,7 @@ var ofOneHop = []string{"Connection", "Keep-Alive", "Proxy-Connection", "Proxy-A
 // FromStandard returns a request that a server has got, as it can be sent again.
 func FromStandard(r *http.Request, body []byte) Request {
 	u := &url.URL{Scheme: "http", Host: cmp.Or(r.Host, "localhost"), Path: r.URL.Path, RawPath: r.URL.RawPath, RawQuery: r.URL.RawQuery, ForceQuery: r.URL.ForceQuery}
+	KeepEscapes(u)
 	request := Request{Method: r.Method, URL: u, Header: make(Header, 0, len(r.Header))}
 	if len(body) > 0 {
 		request.Body = body
@@ -56,9 +57,8 @@ func (r Request) Size() int {
 func (r Request) To(server *url.URL) Request {
 	u := *r.URL
 	u.Scheme, u.Host, u.User = server.Scheme, server.Host, cmp.Or(server.User, r.URL.User)
-	if prefix := strings.TrimSuffix(server.Path, "/"); prefix != "" {
-		u.Path, u.RawPath = prefix+u.Path, strings.TrimSuffix(server.EscapedPath(), "/")+u.EscapedPath()
-	}
+	KeepEscapes(&u)
+	prefixPath(&u, server)
 	r.Header, r.URL = r.Header.WithDefaults(Header{{"Host", r.URL.Host}}), &u
 	return r
 }
