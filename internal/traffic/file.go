@@ -40,8 +40,10 @@ var Formats = []Format{FormatHTTP, FormatJSON, FormatGor, FormatPcap}
 type File struct {
 	Name   string
 	Format Format
-	// Damaged counts the requests, or stretches of them, that could not be read so far, and Upgrades those that ask for another protocol.
+	// Damaged counts the requests, or stretches of them, that could not be read so far, and Upgrades those that ask for, or use, another protocol.
 	Damaged, Upgrades int64
+	// IsMuchLost is set at the end of a file whose damage may hide any number of requests.
+	IsMuchLost bool
 	// Hint says why a capture may have given no request.
 	Hint string
 
@@ -153,6 +155,11 @@ func (f *File) ReadAll() (requests []Request, isAll bool, err error) {
 // DamageNote is for a file that is Damaged.
 func (f *File) DamageNote() string {
 	return fmt.Sprintf("%s is damaged or cut short in %s. The requests that are whole were used.", f.Name, result.Count(int(f.Damaged), "place"))
+}
+
+// LossNote is for a file of which IsMuchLost.
+func (f *File) LossNote() string {
+	return fmt.Sprintf("much of %s cannot be read; record it again", f.Name)
 }
 
 // PartNote is for a file of which ReadAll returned only so many requests.

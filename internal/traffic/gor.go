@@ -5,8 +5,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"strconv"
-	"time"
 )
 
 // gorMark, on a line of its own, ends each record of a GoReplay file.
@@ -16,54 +14,41 @@ const gorMark = "\U0001F435\U0001F648\U0001F649"
 const GorFormat = 1
 
 func (f *File) readGor(yield func(Request) bool) {
-	var record []byte
+	var stretch []byte // up to the next mark
+	var size, lost int64
 	for atLineStart := true; ; {
 		line, err := f.reader.ReadSlice('\n')
 		isEnd, isMark := err != nil && err != bufio.ErrBufferFull, atLineStart && string(bytes.TrimSpace(line)) == gorMark
-		if atLineStart = err == nil; !isMark && len(record) <= maxRecorded {
-			record = append(record, line...)
+		size, atLineStart = size+int64(len(line)), err == nil
+		if len(stretch) > maxRecorded && !isMark {
+			lost += int64(len(line))
+		} else if !isMark {
+			stretch = append(stretch, line...)
 		}
 		if !isMark && !isEnd {
 			continue
 		}
-		if r, ok := f.gorRequest(record, isMark); ok && !yield(r) {
-			return
+		damagedBefore := f.Damaged
+		for record := range gorRecords(stretch, isMark) {
+			if record.damaged > 0 {
+				f.Damaged, lost = f.Damaged+1, lost+int64(record.damaged)
+			}
+			if record.isUpgrade {
+				f.Upgrades++
+			} else if record.request.URL != nil && !yield(record.request) {
+				return
+			}
 		}
 		if isEnd {
-			if err != io.EOF && err != io.ErrUnexpectedEOF { // the latter is a compressed file after a crash
-				f.Damaged++
+			if err != io.EOF {
+				f.Damaged = max(f.Damaged, damagedBefore+1)
 			}
+			// A compressed file that ends too soon, as after a crash, has nothing beyond.
+			f.IsMuchLost = err != io.EOF && err != io.ErrUnexpectedEOF || 2*lost > size
 			return
 		}
-		record = record[:0]
+		stretch = stretch[:0]
 	}
-}
-
-// gorRequest reads a record: "TYPE ID UNIX_NS [LATENCY]", and raw HTTP. Types other than 1 are responses.
-func (f *File) gorRequest(record []byte, isWhole bool) (Request, bool) {
-	first, raw, _ := bytes.Cut(bytes.TrimLeft(record, "\ufeff \r\n"), []byte("\n"))
-	fields := bytes.Fields(first)
-	if len(fields) == 0 || len(fields) >= 3 && (string(fields[0]) == "2" || string(fields[0]) == "3") {
-		return Request{}, false
-	}
-	if len(fields) < 3 || string(fields[0]) != "1" || len(record) > maxRecorded {
-		f.Damaged++
-		return Request{}, false
-	}
-	nanoseconds, _ := strconv.ParseInt(string(fields[2]), 10, 64)
-	if isWhole {
-		raw = bytes.TrimSuffix(raw, []byte("\n")) // which is the mark's
-		if !bytes.Contains(raw, []byte("\n\r\n")) && !bytes.Contains(raw, []byte("\n\n")) {
-			raw = append(bytes.TrimRight(raw, "\r\n"), "\r\n\r\n"...) // an editor has taken the blank line
-		}
-	}
-	r, _, isUpgrade, err := parseRequest(raw, time.Unix(0, nanoseconds))
-	if err != nil {
-		f.Damaged++
-	} else if isUpgrade {
-		f.Upgrades++
-	}
-	return r, err == nil && !isUpgrade
 }
 
 // AppendGor appends the record of a request, which is the nth of its file.

@@ -45,7 +45,8 @@ func (f *File) readCapture(yield func(Request) bool) {
 		if isEnd = err != nil; isEnd {
 			before := f.Damaged
 			if c.closeWays(func(*way) bool { return true }); err != io.EOF {
-				f.Damaged = max(f.Damaged, before+1)
+				_, err := f.reader.Peek(1)
+				f.Damaged, f.IsMuchLost = max(f.Damaged, before+1), err != io.EOF && err != io.ErrUnexpectedEOF
 			}
 		} else if s, ok := p.segment(); ok && (len(s.data) > 0 || s.has(flagSYN|flagFIN|flagRST)) {
 			c.tidy(s.at)

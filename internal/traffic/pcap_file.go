@@ -71,8 +71,13 @@ func packets(in *bufio.Reader) func() (packet, error) {
 	return f.nextOfPcap
 }
 
+// isPcapHeader looks for the version, 2.4, too: the magic number alone could be a packet's time.
+func isPcapHeader(start []byte) bool {
+	return len(start) == 8 && slices.Contains(pcapMagics, string(start[:4])) && (string(start[4:]) == "\x00\x02\x00\x04" || string(start[4:]) == "\x02\x00\x04\x00")
+}
+
 func (f *captureFile) nextOfPcap() (packet, error) {
-	if f.sources == nil {
+	for start, _ := f.in.Peek(8); f.sources == nil || isPcapHeader(start); start, _ = f.in.Peek(8) { // files may have been joined
 		header, err := f.read(24)
 		if err != nil {
 			return packet{}, err

@@ -62,6 +62,8 @@ func (p *targetParser) httpLine(content []byte) error {
 	switch {
 	case line[0] == '{':
 		return errors.New("this is JSON; put a body in a file and name it as @FILE, or write every target in the json format")
+	case (hasColon || strings.Contains(rest, " ")) && joinedLine.MatchString(line):
+		return errors.New("a target starts in the middle of the line, as when files are joined; put a line break before it")
 	case line[0] == '@':
 		return p.bodyLine(strings.TrimSpace(line[1:]))
 	case strings.HasPrefix(value, "//") && isToken(name):
@@ -90,6 +92,7 @@ func (p *targetParser) httpLine(content []byte) error {
 var (
 	methods    = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 	targetLine = regexp.MustCompile(`^(\w+\s+)?\w+://\S+\s*$`)
+	joinedLine = regexp.MustCompile(`:.*\S(` + strings.Join(methods, "|") + `) https?://\S+$`)
 )
 
 // looksLikeURL tells "localhost:8080" and "http:/host", which are URLs gone wrong, from headers.
