@@ -12,7 +12,7 @@ import (
 // layers lists the packages from the top down, as docs/architecture.md does.
 var layers = [][]string{
 	{"cli"},
-	{"optimize", "mirror", "view"},
+	{"optimize", "mirror", "view", "guard"},
 	{"check", "measure", "report", "web", "watch", "upgrade", "fleet", "shard"},
 	{"workload", "rules", "differential", "imported", "flame"},
 	{"hotspot", "source", "load", "live", "tracing"},

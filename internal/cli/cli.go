@@ -72,9 +72,10 @@ func newRoot() *cobra.Command {
 patch, and shows that the patch is faster and passes the checks.
 
 Exit status: 0 done, or yes; 1 no; 2 could not run; 3 ran, but cannot tell.`,
-		Example:       "  hotline diagnose ./...\n  hotline fix ./parser -w",
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Example:           "  hotline diagnose ./...\n  hotline fix ./parser -w",
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: guardFiles,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if strings.HasSuffix(err.Error(), "--run") {

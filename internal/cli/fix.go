@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -35,9 +34,6 @@ workload. Your files stay as they are unless you pass -w.
 A //hotline:ignore comment protects a statement or a function.`,
 		Example: "  hotline fix ./parser\n  hotline fix ./... --short -o faster.patch\n  hotline fix --only rebuilt-per-call -w\n  hotline fix ./cmd/server --url http://localhost:8080/ --deps --settings",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := checkPatchFile(patchFile); err != nil {
-				return err
-			}
 			if fix.WithTries < 1 || fix.WithFindings < 1 {
 				return errors.New("--with-tries and --with-findings take numbers from 1 up")
 			}
@@ -83,15 +79,4 @@ A //hotline:ignore comment protects a statement or a function.`,
 	output.addMarkdown(cmd)
 	output.addSARIF(cmd)
 	return cmd
-}
-
-// checkPatchFile finds out before the long run what would spoil it afterwards.
-func checkPatchFile(path string) error {
-	if path == "" {
-		return nil
-	}
-	if _, err := os.Stat(path); err == nil && filepath.Ext(path) == ".go" {
-		return fmt.Errorf("-o %s would replace Go source by a patch\nto apply the patch, use -w", path)
-	}
-	return checkOutputFile("-o", path)
 }

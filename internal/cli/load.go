@@ -77,13 +77,12 @@ missed only because hotline itself fell behind, or a pod's result is missing.`,
 
 // runLoad opens every file first, so that a bad path does not cost a run.
 func runLoad(cmd *cobra.Command, flags *loadFlags, options load.Options) (_ *result.Load, err error) {
-	inputs := []string{flags.requests.targets, flags.requests.body, flags.requests.post, flags.requests.put, flags.tls.cert, flags.tls.key}
-	stream, err := openOutput("--output", flags.stream, inputs)
+	stream, err := openOutput("--output", flags.stream)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, stream.Close()) }()
-	csv, err := openOutput("-e", flags.csv, append(inputs, flags.stream))
+	csv, err := openOutput("-e", flags.csv)
 	if err != nil {
 		return nil, err
 	}

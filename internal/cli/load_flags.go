@@ -105,8 +105,10 @@ func (f *loadFlags) options(cmd *cobra.Command, urls []string) (o load.Options, 
 		}
 		f.requests.targets = "-"
 	}
-	o.Requests, err = f.requests.requests(urls)
-	return o, err
+	if o.Requests, err = f.requests.requests(urls); err != nil {
+		return o, err
+	}
+	return o, guardRequests(cmd, o.Requests)
 }
 
 func (f *loadFlags) fillInAmounts(o *load.Options, hasDuration bool) {

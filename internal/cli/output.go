@@ -4,17 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/flame"
-	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/progress"
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/result"
@@ -52,37 +48,15 @@ func (f *outputFlags) addTop(cmd *cobra.Command, initial uint) {
 }
 
 // check finds out before the long run what would spoil it afterwards.
-func (f *outputFlags) check(cmd *cobra.Command, args []string) error {
+func (f *outputFlags) check(*cobra.Command, []string) error {
 	var printed []string
 	if f.json {
 		printed = append(printed, "--json")
 	}
-	// Any argument, or any other flag's value, may name a file that the run reads or writes.
-	taken := slices.Clone(args)
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			taken = append(taken, list.GetSlice()...)
-		} else if !slices.Contains([]string{"html", "markdown", "sarif"}, flag.Name) {
-			taken = append(taken, flag.Value.String())
-		}
-	})
 	for _, flag := range [][2]string{{"--html", f.html}, {"--markdown", f.markdown}, {"--sarif", f.sarif}} {
-		name, path := flag[0], flag[1]
-		switch {
-		case path == "":
-			continue
-		case path == "-":
-			printed = append(printed, name)
-			continue
-		case strings.HasPrefix(path, "-"):
-			return fmt.Errorf("%s needs the name of a file, and %s looks like a flag", name, path)
-		case slices.ContainsFunc(taken, func(other string) bool { return isSameFile(path, other) }):
-			return fmt.Errorf("%s %s would replace a file that this run uses\nname another", name, path)
+		if flag[1] == "-" {
+			printed = append(printed, flag[0])
 		}
-		if err := checkOutputFile(name, path); err != nil {
-			return err
-		}
-		taken = append(taken, path)
 	}
 	if len(printed) > 1 {
 		return fmt.Errorf("%s would both go to standard output\ngive one a file, as in %s=FILE", strings.Join(printed[:2], " and "), printed[1])
@@ -91,35 +65,6 @@ func (f *outputFlags) check(cmd *cobra.Command, args []string) error {
 		f.book = flame.NewBook()
 	}
 	return nil
-}
-
-// isSameFile also holds for two names of a file that is not there yet, and never for a device.
-func isSameFile(path, other string) bool {
-	a, err := os.Stat(path)
-	if b, otherErr := os.Stat(other); err == nil {
-		return otherErr == nil && a.Mode().IsRegular() && os.SameFile(a, b)
-	}
-	path, _ = filepath.Abs(path)
-	other, _ = filepath.Abs(other)
-	return path == other
-}
-
-func checkOutputFile(flag, path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return fmt.Errorf("%s %s is a directory\nname a file", flag, path)
-	} else if err == nil && gotool.IsSource(path) {
-		return fmt.Errorf("%s %s would replace source code\nname another file", flag, path)
-	} else if err == nil {
-		return nil
-	}
-	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
-		return fmt.Errorf("%s %s: there is no directory %s\ncreate it, or name another file", flag, path, filepath.Dir(path))
-	}
-	probe, err := os.CreateTemp(filepath.Dir(path), ".hotline-")
-	if err != nil {
-		return fmt.Errorf("%s %s cannot be written: %w", flag, path, errors.Unwrap(err))
-	}
-	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
 // print writes a result in each form that was asked for, and as text unless one of those takes standard output.
@@ -175,13 +120,10 @@ type outputFile struct {
 	isStarted bool
 }
 
-// openOutput returns nil for an empty path. It refuses to write over an input.
-func openOutput(flag, path string, inputs []string) (*outputFile, error) {
+// openOutput returns nil for an empty path.
+func openOutput(flag, path string) (*outputFile, error) {
 	if path == "" {
 		return nil, nil
-	}
-	if slices.ContainsFunc(inputs, func(input string) bool { return isSameFile(path, input) }) {
-		return nil, fmt.Errorf("%s %s would replace a file that this run uses\nname another", flag, path)
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
 	if err != nil {

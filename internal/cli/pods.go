@@ -86,7 +86,7 @@ func (f *podFlags) printJob(plan shard.Plan, flags *loadFlags, o load.Options) e
 			return err
 		}
 		for _, name := range slices.Sorted(maps.Keys(job.Secret)) {
-			if err := raw.SaveSecret("secret/"+name, job.Secret[name]); err != nil {
+			if err := raw.Save(rundir.File{Name: "secret/" + name, Kind: rundir.KindSecret}, job.Secret[name]); err != nil {
 				return err
 			}
 		}

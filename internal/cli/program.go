@@ -150,7 +150,7 @@ func (f *programFlags) load(cmd *cobra.Command, config *tls.Config, usualRate fl
 	}
 	// Browsers and Go's own client ask for it, and a service's cost is not real without it.
 	traffic.Defaults{Header: traffic.Header{{Name: "Accept-Encoding", Value: "gzip"}}}.Apply(o.Requests)
-	return o, nil
+	return o, guardRequests(cmd, o.Requests)
 }
 
 // consent asks before a program is run many times.

@@ -22,9 +22,15 @@ const Format = 1
 
 const (
 	manifestName = "run.json"
-	keptRuns     = 20
-	// A folder this young may belong to a run that is still going.
-	youngRun = 6 * time.Hour
+	resultName   = "result.json"
+	// PatchName is the file in which fix keeps its patch.
+	PatchName = "fix.patch"
+)
+
+// A run holds source, requests and what programs printed, so only its owner may read it.
+const (
+	dirMode  fs.FileMode = 0o700
+	fileMode fs.FileMode = 0o600
 )
 
 // A Manifest says what a run folder holds.
@@ -82,19 +88,14 @@ func (d *Dir) Path() string { return d.path }
 
 // Save adds a file to the folder, or replaces one that was saved before.
 func (d *Dir) Save(file File, content []byte) error {
-	return d.add(file, func(path string) error { return os.WriteFile(path, content, 0o666) })
-}
-
-// SaveSecret is Save for a file that only its owner may read.
-func (d *Dir) SaveSecret(name string, content []byte) error {
-	return d.add(File{Name: name, Kind: KindSecret}, func(path string) error { return os.WriteFile(path, content, 0o600) })
+	return d.add(file, func(path string) error { return os.WriteFile(path, content, fileMode) })
 }
 
 // Move is like Save for a temporary file, which may be large.
 func (d *Dir) Move(file File, from string) error {
 	return d.add(file, func(path string) error {
 		if os.Rename(from, path) == nil {
-			return nil
+			return os.Chmod(path, fileMode)
 		}
 		defer os.Remove(from)
 		return copyFile(from, path) // it is on another device
@@ -107,7 +108,7 @@ func copyFile(from, to string) error {
 		return err
 	}
 	defer source.Close()
-	copied, err := os.Create(to)
+	copied, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode)
 	if err != nil {
 		return err
 	}
@@ -125,7 +126,7 @@ func (d *Dir) add(file File, write func(path string) error) error {
 		}
 		d.manifest.Files = append(d.manifest.Files, file)
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), dirMode); err != nil {
 		return err
 	}
 	return errors.Join(write(path), d.writeManifest())
@@ -136,7 +137,16 @@ func (d *Dir) writeManifest() error {
 	if err != nil {
 		return err
 	}
-	return edit.WriteFile(filepath.Join(d.path, manifestName), append(content, '\n'))
+	next, err := os.CreateTemp(d.path, ".hotline-") // which is private, whatever the last one was
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", filepath.Join(d.path, manifestName), errors.Unwrap(err))
+	}
+	defer os.Remove(next.Name())
+	_, err = next.Write(append(content, '\n'))
+	if err = errors.Join(err, next.Sync(), next.Close()); err != nil {
+		return err
+	}
+	return os.Rename(next.Name(), filepath.Join(d.path, manifestName))
 }
 
 // ReadManifest returns the manifest of the run folder at path.
@@ -154,47 +164,6 @@ func ReadManifest(path string) (Manifest, error) {
 		return Manifest{}, fmt.Errorf("%s has format %d, which needs a newer hotline", name, m.Format)
 	}
 	return m, nil
-}
-
-func reuse(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	earlier, err := ReadManifest(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
-	}
-	for _, f := range earlier.Files {
-		if filepath.IsLocal(f.Name) {
-			os.Remove(filepath.Join(path, f.Name))
-		}
-	}
-	return path, os.MkdirAll(path, 0o777)
-}
-
-func createInCache() (string, error) {
-	cache, err := os.UserCacheDir()
-	runs := filepath.Join(cache, "hotline", "runs")
-	if err != nil || os.MkdirAll(runs, 0o700) != nil {
-		// Containers often have no home; that is no reason to stop.
-		return os.MkdirTemp("", "hotline-run-")
-	}
-	prune(runs, time.Now())
-	return os.MkdirTemp(runs, time.Now().UTC().Format("20060102-150405-"))
-}
-
-// prune removes the oldest runs, so that with the next one keptRuns remain.
-func prune(runs string, now time.Time) {
-	entries, _ := os.ReadDir(runs) // sorted by name, and so by time
-	for _, entry := range entries[:max(0, len(entries)-keptRuns+1)] {
-		path := filepath.Join(runs, entry.Name())
-		m, err := ReadManifest(path)
-		finished := slices.ContainsFunc(m.Files, func(f File) bool { return f.Kind == KindResult })
-		if err == nil && (finished || now.Sub(m.Started) > youngRun) {
-			os.RemoveAll(path)
-		}
-	}
 }
 
 // The kinds of file in a run folder, besides profiles, whose kind is their own.
@@ -216,5 +185,5 @@ func (d *Dir) SaveResult(r result.Report) error {
 		return err
 	}
 	d.markAsLast()
-	return d.Save(File{Name: "result.json", Kind: KindResult}, text)
+	return d.Save(File{Name: resultName, Kind: KindResult}, text)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -87,4 +88,61 @@ func TestADamagedManifestCostsNoOtherFile(t *testing.T) {
 			t.Fatalf("after %s: %v", content, err)
 		}
 	})
+}
+
+func TestPruneSparesARunThatIsAnInput(t *testing.T) {
+	home := t.TempDir()
+	for _, name := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
+		t.Setenv(name, home)
+	}
+	runs, _ := runsInCache()
+	for i := range keptRuns + 1 {
+		mustCreate(t, filepath.Join(runs, fmt.Sprintf("%02d", i)), File{Name: "profiles/cpu.pprof"}, File{Name: resultName, Kind: KindResult})
+	}
+	link := filepath.Join(home, "link")
+	if err := os.Symlink(filepath.Join(runs, "00/profiles/cpu.pprof"), link); err != nil {
+		t.Skip(err)
+	}
+	Hold(link, home, "missing")
+	if mustCreate(t, ""); !exists(link) || exists(runs, "01") {
+		t.Errorf("00: %t, 01: %t", exists(link), exists(runs, "01"))
+	}
+	if prune(runs, time.Now().Add(2*youngRun)); exists(runs, "00") {
+		t.Error("a run is held for ever")
+	}
+}
+
+func TestARunIsPrivate(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no such modes")
+	}
+	must := func(errs ...error) {
+		t.Helper()
+		if err := errors.Join(errs...); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for name, before := range map[string]map[string]string{
+		"new":     nil,
+		"empty":   {},
+		"earlier": {manifestName: `{"format": 1, "command": "fix", "files": [{"name": "profiles/a"}]}`, "profiles/a": ""},
+		"shared":  {"mine": ""},
+	} {
+		dir, trace, binary := filepath.Join(t.TempDir(), "run"), filepath.Join(t.TempDir(), "trace"), filepath.Join(t.TempDir(), "binary")
+		if before != nil {
+			must(os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755))
+		}
+		for file, content := range before {
+			must(os.MkdirAll(filepath.Dir(filepath.Join(dir, file)), 0o755), os.WriteFile(filepath.Join(dir, file), []byte(content), 0o644))
+		}
+		must(os.WriteFile(trace, nil, 0o644), os.WriteFile(binary, nil, 0o755))
+		d := mustCreate(t, dir, File{Name: "profiles/a"})
+		_, err := d.KeepBinary(binary)
+		must(err, d.Move(File{Name: "traces/a"}, trace), filepath.Walk(dir, func(path string, info os.FileInfo, err error) error {
+			if isTheUsers := name == "shared" && path == dir; info.Name() != "mine" && (info.Mode().Perm()&0o077 != 0) != isTheUsers {
+				t.Errorf("%s: %s has the mode %v", name, path, info.Mode())
+			}
+			return err
+		}))
+	}
 }

@@ -32,7 +32,7 @@ func (d *Dir) KeepBinary(path string) (string, error) {
 	d.kept[path] = fmt.Sprintf("bin/%d-%s", d.binaries, filepath.Base(path))
 	return d.kept[path], d.add(File{Name: d.kept[path], Kind: KindBinary}, func(to string) error {
 		if os.Link(path, to) == nil {
-			return nil
+			return os.Chmod(to, 0o700) // the original has the same mode, and is still to be run
 		}
 		return copyFile(path, to)
 	})

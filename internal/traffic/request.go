@@ -19,7 +19,9 @@ type Request struct {
 	URL    *url.URL // absolute, with the scheme http or https
 	Header Header
 	Body   []byte
-	At     time.Time // when it was recorded, if it was
+	// BodyFile is where a file of targets took the body from, if it did.
+	BodyFile string
+	At       time.Time // when it was recorded, if it was
 }
 
 // A Field is one line of a header.

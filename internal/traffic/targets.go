@@ -18,7 +18,7 @@ import (
 
 // parseTargets reads either of vegeta's formats. Body files are also looked for in dir.
 func parseTargets(text []byte, format Format, dir string) ([]Request, error) {
-	p := targetParser{dir: dir, bodies: map[string][]byte{}}
+	p := targetParser{dir: dir, bodies: map[string]bodyFile{}}
 	number := 0
 	for line := range bytes.Lines(text) {
 		number++
@@ -45,8 +45,13 @@ func parseTargets(text []byte, format Format, dir string) ([]Request, error) {
 
 type targetParser struct {
 	dir      string
-	bodies   map[string][]byte // by path, so that targets share one copy
+	bodies   map[string]bodyFile // by the path as written, so that targets share one copy
 	requests []Request
+}
+
+type bodyFile struct {
+	path    string
+	content []byte
 }
 
 func (p *targetParser) httpLine(content []byte) error {
@@ -137,17 +142,20 @@ func (p *targetParser) bodyLine(path string) error {
 	case path == "" || path == "-":
 		return errors.New("@ needs the path of a file, as in @body.json")
 	}
-	if last.Body = p.bodies[path]; last.Body != nil {
-		return nil
+	body, known := p.bodies[path]
+	if !known {
+		var err error
+		body.path = path
+		if body.content, err = ReadBody(path); errors.Is(err, fs.ErrNotExist) && !filepath.IsAbs(path) {
+			body.path = filepath.Join(p.dir, path)
+			body.content, err = ReadBody(body.path)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot read the body: %w; name a file from the current directory or from that of the targets", err)
+		}
+		p.bodies[path] = body
 	}
-	body, err := ReadBody(path)
-	if errors.Is(err, fs.ErrNotExist) && !filepath.IsAbs(path) {
-		body, err = ReadBody(filepath.Join(p.dir, path))
-	}
-	if err != nil {
-		return fmt.Errorf("cannot read the body: %w; name a file from the current directory or from that of the targets", err)
-	}
-	last.Body, p.bodies[path] = body, body
+	last.Body, last.BodyFile = body.content, body.path
 	return nil
 }
 

@@ -63,6 +63,7 @@ func Run(ctx context.Context, o Options) (err error) {
 			return err
 		}
 	}
+	rundir.Hold(v.Dir)
 	if v.Manifest, err = rundir.ReadManifest(v.Dir); errors.Is(err, os.ErrNotExist) {
 		return fmt.Errorf("%s is not the folder of a run, as it has no run.json\nname one that --out made, or none for the last run", v.Dir)
 	} else if err != nil {
