@@ -168,8 +168,8 @@ func (f *mirrorFlags) options(cmd *cobra.Command, args []string) (o mirror.Optio
 			return o, fmt.Errorf("--%s: %w", flag.name, err)
 		}
 	}
-	if o.Writes && o.New != nil && o.Old.String() == o.New.String() {
-		return o, errors.New("--old and --new are the same, so with --writes it would get each write twice")
+	if o.Writes && o.New != nil && mirror.MayBeOne(cmd.Context(), o.Old, o.New) {
+		return o, errors.New("--old and --new are the same server, so with --writes it would get each write twice\ngive each build a port of its own")
 	}
 	if o.Format, err = f.requests.parseFormat(); err != nil {
 		return o, err

@@ -27,19 +27,30 @@ type Answer struct {
 	Header, Trailer http.Header
 	Body            []byte
 	TooLarge, Cut   bool
+	Digest          uint64 // of a body that is too large
 	Failure         string
 	Took            time.Duration
 }
 
 var signIn = regexp.MustCompile(`(?i)log[-_]?[io]n|sign[-_]?in|\bsso\b|auth`)
 
-// isRefusal includes being sent to sign in.
-func (a Answer) isRefusal() bool {
-	return a.Status >= 400 || a.Status >= 300 && signIn.MatchString(a.Header.Get("Location"))
+// refuses includes sending a request to sign in, or to the same place over TLS.
+func (a Answer) refuses(request traffic.Request) bool {
+	if a.Status < 300 || a.Status >= 400 {
+		return a.Status >= 400
+	}
+	location := a.Header.Get("Location")
+	to, err := url.Parse(location)
+	return signIn.MatchString(location) || err == nil && to.Scheme == "https" && to.Hostname() == request.URL.Hostname() && to.Path == request.URL.Path
 }
 
 // Size is about the memory that a takes.
 func (a Answer) Size() int { return 400 + 100*len(a.Header) + cap(a.Body) }
+
+// head returns a with only its status and header left to compare.
+func (a Answer) head() Answer {
+	return Answer{Status: a.Status, Header: a.Header, TooLarge: true}
+}
 
 func (a Answer) reply() replies.Reply {
 	if a.Failure != "" {
@@ -110,15 +121,17 @@ func (b *Build) AskAgain(ctx context.Context, request traffic.Request) Answer {
 		return Answer{Failure: failureOf(err)}
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, b.options.MaxBody+1))
-	if ctx.Err() != nil {
+	const mostHashed = 1 << 30 // as a body may be endless
+	body := &keeper{ReadCloser: response.Body, limit: b.options.MaxBody, length: -1}
+	_, _ = io.Copy(io.Discard, io.LimitReader(body, mostHashed)) // the keeper knows whether it ended
+	got := body.kept()
+	if ctx.Err() != nil && !got.isTooLarge {
 		return Answer{Failure: failureOf(ctx.Err())}
 	}
-	a := Answer{Status: response.StatusCode, Header: withoutHops(response.Header), Trailer: response.Trailer, Body: body, Cut: err != nil}
-	if a.TooLarge = int64(len(body)) > b.options.MaxBody; a.TooLarge {
-		a.Body = nil
+	return Answer{
+		Status: response.StatusCode, Header: withoutHops(response.Header), Trailer: response.Trailer,
+		Body: got.data, TooLarge: got.isTooLarge, Digest: got.digest, Cut: !got.isWhole,
 	}
-	return a
 }
 
 // withoutHops removes what a proxy does not pass on, since the old build's answer has been through one.

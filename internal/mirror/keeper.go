@@ -1,12 +1,13 @@
 package mirror
 
 import (
+	"hash/maphash"
 	"io"
 	"sync"
 	"time"
 )
 
-// A keeper keeps a copy of a body as it passes, up to a limit.
+// A keeper keeps a copy of a body as it passes, up to a limit, and beyond that its hash.
 type keeper struct {
 	io.ReadCloser
 	limit, length int64 // length is -1 if it is not known
@@ -14,11 +15,13 @@ type keeper struct {
 	mu   sync.Mutex // net/http may still be sending a request whose reply has ended
 	body keptBody
 	read int64
+	hash maphash.Hash // of a body over the limit
 }
 
 type keptBody struct {
 	data                []byte
 	isWhole, isTooLarge bool
+	digest              uint64        // if it is too large
 	waited              time.Duration // in reading it
 	err                 error
 }
@@ -31,7 +34,12 @@ func (k *keeper) Read(p []byte) (int, error) {
 	k.read += int64(n)
 	b := &k.body
 	if b.isTooLarge = k.read > k.limit; b.isTooLarge {
-		b.data = nil
+		if k.read-int64(n) <= k.limit {
+			k.hash.SetSeed(seed)
+			k.hash.Write(b.data)
+		}
+		k.hash.Write(p[:n])
+		b.data, b.digest = nil, k.hash.Sum64()
 	} else {
 		b.data = append(b.data, p[:n]...)
 	}

@@ -137,9 +137,11 @@ func (p *proxy) rewrite(r *httputil.ProxyRequest) {
 		r.Out.Header.Set("X-Forwarded-For", strings.Join(append(slices.Clone(r.In.Header["X-Forwarded-For"]), client), ", "))
 	}
 	passageOf(r.In).sent = r.Out
-	if user := p.old.URL.User; user != nil {
+	if user := p.old.URL.User; user != nil || (traffic.Request{Method: r.Out.Method}).MayWrite() {
 		r.Out = r.Out.Clone(r.Out.Context())
-		r.Out.Header.Set("Authorization", traffic.BasicOf(user))
+		if traffic.NeverResend(r.Out.Header); user != nil {
+			r.Out.Header.Set("Authorization", traffic.BasicOf(user))
+		}
 	}
 }
 
@@ -186,7 +188,7 @@ func (p *proxy) finish(r *http.Request, pass *passage) {
 	case isHeld:
 		p.Count(func(m *result.Mirror) { m.HeldBack++ })
 	case !p.copies.offer(exchange{request, Answer{
-		Status: pass.old.StatusCode, Header: pass.old.Header, Trailer: pass.old.Trailer, Body: got.data, TooLarge: got.isTooLarge, Cut: !got.isWhole, Took: pass.waited + got.waited,
+		Status: pass.old.StatusCode, Header: pass.old.Header, Trailer: pass.old.Trailer, Body: got.data, TooLarge: got.isTooLarge, Digest: got.digest, Cut: !got.isWhole, Took: pass.waited + got.waited,
 	}}):
 		p.Count(func(m *result.Mirror) { m.Dropped++ })
 	}

@@ -12,6 +12,9 @@ import (
 	"github.com/hotline/hotline/internal/traffic"
 )
 
+// StoppedEarly is why a part of a file is used if its replay is ended.
+const StoppedEarly = "the replay ended before the file did; let it run to the end, with --speed 0 if that takes too long"
+
 func (m *mirror) replay(ctx context.Context) (began bool, err error) {
 	file, err := traffic.Open(m.Replay, m.Format)
 	if err != nil {
@@ -28,7 +31,7 @@ func (m *mirror) replay(ctx context.Context) (began bool, err error) {
 	defer cancel()
 
 	var read int64
-	note := Pace(ctx, m.Options, m.Sendable(m.Options, file.Requests(), &read), func(_ int, request traffic.Request) {
+	note, isAll := Pace(ctx, m.Options, m.Sendable(m.Options, file.Requests(), &read), func(_ int, request traffic.Request) {
 		if old := m.old.Ask(asking, request); old.Failure != "" && asking.Err() != nil {
 			m.Count(func(r *result.Mirror) { r.Dropped++ })
 		} else if old.Failure != "" {
@@ -40,7 +43,9 @@ func (m *mirror) replay(ctx context.Context) (began bool, err error) {
 	if read == 0 && ctx.Err() == nil {
 		return false, file.Empty()
 	}
-	m.NoteFile(file, note)
+	if m.NoteFile(file, note); !isAll {
+		m.NotePartial(StoppedEarly)
+	}
 	return true, nil
 }
 
@@ -65,21 +70,24 @@ func (j *Judge) NoteFile(file *traffic.File, note string) {
 	if file.Damaged > 0 {
 		j.Warn(file.DamageNote())
 	}
+	if file.IsMuchLost {
+		j.NotePartial(file.LossNote())
+	}
 	if note != "" {
 		j.Warn(note)
 	}
 }
 
 // Pace calls send with each request and its number, when it is due, until ctx ends. It returns
-// once all calls have, with a note if they fell behind.
-func Pace(ctx context.Context, o Options, requests iter.Seq[traffic.Request], send func(int, traffic.Request)) (note string) {
+// once all calls have, with a note if they fell behind, and whether the requests ran out.
+func Pace(ctx context.Context, o Options, requests iter.Seq[traffic.Request], send func(int, traffic.Request)) (note string, isAll bool) {
 	var sending errgroup.Group
 	if sending.SetLimit(o.Concurrency); o.InOrder {
 		sending.SetLimit(1)
 	}
 	var first time.Time
 	var behind time.Duration
-	start, n := time.Now(), 0
+	start, n, isAll := time.Now(), 0, true
 	for request := range requests {
 		if first.IsZero() {
 			first = request.At
@@ -93,7 +101,7 @@ func Pace(ctx context.Context, o Options, requests iter.Seq[traffic.Request], se
 				}
 			}
 		}
-		if ctx.Err() != nil {
+		if isAll = ctx.Err() == nil; !isAll {
 			break
 		}
 		number := n
@@ -101,7 +109,7 @@ func Pace(ctx context.Context, o Options, requests iter.Seq[traffic.Request], se
 		sending.Go(func() error { send(number, request); return nil })
 	}
 	if _ = sending.Wait(); behind > max(time.Second, time.Since(start)/10) {
-		return fmt.Sprintf("The replay ended %v behind the recorded pace. If the builds can take more, raise -c.", behind.Round(time.Second))
+		return fmt.Sprintf("The replay ended %v behind the recorded pace. If the builds can take more, raise -c.", behind.Round(time.Second)), isAll
 	}
-	return ""
+	return "", isAll
 }

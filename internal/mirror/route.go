@@ -2,9 +2,7 @@ package mirror
 
 import (
 	"hash/maphash"
-	"maps"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/hotline/hotline/internal/replies"
@@ -15,8 +13,10 @@ const (
 	// Where the builds differ in a field, the old one is asked again, until it differs from itself there
 	// or has repeated itself asksInARow times. That is done for so many requests of a route.
 	asksInARow, requestsPerField, requestsForStatus = 6, 24, 200
-	// A small map comes out in the same order seven times in eight.
-	asksAboutOrder = 40
+	// A small map comes out in the same order seven times in eight, and a field may be missing as seldom.
+	asksAboutRare = 40
+	// A field's shape is not asked about again once it has stood still for so many requests, and never varied.
+	plainlySteady = 8
 	// A field that has varied for so many requests, and never stood still, is not asked about again.
 	plainlyNoise = 6
 )
@@ -27,9 +27,11 @@ type route struct {
 	replies.Comparer
 	// failures are the requests that only the old build answered.
 	failures replies.Comparer
-	fields   map[string]*evidence
+	fields   map[replies.Aspect]*evidence
 	compared int64
-	sample   replies.Reply // one of the old build's, to tell how much of it is masked
+	// unequal counts the successes whose bodies were not the same bytes, and sample is one of the old build's, to tell how much of them is masked.
+	unequal int64
+	sample  replies.Reply
 }
 
 // evidence says whether a field varies by itself.
@@ -48,50 +50,60 @@ func (e *evidence) isNoise() bool {
 	return e.varied > 0 && chance > significance
 }
 
+var status = replies.ValueOf("status")
+
 var seed = maphash.MakeSeed()
 
 func idOf(request traffic.Request) uint64 {
 	return maphash.String(seed, request.URL.RequestURI()) ^ maphash.Bytes(seed, request.Body)
 }
 
-// doubts returns the fields in which two replies differ: those that are known to vary for this request, and those to ask about.
-func (r *route) doubts(request uint64, old, new replies.Reply) (varying, open []string) {
+// unmasked returns the aspects in which two replies differ: those that are known to vary for this request, and those to ask about.
+func (r *route) unmasked(request uint64, old, new replies.Reply) (varying, open []replies.Aspect) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, field := range r.Unmasked(old, new) {
-		if r.fields[field] == nil && len(r.fields) < mostFields {
-			r.fields[field] = &evidence{variedFor: map[uint64]bool{}}
+	for _, a := range r.Unmasked(old, new) {
+		if r.fields[a] == nil && len(r.fields) < mostFields {
+			r.fields[a] = &evidence{variedFor: map[uint64]bool{}}
 		}
-		switch e := r.fields[field]; {
+		switch e := r.fields[a]; {
 		case e == nil:
 		case e.variedFor[request]:
-			varying = append(varying, field)
-		case e.varied+e.stable < requestsPerField, field == "status" && e.varied+e.stable < requestsForStatus:
-			open = append(open, field)
+			varying = append(varying, a)
+		case a.IsShape() && e.varied == 0 && e.stable >= plainlySteady:
+		case e.varied+e.stable < requestsPerField, a == status && e.varied+e.stable < requestsForStatus:
+			open = append(open, a)
 		}
 	}
 	return varying, open
 }
 
-// learn books what further answers of the old build have shown of the open fields, and returns those that vary.
-func (r *route) learn(request uint64, open []string, own *replies.Comparer) (varying []string) {
+// learn books what further answers of the old build have shown of the open aspects, and returns those that vary.
+// What is masked in unseen was not in those answers as it was in the first, so they cannot show that it stands still.
+func (r *route) learn(request uint64, open []replies.Aspect, own, unseen *replies.Comparer) (varying []replies.Aspect) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.Mask(slices.DeleteFunc(own.Noise(), func(field string) bool { return !replies.IsOrder(field) }))
-	for _, field := range open {
-		e := r.fields[field]
-		if !own.IsBlind(field) {
-			e.stable++
+	for _, a := range own.Masks() {
+		if a.IsOrder() {
+			r.Mask(a)
+		}
+	}
+	for _, a := range open {
+		e := r.fields[a]
+		if !own.IsBlind(a) {
+			if !unseen.IsBlind(replies.ValueOf(a.Field)) {
+				e.stable++
+			}
 			continue
 		}
-		if varying = append(varying, field); !e.variedFor[request] {
+		if varying = append(varying, a); !e.variedFor[request] {
 			e.varied++
 		}
-		if field == "status" { // one bad moment must not mask it for good
+		if a == status { // one bad moment must not mask it for good
 			continue
 		}
 		if e.variedFor[request] = true; e.varied >= plainlyNoise && e.stable == 0 || e.varied+e.stable >= requestsPerField && e.isNoise() {
-			r.Mask([]string{field})
+			r.Mask(a)
 		}
 	}
 	return varying
@@ -100,12 +112,24 @@ func (r *route) learn(request uint64, open []string, own *replies.Comparer) (var
 // noise returns a comparer that masks all that is taken to vary. The caller holds the lock.
 func (r *route) noise() *replies.Comparer {
 	masks := &replies.Comparer{Ignore: r.Ignore}
-	masks.Mask(r.Noise())
-	masks.Mask(slices.DeleteFunc(slices.Collect(maps.Keys(r.fields)), func(field string) bool { return !r.fields[field].isNoise() }))
+	masks.Mask(r.Masks()...)
+	for a, e := range r.fields {
+		if e.isNoise() {
+			masks.Mask(a)
+		}
+	}
 	return masks
 }
 
-// isConfirmed reports whether the old build has been seen to stand still in a field. The caller holds the lock.
-func (r *route) isConfirmed(field string) bool {
-	return r.fields[field] != nil && r.fields[field].stable > 0
+// isConfirmed reports whether the old build has been seen to stand still in an aspect. The caller holds the lock.
+func (r *route) isConfirmed(a replies.Aspect) bool {
+	return r.fields[a] != nil && r.fields[a].stable > 0
+}
+
+// blind counts the responses that were compared with too much masked. The caller holds the lock.
+func (r *route) blind(masks *replies.Comparer) int64 {
+	if r.sample.Texts == nil || replies.SeesTooLittle(masks.Sight(r.sample)) || r.IsFull() {
+		return r.unequal
+	}
+	return 0
 }

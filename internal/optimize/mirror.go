@@ -25,6 +25,8 @@ type replayer struct {
 	paceNote string
 }
 
+const tooMuchToKeep = "only the first part of the file fits in memory; split it, or replay it to --old and --new"
+
 // A pass is the replay of all requests to one fresh process.
 type pass struct {
 	answers []mirror.Answer
@@ -35,7 +37,8 @@ type pass struct {
 
 // MirrorSource builds a service at a revision and in the working tree, and replays a file to each. They may
 // want the same port, so they run in turn: old, new and, if their answers differ, old again. Fresh processes
-// need no request to be sent twice, so a counter or a cache in them is compared too.
+// need no request to be sent twice, so a counter or a cache in them is compared too. A write may reach beyond its
+// process, so only the first two runs get those.
 func MirrorSource(ctx context.Context, options Options, base string, o mirror.Options) (*result.Mirror, error) {
 	file, err := traffic.Open(o.Replay, o.Format)
 	if err != nil {
@@ -54,6 +57,7 @@ func MirrorSource(ctx context.Context, options Options, base string, o mirror.Op
 	defer r.close()
 	if !isAll {
 		r.warn(traffic.PartNote(len(all)))
+		r.judge.NotePartial(tooMuchToKeep)
 	}
 	old, err := r.checkout(ctx, base)
 	if err != nil {
@@ -93,27 +97,32 @@ func (r *replayer) replayToBoth(ctx context.Context, old edit.Tree) (passes [2]*
 	sending, stop := r.mirror.Limit(ctx)
 	defer stop()
 	interrupted, ctx := ctx, context.WithoutCancel(ctx)
-	next := func(name string, tree edit.Tree) (*pass, error) {
-		p, err := r.replay(ctx, sending, name, tree)
+	next := func(name string, tree edit.Tree, sendsWrites bool) (*pass, error) {
+		p, err := r.replay(ctx, sending, name, tree, sendsWrites)
 		if sending = interrupted; interrupted.Err() != nil {
 			sending, r.mirror.Speed = ctx, 0
 		}
-		if p != nil {
+		if p != nil && p.sent < len(r.requests) {
+			r.judge.NotePartial(mirror.StoppedEarly)
 			r.requests = r.requests[:p.sent]
 		}
 		return p, err
 	}
-	if passes[0], err = next("the old build", old); err != nil || len(r.requests) == 0 {
+	if passes[0], err = next("the old build", old, true); err != nil || len(r.requests) == 0 {
 		return passes, cmp.Or(err, context.Cause(interrupted))
 	}
-	if passes[1], err = next("the new build", nil); passes[1] == nil {
+	if passes[1], err = next("the new build", nil, true); passes[1] == nil {
 		return passes, err
 	}
 	var baselines []*pass
+	compareOne, fewestBaselines := (*mirror.Judge).Compare, 1
+	if slices.ContainsFunc(r.requests, traffic.Request.MayWrite) {
+		compareOne, fewestBaselines = (*mirror.Judge).CompareByReads, 2
+	}
 	compare := func(j *mirror.Judge) *result.Mirror {
 		for i, request := range r.requests {
-			j.Compare(request, passes[0].answers[i], passes[1].answers[i], func(n int) (mirror.Answer, bool) {
-				if n == len(baselines) {
+			compareOne(j, request, passes[0].answers[i], passes[1].answers[i], func(n int) (mirror.Answer, bool) {
+				if n == len(baselines) || request.MayWrite() {
 					return mirror.Answer{}, false
 				}
 				return baselines[n].answers[i], true
@@ -123,9 +132,10 @@ func (r *replayer) replayToBoth(ctx context.Context, old edit.Tree) (passes [2]*
 	}
 	// A difference that many requests show, and that no run of the old build does, needs no more runs.
 	const mostBaselines, many = 4, 8
-	needsMore := func(d result.Difference) bool { return len(baselines) == 0 || d.Count < many }
-	for len(baselines) < mostBaselines && slices.ContainsFunc(compare(mirror.NewJudge(r.mirror)).Differences, needsMore) {
-		again, err := next("the old build again", old)
+	needsMore := func(d result.Difference) bool { return len(baselines) < fewestBaselines || d.Count < many }
+	hasReads := slices.ContainsFunc(r.requests, func(request traffic.Request) bool { return !request.MayWrite() })
+	for hasReads && len(baselines) < mostBaselines && slices.ContainsFunc(compare(mirror.NewJudge(r.mirror)).Differences, needsMore) {
+		again, err := next("the old build again", old, false)
 		if err != nil {
 			return passes, err
 		}
@@ -136,7 +146,7 @@ func (r *replayer) replayToBoth(ctx context.Context, old edit.Tree) (passes [2]*
 }
 
 // replay starts a version, and sends it the requests until sending ends. After a crash, it returns what it has.
-func (r *replayer) replay(ctx, sending context.Context, name string, tree edit.Tree) (*pass, error) {
+func (r *replayer) replay(ctx, sending context.Context, name string, tree edit.Tree, sendsWrites bool) (*pass, error) {
 	const mostKept = 512 << 20
 	r.Progress.Step(fmt.Sprintf("replaying %s to %s", result.Count(len(r.requests), "request"), name))
 	build, err := r.runner.WithAgent(ctx, gotool.Build{Tree: tree})
@@ -165,13 +175,16 @@ func (r *replayer) replay(ctx, sending context.Context, name string, tree edit.T
 	sending, stop := context.WithCancel(sending)
 	defer stop()
 	var kept, sent atomic.Int64
-	r.paceNote = mirror.Pace(sending, r.mirror, slices.Values(r.requests), func(n int, request traffic.Request) {
-		p.answers[n] = p.build.Ask(ctx, request)
+	r.paceNote, _ = mirror.Pace(sending, r.mirror, slices.Values(r.requests), func(n int, request traffic.Request) {
+		if sendsWrites || !request.MayWrite() {
+			p.answers[n] = p.build.Ask(ctx, request)
+		}
 		if sent.Add(1); kept.Add(int64(p.answers[n].Size())) > mostKept || i.IsOver() {
 			stop()
 		}
 	})
-	if p.sent = int(sent.Load()); kept.Load() > mostKept {
+	if p.sent = int(sent.Load()); p.sent < len(r.requests) && kept.Load() > mostKept {
+		r.judge.NotePartial(tooMuchToKeep)
 		r.warn(fmt.Sprintf("Only the first %s requests were used, as their answers fill %d MB.", result.Grouped(int64(p.sent)), mostKept>>20))
 	}
 	after, err := i.Vitals(ctx, false)

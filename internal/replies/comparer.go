@@ -20,79 +20,114 @@ type Comparer struct {
 	// MaxFields bounds the fields that are kept as different, and as noise. The default is 100,000.
 	MaxFields int
 
-	noise       map[string]bool
-	differences map[string]*result.Difference
-	order       []string
-	ignored     map[string]bool
-	excused     map[string]bool
+	noise    map[Aspect]bool
+	findings map[Aspect]*Finding
+	order    []Aspect
+	isFull   bool
+	ignored  map[string]bool
+	excused  map[string]bool
+}
+
+// A Finding is a difference in one aspect of a field.
+type Finding struct {
+	result.Difference
+	Aspect Aspect
+	// lost counts the replies in which only the old version had something there, and gained the reverse, masked or not.
+	lost, gained int
+}
+
+// IsGone reports whether a field that comes and goes in the old version never comes in the new one. No mask covers that.
+func (f Finding) IsGone() bool {
+	const beyondChance = 12
+	return f.lost >= beyondChance && f.gained == 0
 }
 
 // Learn takes two replies of one version to the same request, and masks what differs.
 func (c *Comparer) Learn(first, second Reply) {
-	for m := range mismatches(first, second, c.isUnordered) {
+	for m := range mismatches(first, second, c.isUnordered, true) {
 		if len(c.noise) >= c.maxFields() {
 			break
 		}
-		if !isExcused(m.field) {
-			c.Mask([]string{m.field})
+		if !isExcused(m.Field) {
+			c.Mask(m.Aspect, ValueOf(m.Field))
 		}
 	}
 }
 
 func (c *Comparer) maxFields() int { return cmp.Or(c.MaxFields, 100_000) }
 
-// Mask takes fields for noise.
-func (c *Comparer) Mask(fields []string) {
+// Mask takes aspects for noise.
+func (c *Comparer) Mask(aspects ...Aspect) {
 	if c.noise == nil {
-		c.noise = make(map[string]bool)
+		c.noise = make(map[Aspect]bool)
 	}
-	for _, field := range fields {
-		c.noise[field] = true
+	for _, a := range aspects {
+		c.noise[a.anywhere()] = true
 	}
 }
 
-// Unmasked returns the first fields in which two replies differ, and that are not known to be noise.
-func (c *Comparer) Unmasked(old, new Reply) (fields []string) {
+// Unmasked returns the first aspects in which two replies differ, and that are not known to be noise.
+func (c *Comparer) Unmasked(old, new Reply) (aspects []Aspect) {
 	const enough = 200
-	for m := range mismatches(old, new, c.isUnordered) {
-		if !isExcused(m.field) && !c.IsBlind(m.field) && !slices.Contains(fields, m.field) {
-			if fields = append(fields, m.field); len(fields) == enough {
+	for m := range mismatches(old, new, c.isUnordered, false) {
+		if !isExcused(m.Field) && !c.IsBlind(m.Aspect) && !slices.Contains(aspects, m.Aspect) {
+			if aspects = append(aspects, m.Aspect); len(aspects) == enough {
 				break
 			}
 		}
 	}
-	return fields
+	return aspects
 }
 
 func (c *Comparer) isUnordered(field string) bool {
-	return c.noise[orderOf(field)] || c.isIgnored(orderOf(field))
+	return c.noise[ValueOf(orderOf(field))] || c.isIgnored(orderOf(field))
 }
 
 // Compare books what differs between two versions' replies to a request.
 func (c *Comparer) Compare(request Subject, old, new Reply) { c.CompareExcept(request, old, new, nil) }
 
-// CompareExcept is Compare, less some fields that vary for this request alone.
-func (c *Comparer) CompareExcept(request Subject, old, new Reply, except []string) {
-	if c.differences == nil {
-		c.differences, c.ignored, c.excused = make(map[string]*result.Difference), make(map[string]bool), make(map[string]bool)
+// CompareExcept is Compare, less some aspects that vary for this request alone.
+func (c *Comparer) CompareExcept(request Subject, old, new Reply, except []Aspect) {
+	if c.findings == nil {
+		c.findings, c.ignored, c.excused = make(map[Aspect]*Finding), make(map[string]bool), make(map[string]bool)
 	}
-	seen := make(map[string]bool)
-	for m := range mismatches(old, new, c.isUnordered) {
+	seen := make(map[Aspect]bool)
+	for m := range mismatches(old, new, c.isUnordered, false) {
+		isMasked := c.isNoise(m.Aspect) || slices.Contains(except, m.Aspect)
 		switch {
-		case c.isNoise(m.field) || seen[m.field] || slices.Contains(except, m.field):
-		case isExcused(m.field):
-			c.excused[m.field] = true
-		case c.isIgnored(m.field):
+		case seen[m.anywhere()] || isMasked && !m.IsShape():
+		case isExcused(m.Field):
+			c.excused[m.Field] = true
+		case c.isIgnored(m.Field):
 			if len(c.ignored) < c.maxFields() {
-				c.ignored[m.field] = true
+				c.ignored[m.Field] = true
 			}
-		case c.differences[m.field] != nil:
-			c.differences[m.field].Count++
-		case len(c.order) < c.maxFields():
-			c.order = append(c.order, m.field)
-			c.differences[m.field] = &result.Difference{Field: m.field, Count: 1, Example: example(request, m)}
+		default:
+			c.book(request, m, isMasked)
 		}
-		seen[m.field] = true
+		seen[m.anywhere()] = true
+	}
+}
+
+func (c *Comparer) book(request Subject, m mismatch, isMasked bool) {
+	f := c.findings[m.Aspect]
+	if f == nil && len(c.order) >= c.maxFields() {
+		c.isFull = c.isFull || !isMasked
+		return
+	} else if f == nil {
+		f = &Finding{Difference: result.Difference{Field: m.Field}, Aspect: m.Aspect}
+		c.order, c.findings[m.Aspect] = append(c.order, m.Aspect), f
+	}
+	if f.Count == 0 && (!isMasked || f.lost == 0) {
+		f.Example = example(request, m)
+	}
+	if !isMasked {
+		f.Count++
+	}
+	if m.IsShape() && m.newShape.isNothing() && !m.oldShape.isNothing() {
+		f.lost++
+	} else if m.IsShape() && m.oldShape.isNothing() {
+		f.gained++
 	}
 }
 
@@ -108,9 +143,11 @@ func example(request Subject, m mismatch) result.DifferenceExample {
 	for from < min(len(e.Old), len(e.New)) && e.Old[from] == e.New[from] {
 		from++
 	}
-	show := func(value string) string {
-		switch {
-		case value != absent && traffic.IsSecret(m.field[strings.LastIndex(m.field, ".")+1:], value):
+	show := func(value string, of shape) string {
+		switch isSecret := value != absent && traffic.IsSecret(m.Field[strings.LastIndex(m.Field, ".")+1:], value); {
+		case isSecret && m.IsShape() && m.oldShape != shapeAbsent && m.newShape != shapeAbsent:
+			return traffic.Mask + " (" + string(of) + ")"
+		case isSecret:
 			return traffic.Mask
 		case from > longest-lead:
 			value = "…" + value[from-lead:]
@@ -120,7 +157,7 @@ func example(request Subject, m mismatch) result.DifferenceExample {
 		}
 		return strings.ToValidUTF8(value, "")
 	}
-	e.Old, e.New = show(e.Old), show(e.New)
+	e.Old, e.New = show(e.Old, m.oldShape), show(e.New, m.newShape)
 	return e
 }
 
@@ -135,8 +172,11 @@ func within(field string) []string {
 	return fields
 }
 
-func (c *Comparer) isNoise(field string) bool {
-	return slices.ContainsFunc(within(field), func(outer string) bool { return c.noise[outer] })
+func (c *Comparer) isNoise(a Aspect) bool {
+	if a.IsShape() {
+		return c.noise[a.anywhere()] || a.list != "" && c.isNoise(ValueOf(a.list))
+	}
+	return slices.ContainsFunc(within(a.Field), func(outer string) bool { return c.noise[ValueOf(outer)] })
 }
 
 var plain = strings.NewReplacer("[]", "", "[*]", "", "$.", "body.", "header:", "header.", "headers.", "header.")
@@ -151,21 +191,52 @@ func (c *Comparer) isIgnored(field string) bool {
 	})
 }
 
-// Differences returns those found so far that are not known to be noise, in the order in which they came.
-func (c *Comparer) Differences() (found []result.Difference) {
-	for _, field := range c.order {
-		if !c.isNoise(field) {
-			found = append(found, *c.differences[field])
+// Findings returns those so far that are not known to be noise, in the order in which they came.
+func (c *Comparer) Findings() (found []Finding) {
+	for _, a := range c.order {
+		if f := *c.findings[a]; f.IsGone() {
+			f.Count = f.lost
+			found = append(found, f)
+		} else if f.Count > 0 && !c.isNoise(a) {
+			found = append(found, f)
 		}
 	}
 	return found
 }
 
-// Forget drops the differences, and keeps what was learnt.
-func (c *Comparer) Forget() { c.differences, c.order, c.ignored = nil, nil, nil }
+// Differences returns the Findings, one for each field.
+func (c *Comparer) Differences() []result.Difference { return ByField(c.Findings()) }
 
-// Noise returns the fields that vary by themselves.
-func (c *Comparer) Noise() []string { return slices.Sorted(maps.Keys(c.noise)) }
+// ByField returns the commonest difference of each field.
+func ByField(findings []Finding) (differences []result.Difference) {
+	index := make(map[string]int)
+	for _, f := range findings {
+		if i, known := index[f.Field]; !known {
+			index[f.Field], differences = len(differences), append(differences, f.Difference)
+		} else if f.Count > differences[i].Count {
+			differences[i] = f.Difference
+		}
+	}
+	return differences
+}
+
+// IsFull reports whether a difference was left out, as there were more than MaxFields.
+func (c *Comparer) IsFull() bool { return c.isFull }
+
+// Forget drops the differences, and keeps what was learnt.
+func (c *Comparer) Forget() { c.findings, c.order, c.ignored, c.isFull = nil, nil, nil, false }
+
+// Masks returns the aspects that vary by themselves, in no order.
+func (c *Comparer) Masks() []Aspect { return slices.Collect(maps.Keys(c.noise)) }
+
+// Noise returns the fields of those.
+func (c *Comparer) Noise() (fields []string) {
+	for a := range c.noise {
+		fields = append(fields, a.Field)
+	}
+	slices.Sort(fields)
+	return slices.Compact(fields)
+}
 
 // Ignored returns the fields that differed with the user's leave.
 func (c *Comparer) Ignored() []string { return slices.Sorted(maps.Keys(c.ignored)) }
@@ -177,7 +248,7 @@ func (c *Comparer) Excused() []string { return slices.Sorted(maps.Keys(c.excused
 func (c *Comparer) Sight(r Reply) (compared, all int) {
 	for name, text := range r.Texts {
 		eachPart(name, text, 0, func(field string) {
-			if all++; !c.IsBlind(field) {
+			if all++; !c.IsBlind(ValueOf(field)) {
 				compared++
 			}
 		})
@@ -188,8 +259,5 @@ func (c *Comparer) Sight(r Reply) (compared, all int) {
 // SeesTooLittle reports whether so little of the sight is left that an agreement says nothing.
 func SeesTooLittle(compared, all int) bool { return 5*compared < all }
 
-// IsOrder reports whether a field is the order of a list.
-func IsOrder(field string) bool { return strings.HasSuffix(field, orderOf("")) }
-
-// IsBlind reports whether a whole field, such as "body", is not compared.
-func (c *Comparer) IsBlind(field string) bool { return c.isNoise(field) || c.isIgnored(field) }
+// IsBlind reports whether an aspect is not compared.
+func (c *Comparer) IsBlind(a Aspect) bool { return c.isNoise(a) || c.isIgnored(a.Field) }

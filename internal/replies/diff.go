@@ -2,6 +2,7 @@ package replies
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -17,7 +18,11 @@ import (
 
 // A mismatch is a field with its two values. Fields are paths such as
 // "header.Vary", "body.items[].price" or "stdout:3:2", the second word of the third line.
-type mismatch struct{ field, old, new string }
+type mismatch struct {
+	Aspect
+	old, new           string
+	oldShape, newShape shape
+}
 
 const absent = "(absent)"
 
@@ -26,22 +31,27 @@ type differ struct {
 	yield func(mismatch) bool
 	// isUnordered reports whether a text's lines or an array's items come in any order.
 	isUnordered func(field string) bool
+	isLearning  bool // the replies are of one version
 	took        [2]time.Duration
+	list        string // whose items are being paired
 	stopped     bool
 }
 
 // orderOf is the field that differs if the same things come in another order.
 func orderOf(field string) string { return field + " order" }
 
-func mismatches(old, new Reply, isUnordered func(string) bool) iter.Seq[mismatch] {
+func mismatches(old, new Reply, isUnordered func(string) bool, isLearning bool) iter.Seq[mismatch] {
 	return func(yield func(mismatch) bool) {
-		d := differ{yield: yield, isUnordered: isUnordered, took: [2]time.Duration{old.Took, new.Took}}
+		d := differ{yield: yield, isUnordered: isUnordered, isLearning: isLearning, took: [2]time.Duration{old.Took, new.Took}}
 		if before, after := old.Values["status"], new.Values["status"]; before != after {
 			d.report("status", before, after) // all else follows from that
 			return
 		}
 		for _, name := range keys(old.Values, new.Values) {
-			d.compare(name, valueOf(old.Values, name), valueOf(new.Values, name))
+			before, oldShape := old.value(name)
+			if after, newShape := new.value(name); before != after {
+				d.reportShapes(name, before, after, oldShape, newShape)
+			}
 		}
 		for _, name := range keys(old.Texts, new.Texts) {
 			d.texts(name, old.Texts[name], new.Texts[name])
@@ -49,25 +59,34 @@ func mismatches(old, new Reply, isUnordered func(string) bool) iter.Seq[mismatch
 	}
 }
 
-func keys[V string | []byte | json.RawMessage](a, b map[string]V) []string {
+func keys[V string | []byte | json.RawMessage | []json.RawMessage](a, b map[string]V) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
 }
 
-func valueOf(values map[string]string, name string) string {
-	if value, ok := values[name]; ok {
-		return value
+// report is for values that differ.
+func (d *differ) report(field, old, new string) { d.reportShapes(field, old, new, "", "") }
+
+// reportShapes is for values that may also differ in shape.
+func (d *differ) reportShapes(field, old, new string, oldShape, newShape shape) {
+	m := mismatch{ValueOf(field), old, new, oldShape, newShape}
+	if oldShape != newShape {
+		m.shapes, m.list = [2]shape{min(oldShape, newShape), max(oldShape, newShape)}, d.list
 	}
-	return absent
+	d.stopped = d.stopped || !d.yield(m)
 }
 
-func (d *differ) compare(field, old, new string) {
-	if old != new {
-		d.report(field, old, new)
-	}
+// pairing notes that the items of a list are compared by their places, until the function that it returns is called.
+func (d *differ) pairing(list string) (done func()) {
+	outer := d.list
+	d.list = list
+	return func() { d.list = outer }
 }
 
-func (d *differ) report(field, old, new string) {
-	d.stopped = d.stopped || !d.yield(mismatch{field, old, new})
+func textOf(value json.RawMessage) string {
+	if len(value) == 0 {
+		return absent
+	}
+	return string(value)
 }
 
 func isJSON(text []byte) bool {
@@ -89,7 +108,9 @@ func (d *differ) texts(field string, old, new []byte) {
 		describe := func(text []byte) string {
 			return fmt.Sprintf("%d bytes; from byte %d, %.24q", len(text), at, text[at:])
 		}
-		d.report(field, describe(old), describe(new))
+		d.reportShapes(field, describe(old), describe(new), shapeOfText(old), shapeOfText(new))
+	case shapeOfText(old) != shapeOfText(new):
+		d.reportShapes(field, cmp.Or(string(old), "(empty)"), cmp.Or(string(new), "(empty)"), shapeOfText(old), shapeOfText(new))
 	default:
 		d.lines(field, strings.Split(string(old), "\n"), strings.Split(string(new), "\n"))
 	}
@@ -131,6 +152,7 @@ func (d *differ) lines(field string, old, new []string) {
 		d.report(field, describe(old), describe(new))
 		return
 	}
+	defer d.pairing(field)()
 	for i := 0; i < len(old) && !d.stopped; i++ {
 		switch line := field + ":" + strconv.Itoa(i+1); {
 		case old[i] == new[i]:
@@ -150,10 +172,8 @@ func (d *differ) json(field string, old, new json.RawMessage, depth int) {
 	old, new = bytes.TrimSpace(old), bytes.TrimSpace(new)
 	switch {
 	case bytes.Equal(old, new) || d.stopped:
-	case len(old) == 0:
-		d.report(field, absent, string(new))
-	case len(new) == 0:
-		d.report(field, string(old), absent)
+	case shapeOfJSON(old) != shapeOfJSON(new):
+		d.reportShapes(field, textOf(old), textOf(new), shapeOfJSON(old), shapeOfJSON(new))
 	case old[0] != new[0] || depth == deepestJSON:
 		d.report(field, string(old), string(new))
 	case old[0] == '{':
@@ -162,7 +182,9 @@ func (d *differ) json(field string, old, new json.RawMessage, depth int) {
 			d.json(field+"."+name, before[name], after[name], depth+1)
 		}
 	case old[0] == '[':
-		d.array(field, items(old), items(new), depth)
+		before, after := decode[[]json.RawMessage](old), decode[[]json.RawMessage](new)
+		d.itemShapes(field+"[]", before, after, depth+1, d.isLearning && len(before) != len(after))
+		d.array(field, textsOf(before), textsOf(after), depth)
 	case old[0] != '"' || decode[string](old) != decode[string](new):
 		d.report(field, string(old), string(new))
 	}
@@ -181,6 +203,7 @@ func (d *differ) array(field string, old, new []string, depth int) {
 	} else if !d.inOrder(field, old, new) {
 		return
 	}
+	defer d.pairing(field)()
 	for i := range old {
 		d.json(field+"[]", json.RawMessage(old[i]), json.RawMessage(new[i]), depth+1)
 	}
@@ -220,8 +243,8 @@ func alignByKey(old, new []string) (aligned []string) {
 	return aligned
 }
 
-func items(array json.RawMessage) (texts []string) {
-	for _, item := range decode[[]json.RawMessage](array) {
+func textsOf(items []json.RawMessage) (texts []string) {
+	for _, item := range items {
 		texts = append(texts, string(item))
 	}
 	return texts

@@ -4,6 +4,7 @@ package replies
 
 import (
 	"bytes"
+	"cmp"
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
@@ -31,6 +32,15 @@ type Reply struct {
 	Texts map[string][]byte
 	// Took is how long a program ran. A time that it prints may be its own only if it is no longer.
 	Took time.Duration
+
+	shapes map[string]shape // of the headers among Values
+}
+
+func (r Reply) value(name string) (string, shape) {
+	if value, ok := r.Values[name]; ok {
+		return value, cmp.Or(r.shapes[name], shapeText)
+	}
+	return absent, shapeAbsent
 }
 
 // A Text collects a body or an output in bounded memory.
@@ -66,7 +76,7 @@ var framing = map[string]bool{"Date": true, "Content-Length": true, "Transfer-En
 
 // Read reads a response to its end. The body is unpacked, as two compressors may pack it differently.
 func Read(response *http.Response) Reply {
-	r := Reply{Values: map[string]string{"status": strconv.Itoa(response.StatusCode)}}
+	r := Reply{Values: map[string]string{"status": strconv.Itoa(response.StatusCode)}, shapes: map[string]shape{}}
 	var body Text
 	if _, err := io.Copy(&body, response.Body); err != nil {
 		r.Values["error"] = "the body was cut short"
@@ -74,7 +84,7 @@ func Read(response *http.Response) Reply {
 	for _, header := range []http.Header{response.Header, response.Trailer} {
 		for name, values := range header {
 			if !framing[name] {
-				r.Values["header."+name] = strings.Join(values, ", ")
+				r.Values["header."+name], r.shapes["header."+name] = strings.Join(values, ", "), shapeOfHeader(name, values)
 			}
 		}
 	}

@@ -33,9 +33,10 @@ func isWord(text string) bool { return !separator.MatchString(text) }
 func (d *differ) words(field, old, new string) {
 	before, after := word.FindAllString(old, -1), word.FindAllString(new, -1)
 	if len(before) != len(after) {
-		d.report(field, old, new)
+		d.reportShapes(field, old, new, shapeOfText([]byte(old)), shapeOfText([]byte(new)))
 		return
 	}
+	defer d.pairing(field)()
 	number := 0
 	for i := range before {
 		if isWord(before[i]) {
@@ -50,7 +51,7 @@ func (d *differ) words(field, old, new string) {
 		case a != nil && b != nil && a[1] == b[1] && strings.HasPrefix(field, "stderr"):
 			d.report(sourceLines, old, new)
 		case isWord(before[i]):
-			d.report(field+":"+strconv.Itoa(number), old, new)
+			d.reportShapes(field+":"+strconv.Itoa(number), old, new, shapeOfWord(before[i], after[i]), shapeOfWord(after[i], before[i]))
 		default:
 			d.report(field, old, new)
 		}

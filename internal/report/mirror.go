@@ -64,6 +64,7 @@ func mirrorCounts(m *result.Mirror) [][]cell {
 		{"not copied", m.NotCopied, "upgrades, bodies over --max-body, or clients that left"},
 		{"too large", m.TooLarge, "the reply is over --max-body, and was not compared"},
 		{"unanswered", m.Unanswered, "by one build or the other"},
+		{"damaged", m.Damaged, "places in the file that could not be read"},
 		{"recorded", m.Recorded, ""},
 	} {
 		if row.count > 0 {

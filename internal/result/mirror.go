@@ -21,6 +21,8 @@ type Mirror struct {
 	Refused  int64 `json:"refused"` // of those compared, by both
 	Damaged  int64 `json:"damaged"` // in the file that was replayed
 	Recorded int64 `json:"recorded"`
+	// Partial says why only a part of the file was used, if so, and what to do about it.
+	Partial string `json:"partial,omitempty"`
 
 	Differences List[Difference] `json:"differences"`
 	Noise       List[Masked]     `json:"noise"`

@@ -71,10 +71,21 @@ func (r Request) With(fields Header) Request {
 	return r
 }
 
+// NeverResend hides the headers by which net/http takes a write to be safe to send again when a connection fails. They still go out, in small letters.
+func NeverResend(header http.Header) {
+	for _, name := range []string{"Idempotency-Key", "X-Idempotency-Key"} {
+		if values, ok := header[name]; ok {
+			delete(header, name)
+			header[strings.ToLower(name)] = values
+		}
+	}
+}
+
 // Standard returns r as net/http has it.
 func (r Request) Standard(ctx context.Context) *http.Request {
 	request := &http.Request{Method: r.Method, URL: r.URL, Header: r.Header.Without("Host", "Content-Length", "Transfer-Encoding").Standard()}
 	request.Host, _ = r.Header.Get("Host")
+	NeverResend(request.Header)
 	if len(r.Body) > 0 {
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(r.Body)), nil }
 		request.Body, _ = request.GetBody()
