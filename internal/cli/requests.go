@@ -25,6 +25,7 @@ type requestFlags struct {
 	body, post, put              string
 	contentType, auth            string
 	notes                        []string // on what was left out of the targets
+	shortfall                    string   // set if that is too much for a verdict on the rest
 	headers, cookies             []string
 	head, gzip, inChunks, writes bool
 }
@@ -135,6 +136,9 @@ func (f *requestFlags) readTargets(server *url.URL, header traffic.Header) ([]tr
 	}
 	if !isAll {
 		f.notes = append(f.notes, traffic.PartNote(all))
+	}
+	if !isAll || file.IsMuchLost || 2*int64(len(requests)) < int64(all)+file.Damaged+file.Upgrades {
+		f.shortfall = fmt.Sprintf("Much of %s was not sent, so it says little that the rest did well. Pass --writes if it was held back; else use a smaller or a whole recording.", file.Name)
 	}
 	return requests, nil
 }

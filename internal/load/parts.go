@@ -125,6 +125,6 @@ func (s *Sum) Result(t Thresholds) *result.Load {
 	for _, name := range slices.Sorted(maps.Keys(s.ofTarget)) {
 		out.ByTarget = append(out.ByTarget, s.ofTarget[name].row(name))
 	}
-	out.Thresholds = t.judge(&s.ledger, &out)
+	t.judge(&s.ledger, successesOf(maps.Values(s.statuses)), &out)
 	return &out
 }

@@ -46,7 +46,7 @@ func (r *run) summarise(generator result.Generator, stopped time.Duration, inter
 	out.Generator = generator
 	out.Generator.Late, out.Generator.Limits = l.ownLate, r.limits(out, stopped)
 	out.Warnings = r.notes(out)
-	out.Thresholds = r.Thresholds.judge(l, out)
+	r.Thresholds.judge(l, successesOf(slices.Values(l.byStatus[:])), out)
 	return out
 }
 

@@ -16,7 +16,7 @@ import (
 
 type merger struct {
 	first     record
-	isPartial bool // the shards did not all send for all of the time
+	isPartial bool // the shards did not all send once, for all of the time
 	sum       load.Sum
 	starts    map[int]time.Time // of the shards so far
 	notes     map[string][]int  // the shards that each is true of
@@ -42,7 +42,13 @@ func Merge(paths []string, thresholds load.Thresholds) (*result.Load, error) {
 	if len(m.starts) == 0 {
 		return nil, errors.New("the logs have no whole result of a pod" + cmp.Or(why, "\nwait until the Job has ended"))
 	}
-	out, pods := m.sum.Result(thresholds), m.first.Plan.Pods
+	pods := m.first.Plan.Pods
+	if m.isPartial || len(m.starts) < pods {
+		thresholds.Shortfall = "Not every shard sent its share once and on time, so the thresholds were not put to the load that was asked for. Run the Job again."
+	}
+	out := m.sum.Result(thresholds)
+	doubts := out.Warnings
+	out.Warnings = nil
 	out.Shards = &result.Shards{Of: pods}
 	for index := range pods {
 		if _, ok := m.starts[index]; !ok {
@@ -50,13 +56,7 @@ func Merge(paths []string, thresholds load.Thresholds) (*result.Load, error) {
 		}
 	}
 	if missing := out.Shards.Missing; len(missing) > 0 {
-		m.isPartial = true
 		out.Warnings = append(out.Warnings, fmt.Sprintf("Missing: %s, of %d. The figures are of the others alone.", name(missing), pods)+why)
-	}
-	for i, t := range out.Thresholds {
-		if m.isPartial && t.Status == result.GatePassed { // under less load than was asked for
-			out.Thresholds[i].Status = result.GateUnsure
-		}
 	}
 	const mostNotes = 12
 	for i, note := range slices.Sorted(maps.Keys(m.notes)) {
@@ -64,6 +64,7 @@ func Merge(paths []string, thresholds load.Thresholds) (*result.Load, error) {
 			out.Warnings = append(out.Warnings, "In "+name(m.notes[note])+": "+note)
 		}
 	}
+	out.Warnings = append(out.Warnings, doubts...)
 	return out, nil
 }
 
@@ -93,6 +94,7 @@ func (m *merger) add(r record) error {
 	case isKnown && earlier.Equal(r.Part.Start):
 		return nil // the same log twice
 	case isKnown:
+		m.isPartial = true
 		note("It ran twice, and only one run is counted.")
 		return nil
 	}
