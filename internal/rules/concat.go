@@ -156,7 +156,7 @@ func (p *builderPlan) collect(uses []inspector.Cursor) error {
 }
 
 // writtenByOneFunction rules out that a closure changes the string in the
-// middle of a statement, or reads it in the middle of a split one.
+// middle of a statement, or reads it in the middle of a split one or after a panic there.
 func (p *builderPlan) writtenByOneFunction() bool {
 	first := p.writes[0].statement
 	if slices.ContainsFunc(p.writes, func(w stringWrite) bool { return !source.SameFunction(first, w.statement) }) {
@@ -164,7 +164,7 @@ func (p *builderPlan) writtenByOneFunction() bool {
 	}
 	return !slices.ContainsFunc(p.reads, func(read inspector.Cursor) bool {
 		return !source.SameFunction(first, read) && slices.ContainsFunc(p.writes, func(w stringWrite) bool {
-			return w.reset && len(w.parts) > 0 && !pure(p.Package, w.statement.Node())
+			return w.reset && len(w.parts) > 0 && (!pure(p.Package, w.statement.Node()) || mayPanic(p.Package, w.parts...))
 		})
 	})
 }

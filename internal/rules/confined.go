@@ -77,7 +77,13 @@ func (check *confinement) value(c inspector.Cursor) error {
 		if c.ParentEdgeKind() == edge.IndexExpr_X && !addressEscapes(check.pkg, parent) {
 			return check.value(parent)
 		}
-	case *ast.SliceExpr, *ast.UnaryExpr, *ast.KeyValueExpr:
+	case *ast.SliceExpr:
+		// Only what stands in for a make is zeroed.
+		if check.pkg.Callee(check.since.Node()) != "make" && !staysWithin(check.pkg, parent) {
+			return fmt.Errorf("%s may reach past its length, into bytes that an earlier call left", brief(n))
+		}
+		return check.value(parent)
+	case *ast.UnaryExpr, *ast.KeyValueExpr:
 		return check.value(parent)
 	case *ast.CompositeLit:
 		if !hasMethods(check.pkg.Info.TypeOf(n), "Error") && !hasMethods(types.NewPointer(check.pkg.Info.TypeOf(n)), "Error") {

@@ -88,7 +88,7 @@ func (box *container) findOrigin(c inspector.Cursor) bool {
 				return true
 			}
 			box.origin.value = d.value.Node().(ast.Expr)
-			if literal, ok := box.origin.value.(*ast.CompositeLit); ok && box.origin.movable && source.Is[*types.Slice](v.Type()) && !slices.ContainsFunc(literal.Elts, needsLiteral) {
+			if literal, ok := box.origin.value.(*ast.CompositeLit); ok && box.origin.movable && source.Is[*types.Slice](v.Type()) && !slices.ContainsFunc(literal.Elts, needsLiteral) && !shadows(literal, v) {
 				box.origin.elements = len(literal.Elts)
 			}
 			return box.origin.elements > 0 || isEmptyContainer(pkg, box.origin.value)

@@ -27,11 +27,14 @@ var needlessConversion = &Rule{
 	After:  "if bytes.HasPrefix(line, []byte(\"#\")) {\n\tout = append(out, name...)\n}",
 	Traps: []string{
 		"The string was a snapshot, and the bytes change before they are used.",
+		"One append becomes several, or an Append function: where the whole did not fit, a part now overwrites the caller's spare capacity.",
+		"The bytes are a view of the bytes.Buffer that they are written to, which moves its contents first.",
 		"A wrapper overrides Write and inherits WriteString, so io.WriteString goes round it.",
 		"The buffer is reused, or its bytes are read, so that it cannot be a strings.Builder.",
 	},
 	Rewrite: "Calls the twin function, appends or writes without the temporary, drops a variable that only holds the copy, " +
-		"and builds a buffer that ends as a string in a strings.Builder.",
+		"and builds a buffer that ends as a string in a strings.Builder. A slice or Buffer that other code can see " +
+		"still gets the text in one step: room is made for all of it first, or it is put together on the stack.",
 	EdgeCases: []string{"\xff", "\ufffd", "é"},
 	signs:     convertingText,
 	match:     inOrder(eachNode(matchBuffer), eachNode(matchCopyVariable), matchConsumers, eachNode(matchRuneRange), eachNode(matchWrappedWrite)),
@@ -61,11 +64,17 @@ func matchConsumers(s site) []match {
 		if _, joins := found.temporary.(*ast.BinaryExpr); joins {
 			remedy, description = "Take the parts one by one, without joining them first.", "take the parts of a concatenation one by one"
 		}
+		if found.unless != "" {
+			remedy = strings.TrimSuffix(remedy, ".") + ", unless " + found.unless + "."
+		}
 		matches = append(matches, match{
 			anchor: found.temporary.Pos(), claims: claims,
 			summary: fmt.Sprintf("%s is a temporary, made only to be used once and thrown away.", brief(found.temporary)),
 			remedy:  remedy,
 			plan: func() ([]fix, error) {
+				if found.unless != "" {
+					return nil, errors.New("the rewrite would be wrong if " + found.unless)
+				}
 				return []fix{{description, func(r *source.Rewrite) {
 					again, _ := (&flipper{Rewrite: r}).consume(c)
 					replaceExpression(r, c, again.text, again.op)
@@ -78,7 +87,7 @@ func matchConsumers(s site) []match {
 
 // consume returns the expression at c without a temporary that it uses up.
 func (f *flipper) consume(c inspector.Cursor) (rewording, bool) {
-	if _, deferred := c.Parent().Node().(*ast.DeferStmt); deferred || c.ParentEdgeKind() == edge.GoStmt_Call || !f.Predeclared(c.Node().Pos(), "string", "byte", "len", "append", "int64") {
+	if _, deferred := c.Parent().Node().(*ast.DeferStmt); deferred || c.ParentEdgeKind() == edge.GoStmt_Call || !f.Predeclared(c.Node().Pos(), "string", "byte", "len", "append", "make", "int64") {
 		return rewording{}, false
 	}
 	var found rewording
@@ -93,6 +102,12 @@ func (f *flipper) consume(c inspector.Cursor) (rewording, bool) {
 			found = f.consumeCall(c, e)
 		}
 	}
+	// A comparison, unlike a call, may be made after a later call.
+	if mirrored[found.op] != token.ILLEGAL {
+		if later := firstEffect(f.Package, following(f.Package, c)); later != nil {
+			found.unless = brief(later) + " changes what is compared"
+		}
+	}
 	return found, found.text != "" && found.temporary != nil
 }
 
@@ -103,19 +118,16 @@ func (f *flipper) consumeCall(c inspector.Cursor, call *ast.CallExpr) rewording 
 		return f.roundTrip(c, call)
 	case callee == "len":
 		if terms := summands(pkg, first); len(terms) > 1 && isString(pkg.Info.TypeOf(first)) {
-			return rewording{"len(" + strings.Join(f.sources(terms), ") + len(") + ")", token.ADD, first}
+			return rewording{text: f.totalLength(terms), op: token.ADD, temporary: first}
 		}
 		return f.flip(first).within("len(%s)", token.ILLEGAL)
 	case callee == "append" && call.Ellipsis.IsValid() && types.Identical(pkg.Info.TypeOf(first), byteSlice):
-		if isPrefixOfOther(pkg, first) {
-			return f.flip(call.Args[1]).within("append("+escapeVerbs(f.Source(first))+", %s...)", token.ILLEGAL)
-		}
-		return f.appended(f.Source(first), call.Args[1])
+		return f.appended(c, call.Args[1])
 	case callee == "copy" && isBytes(pkg.Info.TypeOf(first)):
 		return f.flip(call.Args[1]).within("copy("+escapeVerbs(f.Source(first))+", %s)", token.ILLEGAL)
 	case callee == "bytes.Equal" && changesNothing(pkg, call):
 		left, right := f.asString(first), f.asString(call.Args[1])
-		return rewording{left.text + " == " + right.text, token.EQL, cmp.Or(left.temporary, right.temporary)}
+		return rewording{text: left.text + " == " + right.text, op: token.EQL, temporary: cmp.Or(left.temporary, right.temporary)}
 	case lastName(callee) == "Write" || lastName(callee) == "WriteString":
 		return f.written(c, call)
 	case callee == "bytes.NewReader" || callee == "bytes.NewBuffer":
@@ -137,16 +149,8 @@ func (f *flipper) consumeCall(c inspector.Cursor, call *ast.CallExpr) rewording 
 	return rewording{}
 }
 
-// isPrefixOfOther recognises b[:n], whose spare capacity may be in use. Appending
-// piece by piece would write to it, where one append that does not fit does not.
-func isPrefixOfOther(pkg *source.Package, dst ast.Expr) bool {
-	if v := pkg.Var(dst); v != nil {
-		if d, _ := declarationOf(pkg, v); d.value.Valid() {
-			dst = d.value.Node().(ast.Expr)
-		}
-	}
-	slice, ok := dst.(*ast.SliceExpr)
-	return ok && slice.High != nil && types.ExprString(slice.High) != "0"
+func (f *flipper) totalLength(terms []ast.Expr) string {
+	return "len(" + strings.Join(f.sources(terms), ") + len(") + ")"
 }
 
 // These only call Read, so the type of the reader makes no difference.
@@ -155,97 +159,40 @@ var plainReaders = strings.Fields(`encoding/json.NewDecoder encoding/csv.NewRead
 // roundTrip is for a conversion of text that was itself converted.
 func (f *flipper) roundTrip(c inspector.Cursor, conversion *ast.CallExpr) rewording {
 	pkg, inner := f.Package, conversion.Args[0]
+	recased, reader := caseMapping(pkg, inner) != "", pkg.Callee(c.Parent().Node())
 	switch to, from := pkg.Info.TypeOf(conversion), pkg.Info.TypeOf(inner); {
 	case isString(to) && isBytes(from) && types.Identical(to, types.Typ[types.String]):
-		return f.flip(inner)
+		return f.backToString(inner)
 	case !types.Identical(to, byteSlice) || !isString(from):
 	case hasPrefix(pkg.Callee(inner), "strconv.Itoa", "strconv.Format", "strconv.Quote"): // never empty, so never nil
-		return f.appended("nil", inner)
-	case pkg.Callee(inner) == "strings.ToLower" || pkg.Callee(inner) == "strings.ToUpper",
-		slices.Contains(readingFunctions, pkg.Callee(c.Parent().Node())) && changesNothing(pkg, c.Parent().Node()):
+		if hasPrefix(pkg.Callee(inner), "strconv.FormatFloat", "strconv.Quote") && showsCapacity(pkg, c) {
+			return f.formattedTo(scratch, inner).within("append([]byte(nil), %s...)", token.ILLEGAL)
+		}
+		return f.formattedTo("nil", inner)
+	case recased && !showsCapacity(pkg, c), slices.Contains(readingFunctions, reader) && reader != "cap" && changesNothing(pkg, c.Parent().Node()):
 		return f.flip(inner)
+	case recased && f.Allows("go1.21"):
+		if flipped := f.flip(inner); flipped.text != "" {
+			return flipped.within(f.Qualify(conversion.Pos(), "slices", "Clip")+"(%s)", token.ILLEGAL)
+		}
 	default:
 		return f.flip(inner).within("append([]byte{}, %s...)", token.ILLEGAL)
 	}
 	return rewording{}
 }
 
-var appendingTwins = map[string]string{
-	"strconv.Itoa": "AppendInt", "strconv.FormatInt": "AppendInt", "strconv.FormatUint": "AppendUint", "strconv.FormatFloat": "AppendFloat",
-	"strconv.FormatBool": "AppendBool", "strconv.Quote": "AppendQuote", "strconv.QuoteRune": "AppendQuoteRune",
-}
-
-// appended returns how to append text to dst, which is given as source.
-func (f *flipper) appended(dst string, text ast.Expr) rewording {
-	pkg := f.Package
-	call, _ := text.(*ast.CallExpr)
-	callee := pkg.Callee(text)
-	appending := func(function, args string) rewording {
-		return rewording{text: function + "(" + dst + ", " + args + ")", temporary: text}
+// backToString is for string(bytes), where those come from a string. With nothing
+// between the two conversions, the copy is what the code is after.
+func (f *flipper) backToString(bytes ast.Expr) rewording {
+	flipped := f.flip(bytes)
+	if flipped.temporary == nil || flipped.op == token.ADD || f.Package.Var(bytes) == nil && flipped.temporary != ast.Unparen(bytes) {
+		return flipped
 	}
-	if r, ok := runeOf(f.File, text); ok && f.Allows("go1.18") {
-		return appending(f.Qualify(text.Pos(), "unicode/utf8", "AppendRune"), r)
+	if !f.Allows("go1.18") {
+		flipped.unless = "the copy is meant to part the string from the memory that it is in"
+		return flipped
 	}
-	switch terms := summands(pkg, text); {
-	case callee == "strconv.Itoa":
-		return appending(f.Qualify(text.Pos(), "strconv", "AppendInt"), "int64("+f.Source(call.Args[0])+"), 10")
-	case appendingTwins[callee] != "" && !spreads(pkg, call):
-		return appending(f.Qualify(text.Pos(), "strconv", appendingTwins[callee]), strings.Join(f.sources(call.Args), ", "))
-	case callee == "(time.Time).Format" && receiverOf(pkg, call) != nil && changesNothing(pkg, call) && pkg.Info.TypeOf(receiverOf(pkg, call)).String() == "time.Time":
-		return appending(operand(f.File, receiverOf(pkg, call))+".AppendFormat", f.Source(call.Args[0]))
-	case len(terms) > 1 && pure(pkg, text) && !slices.ContainsFunc(terms, func(e ast.Expr) bool { return convertsText(pkg, e) }):
-		for _, term := range f.sources(terms) {
-			dst = "append(" + dst + ", " + term + "...)"
-		}
-		return rewording{text: dst, temporary: text}
-	case callee == "" && call != nil && pkg.IsConversion(call) && isBytes(pkg.Info.TypeOf(call)):
-		if inner := f.appended(dst, call.Args[0]); inner.temporary != nil {
-			return inner
-		}
-	}
-	return f.flip(text).within("append("+escapeVerbs(dst)+", %s...)", token.ILLEGAL)
-}
-
-// written is for Write and WriteString of the standard buffers, which treat
-// strings and bytes alike.
-func (f *flipper) written(c inspector.Cursor, call *ast.CallExpr) rewording {
-	pkg, text := f.Package, call.Args[0]
-	buffer := receiverOf(pkg, call)
-	if buffer == nil || !writesAlike(pkg, buffer) {
-		return rewording{}
-	}
-	to := escapeVerbs(f.Source(buffer))
-	if r, ok := runeOf(f.File, text); ok {
-		return rewording{text: f.Source(buffer) + ".WriteRune(" + r + ")", temporary: text}
-	}
-	if isBytes(pkg.Info.TypeOf(text)) {
-		return f.flip(text).within(to+".WriteString(%s)", token.ILLEGAL)
-	}
-	if terms := summands(pkg, text); len(terms) > 1 && source.InList(c.Parent()) && c.ParentEdgeKind() == edge.ExprStmt_X && pure(pkg, buffer) &&
-		changesNothing(pkg, text) && !strings.Contains(pkg.Info.TypeOf(buffer).String(), "bufio") {
-		var lines []string
-		for _, term := range terms {
-			lines = append(lines, f.Source(buffer)+"."+writeCall(f.Rewrite, term))
-		}
-		return rewording{text: strings.Join(lines, "\n"), temporary: text}
-	}
-	return f.flip(text).within(to+".Write(%s)", token.ILLEGAL)
-}
-
-// writesAlike reports whether Write and WriteString of w do the same. A bufio.Writer
-// may pass a string on to WriteString, so it must be given strings already.
-func writesAlike(pkg *source.Package, w ast.Expr) bool {
-	switch strings.TrimPrefix(types.Unalias(pkg.Info.TypeOf(w)).String(), "*") {
-	case "strings.Builder", "bytes.Buffer":
-		return true
-	case "bufio.Writer":
-		v := cmp.Or(pkg.Var(w), storedIn(pkg, w))
-		return v != nil && slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool {
-			call, ok := callOn(use)
-			return ok && calledName(call.Node().(*ast.CallExpr)) == "WriteString"
-		})
-	}
-	return false
+	return flipped.within(f.Qualify(bytes.Pos(), "strings", "Clone")+"(%s)", token.ILLEGAL)
 }
 
 // runeOf returns the r of string(r), as source of the type rune.

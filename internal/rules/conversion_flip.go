@@ -16,6 +16,7 @@ type rewording struct {
 	text      string
 	op        token.Token // the outermost, if it is a binary expression
 	temporary ast.Expr    // a copy that it does without, if any
+	unless    string      // a condition under which it is wrong, and that the code does not rule out
 }
 
 // within puts the rewording in place of the %s in format.
@@ -23,7 +24,7 @@ func (w rewording) within(format string, op token.Token) rewording {
 	if w.text == "" {
 		return w
 	}
-	return rewording{fmt.Sprintf(format, w.text), op, w.temporary}
+	return rewording{fmt.Sprintf(format, w.text), op, w.temporary, w.unless}
 }
 
 func escapeVerbs(text string) string { return strings.ReplaceAll(text, "%", "%%") }
@@ -129,7 +130,7 @@ func (f *flipper) unconverted(conversion *ast.CallExpr) rewording {
 		return rewording{text: converted(f.Source(inner), from, types.String)}
 	}
 	if _, sum := inner.(*ast.BinaryExpr); sum {
-		return rewording{converted(f.Source(inner), from, types.String), token.ADD, conversion}
+		return rewording{text: converted(f.Source(inner), from, types.String), op: token.ADD, temporary: conversion}
 	}
 	return rewording{text: converted(f.Source(inner), from, types.String), temporary: conversion}
 }

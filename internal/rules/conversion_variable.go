@@ -90,7 +90,7 @@ func (cv *copyVariable) consumerOf(use inspector.Cursor) (inspector.Cursor, bool
 		if _, isExpression := c.Node().(ast.Expr); !isExpression {
 			return c, false
 		}
-		if found, ok := cv.flipper(cv.Rewrite()).consume(c); ok && !named.MatchString(found.text) {
+		if found, ok := cv.flipper(cv.Rewrite()).consume(c); ok && found.unless == "" && !named.MatchString(found.text) {
 			return c, true
 		}
 	}
@@ -125,9 +125,7 @@ func (cv *copyVariable) maySkip(use inspector.Cursor) bool {
 
 // panicsAlike reports whether the conversion cannot panic, or is still evaluated first.
 func (cv *copyVariable) panicsAlike() bool {
-	next, _ := cv.statement.NextSibling()
-	first, ok := statementBefore(cv.Package, cv.Package.Uses(cv.v)[0])
-	return ok && first == next || alwaysReturns(cv.Package, cv.conversion.Node(), 0)
+	return followsAtOnce(cv.Package, cv.statement, cv.Package.Uses(cv.v)[0]) || alwaysReturns(cv.Package, cv.conversion.Node(), 0)
 }
 
 func (cv *copyVariable) write(r *source.Rewrite) {

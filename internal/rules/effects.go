@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/tools/go/ast/inspector"
+
 	"github.com/hotline/hotline/internal/source"
 )
 
@@ -64,6 +66,14 @@ func changesNothing(pkg *source.Package, e ast.Node) bool {
 		}
 	}
 	return true
+}
+
+// firstEffect returns the first of list that may change something, or nil.
+func firstEffect(pkg *source.Package, list []ast.Expr) ast.Expr {
+	if i := slices.IndexFunc(list, func(e ast.Expr) bool { return !changesNothing(pkg, e) }); i >= 0 {
+		return list[i]
+	}
+	return nil
 }
 
 var selfContained = []string{
@@ -153,4 +163,23 @@ func alwaysReturns(pkg *source.Package, code ast.Node, depth int) bool {
 		}
 	}
 	return true
+}
+
+func mayPanic(pkg *source.Package, list ...ast.Expr) bool {
+	const callsDeep = 2
+	return slices.ContainsFunc(list, func(e ast.Expr) bool { return !alwaysReturns(pkg, e, callsDeep) })
+}
+
+// mayRecover reports whether a deferred call may stop a panic.
+func mayRecover(pkg *source.Package, deferred inspector.Cursor) bool {
+	call := deferred.Node().(*ast.DeferStmt).Call
+	body, known := pkg.Declaration(call)
+	if !known {
+		body, known = closureOf(pkg, deferred.Child(call).Child(call.Fun))
+	}
+	if known {
+		return slices.ContainsFunc(within[*ast.CallExpr](body), func(c inspector.Cursor) bool { return pkg.Callee(c.Node()) == "recover" })
+	}
+	fn, isFunc := pkg.Info.Uses[calledIdent(call)].(*types.Func)
+	return !pkg.Info.Types[call.Fun].IsBuiltin() && !(isFunc && pkg.Program.IsStandard(fn.Pkg()))
 }

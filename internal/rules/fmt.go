@@ -29,9 +29,10 @@ var fmtOverhead = &Rule{
 		"A large uint64 does not fit strconv.Itoa, and a float32 prints other digits as a float64.",
 		"Sprint puts a space between operands only when neither is a string.",
 		"One Write becomes several, or goes to a WriteString that a wrapper did not override.",
+		"fmt copies its operands first; a writer may overwrite bytes that it is given directly.",
 	},
 	Rewrite: "Replaces Sprintf, Sprint, Sprintln and their F forms when every verb is plain (%s %d %v %q %x %t %c %f %g) " +
-		"and every operand has a basic type, or a String method that cannot panic. Many numbers are appended to a buffer on the stack. A writer still gets exactly one Write, unless it is a strings.Builder or bytes.Buffer.",
+		"and every operand has a basic type, or a String method that cannot panic. Many numbers are appended to a buffer on the stack. A writer still gets exactly one Write, unless it is a strings.Builder or the function's own bytes.Buffer.",
 	EdgeCases: []string{"%s", "100%", "%!", "\x7f", "`"},
 	signs:     []string{"fmt.Sprint"},
 	match: func(s site) []match {
@@ -111,9 +112,13 @@ func planFmt(file *source.File, c inspector.Cursor, name string) ([]fix, error) 
 	write := c
 	switch parent := pkg.Callee(c.Parent().Node()); {
 	case toWriter:
+		onlyBytes := len(pieces) == 1 && pieces[0].function == "" && pieces[0].operand != nil && isBytes(pkg.Info.TypeOf(pieces[0].operand)) && !hasMethods(pkg.Info.TypeOf(pieces[0].operand), "String")
+		if onlyBytes && !leavesBytesAlone(file, call.Args[0], c) {
+			return nil, fmt.Errorf("%s may change %s while it is written, where fmt gave it a copy", brief(call.Args[0]), brief(pieces[0].operand))
+		}
 		joined = fix{fmt.Sprintf("replace fmt.%s by one write", name), func(r *source.Rewrite) {
 			text := "Write([]byte(" + concatenate(r, call.Pos(), pieces) + "))"
-			if len(pieces) == 1 && pieces[0].function == "" && pieces[0].operand != nil && isBytes(pkg.Info.TypeOf(pieces[0].operand)) && !hasMethods(pkg.Info.TypeOf(pieces[0].operand), "String") {
+			if onlyBytes {
 				text = "Write(" + file.Source(pieces[0].operand) + ")"
 			} else if isStringBuffer(pkg.Info.TypeOf(call.Args[0])) {
 				text = "WriteString(" + concatenate(r, call.Pos(), pieces) + ")"
@@ -139,7 +144,7 @@ func planFmt(file *source.File, c inspector.Cursor, name string) ([]fix, error) 
 }
 
 // splitWrites replaces a statement that writes pieces to a buffer by a write
-// for each. No one can tell, as long as the operands do not use the buffer.
+// for each, where no one can tell.
 func splitWrites(file *source.File, write inspector.Cursor, pieces []piece) (fix, bool) {
 	pkg, call := file.Package, write.Node().(*ast.CallExpr)
 	buffer := receiverOf(pkg, call)
@@ -148,8 +153,15 @@ func splitWrites(file *source.File, write inspector.Cursor, pieces []piece) (fix
 			return fix{}, false
 		}
 	}
-	if len(pieces) < 2 || write.ParentEdgeKind() != edge.ExprStmt_X || !source.InList(write.Parent()) || !pure(pkg, buffer) ||
-		slices.ContainsFunc(pieces, func(p piece) bool { return p.operand != nil && (!pure(pkg, p.operand) || p.mutable) }) {
+	var operands []ast.Expr
+	for _, p := range pieces {
+		if p.operand != nil && (!pure(pkg, p.operand) || p.mutable) {
+			return fix{}, false
+		} else if p.operand != nil {
+			operands = append(operands, p.operand)
+		}
+	}
+	if len(pieces) < 2 || write.ParentEdgeKind() != edge.ExprStmt_X || !source.InList(write.Parent()) || !pure(pkg, buffer) || !takesPartsAlike(file, buffer, write, operands) {
 		return fix{}, false
 	}
 	return fix{write: func(r *source.Rewrite) {
@@ -196,25 +208,15 @@ func concatenate(r *source.Rewrite, at token.Pos, pieces []piece) string {
 // the statement, could change an operand. Go fixes the order of calls, but not
 // when a variable between them is read.
 func checkOperandOrder(pkg *source.Package, call inspector.Cursor, pieces []piece) error {
-	var following []ast.Expr
-	for c := call; ; c = c.Parent() {
-		if _, inExpression := c.Node().(ast.Expr); !inExpression {
-			break
-		}
-		for next, ok := c.NextSibling(); ok; next, ok = next.NextSibling() {
-			if e, ok := next.Node().(ast.Expr); ok {
-				following = append(following, e)
-			}
-		}
-	}
+	later := following(pkg, call)
 	for _, earlier := range slices.Backward(pieces) {
 		if earlier.operand == nil {
 			continue
 		}
-		if i := slices.IndexFunc(following, func(e ast.Expr) bool { return !changesNothing(pkg, e) }); i >= 0 && (earlier.mutable || !settled(pkg, earlier.operand)) {
-			return fmt.Errorf("%s may change %s before it is printed", brief(following[i]), brief(earlier.operand))
+		if effect := firstEffect(pkg, later); effect != nil && (earlier.mutable || !settled(pkg, earlier.operand)) {
+			return fmt.Errorf("%s may change %s before it is printed", brief(effect), brief(earlier.operand))
 		}
-		following = append(following, earlier.operand)
+		later = append(later, earlier.operand)
 	}
 	return nil
 }

@@ -146,12 +146,15 @@ func (inv *invariant) results() []types.Type {
 // checkResultsShareable makes sure that turns cannot tell that they share a result.
 func (inv *invariant) checkResultsShareable() error {
 	for i, t := range inv.results() {
-		if !holdsReferences(t) || isError(t) && !inv.opensErrors() || t.String() == "time.Time" {
+		if !holdsReferences(t) || t.String() == "time.Time" {
 			continue
 		}
 		check := &readCheck{pkg: inv.Package, nested: true, seen: make(map[types.Object]bool)}
 		err := check.escape(inv.call.Node())
 		if assign, ok := inv.call.Parent().Node().(*ast.AssignStmt); ok && len(assign.Rhs) == 1 {
+			if isError(t) && inv.onlyReports(inv.Package.Var(assign.Lhs[i])) {
+				continue
+			}
 			err = check.variable(assign.Lhs[i], assign)
 		} else if len(inv.results()) == 1 {
 			err = check.value(inv.call)
@@ -163,14 +166,18 @@ func (inv *invariant) checkResultsShareable() error {
 	return nil
 }
 
-// opensErrors reports whether the loop gets at the concrete value of an error, which it could edit.
-func (inv *invariant) opensErrors() bool {
-	for c := range inv.loop.Preorder((*ast.TypeAssertExpr)(nil), (*ast.CallExpr)(nil)) {
-		if assertion, ok := c.Node().(*ast.TypeAssertExpr); ok && isError(inv.Package.Info.TypeOf(assertion.X)) || hasPrefix(inv.Package.Callee(c.Node()), "errors.As") {
-			return true
-		}
-	}
-	return false
+// onlyReports reports whether the loop only tests, prints or returns the error in v.
+// A turn that kept or opened it could edit it for the others.
+func (inv *invariant) onlyReports(v *types.Var) bool {
+	pkg := inv.Package
+	return v != nil && private(pkg, v) && !slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool {
+		statement, _ := source.Statement(use)
+		_, returns := statement.Node().(*ast.ReturnStmt)
+		call, called := callOn(use)
+		return inv.loop.Contains(use) && !returns && !source.Assigned(use) && use.ParentEdgeKind() != edge.BinaryExpr_X &&
+			!(called && calledName(call.Node().(*ast.CallExpr)) == "Error") &&
+			!hasPrefix(pkg.Callee(use.Parent().Node()), "errors.Is", "fmt.Print", "fmt.Sprint", "fmt.Fprint", "log.", "(*log.Logger).")
+	})
 }
 
 func (inv *invariant) plan() ([]fix, error) {

@@ -169,11 +169,17 @@ func planFieldLookups(file *source.File, c inspector.Cursor, v *types.Var) ([]fi
 	}) {
 		return nil, errors.New("more than two fields are read, and a map of pointers would panic on a missing key")
 	}
+	lookup, removed := c.Node().(*ast.IndexExpr), len(assign.Lhs) == 1 || isBlank(assign.Lhs[1])
+	key := pkg.Info.TypeOf(lookup.X).Underlying().(*types.Map).Key()
+	unhashable := holdsReferences(key) && !source.Is[*types.Pointer](key)
+	if removed && (unhashable || mayPanic(pkg, lookup.X, lookup.Index)) && !followsAtOnce(pkg, c.Parent(), uses[0]) {
+		return nil, fmt.Errorf("%s may panic, and would no longer be evaluated on every path", brief(lookup))
+	}
 	return []fix{{"read the fields straight from " + brief(c.Node().(ast.Expr)), func(r *source.Rewrite) {
 		for _, use := range uses {
 			r.Replace(use.Node(), file.Source(c.Node()))
 		}
-		if len(assign.Lhs) == 1 || isBlank(assign.Lhs[1]) {
+		if removed {
 			r.Remove(c.Parent())
 			return
 		}

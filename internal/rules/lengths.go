@@ -145,3 +145,42 @@ func longEnough(pkg *source.Package, at inspector.Cursor, e ast.Expr, n int) boo
 	}
 	return true
 }
+
+// staysWithin reports whether x[a:b] is known to end within the length of x. Otherwise
+// it shows the spare capacity, and what lies there.
+func staysWithin(pkg *source.Package, c inspector.Cursor) bool {
+	slice := c.Node().(*ast.SliceExpr)
+	if slice.High == nil {
+		return true
+	}
+	if slice.Slice3 && !atMostLength(pkg, slice.Max, slice.X) {
+		return false
+	}
+	const mostTried = 64
+	if n, constant := constantInt(pkg, slice.High); constant {
+		return n <= mostTried && longEnough(pkg, c, slice.X, n)
+	}
+	return atMostLength(pkg, slice.High, slice.X)
+}
+
+// atMostLength recognises len(x), a place that was found in x, and less than those.
+func atMostLength(pkg *source.Package, n, x ast.Expr) bool {
+	if value, fixed := fixedValue(pkg, n); fixed && (pkg.Var(x) == nil || pkg.NeverModified(pkg.Var(x))) {
+		n = value.Node().(ast.Expr)
+	}
+	switch n := ast.Unparen(n).(type) {
+	case *ast.BinaryExpr:
+		k, constant := constantInt(pkg, n.Y)
+		return constant && k > 0 && (n.Op == token.SUB || n.Op == token.QUO) && atMostLength(pkg, n.X, x)
+	case *ast.CallExpr:
+		switch callee := pkg.Callee(n); {
+		case callee == "min":
+			return slices.ContainsFunc(n.Args, func(arg ast.Expr) bool { return atMostLength(pkg, arg, x) })
+		case callee == "len" || hasPrefix(callee, "bytes.Index", "bytes.LastIndex"):
+			return types.ExprString(n.Args[0]) == types.ExprString(x) && pkg.Var(n.Args[0]) == pkg.Var(x)
+		case callee == "(*bytes.Buffer).Len" && receiverOf(pkg, n) != nil:
+			return types.ExprString(x) == types.ExprString(receiverOf(pkg, n))+".Bytes()"
+		}
+	}
+	return false
+}

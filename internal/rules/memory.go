@@ -35,6 +35,9 @@ type location struct {
 	sealed bool
 }
 
+// anyBytes is an element of any slice or array of bytes.
+var anyBytes = location{kind: inElement, typ: types.Typ[types.Byte]}
+
 // parts returns the location and all that lie within it.
 func (l location) parts() []location {
 	parts := []location{l}
@@ -105,6 +108,11 @@ func (f *footprint) keepsValue(e inspector.Cursor) bool {
 	}
 	own := footprintOf(f.pkg, e)
 	return own.isPure() && !f.disturbs(own.reads...)
+}
+
+// sees reports whether f's code may read a location.
+func (f *footprint) sees(l location) bool {
+	return f.opaque != nil && !l.sealed || slices.ContainsFunc(f.reads, l.overlaps)
 }
 
 // isPure reports whether the code's outcome depends on its reads alone.
@@ -326,7 +334,7 @@ func (f *footprint) call(c inspector.Cursor, call *ast.CallExpr) {
 			receiver := f.pkg.Info.Uses[calledIdent(call)].(*types.Func).Signature().Recv().Type().(*types.Pointer)
 			f.writes = append(f.writes, location{kind: inPointee, typ: receiver.Elem()})
 			if strings.Contains(callee, "bytes.") {
-				f.writes = append(f.writes, location{kind: inElement, typ: types.Typ[types.Byte]})
+				f.writes = append(f.writes, anyBytes)
 			}
 		}
 	default:

@@ -174,3 +174,35 @@ func sameAtUse(file *source.File, e, from, use inspector.Cursor) bool {
 	}
 	return footprintOf(file.Package, between...).keepsValue(e)
 }
+
+// followsAtOnce reports whether use is evaluated whenever statement has run, with
+// nothing between that can be seen. A panic can then move from one to the other.
+func followsAtOnce(pkg *source.Package, statement, use inspector.Cursor) bool {
+	user, ok := statementBefore(pkg, use)
+	next, more := statement.NextSibling()
+	for more && next != user && isInert(pkg, next.Node()) && alwaysReturns(pkg, next.Node(), 0) {
+		next, more = next.NextSibling()
+	}
+	return ok && next == user
+}
+
+// following returns the later expressions of c's statement that may run before a
+// variable or a comparison in c's place. Go orders only calls, && and ||.
+func following(pkg *source.Package, c inspector.Cursor) []ast.Expr {
+	var later []ast.Expr
+	for ; ; c = c.Parent() {
+		_, inExpression := c.Node().(ast.Expr)
+		logic, _ := c.Parent().Node().(*ast.BinaryExpr)
+		if !inExpression || logic != nil && (logic.Op == token.LAND || logic.Op == token.LOR) {
+			return later
+		}
+		for next, ok := c.NextSibling(); ok; next, ok = next.NextSibling() {
+			if e, ok := next.Node().(ast.Expr); ok {
+				later = append(later, e)
+			}
+		}
+		if call, ok := c.Parent().Node().(*ast.CallExpr); ok && !pkg.IsConversion(call) && !pkg.Info.Types[call.Fun].IsBuiltin() {
+			return later
+		}
+	}
+}

@@ -21,8 +21,10 @@ type readCheck struct {
 	pkg *source.Package
 	// nested means that the value's elements can themselves be changed.
 	nested bool
-	seen   map[types.Object]bool
-	origin token.Pos
+	// toLength means that nothing may look past the length of a slice.
+	toLength bool
+	seen     map[types.Object]bool
+	origin   token.Pos
 }
 
 func newReadCheck(pkg *source.Package, value ast.Expr) *readCheck {
@@ -34,6 +36,11 @@ func newReadCheck(pkg *source.Package, value ast.Expr) *readCheck {
 		}
 	}
 	return check
+}
+
+// newLengthCheck is for a slice whose capacity a rewrite changes.
+func newLengthCheck(pkg *source.Package) *readCheck {
+	return &readCheck{pkg: pkg, toLength: true, seen: make(map[types.Object]bool)}
 }
 
 var (
@@ -75,7 +82,9 @@ func (check *readCheck) value(c inspector.Cursor) error {
 			return check.element(parent)
 		}
 	case *ast.SliceExpr:
-		return check.value(parent)
+		if !check.toLength || staysWithin(check.pkg, parent) {
+			return check.value(parent)
+		}
 	case *ast.RangeStmt:
 		if !check.nested {
 			return nil
@@ -167,6 +176,9 @@ func (check *readCheck) uses(v *types.Var) error {
 func (check *readCheck) argument(c inspector.Cursor, index int) error {
 	call := c.Node().(*ast.CallExpr)
 	callee := check.pkg.Callee(call)
+	if check.toLength && callee == "cap" {
+		return check.escape(call)
+	}
 	copiesFrom := !check.nested && index == 1 && (callee == "copy" || callee == "maps.Copy" || callee == "append" && call.Ellipsis.IsValid())
 	// Write "must not modify the slice data, even temporarily", nor keep it.
 	if copiesFrom || slices.Contains(writeContracts, callee) || slices.Contains(readingFunctions, callee) || check.pkg.IsConversion(call) && basicKind(check.pkg.Info.TypeOf(call)) == types.String {
@@ -191,7 +203,7 @@ func (check *readCheck) returned(c inspector.Cursor) error {
 		return nil
 	}
 	check.seen[obj] = true
-	if check.pkg.NamedElsewhere(obj) {
+	if check.pkg.NamedElsewhere(obj) || check.toLength && check.pkg.NamedInTests(obj.Name()) {
 		return check.escape(c.Node())
 	}
 	for _, use := range check.pkg.Uses(obj) {
@@ -209,7 +221,9 @@ func (check *readCheck) returned(c inspector.Cursor) error {
 // change the original.
 func holdsReferences(t types.Type) bool {
 	switch t := t.Underlying().(type) {
-	case *types.Basic, *types.Signature:
+	case *types.Basic:
+		return t.Kind() == types.UnsafePointer
+	case *types.Signature:
 		return false
 	case *types.Array:
 		return holdsReferences(t.Elem())

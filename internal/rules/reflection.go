@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/hotline/hotline/internal/hotspot"
@@ -118,6 +119,8 @@ func planSort(file *source.File, c inspector.Cursor) ([]fix, error) {
 	switch {
 	case !file.Allows("go1.21"):
 		return nil, errors.New("the slices package needs Go 1.21, and go.mod names an older version")
+	case c.ParentEdgeKind() != edge.ExprStmt_X:
+		return nil, errors.New("the sort is deferred, and the less function may by then read another slice")
 	case !isSlice || !isLiteral || !pure(pkg, call.Args[0]) || !s.findElements() || !footprintOf(pkg, s.less).isPure():
 		return nil, errors.New("the less function does more than read the two elements")
 	}

@@ -192,6 +192,11 @@ func (u *regexpUse) planMatch() (func(*source.Rewrite) (string, token.Token), er
 		library, kind = "bytes", "[]byte"
 	}
 	if u.literals != nil && (len(u.literals) == 1 || u.Package.Var(u.call.Args[0]) != nil || storedIn(u.Package, u.call.Args[0]) != nil && pure(u.Package, u.call.Args[0])) {
+		// A lone comparison, unlike a call, may be made after a later call.
+		later := firstEffect(u.Package, following(u.Package, u.c))
+		if later != nil && u.atStart && u.atEnd && len(u.literals) == 1 && (u.method == "Match" || !settled(u.Package, u.call.Args[0])) {
+			return nil, fmt.Errorf("%s may change %s before it is compared", brief(later), brief(u.call.Args[0]))
+		}
 		return func(r *source.Rewrite) (string, token.Token) { return u.literalTests(r, subject, library) }, nil
 	}
 	body, err := u.matcherBody(kind)

@@ -57,6 +57,9 @@ func (box *container) termOf(f fill) (term, error) {
 		t.mayFallShort = !b.isLength && (!t.certain || mayRunOut(box.Package, loopBody(loop), callsDeep))
 		t.statement, t.bounds = withLabel(loop), slices.Insert(t.bounds, 0, b)
 	}
+	if len(t.bounds) > 1 && !t.certain {
+		return t, errors.New("the product of the bounds may be far more room than is needed, or than there is")
+	}
 	if len(loops) > 0 && f.spread == nil {
 		t.each = 0
 		for _, other := range box.fills {
@@ -250,7 +253,7 @@ func (res *reservation) knownAtOrigin() bool {
 			return false
 		}
 	}
-	if assign, ok := from.Node().(*ast.AssignStmt); ok && !pure(res.Package, assign) {
+	if !pure(res.Package, from.Node()) {
 		return false
 	}
 	for _, t := range res.terms {

@@ -105,7 +105,9 @@ func testArchive(t *testing.T, rule *Rule, path string) {
 	if formatted, err := format.Source(file.Raw); err != nil || string(formatted) != string(file.Raw) {
 		t.Errorf("the result is not formatted (%v)", err)
 	}
-	checkAgreement(t, project, original, file.Raw, exported)
+	if out := runAgree(t, project, original, file.Raw, exported); out != fmt.Sprintln(len(exported), "agree") {
+		t.Errorf("old and new disagree:\n%s", out)
+	}
 }
 
 func functions(file *source.File) []*ast.FuncDecl {
@@ -155,8 +157,8 @@ func compareGolden(t *testing.T, archive *txtar.Archive, path string, rewritten 
 	}
 }
 
-// checkAgreement runs both versions of the functions under testdata/agree.
-func checkAgreement(t *testing.T, project *gotool.Project, before, after []byte, functions []string) {
+// runAgree runs both versions of the functions under testdata/agree, and returns what that prints.
+func runAgree(t *testing.T, project *gotool.Project, before, after []byte, functions []string) string {
 	t.Helper()
 	driver, err := os.ReadFile("testdata/agree/main.go")
 	if err != nil {
@@ -172,7 +174,30 @@ func checkAgreement(t *testing.T, project *gotool.Project, before, after []byte,
 	})
 	cmd := exec.CommandContext(t.Context(), "go", "run", "./agree")
 	cmd.Dir = project.Root
-	if out, err := cmd.CombinedOutput(); err != nil || string(out) != fmt.Sprintln(len(functions), "agree") {
-		t.Errorf("old and new disagree: %v\n%s", err, out)
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return string(out)
+}
+
+// TestAgreeCatchesWrongRewrites gives the oracle pairs that return equal values, and
+// differ only in what they do to memory.
+func TestAgreeCatchesWrongRewrites(t *testing.T) {
+	t.Parallel()
+	archive, err := txtar.ParseFile("testdata/agree/wrong.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	before, after := archive.Files[0].Data, archive.Files[1].Data
+	var names []string
+	for _, found := range regexp.MustCompile(`(?m)^func (\w+)`).FindAllSubmatch(before, -1) {
+		names = append(names, string(found[1]))
+	}
+	out := runAgree(t, testmodule.Open(t, "-- p.go --\npackage p\n"), before, after, names)
+	for _, name := range names {
+		if !strings.Contains(out, name+", seed ") {
+			t.Errorf("%s is not caught", name)
+		}
 	}
 }

@@ -28,7 +28,8 @@ var sliceGrowth = &Rule{
 		"Two later appends to the same slice come to share its spare capacity.",
 		"For a filter that keeps few elements, reserving room for all is several times slower.",
 	},
-	Rewrite: "Makes the slice with the capacity that its loop needs. A slice that was nil when empty stays so. " +
+	Rewrite: "Makes the slice with the capacity that its loop needs. A slice that was nil when empty stays so, " +
+		"and room that may be left over is clipped off before other code gets the slice. " +
 		"A strings.Builder or bytes.Buffer gets a Grow, if the code shows its size.",
 	OnlyAllocation: true,
 	signs:          []string{"runtime.growslice"},
@@ -135,40 +136,75 @@ func usualCapacity(s site, target ast.Expr) int {
 }
 
 func planSlice(res *reservation, hot inspector.Cursor) ([]fix, error) {
+	reserve, err := planRoom(res, hot)
+	if err != nil {
+		return nil, err
+	}
+	clip, err := res.planClipping()
+	if err != nil {
+		return nil, err
+	}
 	description := "reserve room in " + brief(res.target)
 	if !res.hot.certain {
 		description += " for all that the loop looks at"
 	}
+	return []fix{{description, func(r *source.Rewrite) {
+		reserve(r)
+		clip.write(r)
+	}}}, nil
+}
+
+// planRoom returns the edit that makes the slice, such that nil stays nil.
+func planRoom(res *reservation, hot inspector.Cursor) (func(*source.Rewrite), error) {
 	if res.v == nil {
 		if !res.hot.certain {
 			return nil, fmt.Errorf("other code may append to %s, and share the capacity left over", brief(res.target))
 		}
-		return []fix{{description, func(r *source.Rewrite) { res.write(r, res.origin.value == nil) }}}, nil
+		return func(r *source.Rewrite) { res.write(r, res.origin.value == nil) }, nil
 	}
 	if err := checkCapacityUnseen(res); err != nil {
 		return nil, err
 	}
 	seen := nilObservers(res)
 	if res.origin.value != nil || len(seen) == 0 {
-		return []fix{{description, func(r *source.Rewrite) { res.write(r, false) }}}, nil
+		return func(r *source.Rewrite) { res.write(r, false) }, nil
 	}
 	filledBy := res.terms[len(res.terms)-1].statement.Node().End()
 	if res.hot.certain && !slices.ContainsFunc(seen, func(pos token.Pos) bool { return res.at.Node().Pos() <= pos && pos < filledBy }) {
-		return []fix{{description, func(r *source.Rewrite) { res.write(r, true) }}}, nil
+		return func(r *source.Rewrite) { res.write(r, true) }, nil
 	}
 	// Only the first append can tell that the slice will not stay nil.
 	res.terms = []term{res.hot}
 	fixed := !slices.ContainsFunc(res.hot.bounds, func(b bound) bool {
 		return !b.sameAt(res.File, hot.Node().Pos()) || !b.isLength && !unchangedIn(res.Package, b, res.hot.statement)
 	})
-	if !fixed || !source.InList(hot) || len(res.hot.bounds) != 1 || res.fillsIn(res.hot.statement) > 2 {
+	if !fixed || !source.InList(hot) || len(res.hot.bounds) != 1 || res.fillsIn(res.hot.statement) > 2 || !res.keepBound() {
 		return nil, fmt.Errorf("%s must stay nil when nothing is appended", res.v.Name())
 	}
-	return []fix{{description, func(r *source.Rewrite) {
+	return func(r *source.Rewrite) {
 		res.nameRange(r)
 		size, _ := res.size()
 		r.InsertBefore(hot.Node(), fmt.Sprintf("if %[1]s == nil {\n%[1]s = %[2]s\n}", res.v.Name(), res.makeText(size)))
-	}}}, nil
+	}, nil
+}
+
+// keepBound reports whether the bound can be taken within its loop, which may change
+// what it reads. If need be, it has the range take its operand from a new variable.
+func (res *reservation) keepBound() bool {
+	pkg, b, loop := res.Package, &res.hot.bounds[0], res.hot.statement
+	mayChange := func(e ast.Expr) bool {
+		c, _ := loop.FindNode(e)
+		return footprintOf(pkg, loop).disturbs(footprintOf(pkg, c).reads...)
+	}
+	if unchangedIn(pkg, *b, loop) || !slices.ContainsFunc(b.exprs, mayChange) {
+		return true
+	}
+	ranged, ok := loop.Node().(*ast.RangeStmt)
+	if !ok || res.at != loop || b.text != lengthOf(res.Source(ranged.X)).text {
+		return !mayPanic(pkg, b.exprs...)
+	}
+	*b = bound{unnamed: ranged.X, isLength: true}
+	return true
 }
 
 // unchangedIn reports whether a bound is made of private variables that a
@@ -207,7 +243,7 @@ func checkCapacityUnseen(res *reservation) error {
 		callee := pkg.Callee(parent.Node())
 		early := use.Node().Pos() < filledBy.Node().End() || !source.SameFunction(def, use)
 		switch kind := use.ParentEdgeKind(); {
-		case res.ownUse(use), callee == "len", kind == edge.BinaryExpr_X, kind == edge.ReturnStmt_Results:
+		case res.ownUse(use), callee == "len", kind == edge.BinaryExpr_X, kind == edge.ReturnStmt_Results && source.SameFunction(use, res.at):
 		case callee == "cap":
 			return fmt.Errorf("line %d looks at the capacity of %s", line, name)
 		case callee == "append" && use.ParentEdgeIndex() == 0:

@@ -42,6 +42,9 @@ func matchUnsizedBuffer(s site, id inspector.Cursor, _ *ast.Ident) (match, bool)
 			return nil, errors.New("the size is not known before the first write")
 		}
 		return []fix{{"reserve room in " + v.Name(), func(r *source.Rewrite) {
+			for _, call := range bytesHandedOn(s.Package, v) {
+				r.Replace(call.Node(), clipped(r, call.Node().(ast.Expr), call.Node().Pos()))
+			}
 			r.InsertBefore(b.firstUse().Node(), v.Name()+".Grow("+size+")")
 		}}}, nil
 	}

@@ -185,7 +185,7 @@ func (sp *split) plan() ([]fix, error) {
 }
 
 func (sp *split) checkPiecesOnlyRead() error {
-	check := &readCheck{pkg: sp.Package, seen: make(map[types.Object]bool)}
+	check := newLengthCheck(sp.Package)
 	pieces := sp.lasts
 	for _, uses := range sp.fields {
 		pieces = slices.Concat(pieces, uses)
@@ -194,7 +194,7 @@ func (sp *split) checkPiecesOnlyRead() error {
 		slices.ContainsFunc(sp.ranges, func(loop inspector.Cursor) bool {
 			return check.variable(loop.Node().(*ast.RangeStmt).Value, loop.Node()) != nil
 		}) {
-		return errors.New("a piece may be appended to, and would have the capacity to overwrite the next")
+		return errors.New("a piece may be appended to or extended, and would have the capacity to overwrite or show the next")
 	}
 	return nil
 }
@@ -208,6 +208,11 @@ func (sp *split) holderStatement() (inspector.Cursor, error) {
 		return sp.c.Parent(), nil
 	}
 	return inspector.Cursor{}, fmt.Errorf("%s is declared together with other variables", sp.v.Name())
+}
+
+// panicsAlike reports whether no panic is lost or put off if the call moves from statement to uses.
+func (sp *split) panicsAlike(statement inspector.Cursor, uses []inspector.Cursor) bool {
+	return !mayPanic(sp.Package, sp.call.Args...) || slices.ContainsFunc(uses, func(use inspector.Cursor) bool { return followsAtOnce(sp.Package, statement, use) })
 }
 
 func (sp *split) countText(r *source.Rewrite) string {
@@ -266,7 +271,8 @@ func (sp *split) planLast() ([]fix, error) {
 			test, _ := asLengthTest(sp.Package, count.Parent().Node(), sp.v)
 			replaceCondition(r, count.Parent(), test.holdsFor(1))
 		}
-		if next, ok := statement.NextSibling(); ok && source.InList(statement) && len(sp.counts) == 0 && len(sp.lasts) == 1 && next.Contains(sp.lasts[0]) && sameAtUse(sp.File, argument(sp.c, 0), statement, sp.lasts[0]) {
+		if next, ok := statement.NextSibling(); ok && source.InList(statement) && len(sp.counts) == 0 && len(sp.lasts) == 1 && next.Contains(sp.lasts[0]) && sameAtUse(sp.File, argument(sp.c, 0), statement, sp.lasts[0]) &&
+			sp.panicsAlike(statement, sp.lasts) {
 			r.Remove(statement)
 			r.Replace(sp.lasts[0].Node(), last)
 			return

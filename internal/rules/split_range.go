@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
-	"go/types"
 	"maps"
 	"slices"
 
@@ -29,7 +28,7 @@ func (sp *split) planRange() ([]fix, error) {
 		return nil, errors.New("the loop uses the index of each piece")
 	case sp.v != nil && (len(loopsWithin(c, sp.v)) > 0 || !source.SameFunction(c, sp.c) || hasGoto(c)):
 		return nil, errors.New("the loop may run more than once")
-	case sp.library == "bytes" && (sp.v != nil || footprintOf(sp.Package, c.Child(loop.Body)).disturbs(location{kind: inElement, typ: types.Typ[types.Byte]})):
+	case sp.library == "bytes" && (sp.v != nil || footprintOf(sp.Package, c.Child(loop.Body)).disturbs(anyBytes)):
 		return nil, errors.New("the loop may change the bytes before they are split")
 	}
 	declaration, movable := sp.movesTo(append(slices.Clone(sp.counts), c.Child(loop.X)))
@@ -87,7 +86,7 @@ func (sp *split) movesTo(uses []inspector.Cursor) (inspector.Cursor, bool) {
 		return inspector.Cursor{}, true
 	}
 	d, _ := declarationOf(sp.Package, sp.v)
-	return d.statement, d.statement.Valid() && !slices.ContainsFunc(uses, func(use inspector.Cursor) bool {
+	return d.statement, d.statement.Valid() && sp.panicsAlike(d.statement, uses) && !slices.ContainsFunc(uses, func(use inspector.Cursor) bool {
 		return !sameAtUse(sp.File, sp.c, d.statement, use)
 	})
 }

@@ -83,6 +83,12 @@ func planTimer(file *source.File, c inspector.Cursor) ([]fix, error) {
 	if slices.ContainsFunc(others, func(other *ast.CommClause) bool { return other.Pos() < call.Pos() && callsOut(pkg, other.Comm) }) {
 		return nil, errors.New("an earlier case makes a call, whose time would count towards the timeout")
 	}
+	timeout := footprintOf(pkg, argument(c, 0))
+	if slices.ContainsFunc(others, func(other *ast.CommClause) bool {
+		return other.Pos() < call.Pos() && other.Comm != nil && timeout.disturbs(footprintOf(pkg, clause.Parent().Child(other).Child(other.Comm)).reads...)
+	}) {
+		return nil, fmt.Errorf("%s may change what an earlier case reads, and would come before it", brief(call.Args[0]))
+	}
 	wait, old, loops := file.Source(call.Args[0]), keepsTimers(file), loopsAround(c)
 	if len(loops) == 0 && !old {
 		return nil, errors.New("there is no loop to keep one timer in")

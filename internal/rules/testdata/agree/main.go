@@ -1,13 +1,14 @@
-// Agree calls two versions of functions on the same seeded inputs, and fails
-// if their results, panics or effects on their arguments differ. It is built
-// as a part of each test's module, whose go.mod may name an old version of Go.
+// Agree calls two versions of functions on the same seeded inputs, and names
+// those whose results, panics, effects on their arguments or use of memory differ.
+// Slices come with spare capacity, and may overlap. It is built as a part of each
+// test's module, whose go.mod may name an old version of Go.
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"math/rand"
-	"os"
 	"reflect"
 	"strings"
 )
@@ -17,23 +18,85 @@ var agreed int
 func main() { fmt.Println(agreed, "agree") }
 
 func agree(name string, before, after interface{}) {
+	old, new := &trial{}, &trial{}
 	for seed := int64(0); seed < 2000; seed++ {
-		if old, new := call(before, seed), call(after, seed); old != new {
-			fmt.Printf("%s, seed %d:\nbefore: %s\nafter:  %s\n", name, seed, old, new)
-			os.Exit(1)
+		old, new = call(before, seed, old), call(after, seed, new)
+		if old.outcome != new.outcome || gainsRoom(old.spare, new.spare) {
+			fmt.Printf("%s, seed %d:\nbefore: %s; spare: %v\nafter:  %s; spare: %v\n", name, seed, old.outcome, old.spare, new.outcome, new.spare)
+			return
 		}
 	}
 	agreed++
 }
 
-func call(function interface{}, seed int64) (outcome string) {
-	f, random := reflect.ValueOf(function), rand.New(&source{uint64(seed)})
+// gainsRoom reports whether two appends to a result could share an array where they
+// did not. Less room is allowed, as Go does not say how much append leaves.
+func gainsRoom(old, new []int) bool {
+	for i := range old {
+		if new[i] > old[i] {
+			return true
+		}
+	}
+	return false
+}
+
+// A trial is one call.
+type trial struct {
+	random  *rand.Rand
+	arrays  []reflect.Value // behind the arguments, whole
+	results []reflect.Value
+	slices  []reflect.Value // within the results
+	spare   []int           // the capacity left in each of those
+	outcome string
+}
+
+// call also shows the results of the last call again, which a reused buffer would change.
+func call(function interface{}, seed int64, last *trial) (t *trial) {
+	t = &trial{random: rand.New(&source{uint64(seed)})}
+	f := reflect.ValueOf(function)
 	args := make([]reflect.Value, f.Type().NumIn())
 	for i := range args {
-		args[i] = generate(f.Type().In(i), random)
+		args[i] = t.generate(f.Type().In(i))
 	}
-	defer func() { outcome += fmt.Sprintf(" panic: %v; arguments: %s", recover(), show(args)) }()
-	return show(f.Call(args))
+	defer func() {
+		t.outcome = fmt.Sprintf("%s panic: %v; arguments: %s arrays: %s last results: %s shared: %v",
+			show(t.results), recover(), show(args), show(t.arrays), show(last.results), t.sharing(last))
+	}()
+	t.results = f.Call(args)
+	for _, result := range t.results {
+		t.collect(result)
+	}
+	return t
+}
+
+func (t *trial) collect(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Slice:
+		t.slices, t.spare = append(t.slices, v), append(t.spare, v.Cap()-v.Len())
+		for i := 0; i < v.Len(); i++ {
+			t.collect(v.Index(i))
+		}
+	case reflect.Struct:
+		for i := 0; i < v.NumField(); i++ {
+			t.collect(v.Field(i))
+		}
+	}
+}
+
+// sharing tells where each slice of the results starts within an argument's array,
+// an earlier result, or a result of the last call.
+func (t *trial) sharing(last *trial) (places []string) {
+	for i, v := range t.slices {
+		for kind, others := range [][]reflect.Value{t.arrays, t.slices[:i], last.slices} {
+			for j, other := range others {
+				offset := v.Pointer() - other.Pointer()
+				if v.Len() > 0 && offset < uintptr(other.Len())*other.Type().Elem().Size() {
+					places = append(places, fmt.Sprintf("%d in %s %d at %d", i, []string{"array", "result", "last result"}[kind], j, offset))
+				}
+			}
+		}
+	}
+	return places
 }
 
 // source is SplitMix64, which unlike rand.NewSource costs nothing to seed.
@@ -54,6 +117,8 @@ func show(values []reflect.Value) (text string) {
 			text += "error " + err.Error() + ", "
 		} else if written, ok := v.Interface().(*strings.Builder); ok {
 			text += fmt.Sprintf("%q, ", written)
+		} else if written, ok := v.Interface().(*bytes.Buffer); ok {
+			text += fmt.Sprintf("%q, ", written)
 		} else {
 			text += fmt.Sprintf("%#v, ", v.Interface())
 		}
@@ -67,10 +132,10 @@ var (
 	integers  = []int64{0, 1, -1, 'a', 200, 0xD800, 0x10FFFF, 0x110000, math.MaxInt32, math.MinInt32, math.MaxInt64, math.MinInt64}
 )
 
-func generate(t reflect.Type, random *rand.Rand) reflect.Value {
-	v := reflect.New(t).Elem()
+func (t *trial) generate(typ reflect.Type) reflect.Value {
+	v, random := reflect.New(typ).Elem(), t.random
 	n := random.Intn(6)
-	switch t.Kind() {
+	switch typ.Kind() {
 	case reflect.Bool:
 		v.SetBool(n%2 == 0)
 	case reflect.Int: // as a rule, a count
@@ -87,30 +152,60 @@ func generate(t reflect.Type, random *rand.Rand) reflect.Value {
 		}
 	case reflect.Array:
 		for i := 0; i < v.Len(); i++ {
-			v.Index(i).Set(generate(t.Elem(), random))
+			v.Index(i).Set(t.generate(typ.Elem()))
 		}
 	case reflect.Slice:
-		if t.Elem().Kind() == reflect.Uint8 && n > 1 {
-			v.SetBytes([]byte(generate(reflect.TypeOf(""), random).String()))
-		} else if n > 0 {
-			for v.Set(reflect.MakeSlice(t, 0, n)); n > 1; n-- {
-				v.Set(reflect.Append(v, generate(t.Elem(), random)))
-			}
+		if n > 0 {
+			v.Set(t.slice(typ, n-1))
 		}
 	case reflect.Map:
 		if n > 0 {
-			for v.Set(reflect.MakeMap(t)); n > 1; n-- {
-				v.SetMapIndex(generate(t.Key(), random), generate(t.Elem(), random))
+			for v.Set(reflect.MakeMap(typ)); n > 1; n-- {
+				v.SetMapIndex(t.generate(typ.Key()), t.generate(typ.Elem()))
 			}
 		}
 	case reflect.Ptr:
-		v.Set(reflect.New(t.Elem()))
+		v.Set(reflect.New(typ.Elem()))
+		if buffer, ok := v.Interface().(*bytes.Buffer); ok && n > 0 {
+			*buffer = *bytes.NewBuffer(t.slice(reflect.TypeOf([]byte{}), n).Bytes())
+			buffer.Next(random.Intn(buffer.Len() + 1))
+		}
 	case reflect.Struct:
 		for i := 0; i < v.NumField(); i++ {
-			v.Field(i).Set(generate(t.Field(i).Type, random))
+			v.Field(i).Set(t.generate(typ.Field(i).Type))
 		}
 	default:
-		panic("no generator for " + t.String())
+		panic("no generator for " + typ.String())
+	}
+	return v
+}
+
+// slice returns about n elements with others around them, or a part of an earlier argument's array.
+func (t *trial) slice(typ reflect.Type, n int) reflect.Value {
+	for _, array := range t.arrays {
+		if array.Type() == typ && t.random.Intn(2) == 0 {
+			from := t.random.Intn(array.Len() + 1)
+			return array.Slice(from, from+t.random.Intn(array.Len()-from+1))
+		}
+	}
+	array := t.extend(reflect.MakeSlice(typ, 0, 0), t.random.Intn(2))
+	from := array.Len()
+	array = t.extend(array, n)
+	to := array.Len()
+	array = t.extend(array, t.random.Intn(3)*t.random.Intn(6))
+	array = array.Slice3(0, array.Len(), array.Len())
+	t.arrays = append(t.arrays, array)
+	return array.Slice(from, to)
+}
+
+// extend adds n elements or, to bytes, n fragments of text.
+func (t *trial) extend(v reflect.Value, n int) reflect.Value {
+	for ; n > 0; n-- {
+		if v.Type().Elem() == reflect.TypeOf(byte(0)) {
+			v = reflect.AppendSlice(v, reflect.ValueOf([]byte(fragments[t.random.Intn(len(fragments))])))
+		} else {
+			v = reflect.Append(v, t.generate(v.Type().Elem()))
+		}
 	}
 	return v
 }
