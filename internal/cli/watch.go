@@ -26,7 +26,8 @@ func newWatch() *cobra.Command {
 and shows its CPU, memory and goroutines as it runs. At the end, or on Ctrl-C,
 it sums up garbage collection, lists what holds the heap, and names any leak.
 
-Exit status: 0 no leak; 1 a leak; 3 the run was too short to tell.`,
+Exit status: 0 no leak; 1 a leak; 3 it cannot tell, as when the run was too short,
+the requests failed, or memory grows outside Go's heap.`,
 		Example: "  hotline watch ./cmd/server --url http://localhost:8080/ --duration 30s\n  hotline watch ./cmd/worker -- -queue jobs\n  hotline watch http://localhost:6060",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options, err := work.options(cmd, args)

@@ -278,24 +278,40 @@ func (r *Remote) Vitals(ctx context.Context, collect bool) (v Vitals, err error)
 	return v, err
 }
 
+// PeakRSS returns the peak that the process itself reports, or 0. Its metrics lack that, so it is a request of its own.
+func (r *Remote) PeakRSS(ctx context.Context) int64 {
+	fields, _ := r.memStatsFields(ctx, url.Values{})
+	peak, _ := strconv.ParseInt(fields["MaxRSS"], 10, 64)
+	return peak
+}
+
 var goroutineTotal = regexp.MustCompile(`^goroutine profile: total (\d+)`)
 
-// memStats reads the runtime.MemStats that end the text form of a heap profile.
-func (r *Remote) memStats(ctx context.Context, query url.Values) (v Vitals, err error) {
+// memStatsFields reads the runtime.MemStats that end the text form of a heap profile.
+func (r *Remote) memStatsFields(ctx context.Context, query url.Values) (map[string]string, error) {
 	query.Set("debug", "1")
 	text, err := r.get(ctx, "heap", 0, query)
 	_, text, found := bytes.Cut(text, []byte("# runtime.MemStats\n"))
 	if err != nil || !found {
-		return v, cmp.Or(err, error(&Refusal{Status: http.StatusOK}))
+		return nil, cmp.Or(err, error(&Refusal{Status: http.StatusOK}))
 	}
 	fields := make(map[string]string)
 	for line := range strings.Lines(string(text)) {
 		name, value, _ := strings.Cut(strings.Trim(line, "# \n"), " = ")
 		fields[name] = value
 	}
+	return fields, nil
+}
+
+func (r *Remote) memStats(ctx context.Context, query url.Values) (v Vitals, err error) {
+	fields, err := r.memStatsFields(ctx, query)
+	if err != nil {
+		return v, err
+	}
 	whole := func(name string) int64 { n, _ := strconv.ParseInt(fields[name], 10, 64); return n }
 	v = Vitals{
 		Heap: whole("HeapAlloc"), Goal: whole("NextGC"), System: whole("Sys"), PeakRSS: whole("MaxRSS"),
+		Released: whole("HeapReleased"), Unreturned: whole("HeapSys") - whole("HeapReleased") - whole("HeapAlloc"), Stacks: whole("StackSys"),
 		Allocated: whole("TotalAlloc"), Objects: whole("Mallocs"), Collections: whole("NumGC"), Forced: whole("NumForcedGC"),
 	}
 	if v.GCFraction, _ = strconv.ParseFloat(fields["GCCPUFraction"], 64); query.Has("gc") {

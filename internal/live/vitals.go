@@ -19,9 +19,11 @@ type Vitals struct {
 	CPU                      time.Duration
 	RSS, PeakRSS             int64
 	Heap, Live, Goal, System int64
-	Allocated, Objects       int64
-	Goroutines               int64
-	Collections, Forced      int64
+	// Of System, Released has been given back, and Unreturned is heap that holds no object.
+	Released, Unreturned, Stacks int64
+	Allocated, Objects           int64
+	Goroutines                   int64
+	Collections, Forced          int64
 	// GCTime is of BusyTime, both by the runtime's own estimate at its last collection.
 	GCTime, BusyTime time.Duration
 	// GCFraction is of all the CPU that it could have used, where there is no GCTime.
@@ -47,6 +49,8 @@ func parseMetrics(text []byte) (v Vitals, ok bool) {
 	whole := func(name string) int64 { return int64(values[name]) }
 	v.Heap, v.Live, v.Goal = whole("/memory/classes/heap/objects:bytes"), whole("/gc/heap/live:bytes"), whole("/gc/heap/goal:bytes")
 	v.System, v.Goroutines = whole("/memory/classes/total:bytes"), whole("/sched/goroutines:goroutines")
+	v.Released, v.Unreturned = whole("/memory/classes/heap/released:bytes"), whole("/memory/classes/heap/free:bytes")+whole("/memory/classes/heap/unused:bytes")
+	v.Stacks = whole("/memory/classes/heap/stacks:bytes") + whole("/memory/classes/os-stacks:bytes")
 	v.Allocated, v.Objects = whole("/gc/heap/allocs:bytes"), whole("/gc/heap/allocs:objects")+whole("/gc/heap/tiny/allocs:objects")
 	v.Collections, v.Forced = whole("/gc/cycles/total:gc-cycles"), whole("/gc/cycles/forced:gc-cycles")
 	v.GCTime = seconds(values["/cpu/classes/gc/total:cpu-seconds"])

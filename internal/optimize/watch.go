@@ -156,10 +156,8 @@ func (w *watcher) conclude(ctx context.Context) error {
 			w.warn("The source could not be saved in the run folder.")
 		}
 	}
-	j := w.record.Judge(code, creators)
-	if r.Verdict, r.Reason = j.Verdict, j.Reason; w.hasFailed && r.Verdict == result.NoLeak {
-		r.Verdict, r.Reason = result.CannotTell, "nothing had grown when the program failed"
-	}
+	j := w.record.Judge(code, creators, watch.Run{Load: r.Load, Failed: w.hasFailed || w.crash != nil})
+	r.Verdict, r.Reason, r.Doubt, r.Memory = j.Verdict, j.Reason, j.Doubt, w.record.Memory()
 	for _, leak := range j.Leaks {
 		r.Leaks = append(r.Leaks, w.describeLeak(leak))
 	}

@@ -20,6 +20,9 @@ func Watch(w io.Writer, r *result.Watch, options Options) error {
 	p.gap()
 	p.underLoad(r.Load)
 	p.wrap("GC: ", plain, GCSummary(r.GC, r.Duration))
+	if r.Memory != nil {
+		p.wrap("Memory: ", plain, MemorySummary(*r.Memory))
+	}
 	holds := slices.IndexFunc(r.Findings, func(f result.Finding) bool { return f.LiveBytes == 0 })
 	if holds < 0 {
 		holds = len(r.Findings)
@@ -36,7 +39,7 @@ func Watch(w io.Writer, r *result.Watch, options Options) error {
 	}
 	p.gap()
 	p.answer(AnswerOf(r), r.Reason)
-	if r.Verdict == result.CannotTell && !r.Exited {
+	if (r.Doubt == result.DoubtTime || r.Doubt == result.DoubtResident) && !r.Exited {
 		p.next("To watch for longer", fmt.Sprintf("hotline watch --duration %v %s", max(time.Minute, 4*r.Duration).Round(time.Minute), p.Rerun))
 	} else if len(r.Leaks) > 0 && r.Leaks[0].Kind == result.GoroutineLeak {
 		p.next("To see all goroutines", "hotline view --profile goroutine")
@@ -69,6 +72,16 @@ func GCSummary(gc result.GCSummary, d time.Duration) string {
 	return text + fmt.Sprintf(" Pauses were %s in all: p50 %s, p90 %s, p99 %s, max %s. It allocates %s a second; %s is live, and %s is taken from the system.",
 		timeText(gc.Pauses.Total), timeText(gc.Pauses.P50), timeText(gc.Pauses.P90), timeText(gc.Pauses.P99), timeText(gc.Pauses.Max),
 		bytesText(int64(gc.AllocationRate)), bytesText(gc.Live), bytesText(gc.System))
+}
+
+// MemorySummary says where the memory is.
+func MemorySummary(m result.Memory) string {
+	text := fmt.Sprintf("Go holds %s of heap, %s of stacks, %s for its runtime, and %s that is free but not yet returned.",
+		bytesText(m.Heap), bytesText(m.Stacks), bytesText(m.Runtime), bytesText(m.Unreturned))
+	if m.OutsideGo > 0 {
+		text += fmt.Sprintf(" Another %s is resident outside Go, the binary included.", bytesText(m.OutsideGo))
+	}
+	return text
 }
 
 // Growth says how fast a leak grows.

@@ -73,9 +73,11 @@ type Watch struct {
 	Exited   bool          `json:"exited"` // the program ended the watch
 	Verdict  LeakVerdict   `json:"verdict"`
 	Reason   string        `json:"reason"`
+	Doubt    Doubt         `json:"doubt,omitempty"` // if it cannot tell
 	Leaks    List[Leak]    `json:"leaks"`
 	Findings List[Finding] `json:"findings"` // what holds the live heap
 	GC       GCSummary     `json:"gc"`
+	Memory   *Memory       `json:"memory,omitempty"`
 	Samples  List[Vitals]  `json:"samples"`
 	Load     *Load         `json:"load,omitempty"`
 }
@@ -88,6 +90,26 @@ const (
 	NoLeak     LeakVerdict = "no-leak"
 	CannotTell LeakVerdict = "cannot-tell"
 )
+
+// A Doubt is why a watch cannot tell.
+type Doubt string
+
+const (
+	DoubtTime     Doubt = "time"     // the run was too short, or growth had not settled
+	DoubtProcess  Doubt = "process"  // it failed, was lost or was restarted
+	DoubtLoad     Doubt = "load"     // the requests did not keep it at its work
+	DoubtResident Doubt = "resident" // memory grows where no profile looks
+	DoubtUnseen   Doubt = "unseen"   // it does not tell its goroutines or its RSS
+)
+
+// Memory says where a process's memory is, in bytes. Go's parts include pages that are not resident.
+type Memory struct {
+	Heap       int64 `json:"heap"`
+	Stacks     int64 `json:"stacks"`
+	Runtime    int64 `json:"runtime"`
+	Unreturned int64 `json:"unreturned"` // free, but not given back to the system
+	OutsideGo  int64 `json:"outside_go"` // the rest of the RSS, the binary included; 0 if that is not known
+}
 
 // A LeakKind is what grows.
 type LeakKind string

@@ -30,13 +30,6 @@ type Leak struct {
 	State string
 }
 
-// A Judgement says whether a process leaks.
-type Judgement struct {
-	Verdict result.LeakVerdict
-	Reason  string
-	Leaks   []Leak
-}
-
 // settled returns the snapshots after start-up.
 func (r *Record) settled() []snapshot {
 	return r.snapshots[min(len(r.snapshots), 1+len(r.snapshots)/12):]
@@ -111,38 +104,44 @@ func (r *Record) leakOf(s *suspect, kind result.LeakKind) Leak {
 
 // Judge decides whether the process leaks. The files of the last snapshot and of
 // creators, which Creators has returned, must be as code knows them.
-func (r *Record) Judge(code hotspot.Code, creators *profile.Profile) Judgement {
-	watched := r.Duration().Round(100 * time.Millisecond)
-	if len(r.settled()) < leastPoints || r.Duration() < leastTime {
-		return Judgement{Verdict: result.CannotTell, Reason: fmt.Sprintf("%v is too short a run to tell growth from start-up; watch for 15s or more", watched)}
+func (r *Record) Judge(code hotspot.Code, creators *profile.Profile, run Run) Judgement {
+	e := evidence{Run: run, watched: r.Duration(), wasRestarted: r.wasRestarted, hasTrends: len(r.settled()) >= leastPoints && r.Duration() >= leastTime}
+	if e.hasTrends {
+		var onHeap []Leak
+		e.leaks, e.goroutines = r.judgeGoroutines(code, creators)
+		onHeap, e.heap = r.judgeHeap(code, len(e.leaks) > 0)
+		e.leaks, e.resident = append(e.leaks, onHeap...), r.doubtOfResident()
 	}
-	var j Judgement
+	return decide(e)
+}
+
+func unsettled(text string) *doubt { return &doubt{result.DoubtTime, text + "; watch for longer"} }
+
+// judgeGoroutines looks at each line that they wait at, and then at their number.
+func (r *Record) judgeGoroutines(code hotspot.Code, creators *profile.Profile) (leaks []Leak, d *doubt) {
 	for _, s := range r.suspects(r.Goroutines, code, goroutineScale, true, func(snap snapshot) map[stackID]int64 { return snap.goroutines }) {
 		if s.course == growing {
 			leak := r.leakOf(s, result.GoroutineLeak)
 			leak.Start, leak.State = creatorOf(s, int(s.lately), creators, code)
-			j.Leaks = append(j.Leaks, leak)
-		} else if s.course == unclear && j.Reason == "" {
-			j.Reason = fmt.Sprintf("the goroutines in %s, at %s:%d, have grown to %d, but slowly or unevenly", s.at.ShortName(), filepath.Base(s.at.File), s.at.Line, s.now)
+			leaks = append(leaks, leak)
+		} else if s.course == unclear && d == nil {
+			d = unsettled(fmt.Sprintf("the goroutines in %s, at %s:%d, have grown to %d, but slowly or unevenly", s.at.ShortName(), filepath.Base(s.at.File), s.at.Line, s.now))
 		}
 	}
-	heapLeaks, doubt := r.judgeHeap(code, len(j.Leaks) > 0)
-	j.Leaks, j.Reason = append(j.Leaks, heapLeaks...), cmp.Or(j.Reason, doubt)
-	switch {
-	case len(j.Leaks) > 0:
-		j.Verdict, j.Reason = result.Leaks, fmt.Sprintf("growth did not level off in %v; only a cache or a batch that takes longer to fill would look the same", watched)
-	case j.Reason != "":
-		j.Verdict, j.Reason = result.CannotTell, j.Reason+"; watch for longer"
-	case r.Goroutines == nil && r.trend(goroutineScale, func(snap snapshot) int64 { return snap.vitals.Goroutines }).course != level:
-		j.Verdict, j.Reason = result.CannotTell, "the goroutines grow in number, but there is no profile of them"
-	default:
-		j.Verdict, j.Reason = result.NoLeak, fmt.Sprintf("neither the heap nor the goroutines kept growing, as far as %v can show", watched)
+	switch whole := r.trend(goroutineScale, func(snap snapshot) int64 { return snap.vitals.Goroutines }); {
+	case d != nil:
+	case r.Goroutines == nil && r.last.Goroutines == 0:
+		d = &doubt{result.DoubtUnseen, "the process tells nothing of its goroutines; have it serve /debug/pprof/goroutine"}
+	case r.Goroutines == nil && whole.course != level:
+		d = &doubt{result.DoubtUnseen, "the goroutines grow in number, but there is no profile of them; have it serve /debug/pprof/goroutine"}
+	case whole.course == growing:
+		d = unsettled("the goroutines grow in number, though at no one line by much")
 	}
-	return j
+	return leaks, d
 }
 
 // judgeHeap holds the lines, which are sampled, against the whole live heap, which is exact.
-func (r *Record) judgeHeap(code hotspot.Code, goroutinesLeak bool) (leaks []Leak, doubt string) {
+func (r *Record) judgeHeap(code hotspot.Code, goroutinesLeak bool) (leaks []Leak, d *doubt) {
 	const floor = 128 << 10
 	whole := r.trend(scale{floor: floor}, func(snap snapshot) int64 { return snap.vitals.Live })
 	var lines []*suspect
@@ -163,9 +162,9 @@ func (r *Record) judgeHeap(code hotspot.Code, goroutinesLeak bool) (leaks []Leak
 	}
 	switch rate := result.Quantity(whole.perSecond, result.UnitBytes); whole.course {
 	case growing:
-		doubt = "the live heap grows by " + rate + " a second, which is too little for the heap profile to show where"
+		d = unsettled("the live heap grows by " + rate + " a second, which is too little for the heap profile to show where")
 	case unclear:
-		doubt = "the live heap has grown by " + rate + " a second, but too little or too unevenly to call it a leak, and a cache that is filling does the same"
+		d = unsettled("the live heap has grown by " + rate + " a second, but too little or too unevenly to call it a leak, and a cache that is filling does the same")
 	}
-	return leaks, doubt
+	return leaks, d
 }

@@ -31,10 +31,11 @@ type Record struct {
 	Dump             []byte
 	Notes            []string
 
-	firstHeap   *profile.Profile
-	first, last live.Vitals
-	snapshots   []snapshot
-	leaking     []*suspect // on the heap, once judged
+	firstHeap    *profile.Profile
+	first, last  live.Vitals
+	snapshots    []snapshot
+	wasRestarted bool       // its counts have gone back
+	leaking      []*suspect // on the heap, once judged
 	// Taking a snapshot allocates megabytes in the process, so those times do not count towards its rate.
 	snapshotTime  time.Duration
 	snapshotBytes int64
@@ -151,7 +152,7 @@ func (f *follower) look(ctx context.Context, maySnapshot bool) error {
 	if v.Live = cmp.Or(v.Live, f.last.Live); f.first.At.IsZero() {
 		f.first = v
 	}
-	f.last = v
+	f.wasRestarted, f.last = f.wasRestarted || v.Allocated < f.last.Allocated && v.Collections < f.last.Collections, v
 	if v.At.Sub(f.lastSample.At) > f.sampleGap-slack {
 		f.Samples, f.lastSample = append(f.Samples, f.sample(f.lastSample, v)), v
 	}
@@ -193,6 +194,9 @@ func (f *follower) snapshot(ctx context.Context, v live.Vitals) (int64, error) {
 	after, err := f.process.Vitals(ctx, false)
 	if err != nil {
 		return 0, err
+	}
+	if remote, ok := f.process.(*live.Remote); ok && residentOf(v) == 0 {
+		v.PeakRSS = remote.PeakRSS(ctx)
 	}
 	v.At, f.unbooked = at, after.Allocated-allocated
 	f.Heap, f.Goroutines, f.firstHeap = heap, goroutines, cmp.Or(f.firstHeap, heap)

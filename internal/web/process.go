@@ -196,6 +196,10 @@ func (p *page) watch(w *result.Watch) {
 		from, to := w.Samples[i], w.Samples[i+step]
 		collections.Points = append(collections.Points, [2]float64{float64(to.At), float64(to.Collections-from.Collections) / max(to.At-from.At, 1).Seconds()})
 	}
+	summary := report.GCSummary(w.GC, w.Duration)
+	if w.Memory != nil {
+		summary += " " + report.MemorySummary(*w.Memory)
+	}
 	p.section("vitals", "Over time", p.charts(
 		chart{"Memory", nanoseconds, inBytes, []series{
 			vitals("live heap", w.Samples, func(s result.Vitals) float64 { return float64(s.Live) }), vitals("RSS", w.Samples, rss),
@@ -204,7 +208,7 @@ func (p *page) watch(w *result.Watch) {
 		chart{"Goroutines", nanoseconds, number, []series{vitals("goroutines", w.Samples, func(s result.Vitals) float64 { return float64(s.Goroutines) })}},
 		chart{"CPU, where 100% is one core", nanoseconds, inPercent, []series{vitals("CPU", w.Samples[1:], cpu)}},
 		chart{"Garbage collections a second", nanoseconds, perSecond, []series{collections}},
-	), block{Text: report.GCSummary(w.GC, w.Duration)})
+	), block{Text: summary})
 	p.section("findings", "What holds the heap", p.findings(w.Findings, nil, false)...)
 	if p.flames(); w.Load != nil {
 		p.section("workload", "Workload", p.underLoad(w.Load)...)
