@@ -15,6 +15,8 @@ import (
 type Process interface {
 	// Vitals may first have it collect its garbage, so that Live and the heap profile are up to date.
 	Vitals(ctx context.Context, collect bool) (Vitals, error)
+	// Resident returns v with whatever more can be found out, at some cost, about its resident memory.
+	Resident(ctx context.Context, v Vitals) Vitals
 	// Profile returns the heap, goroutine or block profile, as it has added up since the start.
 	Profile(ctx context.Context, name string) (*profile.Profile, error)
 	// Stacks returns the start of a dump of all goroutines, which tells where each was started.

@@ -278,11 +278,13 @@ func (r *Remote) Vitals(ctx context.Context, collect bool) (v Vitals, err error)
 	return v, err
 }
 
-// PeakRSS returns the peak that the process itself reports, or 0. Its metrics lack that, so it is a request of its own.
-func (r *Remote) PeakRSS(ctx context.Context) int64 {
-	fields, _ := r.memStatsFields(ctx, url.Values{})
-	peak, _ := strconv.ParseInt(fields["MaxRSS"], 10, 64)
-	return peak
+// Resident implements Process. It adds the peak that a process elsewhere reports, which its metrics lack.
+func (r *Remote) Resident(ctx context.Context, v Vitals) Vitals {
+	if v.RSS == 0 && r.hasMetrics {
+		fields, _ := r.memStatsFields(ctx, url.Values{}) // or it stays unknown
+		v.PeakRSS, _ = strconv.ParseInt(fields["MaxRSS"], 10, 64)
+	}
+	return v
 }
 
 var goroutineTotal = regexp.MustCompile(`^goroutine profile: total (\d+)`)
@@ -311,9 +313,11 @@ func (r *Remote) memStats(ctx context.Context, query url.Values) (v Vitals, err 
 	whole := func(name string) int64 { n, _ := strconv.ParseInt(fields[name], 10, 64); return n }
 	v = Vitals{
 		Heap: whole("HeapAlloc"), Goal: whole("NextGC"), System: whole("Sys"), PeakRSS: whole("MaxRSS"),
-		Released: whole("HeapReleased"), Unreturned: whole("HeapSys") - whole("HeapReleased") - whole("HeapAlloc"), Stacks: whole("StackSys"),
+		Released: whole("HeapReleased"), Unreturned: whole("HeapSys") - whole("HeapReleased") - whole("HeapAlloc"),
 		Allocated: whole("TotalAlloc"), Objects: whole("Mallocs"), Collections: whole("NumGC"), Forced: whole("NumForcedGC"),
 	}
+	_, stacks, _ := strings.Cut(fields["Stack"], " / ") // in use, and from the system
+	v.Stacks, _ = strconv.ParseInt(stacks, 10, 64)
 	if v.GCFraction, _ = strconv.ParseFloat(fields["GCCPUFraction"], 64); query.Has("gc") {
 		v.Live = v.Heap
 	}

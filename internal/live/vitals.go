@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hotline/hotline/internal/live/agent"
 	"github.com/hotline/hotline/internal/result"
 )
 
@@ -29,6 +30,10 @@ type Vitals struct {
 	// GCFraction is of all the CPU that it could have used, where there is no GCTime.
 	GCFraction float64
 	Pauses     map[time.Duration]int64 // how many were up to each length
+
+	// BesideHeap, which only Process.Resident sets, is the part of RSS that is not in the mappings of Go's heap.
+	BesideHeap  int64
+	heapAddress uint64
 }
 
 // parseMetrics reads runtime/metrics as the agent and package probe write them.
@@ -50,6 +55,7 @@ func parseMetrics(text []byte) (v Vitals, ok bool) {
 	v.Heap, v.Live, v.Goal = whole("/memory/classes/heap/objects:bytes"), whole("/gc/heap/live:bytes"), whole("/gc/heap/goal:bytes")
 	v.System, v.Goroutines = whole("/memory/classes/total:bytes"), whole("/sched/goroutines:goroutines")
 	v.Released, v.Unreturned = whole("/memory/classes/heap/released:bytes"), whole("/memory/classes/heap/free:bytes")+whole("/memory/classes/heap/unused:bytes")
+	v.heapAddress = uint64(values[agent.HeapAddress])
 	v.Stacks = whole("/memory/classes/heap/stacks:bytes") + whole("/memory/classes/os-stacks:bytes")
 	v.Allocated, v.Objects = whole("/gc/heap/allocs:bytes"), whole("/gc/heap/allocs:objects")+whole("/gc/heap/tiny/allocs:objects")
 	v.Collections, v.Forced = whole("/gc/cycles/total:gc-cycles"), whole("/gc/cycles/forced:gc-cycles")

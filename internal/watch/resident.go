@@ -13,9 +13,18 @@ import (
 // residentOf returns the RSS or, of a process on another machine, its peak, which a leak raises too.
 func residentOf(v live.Vitals) int64 { return cmp.Or(v.RSS, v.PeakRSS) }
 
-// outsideOf returns the resident memory less all that Go's runtime holds. It is
-// negative while the runtime holds much that has never been touched.
-func outsideOf(v live.Vitals) int64 { return residentOf(v) - (v.System - v.Released) }
+// heldOf returns what Go's runtime has from the system, resident or not, and runtimeOf the part that is not heap or stacks.
+func heldOf(v live.Vitals) int64    { return v.System - v.Released }
+func runtimeOf(v live.Vitals) int64 { return max(0, heldOf(v)-v.Heap-v.Stacks-v.Unreturned) }
+
+// outsideOf returns the resident memory that is not Go's. Where the mappings cannot
+// be read, it falls short by the pages that Go holds and has never touched.
+func outsideOf(v live.Vitals) int64 {
+	if v.BesideHeap > 0 {
+		return v.BesideHeap - runtimeOf(v)
+	}
+	return residentOf(v) - heldOf(v)
+}
 
 // Memory returns where the memory was at the last snapshot, or nil if there is none.
 func (r *Record) Memory() *result.Memory {
@@ -23,7 +32,7 @@ func (r *Record) Memory() *result.Memory {
 		return nil
 	}
 	v := r.snapshots[len(r.snapshots)-1].vitals
-	m := &result.Memory{Heap: v.Heap, Stacks: v.Stacks, Unreturned: v.Unreturned, Runtime: max(0, v.System-v.Released-v.Heap-v.Stacks-v.Unreturned)}
+	m := &result.Memory{Heap: v.Heap, Stacks: v.Stacks, Unreturned: v.Unreturned, Runtime: runtimeOf(v)}
 	if v.RSS > 0 {
 		m.OutsideGo = max(0, outsideOf(v))
 	}
@@ -49,15 +58,17 @@ func (r *Record) doubtOfResident() *doubt {
 		return result.Quantity(math.Round(of(steady, amount).perSecond), result.UnitBytes)
 	}
 	stacks := func(v live.Vitals) int64 { return v.Stacks }
-	// A heap that shrinks meanwhile can keep the RSS level.
-	surelyOutside := func(v live.Vitals) int64 { return max(0, v.RSS-(v.System-v.Released)) }
+	// A heap that shrinks meanwhile can keep the RSS level. It cannot raise these two.
+	besideHeap := func(v live.Vitals) int64 { return v.BesideHeap }
+	surelyOutside := func(v live.Vitals) int64 { return max(0, v.RSS-heldOf(v)) }
+	isMapped := r.settled()[0].vitals.BesideHeap > 0
 	switch {
-	case grows(outsideOf) && grows(residentOf), of(uneven, surelyOutside).course == growing:
-		return &doubt{result.DoubtResident, fmt.Sprintf("the RSS grows by %s a second outside Go's heap, as memory of cgo or mmap does, or of a large buffer that is first being filled; "+
+	case isMapped && grows(besideHeap), !isMapped && (grows(outsideOf) && grows(residentOf) || of(uneven, surelyOutside).course == growing):
+		return &doubt{result.DoubtResident, fmt.Sprintf("the RSS grows by %s a second outside Go's heap, as memory of cgo or mmap does; "+
 			"watch for longer to see if it levels off, or use a profiler for C's heap", rate(outsideOf))}
 	case of(uneven, stacks).course != level:
 		return &doubt{result.DoubtResident, fmt.Sprintf("the goroutines' stacks grow by %s a second; look for a recursion that does not return, or watch for longer", rate(stacks))}
-	case of(uneven, residentOf).course == growing:
+	case of(uneven, residentOf).course == growing && of(uneven, heldOf).course == growing:
 		return &doubt{result.DoubtResident, fmt.Sprintf("the RSS grows by %s a second, though the live heap does not; watch for longer", rate(residentOf))}
 	}
 	return nil

@@ -48,7 +48,9 @@ func TestMemoryThatNoProfileShows(t *testing.T) {
 		{"a few pages touched late", func(v *live.Vitals, s float64) { v.RSS += megabytes(2 * math.Floor(s/11)) }, ""},
 		{"a heap that is given back", func(v *live.Vitals, s float64) { v.RSS, v.Released = v.RSS-megabytes(s), megabytes(s) }, ""},
 		{"the same, seen from elsewhere", func(v *live.Vitals, s float64) { v.RSS, v.PeakRSS, v.Released = 0, v.RSS, megabytes(s) }, ""},
+		{"pages of the heap that are touched late", func(v *live.Vitals, s float64) { v.RSS, v.BesideHeap = v.RSS+megabytes(s), 8*mega }, ""},
 
+		{"mappings beside the heap", func(v *live.Vitals, s float64) { v.BesideHeap = megabytes(8 + s) }, result.DoubtResident},
 		{"mmap", func(v *live.Vitals, s float64) { v.RSS += megabytes(10 * s) }, result.DoubtResident},
 		{"a slow leak of C's", func(v *live.Vitals, s float64) { v.RSS += megabytes(s / 5) }, result.DoubtResident},
 		{"in large steps", func(v *live.Vitals, s float64) { v.RSS += megabytes(32 * math.Floor(s/5)) }, result.DoubtResident},

@@ -183,6 +183,7 @@ func (f *follower) snapshot(ctx context.Context, v live.Vitals) (int64, error) {
 			return 0, err
 		}
 	}
+	v = f.process.Resident(ctx, v)
 	heap, err := f.process.Profile(ctx, "heap")
 	if err := f.excuse("heap profile", err); err != nil {
 		return 0, err
@@ -194,9 +195,6 @@ func (f *follower) snapshot(ctx context.Context, v live.Vitals) (int64, error) {
 	after, err := f.process.Vitals(ctx, false)
 	if err != nil {
 		return 0, err
-	}
-	if remote, ok := f.process.(*live.Remote); ok && residentOf(v) == 0 {
-		v.PeakRSS = remote.PeakRSS(ctx)
 	}
 	v.At, f.unbooked = at, after.Allocated-allocated
 	f.Heap, f.Goroutines, f.firstHeap = heap, goroutines, cmp.Or(f.firstHeap, heap)

@@ -70,6 +70,8 @@ func (p *ageing) Vitals(context.Context, bool) (live.Vitals, error) {
 	return live.Vitals{At: p.now, Live: 1}, nil
 }
 
+func (*ageing) Resident(_ context.Context, v live.Vitals) live.Vitals { return v }
+
 func (*ageing) Profile(context.Context, string) (*profile.Profile, error) {
 	return new(profile.Profile), nil
 }

@@ -21,10 +21,14 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unsafe"
 )
 
 // Variable names hotline's socket.
 const Variable = "HOTLINE_AGENT"
+
+// HeapAddress is the line of the vitals that gives the address of an object on the heap.
+const HeapAddress = "heap-address"
 
 // A request is one line: a verb, a number and a file. The reply is one line,
 // empty or an error. The agent's only words of its own are Exiting.
@@ -60,6 +64,7 @@ func Connect() bool {
 	if conn, err = net.Dial("unix", path); err != nil {
 		return false
 	}
+	onHeap = new([64]byte)
 	go serve()
 	<-started
 	return true
@@ -131,6 +136,7 @@ func write(w io.Writer, verb string, number int) error {
 	metrics.Read(samples)
 	// The metric would count the runtime's goroutines, and the agent's.
 	text = append(strconv.AppendInt(append(text[:0], "/sched/goroutines:goroutines "...), int64(runtime.NumGoroutine()-1), 10), '\n')
+	text = append(strconv.AppendUint(append(text, HeapAddress+" "...), uint64(uintptr(unsafe.Pointer(onHeap))), 10), '\n')
 	for _, s := range samples {
 		text = append(append(text, s.Name...), ' ')
 		switch s.Value.Kind() {
@@ -156,6 +162,7 @@ func write(w io.Writer, verb string, number int) error {
 var (
 	memStats runtime.MemStats
 	text     []byte
+	onHeap   *[64]byte
 	samples  = []metrics.Sample{
 		{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/allocs:objects"}, {Name: "/gc/heap/tiny/allocs:objects"},
 		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/goal:bytes"}, {Name: "/memory/classes/heap/objects:bytes"},
