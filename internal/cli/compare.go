@@ -30,7 +30,7 @@ over several link layouts, and stops when it knows. Given two files of
 "go test -bench" output, it compares those instead.
 
 Exit status with --fail-over: 1 if a row is worse by more than that; 3 if noise
-leaves such a loss possible.`,
+leaves such a loss possible, or something could not be compared.`,
 		Example: "  hotline compare ./... --base main\n  hotline compare ./parser --base origin/main --fail-over 5%\n  hotline compare old.txt new.txt",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("fail-over") {

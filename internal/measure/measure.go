@@ -143,7 +143,7 @@ func (c *Comparison) summarize(margin float64) {
 			alpha = c.endAlpha
 		}
 		for _, unit := range t.units() {
-			row := pairedRow(t.values(unit), unit, alpha, margin)
+			row := pairedRow(t.values(unit), unit, t.benchmark.Units, alpha, margin)
 			row.Package, row.Benchmark, row.PerRequest = t.benchmark.Package.ImportPath, t.benchmark.Label, t.benchmark.IsService()
 			t.rows = append(t.rows, row)
 		}

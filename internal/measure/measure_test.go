@@ -101,7 +101,7 @@ func TestExactRows(t *testing.T) {
 		{"MB/s", 100, 200, 2, result.Better},
 	} {
 		layout := []sample{{c.old, c.new}}
-		row := pairedRow([][]sample{layout, layout, layout}, c.unit, 0.01, 0.02)
+		row := pairedRow([][]sample{layout, layout, layout}, c.unit, nil, 0.01, 0.02)
 		if row.Verdict != c.want || math.Abs(row.Ratio-c.ratio) > 1e-9 || row.Old != c.old || row.New != c.new {
 			t.Errorf("%v to %v %s: %+v", c.old, c.new, c.unit, row)
 		}

@@ -4,21 +4,21 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/stats"
+	"github.com/hotline/hotline/internal/workload"
 )
 
 // A sample is one unit's values in a pair of runs.
 type sample struct{ old, new float64 }
 
 // pairedRow estimates a ratio from pairs of runs, grouped by layout.
-func pairedRow(layouts [][]sample, unit string, alpha, margin float64) result.Row {
+func pairedRow(layouts [][]sample, unit string, declared workload.Units, alpha, margin float64) result.Row {
 	all := slices.Concat(layouts...)
 	scale := scale{logarithmic: !slices.ContainsFunc(all, func(s sample) bool { return s.old <= 0 || s.new <= 0 })}
 	differences, old, new := byLayout(layouts, scale)
-	return scale.finish(result.Row{Unit: unit, Samples: len(layouts)}, old, new, stats.Mean(differences, alpha), margin)
+	return scale.finish(result.Row{Unit: unit, Samples: len(layouts), HigherIsBetter: declared.HigherIsBetter(unit)}, old, new, stats.Mean(differences, alpha), margin)
 }
 
 // byLayout returns each layout's difference, and the mean of each side, on a scale.
@@ -38,7 +38,7 @@ func byLayout(layouts [][]sample, scale scale) (differences []float64, old, new 
 }
 
 // unpairedRow estimates a ratio from runs that have no order in common.
-func unpairedRow(row result.Row, old, new []float64, alpha, margin float64) result.Row {
+func unpairedRow(row result.Row, old, new []float64, declared workload.Units, alpha, margin float64) result.Row {
 	scale := scale{logarithmic: min(slices.Min(old), slices.Min(new)) > 0}
 	var scaled [2][]float64
 	for side, values := range [2][]float64{old, new} {
@@ -46,8 +46,12 @@ func unpairedRow(row result.Row, old, new []float64, alpha, margin float64) resu
 			scaled[side] = append(scaled[side], scale.of(v))
 		}
 	}
-	row.Samples = min(len(old), len(new))
-	return scale.finish(row, stats.Mean(scaled[Old], 1).Center, stats.Mean(scaled[New], 1).Center, stats.Difference(scaled[Old], scaled[New], alpha), margin)
+	row.Samples, row.HigherIsBetter = min(len(old), len(new)), declared.HigherIsBetter(row.Unit)
+	difference := stats.Difference(scaled[Old], scaled[New], alpha)
+	if declared.IsExact(row.Unit) && slices.Min(old) == slices.Max(old) && slices.Min(new) == slices.Max(new) {
+		difference.Low, difference.High = difference.Center, difference.Center
+	}
+	return scale.finish(row, stats.Mean(scaled[Old], 1).Center, stats.Mean(scaled[New], 1).Center, difference, margin)
 }
 
 // A scale is what values are averaged on. Times vary by a factor, so it is
@@ -103,7 +107,7 @@ func finishRow(row result.Row, ratio stats.Interval, margin float64) result.Row 
 	}
 	row.Ratio, row.Low, row.High = min(ratio.Center, result.Unbounded), min(ratio.Low, result.Unbounded), min(ratio.High, result.Unbounded)
 	fell, rose := row.High < 1 && row.Ratio < 1-margin, row.Low > 1 && row.Ratio > 1+margin
-	if row.HigherIsBetter = row.HigherIsBetter || isRate(row.Unit); row.HigherIsBetter {
+	if row.HigherIsBetter {
 		fell, rose = rose, fell
 	}
 	switch {
@@ -133,11 +137,6 @@ func doubtRoundedCounts(rows []result.Row, margin float64) {
 	if step := allocs.New - allocs.Old; step != 0 && math.Abs(step) <= 1 && (bytes.New-bytes.Old)*math.Copysign(1, step) <= 1 {
 		*allocs = finishRow(*allocs, stats.Interval{Center: allocs.Ratio, Low: min(allocs.Low, 1), High: max(allocs.High, 1)}, margin)
 	}
-}
-
-// isRate reports whether a unit is one such as MB/s.
-func isRate(unit string) bool {
-	return strings.HasSuffix(unit, "/s") || strings.HasSuffix(unit, "/sec")
 }
 
 // compareUnits puts the standard units first.

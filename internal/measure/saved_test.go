@@ -64,8 +64,8 @@ func asEvents(text string) string {
 
 func TestSavedFormsReadAlike(t *testing.T) {
 	want := readText(t, plainResults)
-	if a := want.values[result.BenchmarkName{Package: "example.com/a", Benchmark: "BenchmarkRun-2"}]; len(want.names) != 2 || !reflect.DeepEqual(a["ns/op"], []float64{10, 11}) {
-		t.Fatalf("read %v", want.values)
+	if a := want.runs[result.BenchmarkName{Package: "example.com/a", Benchmark: "BenchmarkRun-2"}]; len(want.names) != 2 || !reflect.DeepEqual(a.values("ns/op"), []float64{10, 11}) {
+		t.Fatalf("read %v", want.runs)
 	}
 	crlf := strings.ReplaceAll(plainResults, "\n", "\r\n")
 	for name, text := range map[string]string{
@@ -76,8 +76,8 @@ func TestSavedFormsReadAlike(t *testing.T) {
 		"a split result":    strings.ReplaceAll(plainResults, "-2   \t", "-2   \tconnecting to 3 hosts\nready\n"),
 		"a CI log's prefix": strings.ReplaceAll("\n"+plainResults, "\n", "\n2026-01-01T00:00:00Z "),
 	} {
-		if got := readText(t, text); !reflect.DeepEqual(got.values, want.values) {
-			t.Errorf("%s: read %v", name, got.values)
+		if got := readText(t, text); !reflect.DeepEqual(got.runs, want.runs) || got.unfinished(want) != nil {
+			t.Errorf("%s: read %v", name, got.runs)
 		}
 	}
 }
@@ -108,8 +108,8 @@ func TestDamagedResultsAreRefusedOrAreNumbers(t *testing.T) {
 			return
 		}
 		for _, name := range saved.names {
-			if _, err := json.Marshal(saved.values[name]); err != nil || len(saved.values[name]) == 0 {
-				t.Fatalf("%v has %v", name, saved.values[name])
+			if _, err := json.Marshal(saved.runs[name]); err != nil || len(saved.runs[name].units()) == 0 {
+				t.Fatalf("%v has %v", name, saved.runs[name])
 			}
 		}
 	})

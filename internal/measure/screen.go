@@ -41,7 +41,7 @@ func Glance(ctx context.Context, rig Rig, b *workload.Benchmark, runs int) (map[
 	}
 	ratios := make(map[string]float64)
 	for _, unit := range t.units() {
-		ratios[unit] = pairedRow([][]sample{slices.Concat(t.values(unit)...)}, unit, 1, 0).Ratio
+		ratios[unit] = pairedRow([][]sample{slices.Concat(t.values(unit)...)}, unit, b.Units, 1, 0).Ratio
 	}
 	return ratios, nil
 }

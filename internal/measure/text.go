@@ -11,6 +11,15 @@ import (
 // Text returns one side's runs in Go's benchmark format, which benchstat reads.
 func (c *Comparison) Text(side Side) []byte {
 	var text bytes.Buffer
+	declared := make(map[string]bool)
+	for _, t := range c.trials {
+		for _, d := range t.benchmark.Units {
+			if line := fmt.Sprintf("Unit %s %s=%s\n", d.OrigUnit, d.Key, d.Value); !declared[line] {
+				declared[line] = true
+				text.WriteString(line)
+			}
+		}
+	}
 	pkg := ""
 	for _, t := range c.trials {
 		b := t.benchmark
@@ -26,6 +35,9 @@ func (c *Comparison) Text(side Side) []byte {
 			fmt.Fprintf(&text, "%s\t%d", name, p[side].Iterations)
 			for _, unit := range slices.SortedFunc(maps.Keys(p[side].PerOp), compareUnits) {
 				fmt.Fprintf(&text, "\t%s %s", strconv.FormatFloat(p[side].PerOp[unit], 'f', -1, 32), unit)
+			}
+			for _, unit := range p[side].NotFinite {
+				fmt.Fprintf(&text, "\tNaN %s", unit)
 			}
 			text.WriteByte('\n')
 		}

@@ -38,7 +38,7 @@ func Compare(ctx context.Context, options Options, compare CompareOptions) (*res
 		s.warn(fmt.Sprintf("The Go code in the working tree is the same as in %s, so any difference is noise.", compare.Base))
 	}
 	r := &result.Comparison{Base: base.Commit, Paired: true}
-	benchmarks, err := s.matchBenchmarks(ctx, base.Tree, compare.Base, r)
+	new, benchmarks, err := s.matchBenchmarks(ctx, base.Tree, compare.Base, r)
 	if err != nil {
 		return nil, err
 	}
@@ -46,16 +46,21 @@ func Compare(ctx context.Context, options Options, compare CompareOptions) (*res
 		return nil, err
 	}
 	j := &judge{session: s, margin: compare.Margin, budget: compare.Budget}
-	measured, err := j.compare(ctx, "against "+compare.Base, base.Tree, nil, benchmarks, measure.Options{Settled: compare.settled})
+	measured, err := j.compare(ctx, "against "+compare.Base, base.Tree, new, benchmarks, measure.Options{Settled: compare.settled})
 	if err != nil {
 		return nil, explain(err)
 	}
-	r.Rows = measured.Rows
-	if r.Moved, err = s.movedLines(ctx, base.Tree, nil, benchmarks, r.Rows); err != nil {
+	r.Rows, r.Gaps = measured.Rows, append(r.Gaps, measured.Gaps()...)
+	if r.Moved, err = s.movedLines(ctx, base.Tree, new, benchmarks, r.Rows); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(s.saveRuns(measured), s.warnOfEdits()); err != nil {
+	edited, err := s.editedMeanwhile()
+	if err := errors.Join(err, s.saveRuns(measured)); err != nil {
 		return nil, err
+	}
+	if edited != "" {
+		s.warn(edited + ".")
+		r.Gaps = append(r.Gaps, result.Gap{Kind: result.GapOtherCode, Detail: edited, Remedy: "run it again"})
 	}
 	compare.gate(r)
 	r.Header = s.header
@@ -75,92 +80,123 @@ func (o CompareOptions) settled(own, _ []result.Row) bool {
 }
 
 func (o CompareOptions) gate(r *result.Comparison) {
-	if o.FailOver == nil {
-		return
-	}
-	if r.Gate = measure.Gate(r.Rows, *o.FailOver); r.Incomplete && r.Gate.Status == result.GatePassed {
-		r.Gate.Status = result.GateUnsure
+	if r.Incomplete = len(r.Gaps) > 0; o.FailOver != nil {
+		r.Gate = measure.Gate(r, *o.FailOver)
 	}
 }
 
-// matchBenchmarks returns those that both versions have, and notes the others in r.
-func (s *session) matchBenchmarks(ctx context.Context, old edit.Tree, ref string, r *result.Comparison) ([]*workload.Benchmark, error) {
+// matchBenchmarks returns the version to measure against the base, and the
+// benchmarks that both have. It notes the others in r, with the gaps so far.
+func (s *session) matchBenchmarks(ctx context.Context, base edit.Tree, ref string, r *result.Comparison) (edit.Tree, []*workload.Benchmark, error) {
 	after, afterErr := s.discover(ctx, nil, s.Time)
 	if afterErr != nil && !errors.Is(afterErr, errNoBenchmarks) {
-		return nil, afterErr
+		return nil, nil, afterErr
 	}
-	before, err := s.discover(ctx, old, s.Time)
+	before, err := s.discover(ctx, base, s.Time)
 	switch {
 	case err != nil && afterErr != nil:
-		return nil, afterErr
+		return nil, nil, afterErr
 	case err != nil && !errors.Is(err, errNoBenchmarks):
-		return nil, fmt.Errorf("in %s, %w", ref, err)
+		return nil, nil, fmt.Errorf("in %s, %w", ref, err)
 	}
+	if err := s.listDifferences(ctx, base, before, after, r); err != nil {
+		return nil, nil, err
+	}
+	new, err := s.pinInputs(ctx, side{base, before}, side{nil, after})
+	if err != nil {
+		return nil, nil, err
+	}
+	common := inBoth(new.Benchmarks, before.Benchmarks)
+	r.Gaps = absences(before, after, common)
+	if len(common) == 0 && len(r.Gaps) > 0 {
+		return nil, nil, fmt.Errorf("no benchmark ran both in %s and in the working tree\n%s", ref, r.Gaps[0].Sentence())
+	} else if len(common) == 0 {
+		return nil, nil, fmt.Errorf("no benchmark is both in %s and in the working tree (%d added, %d removed)\n\"hotline verify\" runs new benchmarks on the old code too", ref, len(r.Added), len(r.Removed))
+	}
+	if paths := new.tree.Paths(); len(paths) > 0 {
+		s.warn(fmt.Sprintf("Both sides were measured with the test files and testdata of %s, which differ in %s, such as %s.", ref, result.Count(len(paths), "file"), s.project.Relative(paths[0])))
+	}
+	declared := slices.Concat(before.Units, after.Units, new.Units)
+	for _, b := range common {
+		b.Units = declared
+	}
+	gaps, err := s.inputGaps(ctx, base, new.tree, common)
+	r.Gaps = append(r.Gaps, gaps...)
+	return new.tree, common, err
+}
+
+// listDifferences notes in r the benchmarks that the working tree adds, removes and edits.
+func (s *session) listDifferences(ctx context.Context, base edit.Tree, before, after workload.Discovery, r *result.Comparison) error {
 	common := inBoth(after.Benchmarks, before.Benchmarks)
-	r.Incomplete = len(after.Failures) > len(before.Failures)
 	r.LeftOut = slices.Compact(slices.Concat(after.LeftOut, before.LeftOut))
 	only := func(benchmarks []*workload.Benchmark) (names []result.BenchmarkName) {
 		for _, b := range benchmarks {
 			leftOut := slices.ContainsFunc(r.LeftOut, func(l result.LeftOut) bool {
-				family, _, _ := strings.Cut(b.Name, "/")
-				return l.Package == b.Package.ImportPath && (l.Name == family || strings.HasPrefix(l.Name, family+"/"))
+				return l.Package == b.Package.ImportPath && result.BenchmarkName{Benchmark: l.Name}.IsWithin(familyName(b).Benchmark)
 			})
-			if !leftOut && len(inBoth([]*workload.Benchmark{b}, common)) == 0 {
+			if !leftOut && !has(common, b) {
 				names = append(names, nameOf(b))
 			}
 		}
 		return names
 	}
 	r.Added, r.Removed = only(after.Benchmarks), only(before.Benchmarks)
-	if len(common) == 0 {
-		return nil, fmt.Errorf("no benchmark is both in %s and in the working tree (%d added, %d removed)\n\"hotline verify\" runs new benchmarks on the old code too", ref, len(r.Added), len(r.Removed))
-	}
-	edited, err := s.editedBenchmarks(ctx, old, nil, common)
+	edited, err := s.editedBenchmarks(ctx, base, nil, common)
 	for _, b := range edited {
 		r.Changed = append(r.Changed, nameOf(b))
 	}
-	return common, err
+	return err
 }
 
 func nameOf(b *workload.Benchmark) result.BenchmarkName {
 	return result.BenchmarkName{Package: b.Package.ImportPath, Benchmark: b.Label}
 }
 
+// familyName returns the name of b's top-level function.
+func familyName(b *workload.Benchmark) result.BenchmarkName {
+	function, _, _ := strings.Cut(b.Name, "/")
+	return result.BenchmarkName{Package: b.Package.ImportPath, Benchmark: function}
+}
+
+func has(benchmarks []*workload.Benchmark, b *workload.Benchmark) bool {
+	return slices.ContainsFunc(benchmarks, func(other *workload.Benchmark) bool { return nameOf(other) == nameOf(b) })
+}
+
 // inBoth returns those of benchmarks that others has too.
 func inBoth(benchmarks, others []*workload.Benchmark) []*workload.Benchmark {
-	return slices.DeleteFunc(slices.Clone(benchmarks), func(b *workload.Benchmark) bool {
-		return !slices.ContainsFunc(others, func(other *workload.Benchmark) bool { return nameOf(other) == nameOf(b) })
-	})
+	return slices.DeleteFunc(slices.Clone(benchmarks), func(b *workload.Benchmark) bool { return !has(others, b) })
+}
+
+// benchmarkCode returns the code of each benchmark function in two versions.
+func (s *session) benchmarkCode(ctx context.Context, old, new edit.Tree) (code [2]map[result.BenchmarkName]workload.Code, err error) {
+	for i, tree := range []edit.Tree{old, new} {
+		packages, err := s.project.TargetsIn(ctx, tree)
+		if err != nil {
+			return code, err
+		}
+		code[i] = make(map[result.BenchmarkName]workload.Code)
+		for _, pkg := range packages {
+			for name, c := range workload.BenchmarkCode(tree, pkg) {
+				code[i][result.BenchmarkName{Package: pkg.ImportPath, Benchmark: name}] = c
+			}
+		}
+	}
+	return code, nil
 }
 
 // editedBenchmarks returns those whose own code differs between two versions.
 func (s *session) editedBenchmarks(ctx context.Context, old, new edit.Tree, benchmarks []*workload.Benchmark) ([]*workload.Benchmark, error) {
-	var texts [2]map[result.BenchmarkName]string
-	for side, tree := range []edit.Tree{old, new} {
-		packages, err := s.project.TargetsIn(ctx, tree)
-		if err != nil {
-			return nil, err
-		}
-		texts[side] = make(map[result.BenchmarkName]string)
-		for _, pkg := range packages {
-			for name, text := range workload.BenchmarkCode(tree, pkg) {
-				texts[side][result.BenchmarkName{Package: pkg.ImportPath, Benchmark: name}] = text
-			}
-		}
-	}
+	code, err := s.benchmarkCode(ctx, old, new)
 	return slices.DeleteFunc(slices.Clone(benchmarks), func(b *workload.Benchmark) bool {
-		family := nameOf(b)
-		family.Benchmark, _, _ = strings.Cut(b.Name, "/")
-		return texts[0][family] == texts[1][family]
-	}), nil
+		return code[0][familyName(b)].Text == code[1][familyName(b)].Text
+	}), err
 }
 
 func (s *session) warnOfEditedBenchmarks(ctx context.Context, old, new edit.Tree, benchmarks []*workload.Benchmark, format string) error {
 	edited, err := s.editedBenchmarks(ctx, old, new, benchmarks)
 	var names []string
 	for _, b := range edited {
-		family, _, _ := strings.Cut(b.Name, "/")
-		names = append(names, family)
+		names = append(names, familyName(b).Benchmark)
 	}
 	if len(names) > 0 {
 		s.warn(fmt.Sprintf(format, strings.Join(slices.Compact(names), ", ")))

@@ -141,7 +141,7 @@ func fixAnswer(f *result.Fix) Answer {
 
 func comparisonAnswer(c *result.Comparison) Answer {
 	if c.Gate != nil {
-		a := gateAnswer(c.Gate, c.Paired)
+		a := gateAnswer(c.Gate)
 		return Answer{a.Tone, a.Title, Sentence(a.Sentence) + " " + tally(c.Rows)}
 	}
 	switch leading := Leading(c.Rows); leading.Verdict {
@@ -149,6 +149,9 @@ func comparisonAnswer(c *result.Comparison) Answer {
 		return Answer{Open, "Cannot tell", "No difference was shown, but noise leaves room for one: " + leading.Sentence() + ". " + tally(c.Rows)}
 	case result.Better, result.Worse:
 		return Answer{ToneOf(leading.Verdict), strings.TrimSuffix(Sentence(leading.Sentence()), "."), tally(c.Rows)}
+	}
+	if len(c.Gaps) > 0 {
+		return Answer{Open, "Cannot tell", "No difference was shown, but not everything was compared. " + tally(c.Rows)}
 	}
 	return Answer{Neutral, "No difference", tally(c.Rows)}
 }
@@ -160,24 +163,15 @@ func tally(rows []result.Row) string {
 			counts = append(counts, fmt.Sprintf("%d %s", n, verdict))
 		}
 	}
+	if len(counts) == 0 {
+		return "Rows: none."
+	}
 	return "Rows: " + strings.Join(counts, ", ") + "."
 }
 
-func gateAnswer(g *result.Gate, paired bool) Answer {
-	limit := fmt.Sprintf("%.6g%%", 100*g.FailOver)
-	switch {
-	case g.Status == result.GatePassed:
-		return Answer{Good, "Passed", "nothing is worse by more than " + limit + "."}
-	case g.Status == result.GateFailed:
-		return Answer{Bad, "Failed", "worse by more than " + limit + ": " + Leading(g.Rows).Sentence() + "."}
-	case len(g.Rows) == 0:
-		return Answer{Open, "Cannot tell", "a benchmark failed."}
-	}
-	advice := " More runs may settle it."
-	if paired {
-		advice = " A longer --time may settle it."
-	}
-	return Answer{Open, "Cannot tell", "a loss of more than " + limit + " is possible: " + Leading(g.Rows).Sentence() + "." + advice}
+func gateAnswer(g *result.Gate) Answer {
+	titles := map[result.GateStatus]string{result.GatePassed: "Passed", result.GateFailed: "Failed", result.GateUnsure: "Cannot tell"}
+	return Answer{ToneOf(g.Status), titles[g.Status], g.Reason}
 }
 
 // Sides says what was held against what, or returns "" for files.

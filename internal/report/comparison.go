@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"path"
 	"strings"
 
 	"github.com/hotline/hotline/internal/result"
@@ -20,7 +19,7 @@ func Comparison(w io.Writer, c *result.Comparison, options Options) error {
 	p.gap()
 	p.line(p.paint(bold, tally(c.Rows)))
 	if c.Gate != nil {
-		a := gateAnswer(c.Gate, c.Paired)
+		a := gateAnswer(c.Gate)
 		p.answer(a, a.Sentence)
 	} else if leading := Leading(c.Rows); leading.Verdict == result.Better || leading.Verdict == result.Worse {
 		p.wrap("Most of note: ", rowStyles[leading.Verdict], leading.Sentence()+".")
@@ -69,17 +68,24 @@ func MovedTable(lines []result.MovedLine) Table {
 
 // Remarks returns what a comparison has left out or cannot vouch for.
 func Remarks(c *result.Comparison) (sentences []string) {
+	const mostGaps = 10
 	for _, group := range []struct {
-		label, note string
-		names       []result.BenchmarkName
-	}{{"Added: ", "", c.Added}, {"Removed: ", "", c.Removed}, {"Changed: ", " The benchmark's own code differs, so the two sides may not do the same work.", c.Changed}} {
+		label string
+		names []result.BenchmarkName
+	}{{"Added: ", c.Added}, {"Removed: ", c.Removed}, {"Changed: ", c.Changed}} {
 		var words []string
 		for _, name := range group.names {
-			words = append(words, strings.TrimPrefix(path.Base(name.Package)+"."+name.Benchmark, ".."))
+			words = append(words, name.Short())
 		}
 		if len(words) > 0 {
-			sentences = append(sentences, group.label+strings.Join(words, ", ")+"."+group.note)
+			sentences = append(sentences, group.label+strings.Join(words, ", ")+".")
 		}
+	}
+	for _, gap := range c.Gaps[:min(len(c.Gaps), mostGaps)] {
+		sentences = append(sentences, "Gap: "+gap.Sentence()+".")
+	}
+	if more := len(c.Gaps) - mostGaps; more > 0 {
+		sentences = append(sentences, "--json lists "+result.Count(more, "more gap")+".")
 	}
 	return append(sentences, LeftOut(c.LeftOut)...)
 }

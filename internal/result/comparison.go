@@ -19,12 +19,13 @@ type Comparison struct {
 
 	Added   List[BenchmarkName] `json:"added"`
 	Removed List[BenchmarkName] `json:"removed"`
-	// Changed are measured on both sides, but their own code differs.
+	// Changed are in both versions, but their own code differs.
 	Changed List[BenchmarkName] `json:"changed"`
 	LeftOut List[LeftOut]       `json:"left_out"`
 	Moved   List[MovedLine]     `json:"moved"`
+	Gaps    List[Gap]           `json:"gaps"`
 
-	// Incomplete means that a benchmark failed, so a gate cannot pass.
+	// Incomplete means that there are gaps, so a gate cannot pass.
 	Incomplete bool  `json:"incomplete"`
 	Gate       *Gate `json:"gate,omitempty"`
 }
@@ -53,6 +54,7 @@ type MovedLine struct {
 type Gate struct {
 	FailOver float64    `json:"fail_over"`
 	Status   GateStatus `json:"status"`
+	Reason   string     `json:"reason"`
 	Rows     List[Row]  `json:"rows"` // those that failed it or, if none, leave it open
 }
 

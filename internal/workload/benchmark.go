@@ -4,6 +4,7 @@ package workload
 import (
 	"context"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -26,6 +27,8 @@ type Benchmark struct {
 	Label string
 	// Program is set if the workload is a main package, and no benchmark function.
 	Program *Program
+	// Units is what the output of its version declares.
+	Units Units
 
 	first   Reading // of a single iteration
 	ungated bool    // see Series
@@ -35,6 +38,7 @@ type Benchmark struct {
 type Reading struct {
 	Iterations int
 	PerOp      map[string]float64 // by unit, as the benchmark printed it
+	NotFinite  []string           // the units that it printed as NaN or Inf, which PerOp lacks
 	Wall, CPU  time.Duration      // set-up included
 	Peak       int64              // the memory of a benchmark's process, if that is known
 	ExitCode   int                // of a program
@@ -142,18 +146,22 @@ func parseResult(line string, procs int) (name string, reading Reading, ok bool)
 	if procs != 1 {
 		name = strings.TrimSuffix(name, "-"+strconv.Itoa(procs))
 	}
-	return name, Reading{Iterations: parsed.Iters, PerOp: PrintedValues(parsed)}, true
+	return name, ReadingOf(parsed), true
 }
 
-// PrintedValues returns a result's values in the units that were printed.
-func PrintedValues(r *benchfmt.Result) map[string]float64 {
-	values := make(map[string]float64, len(r.Values))
+// ReadingOf returns a result's values in the units that were printed.
+func ReadingOf(r *benchfmt.Result) Reading {
+	reading := Reading{Iterations: r.Iters, PerOp: make(map[string]float64, len(r.Values))}
 	for _, v := range r.Values {
+		unit, value := v.Unit, v.Value
 		if v.OrigUnit != "" {
-			values[v.OrigUnit] = v.OrigValue
+			unit, value = v.OrigUnit, v.OrigValue
+		}
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			reading.NotFinite = append(reading.NotFinite, unit)
 		} else {
-			values[v.Unit] = v.Value
+			reading.PerOp[unit] = value
 		}
 	}
-	return values
+	return reading
 }

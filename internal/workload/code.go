@@ -5,7 +5,11 @@ import (
 	"go/scanner"
 	"go/token"
 	"maps"
+	"path"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hotline/hotline/internal/edit"
@@ -13,16 +17,31 @@ import (
 	"github.com/hotline/hotline/internal/source"
 )
 
-// BenchmarkCode returns, for each benchmark function of a package, its code and
-// that of all it uses from test files, without comments and layout.
-func BenchmarkCode(tree edit.Tree, pkg *gotool.Package) map[string]string {
+// Code is a benchmark function with all that it uses from test files, and all there that runs before it.
+type Code struct {
+	Text    string   // without comments and layout
+	Imports []string // the paths of the packages that it names
+	strings []string // its literals and embed patterns
+}
+
+// BenchmarkCode returns the code of each benchmark function of a package.
+func BenchmarkCode(tree edit.Tree, pkg *gotool.Package) map[string]Code {
 	tokens := make(map[string][]string) // by declared name; a method goes with its type
+	imports := make(map[string][]string)
 	var benchmarks []string
-	for _, path := range pkg.TestSources() {
-		content, _ := tree.Read(path)
-		file, err := source.Parse(path, content)
+	for _, name := range pkg.TestSources() {
+		content, _ := tree.Read(name)
+		file, err := source.Parse(name, content)
 		if err != nil {
 			continue // the build reports it
+		}
+		for _, spec := range file.Syntax.Imports {
+			imported, _ := strconv.Unquote(spec.Path.Value)
+			local := path.Base(imported)
+			if spec.Name != nil {
+				local = spec.Name.Name
+			}
+			imports[local] = append(imports[local], imported)
 		}
 		for _, decl := range file.Syntax.Decls {
 			names := source.DeclaredNames(decl)
@@ -32,36 +51,73 @@ func BenchmarkCode(tree edit.Tree, pkg *gotool.Package) map[string]string {
 			} else if ok && IsBenchmark(fn) {
 				benchmarks = append(benchmarks, fn.Name.Name)
 			}
+			start := decl.Pos()
+			if general, ok := decl.(*ast.GenDecl); ok && general.Doc != nil {
+				start = general.Doc.Pos() // for its embed directives
+			}
 			for _, name := range names {
-				tokens[name] = append(tokens[name], tokenize(file.Source(decl))...)
+				tokens[name] = append(tokens[name], tokenize(file.Between(start, decl.End()))...)
 			}
 		}
 	}
-	code := make(map[string]string)
+	all := make(map[string]Code)
 	for _, benchmark := range benchmarks {
-		used := map[string]bool{benchmark: true}
-		for queue := []string{benchmark}; len(queue) > 0; queue = queue[1:] {
-			for _, word := range tokens[queue[0]] {
-				if tokens[word] != nil && !used[word] && word != "_" {
-					used[word], queue = true, append(queue, word)
-				}
+		queue := []string{benchmark, "init", "TestMain"}
+		used := make(map[string]bool)
+		for ; len(queue) > 0; queue = queue[1:] {
+			if name := queue[0]; tokens[name] != nil && !used[name] && name != "_" {
+				used[name], queue = true, append(queue, tokens[name]...)
 			}
 		}
+		var words []string
 		for _, name := range slices.Sorted(maps.Keys(used)) {
-			code[benchmark] += strings.Join(tokens[name], " ")
+			words = append(words, tokens[name]...)
 		}
+		code := Code{Text: strings.Join(words, " "), Imports: slices.Clone(imports["."])}
+		slices.Sort(words)
+		for _, word := range slices.Compact(words) {
+			if text, err := strconv.Unquote(word); err == nil {
+				code.strings = append(code.strings, text)
+			} else if word != "." && word != "_" {
+				code.Imports = append(code.Imports, imports[word]...)
+			}
+		}
+		all[benchmark] = code
 	}
-	return code
+	return all
 }
 
+// Names reports whether a string in the code may lead to a file, given by its path from the
+// package. Paths are often joined from parts, so the string's last element decides: it is the
+// file's name, a pattern for that or, unless the file is source, a folder on the way to it.
+func (c Code) Names(file string) bool {
+	folders := strings.Split(filepath.ToSlash(file), "/")
+	name, folders := folders[len(folders)-1], folders[:len(folders)-1]
+	return slices.ContainsFunc(c.strings, func(text string) bool {
+		// "corpus/*" and "corpus/%s" lead to all that is in corpus.
+		last := path.Base(strings.TrimRight(formatVerb.ReplaceAllString(text, "*"), "*/"))
+		matches, _ := path.Match(last, name)
+		return matches || !gotool.IsSource(file) && last != ".." && slices.Contains(folders, last)
+	})
+}
+
+var formatVerb = regexp.MustCompile(`%\d*[dsv]`)
+
+// tokenize returns the words of source. Of comments it keeps only the patterns of embed directives, as strings.
 func tokenize(text string) []string {
 	var s scanner.Scanner
-	s.Init(token.NewFileSet().AddFile("", -1, len(text)), []byte(text), nil, 0)
+	s.Init(token.NewFileSet().AddFile("", -1, len(text)), []byte(text), nil, scanner.ScanComments)
 	var words []string
 	for {
 		switch _, tok, literal := s.Scan(); {
 		case tok == token.EOF:
 			return words
+		case tok == token.COMMENT:
+			if patterns, ok := strings.CutPrefix(literal, "//go:embed "); ok {
+				for pattern := range strings.FieldsSeq(patterns) {
+					words = append(words, strconv.Quote(strings.TrimPrefix(strings.Trim(pattern, "\"`"), "all:")))
+				}
+			}
 		case tok.IsLiteral():
 			words = append(words, literal)
 		case tok != token.SEMICOLON && tok != token.COMMA:

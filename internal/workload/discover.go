@@ -36,6 +36,10 @@ type Family struct {
 	Name    string
 }
 
+func (f Family) name(benchmark string) result.BenchmarkName {
+	return result.BenchmarkName{Package: f.Package.ImportPath, Benchmark: benchmark}
+}
+
 // Families returns the selected benchmark functions of packages in tree, and
 // how many others there are.
 func Families(tree edit.Tree, packages []*gotool.Package, sel Selection) (selected []Family, others int, err error) {
@@ -99,6 +103,10 @@ type Discovery struct {
 	LeftOut    []result.LeftOut
 	Spent      time.Duration
 	Failures   []*Failure // of the kind Failed; these are also left out
+	// Skipped are the benchmarks and sub-benchmarks that skipped themselves, and
+	// Unfinished the functions that the budget had no room for, in whole or in part.
+	Skipped, Unfinished []result.BenchmarkName
+	Units               Units
 }
 
 // OutOfTime is the reason for leaving out what the budget has no room for.
@@ -114,6 +122,7 @@ func (r *Runner) Discover(ctx context.Context, tree edit.Tree, families []Family
 		left := time.Until(deadline)
 		if left <= 0 && len(d.Benchmarks) > 0 {
 			d.leaveOut(family.Package, family.Name, OutOfTime)
+			d.Unfinished = append(d.Unfinished, family.name(family.Name))
 			continue
 		}
 		// One family may take more than its share, but not starve the others.
@@ -121,6 +130,9 @@ func (r *Runner) Discover(ctx context.Context, tree edit.Tree, families []Family
 		if err := r.discover(ctx, tree, family, sel, share, &d); err != nil {
 			return Discovery{}, err
 		}
+	}
+	for _, b := range d.Benchmarks {
+		b.Units = d.Units
 	}
 	d.Spent = budget - time.Until(deadline)
 	return d, nil
@@ -150,6 +162,10 @@ func (r *Runner) discover(ctx context.Context, tree edit.Tree, family Family, se
 	cmd.Watch = func(line string) bool {
 		name, reading, ok := parseResult(line, cpus[0])
 		if !ok {
+			d.Units.Read(line)
+			if _, skipped, ok := strings.Cut(line, "--- SKIP: "); ok {
+				d.Skipped = append(d.Skipped, family.name(skipped))
+			}
 			if strings.HasPrefix(line, family.Name+"/") && !strings.ContainsAny(line, " \t") {
 				running = line
 				if found > 0 && time.Since(start) > share {
@@ -173,6 +189,7 @@ func (r *Runner) discover(ctx context.Context, tree edit.Tree, family Family, se
 	switch {
 	case errors.Is(err, errShareSpent):
 		d.leaveOut(family.Package, fmt.Sprintf("%s and what follows it", running), OutOfTime)
+		d.Unfinished = append(d.Unfinished, family.name(family.Name))
 		return nil
 	case err != nil:
 		return err
