@@ -52,6 +52,20 @@ func allocatedBy(p *profile.Profile, function string) (bytes int64) {
 	return bytes
 }
 
+func TestAProcessElsewhereTellsItsMemory(t *testing.T) {
+	for name, handler := range map[string]http.Handler{"net/http/pprof": standardHandler(), "probe": probe.Handler()} {
+		r, err := dial(t, handler, "", nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.pid = 0
+		v, err := r.Vitals(t.Context(), false)
+		if v = r.Resident(t.Context(), v); err != nil || v.PeakRSS == 0 || v.Stacks == 0 || v.Released >= v.System {
+			t.Errorf("%s: %+v, %v", name, v, err)
+		}
+	}
+}
+
 func TestAllocationIsThatOfTheWindow(t *testing.T) {
 	for path, handler := range map[string]http.Handler{"": standardHandler(), "/debug/pprof/heap?debug=1": probe.Handler()} {
 		r, err := dial(t, handler, path, nil)

@@ -132,12 +132,12 @@ func isDataOf(dir, path string) bool { return edit.Within(filepath.Join(dir, "te
 
 // inputGaps returns a gap for each benchmark function that may not do the same work in two versions.
 func (s *session) inputGaps(ctx context.Context, old, new edit.Tree, benchmarks []*workload.Benchmark) (gaps []result.Gap, err error) {
-	if s.program != nil {
-		return nil, nil
-	}
 	changes, err := edit.Changes(old, new)
 	if err != nil {
 		return nil, err
+	}
+	if s.program != nil {
+		return s.argumentGaps(changes)
 	}
 	code, err := s.benchmarkCode(ctx, old, new)
 	if err != nil {
@@ -164,13 +164,46 @@ func (s *session) inputGaps(ctx context.Context, old, new edit.Tree, benchmarks 
 		case before.Text != after.Text:
 			gap.Detail = "has other code now, and the base's version does not build or run with the new code, so the sides may not do the same work"
 		case i >= 0:
-			gap.Detail = "may take its input from " + s.project.Relative(changes[i].Path) + ", which differs between the sides"
+			gap.Detail = s.otherInput(changes[i])
 		default:
 			continue
 		}
 		gaps = append(gaps, gap)
 	}
 	return gaps, nil
+}
+
+func (s *session) otherInput(c edit.Change) string {
+	return "may take its input from " + s.project.Relative(c.Path) + ", which differs between the sides"
+}
+
+// argumentGaps returns a gap if the program's arguments name a file that differs. That may be
+// its input, or settings that are part of the change, so it cannot be pinned.
+func (s *session) argumentGaps(changes []edit.Change) ([]result.Gap, error) {
+	dir, err := filepath.Abs(".")
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	i := slices.IndexFunc(changes, func(c edit.Change) bool { return namesFile(s.Program.Args, dir, c.Path) })
+	if err != nil || i < 0 {
+		return nil, err
+	}
+	return []result.Gap{{Kind: result.GapOtherInput, BenchmarkName: nameOf(s.program), Detail: s.otherInput(changes[i]),
+		Remedy: "name a copy in testdata or outside the repository, or commit that change on its own"}}, nil
+}
+
+// namesFile reports whether one of the arguments, given in dir, is a file or, unless that is source, a folder above it.
+func namesFile(args []string, dir, file string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool {
+		if _, value, isFlag := strings.Cut(arg, "="); isFlag {
+			arg = value
+		}
+		path := filepath.Clean(arg)
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		return path == file || arg != "" && !gotool.IsSource(file) && edit.Within(path, file)
+	})
 }
 
 // helperDirs returns the directories of those imports of a benchmark in pkg that are there for tests

@@ -1,6 +1,7 @@
 package optimize
 
 import (
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -41,6 +42,16 @@ func TestAbsentBenchmarks(t *testing.T) {
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%s: %v", c.name, got)
+		}
+	}
+}
+
+func TestArgumentsThatNameAFile(t *testing.T) {
+	dir := t.TempDir()
+	file := filepath.Join(dir, "data", "in.txt")
+	for arg, want := range map[string]bool{"data/in.txt": true, "-in=./data": true, file: true, "data/other.txt": false, "-v": false, "-name=": false} {
+		if namesFile([]string{arg}, dir, file) != want {
+			t.Errorf("%q names it: %t", arg, !want)
 		}
 	}
 }
