@@ -19,6 +19,7 @@ import (
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/traffic"
 )
 
 // An exitStatus is returned as an error by a command that has printed its answer.
@@ -59,7 +60,7 @@ func Main(args []string) int {
 	case ctx.Err() != nil:
 		fmt.Fprintln(os.Stderr, "hotline: interrupted; nothing was changed")
 	default:
-		fmt.Fprintln(os.Stderr, "hotline:", report.Printable(err.Error()))
+		fmt.Fprintln(os.Stderr, "hotline:", report.Printable(traffic.RedactURLs(err.Error())))
 	}
 	return int(exitCouldNotRun)
 }
@@ -78,6 +79,9 @@ Exit status: 0 done, or yes; 1 no; 2 could not run; 3 ran, but cannot tell.`,
 		PersistentPreRunE: guardFiles,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if text, _, found := strings.Cut(err.Error(), "' in -"); found && strings.HasPrefix(text, "unknown shorthand") {
+			err = errors.New(text + "'") // the rest may be its value, as in -Auser:password
+		}
 		if strings.HasSuffix(err.Error(), "--run") {
 			return fmt.Errorf("%w\nto choose the tests that check a change, use --tests", err)
 		}

@@ -25,8 +25,8 @@ func rerun(cmd *cobra.Command, args []string) string {
 	if cmd.ArgsLenAtDash() >= 0 {
 		text += " --"
 	}
-	for _, arg := range programArgs {
-		text += " " + report.Quote(traffic.RedactArgument(arg))
+	for _, arg := range traffic.RedactArguments(programArgs) {
+		text += " " + report.Quote(arg)
 	}
 	return text
 }
@@ -43,29 +43,51 @@ func commandLine(cmd *cobra.Command, args []string) string {
 	return cmd.CommandPath() + " " + retype(cmd, targets, names)
 }
 
-// retype returns the targets, and those of the named flags that were given, with credentials masked.
+// retype returns the targets, and those of the named flags that were given, with all that may be a secret masked.
 func retype(cmd *cobra.Command, targets, names []string) string {
 	words := slices.Clone(targets)
+	for i, target := range targets {
+		if cmd.Name() == "load" && !cmd.Flags().Changed("merge") || isURL(target) {
+			words[i] = traffic.RedactText(target)
+		}
+	}
 	for _, name := range names {
 		flag := cmd.Flags().Lookup(name)
 		if flag == nil || !flag.Changed {
 			continue
 		}
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok && flag.Value.Type() == "stringArray" {
-			values = list.GetSlice()
-		} else if ok {
-			values[0] = strings.Join(list.GetSlice(), ",")
+		values := valuesOf(flag)
+		if flag.Value.Type() != "stringArray" {
+			values = []string{strings.Join(values, ",")}
 		}
 		for _, value := range values {
-			if field, rest, _ := strings.Cut(value, ":"); name == "auth" || name == "header" && traffic.IsSecret(field, rest) {
-				value = field + ":" + traffic.Mask
-			}
+			value = redactFlag(flag, value)
 			words = append(words, strings.TrimSuffix("--"+name+"="+value, "="+cmp.Or(flag.NoOptDefVal, "\x00")))
 		}
 	}
 	for i, word := range words {
-		words[i] = report.Quote(traffic.RedactURLs(word))
+		words[i] = report.Quote(word)
 	}
 	return strings.Join(words, " ")
+}
+
+func redactFlag(flag *pflag.Flag, value string) string {
+	name, rest, _ := strings.Cut(value, ":")
+	switch placeholder, _ := pflag.UnquoteUsage(flag); {
+	case flag.Name == "auth": // some services take their key as the user
+		return traffic.RedactField(traffic.Field{Name: "user", Value: name}) + ":" + traffic.Mask
+	case flag.Name == "header":
+		plain := strings.TrimSpace(rest)
+		if masked := traffic.RedactField(traffic.Field{Name: strings.TrimSpace(name), Value: plain}); masked != plain {
+			return name + ":" + masked
+		}
+		return value
+	case flag.Name == "content-type":
+		return traffic.RedactField(traffic.Field{Name: "Content-Type", Value: value})
+	case flag.Name == "ldflags":
+		return strings.Join(traffic.RedactArguments(strings.Split(value, " ")), " ")
+	case placeholder == "URL" || placeholder == "host:port" || isURL(value):
+		return traffic.RedactText(value)
+	}
+	return traffic.RedactURLs(value)
 }

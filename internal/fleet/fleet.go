@@ -86,13 +86,14 @@ func (s Scrape) Run(ctx context.Context) (*Fleet, error) {
 	var group errgroup.Group
 	group.SetLimit(s.Parallel)
 	s.Progress.Step(fmt.Sprintf("profiling %s for %v each, %d at a time", result.Count(len(urls), "instance"), s.Window, min(s.Parallel, len(urls))))
+	shown := traffic.RedactAll(urls)
 	for i, u := range urls {
 		group.Go(func() error {
 			c, err := s.capture(ctx, u)
 			if err != nil && ctx.Err() != nil {
 				err = errors.New("hotline was interrupted")
 			}
-			s.Progress.Update(f.add(i, u, c, err), len(urls), "")
+			s.Progress.Update(f.add(i, shown[i], c, err), len(urls), "")
 			return nil
 		})
 	}
@@ -120,8 +121,8 @@ func (s Scrape) capture(ctx context.Context, u *url.URL) (c live.Capture, err er
 }
 
 // add merges an instance's profiles at once, so that only a few are held at a time. It returns how many instances are done.
-func (f *Fleet) add(i int, u *url.URL, c live.Capture, err error) int {
-	instance := result.Instance{URL: traffic.Redact(u)}
+func (f *Fleet) add(i int, shownURL string, c live.Capture, err error) int {
+	instance := result.Instance{URL: shownURL}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if err == nil {

@@ -47,7 +47,7 @@ func TestAnInstanceUnlikeTheRest(t *testing.T) {
 	} {
 		f := newFleet(5)
 		for i, c := range []live.Capture{odd, usual(80), usual(100), usual(130), {}} {
-			f.add(i, &url.URL{Host: fmt.Sprint(i)}, c, nil)
+			f.add(i, fmt.Sprint("//", i), c, nil)
 		}
 		f.markUnlike()
 		for i, in := range f.Instances {

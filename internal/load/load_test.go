@@ -224,6 +224,7 @@ func TestManyTargetsMakeFewRows(t *testing.T) {
 		for i := range targets {
 			targets[i].Request = request(t, "GET", "http://h"+fmt.Sprintf(pattern, i))
 		}
+		showTargets(targets)
 		names := groupTargets(targets)
 		if got := [2]string{names[targets[0].group], names[targets[999].group]}; got != want || len(names) > maxGroups+1 {
 			t.Errorf("%s: %d rows, from %q", pattern, len(names), got)

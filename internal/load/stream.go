@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"time"
-
-	"github.com/hotline/hotline/internal/traffic"
 )
 
 // A stream writes each outcome as a line of vegeta's JSON results.
@@ -26,7 +24,7 @@ func newStream(r *run) *stream {
 	s.outbox = newOutbox(r.Stream, func(err error) { r.abort(err) })
 	r.schedule.isHeld = &s.isFull
 	for i, t := range r.targets {
-		s.tails[i] = fmt.Appendf(nil, `,"body":null,"method":%s,"url":%s,"headers":null}`+"\n", quote(t.Method), quote(traffic.Redact(t.URL)))
+		s.tails[i] = fmt.Appendf(nil, `,"body":null,"method":%s,"url":%s,"headers":null}`+"\n", quote(t.Method), quote(t.shown))
 	}
 	return s
 }

@@ -2,7 +2,9 @@ package load
 
 import (
 	"context"
+	"net/url"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,7 +17,8 @@ type target struct {
 	traffic.Request
 	message wire.Message
 	origin  *origin
-	group   int // its row in the report
+	shown   string // its URL, with no secret
+	group   int    // its row in the report
 }
 
 // prepareTargets does beforehand all that would otherwise be done for each request.
@@ -35,6 +38,7 @@ func (r *run) prepareTargets(ctx context.Context) error {
 			r.targets[i].message = wire.Encode(request, viaProxy)
 		}
 	}
+	showTargets(r.targets)
 	const parallelLookups = 16
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelLookups)
@@ -61,27 +65,42 @@ func (r *run) defaultHeader(request traffic.Request, viaProxy bool) traffic.Head
 	return header
 }
 
+// showTargets gives each target the URL that reports and results know it by.
+func showTargets(targets []target) {
+	urls := make([]*url.URL, len(targets))
+	for i, t := range targets {
+		urls[i] = t.URL
+	}
+	for i, shown := range traffic.RedactAll(urls) {
+		targets[i].shown = shown
+	}
+}
+
 // maxGroups bounds the rows of targets, each of which has a histogram.
 const maxGroups = 50
 
-// groupTargets gives each target a row, and returns the rows' names. If there
-// would be too many, queries are left out, and then the last row takes the rest.
+// groupTargets gives each target a row, and returns the rows' names. If there would be too many, targets that
+// differ only in what is masked share a row; then queries are left out; and then the last row takes the rest.
 func groupTargets(targets []target) (names []string) {
-	for _, withQuery := range []bool{true, false} {
+	exact := func(shown string) string { return shown }
+	unnumbered := func(shown string) string {
+		shown, _, _ = strings.Cut(shown, "#")
+		return shown
+	}
+	withoutQuery := func(shown string) string {
+		if path, _, found := strings.Cut(shown, "?"); found {
+			return path + "?…"
+		}
+		return unnumbered(shown)
+	}
+	for _, shorten := range []func(string) string{exact, unnumbered, withoutQuery} {
 		names = nil
 		for i := range targets {
 			t := &targets[i]
-			u := *t.URL
-			if !withQuery && u.RawQuery != "" {
-				u.RawQuery = "…"
-			}
-			name := t.Method + " " + traffic.Redact(&u)
+			name := t.Method + " " + shorten(t.shown)
 			if t.group = slices.Index(names, name); t.group < 0 {
 				t.group = min(len(names), maxGroups)
 				names = append(names[:t.group], name)
-			}
-			if withQuery && len(names) > maxGroups {
-				break
 			}
 		}
 		if len(names) <= maxGroups {

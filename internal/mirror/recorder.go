@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -21,6 +22,7 @@ type recorder struct {
 	queue   *queue
 	written int64
 	missed  atomic.Int64
+	masked  []string // the first names whose values were masked, though they are not those of credentials
 	record  []byte
 	err     error
 }
@@ -44,11 +46,18 @@ func startRecorder(path string, keepCredentials bool) (*recorder, error) {
 	}
 	r.queue = startQueue(1, func(e exchange) {
 		if !keepCredentials {
-			e.request = traffic.Masked(e.request)
+			e.request = traffic.MaskedNoting(e.request, r.noteMasked)
 		}
 		r.write(e.request)
 	})
 	return r, nil
+}
+
+func (r *recorder) noteMasked(name string) {
+	const most = 12
+	if len(r.masked) < most && !slices.Contains(r.masked, name) {
+		r.masked = append(r.masked, strings.Clone(name))
+	}
 }
 
 func (r *recorder) add(request traffic.Request) {
@@ -80,6 +89,9 @@ func (r *recorder) close(j *Judge) error {
 		r.err = r.zipped.Close()
 	}
 	j.Count(func(m *result.Mirror) { m.Recorded = r.written })
+	if len(r.masked) > 0 {
+		j.Warn(fmt.Sprintf("Besides credentials, the recording has %s for values that may be secrets, as in: %s. --keep-credentials records every value.", traffic.Mask, strings.Join(r.masked, ", ")))
+	}
 	if missed := r.missed.Load(); missed > 0 {
 		j.Warn(fmt.Sprintf("The disk did not take %s, so the recording lacks them.", result.Count(int(missed), "request")))
 	}

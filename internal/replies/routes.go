@@ -1,10 +1,12 @@
 package replies
 
 import (
+	"net/url"
 	"regexp"
 	"strings"
 
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/ordinary"
 )
 
 // Routes names the routes of paths, in bounded memory: "/users/17/orders" is "/users/{id}/orders".
@@ -31,6 +33,8 @@ func (t *Routes) Of(request traffic.Request, isFull bool) string {
 			segment = "{id}"
 		case i == deepest || len(t.children) >= mostNames:
 			segment = "*"
+		case mayBeSecret(segments[:i], segment):
+			segment = "{id}"
 		}
 		if t.children[segment] == nil {
 			if isFull {
@@ -44,4 +48,14 @@ func (t *Routes) Of(request traffic.Request, isFull bool) string {
 		route, t = route+"/"+segment, t.children[segment]
 	}
 	return route
+}
+
+// mayBeSecret holds for a segment that a report must not show, as that of a webhook.
+func mayBeSecret(above []string, segment string) bool {
+	before := ""
+	if len(above) > 0 {
+		before = above[len(above)-1]
+	}
+	plain, err := url.PathUnescape(segment)
+	return err != nil || !ordinary.Report.Segment(before, plain)
 }

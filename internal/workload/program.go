@@ -206,6 +206,7 @@ func (i *Instance) Output() string { return i.scrub(i.Close().Output) }
 // scrub removes the credentials that it may have logged, and the runtime's remark on the agent's profiling rate.
 func (i *Instance) scrub(output string) string {
 	output = strings.ReplaceAll(traffic.RedactURLs(output), "runtime: cannot set cpu profile rate until previous profile has finished.\n", "")
+	output = traffic.ScrubArguments(output, i.benchmark.Program.Args)
 	if i.benchmark.IsService() {
 		return traffic.Scrub(output, i.benchmark.Program.Load.Requests)
 	}
