@@ -54,7 +54,7 @@ func resolve(path string) string {
 		if real, err := filepath.EvalSymlinks(path); err == nil {
 			return filepath.Join(real, missing)
 		}
-		dir, name := filepath.Split(strings.TrimRight(path, "/"+separator))
+		dir, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), separator))
 		if target, err := os.Readlink(path); err == nil {
 			if path, links = target, links+1; !filepath.IsAbs(target) {
 				path = dir + target

@@ -54,7 +54,7 @@ func NewJob(p Plan, image string, o load.Options, pems map[string][]byte) (*Job,
 	// A pod that lacks its Secret or its image would wait for ever.
 	j.Deadline = int((time.Until(p.Start) + 2*cmp.Or(o.Duration, 12*time.Hour) + o.Timeout + 5*time.Minute).Seconds())
 	isBare := func(r traffic.Request) bool {
-		return r.Method == "GET" && len(r.Header) == 0 && r.Body == nil && r.URL.User == nil && r.URL.RawQuery == "" && r.URL.Fragment == "" && plainPath.MatchString(r.URL.Path)
+		return r.Method == "GET" && len(r.Header) == 0 && r.Body == nil && r.URL.RawQuery == "" && plainPath.MatchString(r.URL.Path) && traffic.Redact(r.URL) == r.URL.String()
 	}
 	if len(o.Requests) == 1 && isBare(o.Requests[0]) {
 		j.Args = append(j.Args, o.Requests[0].URL.String())
