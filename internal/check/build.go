@@ -2,11 +2,8 @@ package check
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/gotool"
@@ -14,12 +11,13 @@ import (
 )
 
 // build compiles the changed packages and those that import them.
-func (c *Checker) build(ctx context.Context, change *Change) (result.Check, error) {
-	if err := c.findAffected(ctx, change); isComplaint(err) {
+func (c *Checker) build(ctx context.Context, change *Change) (_ result.Check, err error) {
+	if change.files, err = c.takeInventory(ctx, change.From, change.To); isComplaint(err) {
 		return failed(firstLine(err.Error()), err.Error()), nil
 	} else if err != nil {
 		return result.Check{}, err
 	}
+	change.changed, change.affected = change.files.changed(), change.files.affected()
 	compile := func(tree edit.Tree, packages ...*gotool.Package) error {
 		if len(packages) == 0 {
 			return nil
@@ -43,96 +41,37 @@ func (c *Checker) build(ctx context.Context, change *Change) (result.Check, erro
 			return failed(firstLine(err.Error()), err.Error()), nil
 		}
 	}
-	detail := result.Count(len(sound), "package") + " built"
+	check := passed(result.Count(len(sound), "package") + " built")
 	if broken := len(change.affected) - len(sound); broken > 0 {
-		detail += fmt.Sprintf("; %d more did not build before the change either", broken)
+		check.Detail += fmt.Sprintf("; %d more did not build before the change either", broken)
 	}
 	change.affected = sound
-	return passed(detail), c.restoreTests(ctx, change)
+	if err := c.restoreTests(ctx, change); err != nil {
+		return result.Check{}, err
+	}
+	unapplied, err := c.unappliedGaps(ctx, change)
+	check.NotChecked = append(c.unbuiltGaps(change), unapplied...)
+	return check, err
 }
 
-// restoreTests works out Tested.
-func (c *Checker) restoreTests(ctx context.Context, change *Change) error {
-	files, err := edit.Changes(change.From, change.To)
-	if err != nil {
-		return err
+// unappliedGaps describes the differences that neither side has, where a build or a test can depend on them.
+func (c *Checker) unappliedGaps(ctx context.Context, change *Change) (gaps []string, err error) {
+	if len(change.Unapplied) == 0 {
+		return nil, nil
 	}
-	change.Tested, change.Incompatible, change.OldWithNewTests = change.To, nil, change.From
-	for _, pkg := range change.newTests {
-		old := make(edit.Tree)
-		for _, f := range files {
-			if isTestOf(f.Path, pkg) {
-				old[f.Path], change.OldWithNewTests = f.Before, change.OldWithNewTests.With(edit.Tree{f.Path: f.After})
-			}
+	names := &namedFiles{tree: change.To}
+	for _, u := range change.Unapplied {
+		readers, err := c.testsThatRead(ctx, change, names, u.Path)
+		if err != nil {
+			return nil, err
 		}
-		restored := change.Tested.With(old)
-		builds := func(tree edit.Tree) error {
-			_, err := c.Project.Binary(ctx, gotool.Build{Package: pkg.ImportPath, Tree: tree})
-			return err
-		}
-		switch err := builds(restored); {
-		case err != nil && !isComplaint(err):
-			return err
-		case err != nil && !errors.Is(err, gotool.ErrNoTests) && builds(change.From) == nil:
-			change.Incompatible = append(change.Incompatible, pkg.ImportPath)
-		default:
-			change.Tested = restored
+		isInput := u.Why != edit.OtherMode && (gotool.IsSource(u.Path) || slices.ContainsFunc(slices.Concat(c.Project.Packages, change.files.packages), func(pkg *gotool.Package) bool {
+			return len(pkg.CgoFiles) > 0 && !pkg.Standard && u.Why == edit.Submodule || slices.ContainsFunc(pkg.Inputs(), func(file string) bool { return edit.Within(u.Path, file) })
+		}))
+		isNamed := slices.ContainsFunc(change.files.packages, func(pkg *gotool.Package) bool { return names.names(pkg.Sources(), u.Path) })
+		if isInput || isNamed || len(readers) > 0 {
+			gaps = append(gaps, u.Gap(c.Project.Root))
 		}
 	}
-	change.Measured = change.Tested
-	return nil
-}
-
-func isTestOf(file string, pkg *gotool.Package) bool {
-	return strings.HasSuffix(file, "_test.go") && filepath.Dir(file) == pkg.Dir || edit.Within(filepath.Join(pkg.Dir, "testdata"), file)
-}
-
-func (c *Checker) findAffected(ctx context.Context, change *Change) error {
-	files, err := edit.Changes(change.From, change.To)
-	if err != nil {
-		return err
-	}
-	packages, err := c.Project.ListOwn(ctx, change.To)
-	if err != nil {
-		return err
-	}
-	change.changed, change.affected, change.newTests = nil, nil, nil
-	// A file of no package of the user's may belong to a dependency.
-	everything := slices.ContainsFunc(files, func(f edit.Change) bool {
-		return gotool.IsModuleFile(f.Path) || gotool.IsSource(f.Path) && !gotool.IsTest(f.Path) &&
-			!slices.ContainsFunc(packages, func(pkg *gotool.Package) bool { return belongs(f.Path, pkg) })
-	})
-	change.onlyGo = !everything
-	reaches := make(map[string]bool)
-	for _, pkg := range packages {
-		for _, f := range files {
-			switch {
-			case isTestOf(f.Path, pkg):
-				if !slices.Contains(change.newTests, pkg) {
-					change.newTests = append(change.newTests, pkg)
-				}
-			case belongs(f.Path, pkg):
-				if change.onlyGo = change.onlyGo && filepath.Ext(f.Path) == ".go"; !reaches[pkg.ImportPath] {
-					change.changed, reaches[pkg.ImportPath] = append(change.changed, pkg), true
-				}
-			}
-		}
-	}
-	isReached := func(path string) bool { return reaches[path] }
-	for _, pkg := range packages {
-		reaches[pkg.ImportPath] = reaches[pkg.ImportPath] || slices.ContainsFunc(pkg.Deps, isReached)
-	}
-	// The changed packages go first: their tests are the likeliest to object.
-	change.affected = slices.Clone(change.changed)
-	for _, pkg := range packages {
-		imports := slices.ContainsFunc(slices.Concat(pkg.Imports, pkg.TestImports, pkg.XTestImports), isReached)
-		if !slices.Contains(change.changed, pkg) && (imports || everything || slices.Contains(change.newTests, pkg)) {
-			change.affected = append(change.affected, pkg)
-		}
-	}
-	return nil
-}
-
-func belongs(file string, pkg *gotool.Package) bool {
-	return filepath.Dir(file) == pkg.Dir && gotool.IsSource(file) && !gotool.IsModuleFile(file) || slices.Contains(pkg.Inputs(), file)
+	return gaps, nil
 }

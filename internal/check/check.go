@@ -44,21 +44,23 @@ type Checker struct {
 type Change struct {
 	// From is the baseline, or a version of it that has passed already.
 	From, To edit.Tree
-	// Leading are the user's lines that lead into a dependency that the change upgrades.
-	Leading []Line
+	// Unapplied are the parts of the change that neither From nor To can hold.
+	Unapplied []edit.Unapplied
+	// ByRules means that hotline's own rules made the change. Each rewrites only where it has shown the result to be the same.
+	ByRules bool
 
 	// The first step sets the following.
 
-	// Tested is To with From's tests, benchmarks and test data, so that a
-	// change cannot pass, or gain, by editing those. The exceptions are the
-	// packages in Incompatible, where the old ones no longer compile.
+	// Tested is To with From's tests, benchmarks and all files that only they can read, so that a
+	// change cannot pass, or gain, by editing those. It lacks the old tests that no longer compile.
 	Tested          edit.Tree
-	Incompatible    []string
 	OldWithNewTests edit.Tree
-	changed         []*gotool.Package // with files that differ
-	affected        []*gotool.Package // those, and the user's that import them
-	newTests        []*gotool.Package // with test files that differ
-	onlyGo          bool              // no other kind of input to the build differs
+	files           *inventory
+	changed         []*gotool.Package        // with files that differ
+	affected        []*gotool.Package        // those, and the user's that import them
+	newTests        []*gotool.Package        // with tests or test data that differ
+	dropped         map[string][]droppedTest // by import path
+	adapted         map[string][]string      // those of dropped whose new form passes
 
 	// The caller may then set the benchmarks that show the gain, and the
 	// version that they run in, which is Tested at first.
@@ -68,12 +70,6 @@ type Change struct {
 	probed *probed
 	// What the program's check has shown.
 	answersAgree, answersDiffer, hangs bool
-}
-
-// A Line is one of a file, by its absolute path.
-type Line struct {
-	File string
-	Line int
 }
 
 // EditsTests reports whether the change touches any test or test data.

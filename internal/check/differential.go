@@ -33,11 +33,12 @@ func (c *Checker) compareOnGenerated(ctx context.Context, change *Change) (resul
 	if err != nil {
 		return result.Check{}, err
 	}
-	if len(p.functions) == 0 {
+	if len(p.Functions) == 0 {
 		return skipped("no function of the module's changed"), nil
 	}
 	report, err := differential.Compare(ctx, differential.Request{
 		Project: c.Project, From: change.From, To: change.To, Changed: change.changed, Affected: change.affected,
+		Functions: p.Functions, Old: p.old, New: p.new,
 		Probed: change.To.With(p.files), ProbeLog: p.log, EdgeCases: c.EdgeCases,
 		RunTests: func(ctx context.Context, tree edit.Tree, importPath, env string) error {
 			return c.runForSeeds(ctx, change, tree, importPath, env)
@@ -62,7 +63,14 @@ func (c *Checker) compareOnGenerated(ctx context.Context, change *Change) (resul
 	if len(report.Skipped) > 0 {
 		parts = append(parts, "skipped "+sentences(report.Skipped))
 	}
-	return passed(strings.Join(append(parts, report.Notes...), "; ")), nil
+	check := passed(strings.Join(append(parts, report.Notes...), "; "))
+	if len(report.PastLimit) > 0 {
+		check.NotChecked = append(check.NotChecked, fmt.Sprintf("at most %d functions are compared, and %s were not; split the change", differential.MostFunctions, list(report.PastLimit)))
+	}
+	if len(report.Unrepeated) > 0 && !change.ByRules {
+		check.NotChecked = append(check.NotChecked, "the new "+list(report.Unrepeated)+" gave another answer than the old, but not again; look for state that calls share, and run again")
+	}
+	return check, nil
 }
 
 func sentences(all []string) string {

@@ -12,10 +12,26 @@ import (
 	"github.com/hotline/hotline/internal/workload"
 )
 
-// race fails on a data race that the baseline does not have.
+// race fails on a data race that the baseline does not have. A change that goroutines may feel cannot do without it.
 func (c *Checker) race(ctx context.Context, change *Change) (result.Check, error) {
+	check, err := c.detectRaces(ctx, change)
+	why, isUnavailable := errors.AsType[workload.RaceUnavailable](err)
+	if !isUnavailable {
+		return check, err
+	}
+	p, err := c.instrument(ctx, change)
+	if err != nil {
+		return result.Check{}, err
+	}
+	if check = skipped(string(why)); p.SharesState && !change.ByRules {
+		check.NotChecked = []string{"the change touches state that goroutines may share, and races were not looked for: " + string(why)}
+	}
+	return check, nil
+}
+
+func (c *Checker) detectRaces(ctx context.Context, change *Change) (result.Check, error) {
 	if err := c.Runner.CanDetectRaces(); err != nil {
-		return skipped(err.Error()), nil
+		return result.Check{}, err
 	}
 	if change.hangs {
 		return skipped("not run, as " + c.Program.Label + " hangs"), nil
@@ -60,9 +76,6 @@ func (c *Checker) race(ctx context.Context, change *Change) (result.Check, error
 			detail = "no new race; there is one without the change too, at " + c.placeOf(o.known[0])
 		}
 	}
-	if why, ok := errors.AsType[workload.RaceUnavailable](err); ok {
-		return skipped(string(why)), nil
-	}
 	return passed(detail), err
 }
 
@@ -91,7 +104,7 @@ func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.
 		return nil, err
 	}
 	build := gotool.Build{Package: pkg.ImportPath, Tree: tree, Race: true}
-	if _, err := c.Project.Binary(ctx, build); isComplaint(err) && !s.builds() {
+	if _, err := c.Project.Binary(ctx, build); isComplaint(err) && !s.builds() || errors.Is(err, gotool.ErrNoTests) {
 		return nil, nil
 	} else if isComplaint(err) {
 		return nil, workload.RaceUnavailable("the tests do not build with -race: " + firstLine(err.Error()))

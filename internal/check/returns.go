@@ -30,7 +30,7 @@ type testimony map[returned]witness.Part
 // that the gain is claimed for, and are often richer than any that can be generated. It passes with no detail if there is nothing to compare.
 func (c *Checker) compareReturns(ctx context.Context, change *Change) (result.Check, error) {
 	const mostBenchmarks = 4
-	if len(change.Benchmarks) == 0 || len(change.Incompatible) > 0 || change.Measured.ID() != change.Tested.ID() {
+	if len(change.Benchmarks) == 0 || change.Measured.ID() != change.Tested.ID() {
 		return passed(""), nil // the two sides would not run the same benchmarks
 	}
 	benchmarks := change.Benchmarks[:min(len(change.Benchmarks), mostBenchmarks)]

@@ -12,16 +12,27 @@ import (
 
 // A suite is what is known of a package's tests at the baseline.
 type suite struct {
-	unusable string // why the tests cannot serve at all
+	unusable trouble // why the tests cannot serve at all
 	passing  map[string]bool
 	failing  []string
 	flaky    []string
-	fatal    []string // those of failing and flaky that take the process down
+	fatal    []string          // those of failing and flaky that take the process down
+	reports  map[string]report // of each top-level test that fails
+	opened   []string
 	exitsOK  bool
 	duration time.Duration
 }
 
-const doNotBuild, doNotExist = "do not build", "do not exist"
+// A trouble completes "the tests ...".
+type trouble string
+
+const (
+	doNotBuild   trouble = "do not build"
+	doNotExist   trouble = "do not exist"
+	doNotStart   trouble = "do not start"
+	doNotFinish  trouble = "do not finish in time"
+	keepCrashing trouble = "keep crashing"
+)
 
 // unreliable returns the tests whose outcome says nothing about a change.
 func (s *suite) unreliable() []string { return slices.Concat(s.failing, s.flaky) }
@@ -54,7 +65,7 @@ func (c *Checker) baseline(ctx context.Context, pkg *gotool.Package) (*suite, er
 
 func (c *Checker) surveyBaseline(ctx context.Context, pkg *gotool.Package) (*suite, error) {
 	const maxRestarts = 8
-	s := &suite{passing: make(map[string]bool)}
+	s := &suite{passing: make(map[string]bool), reports: make(map[string]report)}
 	for range maxRestarts {
 		run, err := c.runTests(ctx, pkg, gotool.Build{Tree: c.Baseline}, testRequest{skip: s.fatal})
 		if isComplaint(err) {
@@ -67,8 +78,11 @@ func (c *Checker) surveyBaseline(ctx context.Context, pkg *gotool.Package) (*sui
 		}
 		faulty := run.faulty()
 		s.failing = slices.Compact(slices.Sorted(slices.Values(append(s.failing, faulty...))))
-		if run.TimedOut {
-			s.unusable = "do not finish in " + c.Timeout.String() + " (see --short, --tests and --test-timeout)"
+		for _, name := range faulty {
+			s.reports[topLevel(name)] = c.reportOf(run, topLevel(name))
+		}
+		if s.opened = run.opened; run.TimedOut {
+			s.unusable = doNotFinish
 			return s, nil
 		}
 		// A panic hides the tests after it, so go on without the culprit.
@@ -82,17 +96,17 @@ func (c *Checker) surveyBaseline(ctx context.Context, pkg *gotool.Package) (*sui
 			}
 		}
 		if s.exitsOK, s.duration = run.OK(), run.Wall; !run.OK() && len(run.status) == 0 {
-			s.unusable = "do not start"
+			s.unusable = doNotStart
 		}
 		return s, nil
 	}
-	s.unusable = "keep crashing"
+	s.unusable = keepCrashing
 	return s, nil
 }
 
 // regression returns a test that went wrong in run and not at the baseline. If
-// the tests are the same ones, each that passed must also run again.
-func (s *suite) regression(run *testRun, sameTests bool) (name string, found bool) {
+// the tests are the same ones, each that passed must also run again, unless it was dropped.
+func (s *suite) regression(run *testRun, sameTests bool, isDropped func(name string) bool) (name string, found bool) {
 	for _, name := range run.faulty() {
 		// A subtest may have a new name; then its parent's record counts.
 		if !slices.Contains(s.unreliable(), name) && (s.passing[name] || s.passing[topLevel(name)] || !run.completed || !sameTests) {
@@ -101,7 +115,7 @@ func (s *suite) regression(run *testRun, sameTests bool) (name string, found boo
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.passing)) {
 		status, ran := run.status[name]
-		if sameTests && !slices.Contains(s.flaky, name) && (status == testSkipped || !ran && name == topLevel(name)) {
+		if sameTests && !slices.Contains(s.flaky, name) && (status == testSkipped || !ran && name == topLevel(name) && !isDropped(name)) {
 			return name, true
 		}
 	}

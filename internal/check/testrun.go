@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -31,6 +33,7 @@ type testRun struct {
 	output map[string]string     // of the tests that did not pass
 	// completed means that the testing package got to print its last word.
 	completed bool
+	opened    []string // by their paths on the disk
 }
 
 // A testRequest selects the tests of one run.
@@ -50,6 +53,12 @@ func (c *Checker) runTests(ctx context.Context, pkg *gotool.Package, build gotoo
 	if err != nil {
 		return nil, err
 	}
+	dir, err := c.Project.TempDir("opened")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	fileLog := filepath.Join(dir, "log")
 	skip := make([]string, len(request.skip))
 	for i, name := range request.skip {
 		skip[i] = workload.ExactPattern(name)
@@ -58,7 +67,7 @@ func (c *Checker) runTests(ctx context.Context, pkg *gotool.Package, build gotoo
 	current := ""
 	cmd.Env, cmd.Timeout = append(cmd.Env, request.env...), cmp.Or(request.timeout, c.Timeout)
 	cmd.Args = []string{
-		"-test.v=test2json", "-test.paniconexit0", "-test.short=" + strconv.FormatBool(c.Short),
+		"-test.v=test2json", "-test.paniconexit0", "-test.short=" + strconv.FormatBool(c.Short), "-test.testlogfile=" + fileLog,
 		"-test.run=" + cmp.Or(request.only, c.Tests), "-test.skip=" + strings.Join(skip, "|"),
 	}
 	cmd.Watch = func(line string) bool {
@@ -68,8 +77,18 @@ func (c *Checker) runTests(ctx context.Context, pkg *gotool.Package, build gotoo
 		current = run.record(current, line)
 		return false
 	}
-	run.Outcome, err = proc.Run(ctx, cmd)
-	return run, err
+	if run.Outcome, err = proc.Run(ctx, cmd); err != nil {
+		return nil, err
+	}
+	log, _ := os.ReadFile(fileLog) // a crash leaves none
+	for _, path := range gotool.ParseFileLog(log, cmd.Dir).Opened {
+		run.opened = append(run.opened, c.Project.Original(path))
+	}
+	if !build.InCopy && slices.ContainsFunc(run.opened, func(path string) bool { return gotool.IsOnlyOverlaid(build.Tree, path) }) {
+		build.InCopy = true // they have read a Go file of the wrong version
+		return c.runTests(ctx, pkg, build, request)
+	}
+	return run, nil
 }
 
 // record takes in a line of output, and returns the test that prints the next.

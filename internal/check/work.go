@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/gotool"
@@ -21,32 +22,34 @@ import (
 // A place is a function or a loop that a change does not touch.
 type place struct {
 	what, at string
+	file     string
+	block    int // the line on which it starts
 }
 
 // SkippedWork describes untouched code that a benchmark runs far less often
 // after the change, in change.Measured, than before it, in old. That is what a
-// cache does, and also what a bug does that makes the code faster.
-func (c *Checker) SkippedWork(ctx context.Context, change *Change, old edit.Tree) ([]string, error) {
+// cache does, and also what a bug does that makes the code faster. Where such code
+// keeps state for others to read, which no check compares, it is a gap and not a note.
+func (c *Checker) SkippedWork(ctx context.Context, change *Change, old edit.Tree) (notes, gaps []string, err error) {
 	const mostBenchmarks, mostPlaces, farLess = 4, 3, 0.35
 	if len(change.changed) == 0 || len(change.Benchmarks) == 0 {
-		return nil, nil
+		return nil, nil, nil
 	}
 	benchmarks := change.Benchmarks[:min(len(change.Benchmarks), mostBenchmarks)]
 	places, trees, err := c.addCounters([2]edit.Tree{old, change.Measured}, change.changed[0].Module, benchmarks)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer c.Project.Forget(trees[0])
 	defer c.Project.Forget(trees[1])
-	var notes []string
 	named := make(map[int]bool)
 	for _, b := range benchmarks {
 		var counts [2]map[int]float64
 		for side, tree := range trees {
 			if counts[side], err = c.Runner.CountPerOp(ctx, tree, b.Benchmark, b.Iterations); isComplaint(err) {
-				return []string{"Whether the change skips work is not known, as counters could not be added: " + firstLine(err.Error())}, nil
+				return []string{"Whether the change skips work is not known, as counters could not be added: " + firstLine(err.Error())}, nil, nil
 			} else if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 		}
 		var fallen []int
@@ -62,13 +65,37 @@ func (c *Checker) SkippedWork(ctx context.Context, change *Change, old edit.Tree
 		}
 		for _, id := range fallen {
 			named[id] = true
+			if variable := stateKeptBy(change.probed.new, places[id]); variable != "" {
+				gaps = append(gaps, fmt.Sprintf("%s now runs far less often, and no check compares %s, which it sets and other code reads; call it as before, or remove the variable", places[id].what, variable))
+			}
 		}
 		if len(parts) > 0 {
 			notes = append(notes, fmt.Sprintf("Untouched code runs far less often than before; make sure that the change does not skip work that is needed. Runs in an operation of %s: %s.",
 				b.Label, strings.Join(parts, "; ")))
 		}
 	}
-	return notes, nil
+	return notes, gaps, nil
+}
+
+// stateKeptBy returns a package-level variable that the code at a place sets, and that can be read outside its function.
+func stateKeptBy(packages []*source.Package, at place) string {
+	for _, pkg := range packages {
+		file := pkg.Program.File(at.file)
+		if file == nil {
+			continue
+		}
+		for block := range file.Cursor.Preorder((*ast.BlockStmt)(nil)) {
+			if file.Line(block.Node().Pos()) != at.block {
+				continue
+			}
+			for _, v := range pkg.WrittenGlobals(block) {
+				if v.Exported() || slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool { return source.TopLevel(use) != source.TopLevel(block) }) {
+					return v.Name()
+				}
+			}
+		}
+	}
+	return ""
 }
 
 // addCounters returns both versions with a counter at each place.
@@ -95,7 +122,8 @@ func (c *Checker) addCounters(versions [2]edit.Tree, module *gotool.Module, benc
 				for side, block := range blocks {
 					points[side] = append(points[side], workload.Point{File: files[side], At: block.Lbrace + 1})
 				}
-				places = append(places, place{what, fmt.Sprintf("%s:%d", c.Project.Relative(path), files[1].Line(blocks[1].Lbrace))})
+				line := files[1].Line(blocks[1].Lbrace)
+				places = append(places, place{what, fmt.Sprintf("%s:%d", c.Project.Relative(path), line), path, line})
 			}
 		}
 	}

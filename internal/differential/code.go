@@ -39,12 +39,18 @@ func (v *version) load(importPath string) *source.Package {
 	}
 	v.packages[importPath] = nil
 	if program, err := source.Load(v.ctx, v.project.Tool, v.tree, importPath); err == nil && len(program.Packages) == 1 {
-		v.packages[importPath] = program.Packages[0]
-		for _, listed := range program.Listed {
+		v.add(program.Packages[0])
+	}
+	return v.packages[importPath]
+}
+
+func (v *version) add(packages ...*source.Package) {
+	for _, pkg := range packages {
+		v.packages[pkg.Listed.ImportPath] = pkg
+		for _, listed := range pkg.Program.Listed {
 			v.standard[listed.ImportPath], v.imports[listed.ImportPath] = listed.Standard, listed.Imports
 		}
 	}
-	return v.packages[importPath]
 }
 
 // isStandard reports whether obj is of the language or its library.

@@ -153,7 +153,7 @@ func (c *comparison) findRace(ctx context.Context, targets []*target, old, new s
 				return nil, nil // the race check says why the detector does not work
 			}
 			if err != nil || after != "" && before == "" {
-				return &Race{t.name, d.partner, ownFrames(after, c.Project.Root)}, err
+				return &Race{t.name, d.partner, ownFrames(c.Project.Original(after), c.Project.Root)}, err
 			}
 		}
 	}

@@ -31,6 +31,9 @@ type Request struct {
 	From, To edit.Tree
 	// Changed are the packages whose files differ; Affected adds their importers.
 	Changed, Affected []*gotool.Package
+	// Functions are those to compare. They stand in the packages New; Old are any that are loaded already of From.
+	Functions []*source.ChangedFunction
+	Old, New  []*source.Package
 	// Probed is To with probes in it, which write to ProbeLog.
 	Probed   edit.Tree
 	ProbeLog string
@@ -48,6 +51,8 @@ type Report struct {
 	Inputs         int
 	Skipped        []string // a function and why, for each that nothing stands for
 	Notes          []string
+	PastLimit      []string // the functions that were left out for their number
+	Unrepeated     []string // those that differed in a way that could not be had again
 	// Probes holds those that ran in cases that were compared to their end.
 	Probes map[int]bool
 }
@@ -72,6 +77,8 @@ func Compare(ctx context.Context, request Request) (*Report, error) {
 		Report: Report{Probes: map[int]bool{}},
 		books:  map[*source.Package]*cookbook{}, chosen: map[inspector.Cursor]choice{},
 	}
+	c.old.add(request.Old...)
+	c.new.add(request.New...)
 	functions := c.changedFunctions()
 	standIns := make([][]*target, len(functions))
 	reasons := make([]error, len(functions))
@@ -105,19 +112,15 @@ func (c *comparison) changedFunctions() []*source.ChangedFunction {
 	var edited, others []*source.ChangedFunction
 	for _, listed := range c.Changed {
 		c.changed[listed.ImportPath] = true
-		pkg := c.new.load(listed.ImportPath)
-		if pkg == nil {
+	}
+	for _, fn := range c.Functions {
+		if fn.Edited == nil {
+			others = append(others, fn)
 			continue
 		}
-		for _, fn := range pkg.ChangedFunctions(c.old.load(listed.ImportPath)) {
-			if !fn.Edited {
-				others = append(others, fn)
-				continue
-			}
-			edited = append(edited, fn)
-			for _, obj := range declared(pkg, fn.Decl) {
-				c.edited[keyOf(obj)] = true
-			}
+		edited = append(edited, fn)
+		for _, obj := range declared(fn.File.Package, fn.Decl) {
+			c.edited[keyOf(obj)] = true
 		}
 	}
 	return append(edited, others...)
@@ -254,6 +257,9 @@ func (c *comparison) compare(ctx context.Context, t *target, old, new side) erro
 	}
 	if varying := run.varying(); len(varying) > 0 {
 		c.Notes = append(c.Notes, "not compared in "+t.name+", as the old code varies: "+strings.Join(varying, ", "))
+	}
+	if run.unrepeated > 0 {
+		c.Unrepeated = append(c.Unrepeated, t.name)
 	}
 	if run.tried < len(t.cases)/2 {
 		c.Notes = append(c.Notes, fmt.Sprintf("%s had time for only %d of its %d inputs", t.name, run.tried, len(t.cases)))

@@ -15,6 +15,7 @@ import (
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/source"
 	"github.com/hotline/hotline/internal/testmodule"
 )
 
@@ -32,7 +33,7 @@ func TestCompare(t *testing.T) {
 	newVersions := make(map[string]string)
 	for i, f := range archive.Files {
 		if path.Base(f.Name) == "p.go" {
-			archive.Files[i].Data, newVersions[path.Dir(f.Name)] = []byte(sideOf(f.Data, '-', '+')), sideOf(f.Data, '+', '-')
+			archive.Files[i].Data, newVersions[path.Dir(f.Name)] = []byte(testmodule.Side(f.Data, false)), testmodule.Side(f.Data, true)
 		}
 	}
 	project := testmodule.Open(t, string(txtar.Format(archive)))
@@ -49,7 +50,17 @@ func TestCompare(t *testing.T) {
 				cmd.Env = append(cmd.Env, env...)
 				return proc.Run(ctx, cmd)
 			}
+			var versions [2]*source.Program
+			for side, tree := range []edit.Tree{nil, to} {
+				var err error
+				if versions[side], err = source.Load(t.Context(), project.Tool, tree, pkg.ImportPath); err != nil {
+					t.Fatal(err)
+				}
+			}
+			var diff source.Diff
+			diff.Add(versions[1].Packages[0], versions[0].Packages[0], nil)
 			report, err := Compare(t.Context(), Request{
+				Functions: diff.Functions, Old: versions[0].Packages, New: versions[1].Packages,
 				Project: project, To: to, Probed: to, ProbeLog: filepath.Join(t.TempDir(), "log"),
 				Changed: []*gotool.Package{pkg}, Affected: []*gotool.Package{pkg},
 				RunTests: func(ctx context.Context, tree edit.Tree, _, env string) (err error) {
@@ -83,16 +94,6 @@ func TestCompare(t *testing.T) {
 			}
 		})
 	}
-}
-
-func sideOf(text []byte, own, other byte) string {
-	var out strings.Builder
-	for line := range strings.Lines(string(text)) {
-		if line[0] != other {
-			out.WriteString(strings.TrimPrefix(line, string(own)))
-		}
-	}
-	return out.String()
 }
 
 func summary(r *Report) string {

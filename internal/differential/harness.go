@@ -173,7 +173,7 @@ func (s side) execute(ctx context.Context, cases []driver.Case, budget time.Dura
 		return nil, "", err
 	}
 	// The package's directory is where its initialisers expect to run.
-	workDir, err := s.project.WorkDir(s.base, s.pkg.Listed.Dir)
+	workDir, err := s.project.PathIn(s.base, s.pkg.Listed.Dir)
 	if err != nil {
 		return nil, "", err
 	}

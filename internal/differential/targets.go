@@ -28,10 +28,10 @@ type target struct {
 	duets    []duet
 }
 
-const (
-	mostTargets = 40
-	mostClimb   = 5 // how far up the callers to look
-)
+// MostFunctions is how many are compared in one change.
+const MostFunctions = 200
+
+const mostClimb = 5 // how far up the callers to look
 
 // choose adds the function at decl as a target or, if it cannot be one, its
 // callers. It returns the targets that stand for it, or why there are none.
@@ -98,8 +98,9 @@ func (c *comparison) asTarget(pkg *source.Package, decl inspector.Cursor) (*targ
 	if err := book.usable(callable); err != nil {
 		return nil, err
 	}
-	if len(c.targets) == mostTargets {
-		return nil, fmt.Errorf("at most %d functions are compared", mostTargets)
+	if len(c.targets) == MostFunctions {
+		c.PastLimit = append(c.PastLimit, source.FunctionName(syntax))
+		return nil, fmt.Errorf("at most %d functions are compared", MostFunctions)
 	}
 	t := &target{callable: callable, name: source.FunctionName(syntax), book: book}
 	c.targets = append(c.targets, t)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/proc"
 )
 
 // A Build names a test binary or, with Main, a program.
@@ -20,6 +21,8 @@ type Build struct {
 	Race     bool
 	Main     bool
 	Settings Settings
+	// InCopy puts even the Go files on disk, for tests that read those.
+	InCopy bool
 	// Layout, if positive, shuffles the order of the functions. Each layout
 	// of each tree has an order of its own.
 	Layout int
@@ -43,9 +46,9 @@ func (s Settings) Env() (env []string) {
 }
 
 type binaryKey struct {
-	pkg, tree, pgo string
-	race, main     bool
-	layout         int
+	pkg, tree, pgo     string
+	race, main, inCopy bool
+	layout             int
 }
 
 // ErrNoTests is the complaint about a package that has no test files.
@@ -54,7 +57,7 @@ var ErrNoTests = &Error{"the package has no tests"}
 // Binary builds a package's tests or its program, once, and returns the binary's path.
 // If the code does not compile, the error is an *Error.
 func (t *Tool) Binary(ctx context.Context, b Build) (string, error) {
-	key := binaryKey{b.Package, b.Tree.ID(), b.Settings.PGO, b.Race, b.Main, b.Layout}
+	key := binaryKey{b.Package, b.Tree.ID(), b.Settings.PGO, b.Race, b.Main, b.InCopy, b.Layout}
 	return t.binaries.get(key, func() (string, error) {
 		dir, err := t.TempDir("bin")
 		if err != nil {
@@ -69,11 +72,11 @@ func (t *Tool) Binary(ctx context.Context, b Build) (string, error) {
 		if b.Layout > 0 && t.relink(ctx, b, key, binary) == nil {
 			return binary, nil
 		}
-		args, err := t.binaryArgs(b, key, binary)
+		cmd, err := t.binaryCommand(b, key, binary)
 		if err != nil {
 			return "", err
 		}
-		if _, err = t.run(ctx, args...); err != nil {
+		if _, err = t.output(ctx, cmd); err != nil {
 			return "", err
 		}
 		if _, err := os.Stat(binary); err != nil {
@@ -83,21 +86,39 @@ func (t *Tool) Binary(ctx context.Context, b Build) (string, error) {
 	})
 }
 
-func (t *Tool) binaryArgs(b Build, key binaryKey, binary string, flags ...string) ([]string, error) {
+func (t *Tool) binaryCommand(b Build, key binaryKey, binary string, flags ...string) (proc.Command, error) {
 	// Vet is a check of its own: old code often fails it and still works.
-	subcommand, own := "test", []string{"-c", "-vet=off"}
+	subcommand, args := "test", []string{"-c", "-vet=off"}
 	if b.Main {
-		subcommand, own = "build", []string{"-buildvcs=false"}
+		subcommand, args = "build", []string{"-buildvcs=false"}
 	}
-	args, err := t.buildArgs(subcommand, b.Tree)
-	args = append(append(args, own...), "-o", binary, "-ldflags="+t.linkerFlags(key))
+	args = append(args, "-o", binary, "-ldflags="+t.linkerFlags(key))
 	if b.Settings.PGO != "" {
 		args = append(args, "-pgo="+b.Settings.PGO)
 	}
 	if b.Race {
 		args = append(args, "-race")
 	}
-	return slices.Concat(args, flags, []string{b.Package}), err
+	return t.command(subcommand, b, slices.Concat(args, flags, []string{b.Package})...)
+}
+
+// TestCommand builds a package's tests, and returns the process that runs them,
+// without arguments.
+func (t *Tool) TestCommand(ctx context.Context, b Build, pkg *Package) (proc.Command, error) {
+	b.Package = pkg.ImportPath
+	binary, err := t.Binary(ctx, b)
+	if err != nil {
+		return proc.Command{}, err
+	}
+	site, err := t.siteOf(b)
+	if err != nil {
+		return proc.Command{}, err
+	}
+	env := append(t.envAt(site), b.Settings.Env()...)
+	if site.overlay != "" { // for tests that run the go command themselves
+		env = append(env, "GOFLAGS="+t.Env.GOFLAGS+" '-overlay="+site.overlay+"'")
+	}
+	return proc.Command{Path: binary, Dir: site.path(pkg.Dir), Env: env}, nil
 }
 
 func layoutFlag(key binaryKey) string {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -38,7 +37,7 @@ var (
 // Escapes compiles packages and returns what escapes in them. It reads the text
 // of -m=2, which the build cache keeps; -json writes nothing on a cache hit.
 func (t *Tool) Escapes(ctx context.Context, tree edit.Tree, importPaths ...string) ([]Escape, error) {
-	args, err := t.buildArgs("list", tree)
+	cmd, err := t.command("list", Build{Tree: tree}, append([]string{"-export", "-gcflags=-m=2", "--"}, importPaths...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +62,8 @@ func (t *Tool) Escapes(ctx context.Context, tree edit.Tree, importPaths ...strin
 		}
 		return false
 	}
-	args = slices.Concat(args, []string{"-export", "-gcflags=-m=2", "--"}, importPaths)
-	outcome, err := proc.Run(ctx, proc.Command{Path: t.path, Args: args, Dir: t.dir, Env: t.ChildEnv(), Stdout: io.Discard, Watch: read})
+	cmd.Stdout, cmd.Watch = io.Discard, read
+	outcome, err := proc.Run(ctx, cmd)
 	if err == nil && !outcome.OK() {
 		err = t.complaint(outcome)
 	}

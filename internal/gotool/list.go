@@ -23,6 +23,7 @@ type Package struct {
 
 	GoFiles, CgoFiles, TestGoFiles, XTestGoFiles []string
 	EmbedFiles, SFiles, CFiles, HFiles           []string
+	CXXFiles, MFiles, FFiles, SysoFiles          []string
 	Imports, Deps, TestImports, XTestImports     []string
 
 	Error *struct{ Pos, Err string }
@@ -36,7 +37,7 @@ type Module struct {
 }
 
 const listFields = "ImportPath,Name,Dir,Standard,DepOnly,ForTest,Module,Export,ImportMap," +
-	"GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,EmbedFiles,SFiles,CFiles,HFiles," +
+	"GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,EmbedFiles,SFiles,CFiles,HFiles,CXXFiles,MFiles,FFiles,SysoFiles," +
 	"Imports,Deps,TestImports,XTestImports,Error"
 
 // HasTests reports whether the package has test files.
@@ -50,7 +51,18 @@ func (p *Package) TestSources() []string { return p.paths(p.TestGoFiles, p.XTest
 
 // Inputs returns the paths of all files that go into the package's test binary.
 func (p *Package) Inputs() []string {
-	return p.paths(p.GoFiles, p.CgoFiles, p.TestGoFiles, p.XTestGoFiles, p.EmbedFiles, p.SFiles, p.CFiles, p.HFiles)
+	return slices.Concat(p.Sources(), p.TestSources(), p.Embedded(), p.Foreign())
+}
+
+// Cgo returns the paths of the package's Go files that import "C".
+func (p *Package) Cgo() []string { return p.paths(p.CgoFiles) }
+
+// Embedded returns the paths of the files that the package embeds.
+func (p *Package) Embedded() []string { return p.paths(p.EmbedFiles) }
+
+// Foreign returns the paths of the package's code that is not Go.
+func (p *Package) Foreign() []string {
+	return p.paths(p.SFiles, p.CFiles, p.HFiles, p.CXXFiles, p.MFiles, p.FFiles, p.SysoFiles)
 }
 
 func (p *Package) paths(lists ...[]string) []string {
@@ -102,11 +114,11 @@ func (t *Tool) FirstError(packages []*Package) error {
 }
 
 func (t *Tool) list(ctx context.Context, tree edit.Tree, flags, patterns []string) ([]*Package, error) {
-	args, err := t.buildArgs("list", tree)
+	cmd, err := t.command("list", Build{Tree: tree}, slices.Concat(flags, []string{"-e", "-json=" + listFields, "--"}, patterns)...)
 	if err != nil {
 		return nil, err
 	}
-	out, err := t.run(ctx, slices.Concat(args, flags, []string{"-e", "-json=" + listFields, "--"}, patterns)...)
+	out, err := t.output(ctx, cmd)
 	if err != nil {
 		return nil, err
 	}
@@ -115,6 +127,10 @@ func (t *Tool) list(ctx context.Context, tree edit.Tree, flags, patterns []strin
 		p := new(Package)
 		if err := decoder.Decode(p); err != nil {
 			return nil, fmt.Errorf("reading go list: %w", err)
+		}
+		p.Dir = t.Original(p.Dir)
+		for m := p.Module; m != nil; m = m.Replace {
+			m.Dir, m.GoMod = t.Original(m.Dir), t.Original(m.GoMod)
 		}
 		packages = append(packages, p)
 	}

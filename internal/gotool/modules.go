@@ -116,6 +116,11 @@ func (t *Tool) IsVendored() bool {
 	return err == nil && t.Env.GOMOD != ""
 }
 
+// IsVendoredFile reports whether a file lies in the vendor directory.
+func (t *Tool) IsVendoredFile(path string) bool {
+	return edit.Within(filepath.Dir(t.vendorList()), path)
+}
+
 func (t *Tool) vendorList() string {
 	return filepath.Join(filepath.Dir(cmp.Or(strings.TrimSuffix(t.Env.GOWORK, "off"), t.Env.GOMOD)), "vendor", "modules.txt")
 }

@@ -20,7 +20,6 @@ type Project struct {
 	Packages []*Package
 
 	byDir    map[string]*Package
-	mirrors  cache[string, string]
 	patterns []string
 }
 
@@ -107,7 +106,7 @@ func (p *Project) moduleRoot(pkg *Package) string {
 
 // PackageOf returns the package that a file belongs to, or nil.
 func (p *Project) PackageOf(file string) *Package {
-	return p.byDir[filepath.Dir(filepath.FromSlash(file))]
+	return p.byDir[filepath.Dir(p.Original(filepath.FromSlash(file)))]
 }
 
 // Owns reports whether a package is the user's code: a part of their modules
@@ -136,7 +135,7 @@ func (p *Project) ReadOnly(pkg *Package) string {
 }
 
 // Relative returns a path as results show it.
-func (p *Project) Relative(path string) string { return edit.Relative(p.Root, path) }
+func (p *Project) Relative(path string) string { return edit.Relative(p.Root, p.Original(path)) }
 
 // CanOverlay reports whether the go command lets an overlay add to a package.
 func (p *Project) CanOverlay(pkg *Package) bool {

@@ -16,8 +16,8 @@ import (
 // takes half the time that the go command takes for another layout, which
 // doubles the layouts that a comparison can afford.
 type linkCommand struct {
-	path string
-	args []string
+	path, dir string
+	args      []string
 }
 
 var errNoLinkCommand = errors.New("the go command showed no link command")
@@ -40,7 +40,7 @@ func (t *Tool) relink(ctx context.Context, b Build, key binaryKey, binary string
 			args[i] = binary
 		}
 	}
-	outcome, err := proc.Run(ctx, proc.Command{Path: link.path, Args: args, Dir: t.dir, Env: append(t.ChildEnv(), "GOROOT="+t.Env.GOROOT)})
+	outcome, err := proc.Run(ctx, proc.Command{Path: link.path, Args: args, Dir: link.dir, Env: append(t.ChildEnv(), "GOROOT="+t.Env.GOROOT)})
 	if err == nil && !outcome.OK() {
 		err = t.complaint(outcome)
 	}
@@ -52,23 +52,22 @@ var printedWord = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|(?:'[^']*'|\S)+`)
 
 // recordLink builds with the go command, keeping its work directory.
 func (t *Tool) recordLink(ctx context.Context, b Build, key binaryKey, binary string) (linkCommand, error) {
-	args, err := t.binaryArgs(b, key, binary, "-x", "-work")
+	cmd, err := t.binaryCommand(b, key, binary, "-x", "-work")
 	if err != nil {
 		return linkCommand{}, err
 	}
 	var work string
 	var words []string
-	outcome, err := proc.Run(ctx, proc.Command{
-		Path: t.path, Args: args, Dir: t.dir, Env: append(t.ChildEnv(), "GOTMPDIR="+t.childTemp()),
-		Watch: func(line string) bool {
-			if dir, ok := strings.CutPrefix(line, "WORK="); ok {
-				work = dir
-			} else if strings.Contains(line, " -importcfg ") && strings.Contains(line, layoutFlag(key)) {
-				words = printedWord.FindAllString(line, -1)
-			}
-			return false
-		},
-	})
+	cmd.Env = append(cmd.Env, "GOTMPDIR="+t.childTemp())
+	cmd.Watch = func(line string) bool {
+		if dir, ok := strings.CutPrefix(line, "WORK="); ok {
+			work = dir
+		} else if strings.Contains(line, " -importcfg ") && strings.Contains(line, layoutFlag(key)) {
+			words = printedWord.FindAllString(line, -1)
+		}
+		return false
+	}
+	outcome, err := proc.Run(ctx, cmd)
 	if err != nil {
 		return linkCommand{}, err
 	}
@@ -83,5 +82,5 @@ func (t *Tool) recordLink(ctx context.Context, b Build, key binaryKey, binary st
 	if !outcome.OK() || start < 0 || start+1 == len(words) || words[start+1] != "-o" {
 		return linkCommand{}, errNoLinkCommand
 	}
-	return linkCommand{words[start], words[start+1:]}, nil
+	return linkCommand{words[start], cmd.Dir, words[start+1:]}, nil
 }

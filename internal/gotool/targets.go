@@ -24,7 +24,7 @@ func locate(targets []string) (dir string, patterns []string, err error) {
 		info, err := os.Stat(path)
 		switch {
 		case err == nil && info.IsDir() && path != "":
-			if path, err = realPath(path); err != nil {
+			if path, err = RealPath(path); err != nil {
 				return "", nil, err
 			}
 			locals = append(locals, local{path, wildcard})

@@ -1,5 +1,5 @@
 // Package gotool is the only caller of the go command. It builds versions of
-// the user's code through overlays, so their files are never touched.
+// the user's code through overlays or in copies, so their files are never touched.
 package gotool
 
 import (
@@ -40,7 +40,8 @@ type Tool struct {
 	scratch string
 	flags   Flags
 
-	overlays cache[string, string]
+	sites    cache[siteKey, site]
+	copies   cache[string, string]
 	binaries cache[binaryKey, string]
 	links    cache[binaryKey, linkCommand]
 }
@@ -54,7 +55,7 @@ func Open(ctx context.Context, dir string, flags Flags) (*Tool, error) {
 	}
 	// The go command drops an overlay whose keys reach the files by another
 	// path than its working directory does, so only the real path is used.
-	if dir, err = realPath(dir); err != nil {
+	if dir, err = RealPath(dir); err != nil {
 		return nil, err
 	}
 	t := &Tool{path: path, dir: dir, flags: flags}
@@ -68,7 +69,8 @@ func Open(ctx context.Context, dir string, flags Flags) (*Tool, error) {
 	return t, nil
 }
 
-func realPath(dir string) (string, error) {
+// RealPath returns the absolute path of a directory, without symbolic links.
+func RealPath(dir string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return "", err
@@ -81,7 +83,7 @@ func (t *Tool) makeScratch() error {
 	if err != nil {
 		return err
 	}
-	if t.scratch, err = realPath(scratch); err != nil {
+	if t.scratch, err = RealPath(scratch); err != nil {
 		return err
 	}
 	proc.RemoveAtExit(t.scratch)
@@ -156,9 +158,15 @@ type Error struct{ Output string }
 
 func (e *Error) Error() string { return e.Output }
 
+// run runs a go command that no version of the code bears on, and returns its standard output.
 func (t *Tool) run(ctx context.Context, args ...string) ([]byte, error) {
+	return t.output(ctx, proc.Command{Path: t.path, Args: args, Dir: t.dir, Env: t.ChildEnv()})
+}
+
+func (t *Tool) output(ctx context.Context, cmd proc.Command) ([]byte, error) {
 	var stdout bytes.Buffer
-	outcome, err := t.start(ctx, &stdout, args)
+	cmd.Stdout = &stdout
+	outcome, err := proc.Run(ctx, cmd)
 	if err != nil {
 		return nil, err
 	}
@@ -168,10 +176,6 @@ func (t *Tool) run(ctx context.Context, args ...string) ([]byte, error) {
 	return stdout.Bytes(), nil
 }
 
-func (t *Tool) start(ctx context.Context, stdout *bytes.Buffer, args []string) (proc.Outcome, error) {
-	return proc.Run(ctx, proc.Command{Path: t.path, Args: args, Dir: t.dir, Env: t.ChildEnv(), Stdout: stdout})
-}
-
 func (t *Tool) complaint(outcome proc.Outcome) error {
 	if text := strings.TrimSpace(outcome.Output); text != "" {
 		return &Error{t.unmask(text)}
@@ -179,24 +183,24 @@ func (t *Tool) complaint(outcome proc.Outcome) error {
 	return &Error{"go: " + outcome.Status}
 }
 
-// buildArgs returns a subcommand with the flags that make it see tree.
-func (t *Tool) buildArgs(subcommand string, tree edit.Tree) ([]string, error) {
-	// Profiles must name files by their real paths, whatever GOFLAGS says.
+// command returns a go subcommand that sees the version of the code in b.
+func (t *Tool) command(subcommand string, b Build, rest ...string) (proc.Command, error) {
+	site, err := t.siteOf(b)
+	if err != nil {
+		return proc.Command{}, err
+	}
+	// Profiles must name files by their paths, whatever GOFLAGS says.
 	args := []string{subcommand, "-trimpath=false"}
-	if t.goFlag("mod") == "mod" || t.outgrowsVendor(tree) {
+	if t.goFlag("mod") == "mod" || t.outgrowsVendor(b.Tree) {
 		args = append(args, "-mod=readonly") // or go might edit go.mod
 	}
 	if t.flags.Tags != "" {
 		args = append(args, "-tags="+t.flags.Tags)
 	}
-	if len(tree) > 0 {
-		overlay, err := t.overlay(tree)
-		if err != nil {
-			return nil, err
-		}
-		args = append(args, "-overlay="+overlay)
+	if site.overlay != "" {
+		args = append(args, "-overlay="+site.overlay)
 	}
-	return args, nil
+	return proc.Command{Path: t.path, Args: append(args, rest...), Dir: site.path(t.dir), Env: t.envAt(site)}, nil
 }
 
 // goFlag returns the value that GOFLAGS gives a flag.

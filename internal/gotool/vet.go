@@ -20,28 +20,16 @@ type Complaint struct {
 
 // Vet runs go vet. If vet itself cannot run, the error is an *Error.
 func (t *Tool) Vet(ctx context.Context, tree edit.Tree, importPaths ...string) ([]Complaint, error) {
-	args, err := t.buildArgs("vet", tree)
+	cmd, err := t.command("vet", Build{Tree: tree}, append([]string{"-json"}, importPaths...)...)
 	if err != nil {
 		return nil, err
 	}
-	var stdout bytes.Buffer
-	outcome, err := t.start(ctx, &stdout, slices.Concat(args, []string{"-json"}, importPaths))
+	out, err := t.output(ctx, cmd)
 	if err != nil {
 		return nil, err
-	}
-	if !outcome.OK() {
-		return nil, t.complaint(outcome)
-	}
-	// Before Go 1.26 the JSON went to standard error, between comment lines.
-	if stdout.Len() == 0 {
-		for line := range strings.Lines(outcome.Output) {
-			if !strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "go: ") {
-				stdout.WriteString(line)
-			}
-		}
 	}
 	var complaints []Complaint
-	for decoder := json.NewDecoder(&stdout); decoder.More(); {
+	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
 		var byPackage map[string]map[string][]Complaint
 		if err := decoder.Decode(&byPackage); err != nil {
 			return nil, &Error{fmt.Sprintf("reading go vet: %v", err)}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotline/hotline/internal/check"
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/measure"
@@ -59,7 +58,7 @@ func (im *improver) upgrade(ctx context.Context, a *attempt, f *ranked, module *
 	if found.Go != "" {
 		description += ", which raises go.mod's go line to " + found.Go
 	}
-	a.key, a.Upgrade, a.leading = "", &found.Upgrade, []check.Line{check.Line(f.Place)}
+	a.key, a.Upgrade = "", &found.Upgrade
 	im.attempts = append(im.attempts, a)
 	if err := im.try(ctx, a, f, rules.Candidate{Description: description, Files: found.Files}); err != nil || !a.Kept {
 		return false, err

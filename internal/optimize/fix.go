@@ -133,7 +133,7 @@ func (im *improver) keepOutcome() error {
 // checkTogether runs the behaviour checks once, on all kept changes. Rules
 // rewrite only where that is safe, so as a rule they all pass.
 func (im *improver) checkTogether(ctx context.Context) (passed bool, err error) {
-	h := &hearing{judge: im.judge, title: "the whole patch", change: check.Change{To: im.tree}}
+	h := &hearing{judge: im.judge, title: "the whole patch", change: check.Change{To: im.tree, ByRules: true}}
 	if err := h.check(ctx, []check.Step{im.checker.Build()}); err != nil {
 		return false, err
 	}
@@ -145,8 +145,7 @@ func (im *improver) checkTogether(ctx context.Context) (passed bool, err error) 
 		if !a.Kept {
 			continue
 		}
-		a.Checks = h.checks
-		if a.Verdict, a.Reason = decide(a.Checks, a.Rows, im.margin); a.Verdict != result.Verified {
+		if a.Judgement = decide(evidence{checks: h.checks, rows: a.Rows}, im.margin); a.Verdict != result.Verified {
 			return false, nil
 		}
 	}

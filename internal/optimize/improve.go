@@ -35,10 +35,9 @@ type improver struct {
 // An attempt is the last try at one finding.
 type attempt struct {
 	result.Change
-	key     string
-	leading []check.Line // into the dependency that it upgrades
-	round   int
-	base    string // the ID of the tree that it was tried on
+	key   string
+	round int
+	base  string // the ID of the tree that it was tried on
 	// inconclusive means that it did no harm, and may show a gain once larger
 	// costs around it are gone.
 	inconclusive bool
@@ -137,20 +136,20 @@ func (im *improver) try(ctx context.Context, a *attempt, f *ranked, candidate ru
 		im.warn(fmt.Sprintf("The benchmarks do not exercise %s (%s:%d), which the profile shows hot. Add a benchmark that does.", a.Function, a.File, a.Line))
 		return nil
 	}
-	h, err := im.hear(ctx, fmt.Sprintf("%s:%d %s", a.File, a.Line, a.Cause), im.tree, next, func(_ context.Context, change *check.Change) (plan, error) {
-		change.Leading = a.leading
-		isRewrite := a.Try == 0 && a.Upgrade == nil
+	isRewrite := a.Try == 0 && a.Upgrade == nil
+	change := check.Change{From: im.tree, To: next, ByRules: isRewrite}
+	h, err := im.hear(ctx, fmt.Sprintf("%s:%d %s", a.File, a.Line, a.Cause), change, func(context.Context, *check.Change) (plan, error) {
 		return plan{old: im.tree, new: next, benchmarks: im.toMeasure(affected), screened: isRewrite && im.program == nil && savesOnlyAllocation(f, affected)}, nil
 	})
 	if err != nil {
 		return err
 	}
-	a.Judgement = h.judgement()
-	if a.Verdict == result.Verified && a.Try > 0 {
-		if err := h.warnOfSkippedWork(ctx, &a.Judgement); err != nil {
+	if a.Try > 0 && h.judgement().Verdict == result.Verified {
+		if err := h.lookForSkippedWork(ctx); err != nil {
 			return err
 		}
 	}
+	a.Judgement = h.judgement()
 	a.Kept, a.inconclusive = a.Verdict == result.Verified, (h.cutShort == notWorthChecking || h.cutShort == notWorthTiming) && a.Verdict != result.Slower
 	if h.cutShort == checkedLater {
 		im.Progress.Step(h.title + ": pays")

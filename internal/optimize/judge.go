@@ -55,10 +55,11 @@ type hearing struct {
 	change check.Change
 	plan   plan
 
-	checks     []result.Check
+	evidence
 	comparison *measure.Comparison
 	// cutShort says why the remaining steps do not run, if they do not.
-	cutShort cut
+	cutShort  cut
+	skipsWork bool
 }
 
 // A cut is worded for the checks that are skipped.
@@ -76,18 +77,19 @@ type plan struct {
 	benchmarks []*workload.Benchmark
 	// screened means that the change is timed only if it saves allocation.
 	screened bool
+	gaps     []string // why a gain on these may be none
 }
 
 // A planner chooses the benchmarks for a change that is known to build.
 type planner func(context.Context, *check.Change) (plan, error)
 
 // hear checks and measures the change from one version to another.
-func (j *judge) hear(ctx context.Context, title string, from, to edit.Tree, choose planner) (*hearing, error) {
-	h := &hearing{judge: j, title: title, change: check.Change{From: from, To: to}}
+func (j *judge) hear(ctx context.Context, title string, change check.Change, choose planner) (*hearing, error) {
+	h := &hearing{judge: j, title: title, change: change}
 	err := h.check(ctx, []check.Step{j.checker.Build()})
 	if err == nil && h.cutShort == "" {
 		h.plan, err = choose(ctx, &h.change)
-		h.change.Measured = h.plan.new
+		h.change.Measured, h.gaps = h.plan.new, h.plan.gaps
 	}
 	if err != nil {
 		return nil, err
@@ -147,7 +149,7 @@ func (h *hearing) record(outcome result.Check) {
 }
 
 func (h *hearing) measure(ctx context.Context) (err error) {
-	if verdict, _ := decide(h.checks, nil, h.margin); h.cutShort != "" || len(h.plan.benchmarks) == 0 || verdict != result.Unverified {
+	if verdict := decide(h.evidence, h.margin).Verdict; h.cutShort != "" || len(h.plan.benchmarks) == 0 || verdict != result.Unverified {
 		return nil
 	}
 	err = h.time(ctx)
@@ -220,17 +222,18 @@ func (j *judge) compareOn(ctx context.Context, title string, rig measure.Rig, be
 
 // judgement returns the verdict with its evidence.
 func (h *hearing) judgement() result.Judgement {
-	j := result.Judgement{Checks: h.checks}
 	if h.comparison != nil {
-		j.Rows = h.comparison.Rows
+		h.rows = h.comparison.Rows
 	}
+	j := decide(h.evidence, h.margin)
 	switch h.cutShort {
 	case notWorthTiming:
 		j.Verdict, j.Reason = result.NoGain, "it saves no allocation, and little else was to be gained there, so it was not timed"
 	case notWorthChecking, checkedLater:
 		j.Verdict, j.Reason = decideOnRows(j.Rows, h.margin)
-	default:
-		j.Verdict, j.Reason = decide(j.Checks, j.Rows, h.margin)
+	}
+	if h.skipsWork && j.Verdict == result.Verified {
+		j.Reason += "; see the note on untouched code"
 	}
 	return j
 }

@@ -33,6 +33,10 @@ func (s *session) takeProgram() error {
 	default:
 		s.program, s.runner.Program = workload.ProgramOf(main, s.Program), s.Program
 	}
+	var err error
+	if s.Program.Dir, err = gotool.RealPath("."); err != nil {
+		return err
+	}
 	if !live.HasExitHooks(s.project.Env.GOROOT) && !s.program.IsService() {
 		s.warn("This toolchain gives no way to catch os.Exit, so the program must return from main.")
 	}
@@ -111,6 +115,7 @@ func (s *session) profileProgram(ctx context.Context, tree edit.Tree, code hotsp
 // chargeRun charges the profiles of a program or a service to its lines.
 func (s *session) chargeRun(run *workload.Run, code hotspot.Code, index int) *profiled {
 	p := &profiled{Benchmark: s.program, raw: rawProfiles(&run.Capture), peak: run.After.PeakRSS}
+	s.runner.NameOriginals(run.Profiles()...)
 	var profiles []hotspot.Imported
 	for _, whole := range run.Profiles() {
 		profiles = append(profiles, hotspot.Whole(whole))

@@ -14,12 +14,14 @@ import (
 
 // checkout returns a revision as a tree over the working tree.
 func (s *session) checkout(ctx context.Context, ref string) (*revision.Base, error) {
-	base, err := revision.Checkout(ctx, s.project.Root, ref, s.matters)
+	scratch, err := s.project.TempDir("base")
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range base.Warnings {
-		s.warn(warning)
+	defer os.RemoveAll(scratch)
+	base, err := revision.Checkout(ctx, s.project.Root, ref, scratch, s.matters)
+	if err != nil {
+		return nil, err
 	}
 	if module := s.project.Env.GOMOD; module != "" && module != os.DevNull {
 		if content, err := base.Tree.Read(module); err != nil || content == nil {
@@ -29,25 +31,22 @@ func (s *session) checkout(ctx context.Context, ref string) (*revision.Base, err
 	return base, nil
 }
 
-// matters reports whether a build or a test can depend on a file. Other files
-// are left as they are on disk, and are not read.
+// matters reports whether a build or a test can depend on a file. Any can be read at run time, or included
+// by C code. The exceptions are the Go files of modules that play no part.
 func (s *session) matters(path string) bool {
-	pkg := s.project.PackageOf(path)
-	inProject := edit.Within(s.project.Root, path) || pkg != nil || gotool.IsModuleFile(path) && slices.ContainsFunc(s.project.Packages, func(p *gotool.Package) bool {
-		return edit.Within(filepath.Dir(path), p.Dir)
-	})
-	if _, err := os.Lstat(path); err != nil {
-		return inProject // it is gone, so nothing says what it was for
+	if filepath.Ext(path) != ".go" && !gotool.IsModuleFile(path) || edit.Within(s.project.Root, path) {
+		return true
 	}
-	_, isInput := s.original[path]
-	return inProject && (isInput || gotool.IsSource(path) || gotool.IsTestData(path))
+	return slices.ContainsFunc(s.project.Packages, func(pkg *gotool.Package) bool {
+		return pkg.Module != nil && pkg.Module.Dir != "" && edit.Within(pkg.Module.Dir, path) || gotool.IsModuleFile(path) && edit.Within(filepath.Dir(path), pkg.Dir)
+	})
 }
 
 // applyPatch returns the working tree with a patch in it.
-func (s *session) applyPatch(file string) (edit.Tree, error) {
+func (s *session) applyPatch(file string) (revision.Version, error) {
 	text, err := edit.ReadText(file, revision.LargestPatch)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the patch: %w", err)
+		return revision.Version{}, fmt.Errorf("cannot read the patch: %w", err)
 	}
 	dirs := []string{s.project.Root}
 	if top, ok := edit.WorkTree(s.project.Root); ok {
@@ -58,9 +57,9 @@ func (s *session) applyPatch(file string) (edit.Tree, error) {
 			dirs = append(dirs, here)
 		}
 	}
-	tree, err := revision.Apply(text, append(dirs, s.project.Targets[0].Dir))
+	patched, err := revision.Apply(text, append(dirs, s.project.Targets[0].Dir))
 	if err != nil {
-		return nil, fmt.Errorf("the patch does not apply: %w", err)
+		return patched, fmt.Errorf("the patch does not apply: %w", err)
 	}
-	return tree, nil
+	return patched, nil
 }

@@ -8,32 +8,52 @@ import (
 	"github.com/hotline/hotline/internal/result"
 )
 
-// decide returns the first verdict that applies, and why.
-func decide(checks []result.Check, rows []result.Row, margin float64) (result.Verdict, string) {
+// An evidence is all that is known of a change.
+type evidence struct {
+	checks []result.Check
+	rows   []result.Row
+	// gaps say what else was not checked, as a check's NotChecked does.
+	gaps []string
+}
+
+// notChecked lists what of the change has not been built, run, compared or understood, each with what would settle it.
+func (e evidence) notChecked() (gaps []string) {
+	for _, c := range e.checks {
+		gaps = append(gaps, c.NotChecked...)
+	}
+	return append(gaps, e.gaps...)
+}
+
+// decide returns the first verdict that applies, and why. Verified needs positive evidence
+// about the whole change: the coverage check has passed, and nothing is left unchecked.
+func decide(e evidence, margin float64) result.Judgement {
+	j := result.Judgement{Checks: e.checks, Rows: e.rows, Evidence: result.Evidence{NotChecked: e.notChecked()}}
 	var notes []string
-	unchecked := ""
-	for _, c := range checks {
+	doubts := e.notChecked()
+	for _, c := range e.checks {
 		switch {
 		case c.Status == result.Passed:
+		case c.Name == result.CheckCoverage && len(c.NotChecked) == 0:
+			doubts = append(doubts, c.Detail)
 		case c.Name == result.CheckCoverage:
-			unchecked = c.Detail
 		case c.Status == result.Skipped:
 			notes = append(notes, "the "+string(c.Name)+" check was skipped")
-		case c.Name == result.CheckBuild || c.Name == result.CheckVet && !slices.ContainsFunc(checks, showsDifference):
-			return result.Broken, c.Detail
+		case c.Name == result.CheckBuild || c.Name == result.CheckVet && !slices.ContainsFunc(e.checks, showsDifference):
+			j.Verdict, j.Reason = result.Broken, c.Detail
+			return j
 		case c.Name != result.CheckVet:
-			return result.Differs, c.Detail
+			j.Verdict, j.Reason = result.Differs, c.Detail
+			return j
 		}
 	}
-	verdict, reason := decideOnRows(rows, margin)
-	switch {
-	case verdict == result.Slower || verdict == result.Differs:
-	case unchecked != "":
-		return result.Unverified, unchecked
-	case verdict == result.Verified:
-		reason = strings.Join(slices.Insert(notes, 0, reason), "; ")
+	switch j.Verdict, j.Reason = decideOnRows(e.rows, margin); {
+	case j.Verdict == result.Slower || j.Verdict == result.Differs:
+	case len(doubts) > 0:
+		j.Verdict, j.Reason = result.Unverified, strings.Join(doubts, ". Also, ")
+	case j.Verdict == result.Verified:
+		j.Reason = strings.Join(slices.Insert(notes, 0, j.Reason), "; ")
 	}
-	return verdict, reason
+	return j
 }
 
 func showsDifference(c result.Check) bool {

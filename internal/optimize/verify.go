@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hotline/hotline/internal/check"
 	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/result"
-	"github.com/hotline/hotline/internal/revision"
 	"github.com/hotline/hotline/internal/workload"
 )
 
@@ -33,11 +31,11 @@ func Verify(ctx context.Context, options Options, verify VerifyOptions) (*result
 	}
 	defer s.close()
 	r := new(result.Verification)
-	from, to, err := s.versions(ctx, verify, r)
+	change, err := s.versions(ctx, verify, r)
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.discover(ctx, from, s.Time)
+	found, err := s.discover(ctx, change.From, s.Time)
 	if err != nil && !errors.Is(err, errNoBenchmarks) {
 		return nil, fmt.Errorf("without the change, %w", err)
 	}
@@ -45,54 +43,70 @@ func Verify(ctx context.Context, options Options, verify VerifyOptions) (*result
 	if err := s.startRunFolder(); err != nil {
 		return nil, err
 	}
-	j := s.newJudge(from, verify.JudgeOptions)
+	j := s.newJudge(change.From, verify.JudgeOptions)
 	j.budget = verify.Budget
-	h, err := j.hear(ctx, "the change", from, to, func(ctx context.Context, change *check.Change) (plan, error) {
+	h, err := j.hear(ctx, "the change", change, func(ctx context.Context, change *check.Change) (plan, error) {
 		return j.planVerification(ctx, change, found.Benchmarks, noBenchmarks)
 	})
 	if err != nil {
 		return nil, err
 	}
-	r.Judgement = h.judgement()
 	if h.comparison != nil {
-		if err := errors.Join(s.saveRuns(h.comparison), h.warnOfSkippedWork(ctx, &r.Judgement)); err != nil {
+		if err := errors.Join(s.saveRuns(h.comparison), h.lookForSkippedWork(ctx)); err != nil {
 			return nil, err
 		}
 	}
+	if edited, err := s.editedMeanwhile(); err != nil {
+		return nil, err
+	} else if edited != "" {
+		h.gaps = append(h.gaps, edited+"; run again")
+	}
+	r.Judgement = h.judgement()
 	if h.comparison != nil && s.Book != nil {
 		if r.Moved, err = s.movedLines(ctx, h.plan.old, h.plan.new, h.plan.benchmarks, r.Rows); err != nil {
 			return nil, err
 		}
 	}
-	if err := errors.Join(s.keepChecked(r.Checks), s.warnOfEdits()); err != nil {
+	if err := s.keepChecked(r.Checks); err != nil {
 		return nil, err
 	}
 	r.Header = s.header
 	return r, s.raw.SaveResult(r)
 }
 
-func (s *session) versions(ctx context.Context, verify VerifyOptions, r *result.Verification) (from, to edit.Tree, err error) {
+// versions returns the change that the user has named.
+func (s *session) versions(ctx context.Context, verify VerifyOptions, r *result.Verification) (change check.Change, err error) {
 	nothing := errors.New("the patch changes nothing")
 	if verify.Patch != "" {
-		to, err = s.applyPatch(verify.Patch)
-	} else {
-		nothing = fmt.Errorf("the Go code in the working tree is the same as in %s, so there is nothing to verify\nto judge the last commit, pass --base HEAD~", verify.Base)
-		var base *revision.Base
-		if base, err = s.checkout(ctx, verify.Base); err == nil {
-			from, r.Base = base.Tree, base.Commit
+		patched, err := s.applyPatch(verify.Patch)
+		if err != nil {
+			return change, err
 		}
+		change.To, change.Unapplied = patched.Tree, patched.Unapplied
+	} else {
+		nothing = fmt.Errorf("the working tree is the same as %s, so there is nothing to verify\nto judge the last commit, pass --base HEAD~", verify.Base)
+		base, err := s.checkout(ctx, verify.Base)
+		if err != nil {
+			return change, err
+		}
+		change.From, change.Unapplied, r.Base = base.Tree, base.Unapplied, base.Commit
 	}
+	files, err := edit.Changes(change.From, change.To)
 	if err != nil {
-		return nil, nil, err
+		return change, err
 	}
-	changes, err := edit.Changes(from, to)
-	for _, c := range changes {
-		r.Files = append(r.Files, s.project.Relative(c.Path))
+	for _, f := range files {
+		r.Files = append(r.Files, s.project.Relative(f.Path))
 	}
-	if r.Diff = edit.Patch(s.project.Root, slices.DeleteFunc(slices.Clone(changes), func(c edit.Change) bool { return !gotool.IsSource(c.Path) })); err == nil && len(changes) == 0 {
-		err = nothing
+	for _, u := range change.Unapplied {
+		r.Files = append(r.Files, s.project.Relative(u.Path))
 	}
-	return from, to, err
+	if len(r.Files) == 0 {
+		return change, nothing
+	}
+	r.Files = slices.Compact(slices.Sorted(slices.Values(r.Files)))
+	r.Diff = edit.Patch(s.project.Root, slices.DeleteFunc(files, func(f edit.Change) bool { return !gotool.IsSource(f.Path) }))
+	return change, nil
 }
 
 // planVerification chooses the baseline's benchmarks that run the change. Only
@@ -103,13 +117,13 @@ func (j *judge) planVerification(ctx context.Context, change *check.Change, base
 		p.benchmarks = baseline
 		return p, nil
 	}
-	compatible := slices.DeleteFunc(slices.Clone(baseline), func(b *workload.Benchmark) bool { return slices.Contains(change.Incompatible, b.Package.ImportPath) })
+	compatible := slices.DeleteFunc(slices.Clone(baseline), func(b *workload.Benchmark) bool { return change.Drops(b.Package.ImportPath, b.Name) })
 	var err error
 	if p.benchmarks, err = j.checker.Reaching(ctx, change, p.new, compatible); err != nil {
 		return p, err
 	}
 	if len(compatible) < len(baseline) {
-		j.warn(fmt.Sprintf("The baseline's tests and benchmarks of %s no longer compile.", strings.Join(change.Incompatible, ", ")))
+		j.warn(fmt.Sprintf("Of the baseline's benchmarks, %d cannot be compiled with the change.", len(baseline)-len(compatible)))
 	}
 	if len(p.benchmarks) > 0 {
 		return p, j.warnOfEditedBenchmarks(ctx, change.From, change.To, p.benchmarks, "The change edits %s. The baseline's version was measured on both sides.")
@@ -136,9 +150,12 @@ func (j *judge) planWithNewBenchmarks(ctx context.Context, change *check.Change,
 	warning := "The benchmarks are those that come with the change, run on both sides."
 	if err != nil {
 		// They need the new code, so each side can only run its own.
-		p.old, warning = change.From, "Neither side's benchmarks compile with the other's code, so each side ran its own. They may not do the same work."
+		p.old, warning = change.From, "Neither side's benchmarks compile with the other's code, so each side ran its own."
 		found, _ = j.discover(ctx, change.To, j.Time) // the checks report what is wrong with it
 		found.Benchmarks = inBoth(baseline, found.Benchmarks)
+		if slices.ContainsFunc(found.Benchmarks, func(b *workload.Benchmark) bool { return !change.KeepsInput(b.Package.ImportPath, b.Name) }) {
+			p.gaps = []string{"each side could only run its own benchmarks, and their inputs differ; adapt only the calls in them, or measure through a function that both sides have"}
+		}
 	}
 	if p.benchmarks, err = j.checker.Reaching(ctx, change, p.new, found.Benchmarks); len(p.benchmarks) > 0 {
 		j.warn(warning)
@@ -146,18 +163,16 @@ func (j *judge) planWithNewBenchmarks(ctx context.Context, change *check.Change,
 	return p, err
 }
 
-// warnOfSkippedWork qualifies a verdict that a gain has earned.
-func (h *hearing) warnOfSkippedWork(ctx context.Context, j *result.Judgement) error {
-	if gain, _ := decideOnRows(j.Rows, h.margin); gain != result.Verified {
+// lookForSkippedWork adds to the evidence on a change that gains.
+func (h *hearing) lookForSkippedWork(ctx context.Context) error {
+	if gain, _ := decideOnRows(h.comparison.Rows, h.margin); gain != result.Verified {
 		return nil
 	}
 	h.Progress.Step(h.title + ": looking for skipped work")
-	notes, err := h.checker.SkippedWork(ctx, &h.change, h.plan.old)
+	notes, gaps, err := h.checker.SkippedWork(ctx, &h.change, h.plan.old)
 	for _, note := range notes {
 		h.warn(note)
 	}
-	if len(notes) > 0 {
-		j.Reason += "; see the note on untouched code"
-	}
+	h.skipsWork, h.gaps = len(notes) > 0, append(h.gaps, gaps...)
 	return err
 }

@@ -17,10 +17,16 @@ const (
 
 // A Judgement is a verdict with its evidence.
 type Judgement struct {
-	Verdict Verdict     `json:"verdict"`
-	Reason  string      `json:"reason"`
-	Checks  List[Check] `json:"checks"`
-	Rows    List[Row]   `json:"rows"`
+	Verdict  Verdict     `json:"verdict"`
+	Reason   string      `json:"reason"`
+	Checks   List[Check] `json:"checks"`
+	Rows     List[Row]   `json:"rows"`
+	Evidence Evidence    `json:"evidence"`
+}
+
+// Evidence says how far a verdict reaches.
+type Evidence struct {
+	NotChecked List[string] `json:"not_checked"`
 }
 
 // A Check is one test of a change's behaviour.
@@ -29,6 +35,9 @@ type Check struct {
 	Status Status    `json:"status"`
 	Detail string    `json:"detail"`
 	Output string    `json:"output,omitempty"` // of the tool that objected
+
+	// NotChecked says what of the change it could not look at, each with what would settle that. Any of these forbids Verified.
+	NotChecked []string `json:"-"`
 
 	Counterexample *Counterexample `json:"counterexample,omitempty"`
 	Differences    []Difference    `json:"differences,omitempty"`

@@ -22,16 +22,19 @@ const LargestPatch = 64 << 20
 // Apply returns the files that a patch, from git or "diff -u", changes. Its
 // paths may start from any of dirs, with or without leading directories such
 // as "a/". It ignores line endings, and finds a hunk that has moved.
-func Apply(patch []byte, dirs []string) (edit.Tree, error) {
+func Apply(patch []byte, dirs []string) (Version, error) {
 	if !bytes.HasSuffix(patch, []byte("\n")) {
 		patch = append(slices.Clip(patch), '\n')
 	}
 	files, _, err := gitdiff.Parse(bytes.NewReader(patch))
 	if err != nil {
-		return nil, fmt.Errorf("it is not a valid unified diff: %s", strings.TrimPrefix(err.Error(), "gitdiff: "))
+		return Version{}, fmt.Errorf("it is not a valid unified diff: %s", strings.TrimPrefix(err.Error(), "gitdiff: "))
 	}
 	if len(files) == 0 {
-		return nil, errors.New("it holds no unified diff\nmake one with \"git diff\" or \"diff -u\"")
+		return Version{}, errors.New("it holds no unified diff\nmake one with \"git diff\" or \"diff -u\"")
+	}
+	if err := checkNothingIsDropped(patch); err != nil {
+		return Version{}, err
 	}
 	// Of several ways to read the paths, the first that finds the files counts.
 	const mostStripped = 8
@@ -41,7 +44,7 @@ func Apply(patch []byte, dirs []string) (edit.Tree, error) {
 			a := &applier{dir: dir, strip: strip, aliases: headerNames(patch), tree: make(edit.Tree)}
 			if !slices.ContainsFunc(files, a.misplaces) {
 				if err := a.applyAll(files); err == nil {
-					return a.tree, nil
+					return Version{a.tree, a.unapplied}, nil
 				} else if firstErr == nil {
 					firstErr = err
 				}
@@ -53,7 +56,7 @@ func Apply(patch []byte, dirs []string) (edit.Tree, error) {
 		missing := files[max(0, slices.IndexFunc(files, a.misplaces))]
 		firstErr = fmt.Errorf("%s is not in %s\nrun hotline on the module that the patch is for", cmp.Or(missing.OldName, missing.NewName), dirs[0])
 	}
-	return nil, firstErr
+	return Version{}, firstErr
 }
 
 var plainHeader = regexp.MustCompile(`(?m)^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+).*\n@@`)
@@ -69,11 +72,12 @@ func headerNames(patch []byte) map[string]string {
 }
 
 type applier struct {
-	dir     string
-	strip   int
-	aliases map[string]string
-	tree    edit.Tree
-	created []string
+	dir       string
+	strip     int
+	aliases   map[string]string
+	tree      edit.Tree
+	created   []string
+	unapplied []edit.Unapplied
 }
 
 // path returns where a name leads, or "" if that is outside the directory.
@@ -128,6 +132,12 @@ func (a *applier) applyAll(files []*gitdiff.File) error {
 			from = to
 		}
 		name := edit.Relative(a.dir, from)
+		if !isPlainMode(f.OldMode) || !isPlainMode(f.NewMode) {
+			return fmt.Errorf("%s is a symbolic link or a submodule\napply the patch, and use --base instead", name)
+		}
+		if f.OldMode != 0 && f.NewMode != 0 && f.OldMode != f.NewMode {
+			a.unapplied = append(a.unapplied, edit.Unapplied{Path: to, Why: edit.OtherMode})
+		}
 		before, err := a.tree.Read(from)
 		switch {
 		case err != nil:
@@ -151,6 +161,9 @@ func (a *applier) applyAll(files []*gitdiff.File) error {
 	}
 	return nil
 }
+
+// isPlainMode takes a mode as git writes it, or 0 if the patch has none.
+func isPlainMode(mode os.FileMode) bool { return mode == 0 || mode&0o170000 == 0o100000 }
 
 const appliedHint = "the patch seems to be applied already; to judge the working tree, use --base instead"
 

@@ -1,17 +1,27 @@
 package source
 
 import (
-	"bytes"
 	"go/ast"
 	"go/types"
 	"slices"
-	"strconv"
-	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
 
-	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/gotool"
 )
+
+// A Diff gathers, package by package, the code whose behaviour a change may have altered.
+type Diff struct {
+	Functions   []*ChangedFunction
+	Alterations []*Alteration
+	// SharesState tells that an edited function, in either version, touches what goroutines may share.
+	SharesState bool
+
+	byDecl map[inspector.Cursor]*ChangedFunction
+	// imported holds the alterations that reach a package through an import: by the import path,
+	// and then by the name that is used. The name "" stands for all functions and variables.
+	imported map[string]map[string]*Alteration
+}
 
 // A ChangedFunction is a function whose behaviour a change may have altered.
 // A package-level variable that holds function literals counts as one.
@@ -19,204 +29,193 @@ type ChangedFunction struct {
 	File *File
 	Name string
 	Decl inspector.Cursor // a FuncDecl or a ValueSpec
-	// Statements were edited, or use a declaration that was.
+	// Statements were edited, or use something that was altered.
 	Statements []inspector.Cursor
-	// Edited tells that the function's own text changed.
-	Edited bool
+	// Edited holds those of Statements whose own text changed. It is nil if the function's text is as it was.
+	Edited map[inspector.Cursor]bool
 }
 
-// ChangedFunctions compares a package's code, but not its comments or layout,
-// with that of an earlier version, which may be nil.
-func (p *Package) ChangedFunctions(earlier *Package) []*ChangedFunction {
-	before := make(map[string]unit)
+// An Alteration is a part of a change that has no statements of its own, such as a new value
+// of a constant or a new version of a dependency. Only the functions that use it can show it.
+type Alteration struct {
+	What  string // such as "the constant Limit"
+	Users []*ChangedFunction
+	// EachUser means that each user may now behave differently. For a type, one stands for the rest.
+	EachUser bool
+	// Visible means that it matters even if no function uses it.
+	Visible bool
+}
+
+func (d *Diff) alter(a Alteration) *Alteration {
+	d.Alterations = append(d.Alterations, &a)
+	return &a
+}
+
+func (d *Diff) export(importPath, name string, a *Alteration) {
+	if d.imported == nil {
+		d.imported = make(map[string]map[string]*Alteration)
+	}
+	if d.imported[importPath] == nil {
+		d.imported[importPath] = make(map[string]*Alteration)
+	}
+	d.imported[importPath][name] = a
+}
+
+// AddDependency notes that the code behind some import paths has changed. It comes before Add.
+func (d *Diff) AddDependency(what string, importPaths []string) {
+	a := d.alter(Alteration{What: what, EachUser: true, Visible: true})
+	for _, path := range importPaths {
+		if earlier := d.imported[path][""]; earlier != nil {
+			a.Visible = false // it lies behind the other, whose users stand for both
+		} else {
+			d.export(path, "", a)
+		}
+	}
+}
+
+// Reaches reports whether a package imports something that has been altered.
+func (d *Diff) Reaches(listed *gotool.Package) bool {
+	return slices.ContainsFunc(listed.Imports, func(path string) bool { return d.imported[path] != nil })
+}
+
+// Add compares a package with an earlier version, which may be nil. A package comes after those
+// that it imports. The files are those of its other inputs that have changed: C, assembly, and what it embeds.
+func (d *Diff) Add(p, earlier *Package, files []string) {
+	if d.byDecl == nil {
+		d.byDecl = make(map[inspector.Cursor]*ChangedFunction)
+	}
+	c := &packageDiff{Diff: d, pkg: p, units: p.units(), before: make(map[string]unit), altered: make(map[inspector.Cursor]bool)}
 	if earlier != nil {
 		for _, u := range earlier.units() {
-			before[u.key] = u
+			c.before[u.key] = u
 		}
 	}
-	var changed []*ChangedFunction
-	byDecl := make(map[inspector.Cursor]*ChangedFunction)
-	add := func(u unit, statement inspector.Cursor) *ChangedFunction {
-		if byDecl[u.decl] == nil {
-			byDecl[u.decl] = &ChangedFunction{File: u.file, Name: u.name, Decl: u.decl}
-			changed = append(changed, byDecl[u.decl])
-		}
-		if fn := byDecl[u.decl]; statement.Valid() && !slices.Contains(fn.Statements, statement) {
-			fn.Statements = append(fn.Statements, statement)
-		}
-		return byDecl[u.decl]
+	c.compareUnits()
+	c.followImports()
+	c.followEmbedded(files)
+	if earlier != nil {
+		c.followForeign(earlier, files)
+		c.followRemovals(earlier)
+		c.compareStartUp(earlier)
+		c.followLoopVariables(earlier)
 	}
+}
 
-	units := p.units()
-	var altered []unit // variables, constants and types
-	for _, u := range units {
-		old, existed := before[u.key]
-		if existed && bytes.Equal(bytes.Join(bytes.Fields(old.code), nil), bytes.Join(bytes.Fields(u.code), nil)) && old.literals() == u.literals() {
+type packageDiff struct {
+	*Diff
+	pkg     *Package
+	units   []unit
+	before  map[string]unit
+	altered map[inspector.Cursor]bool // the declarations whose uses have been followed
+}
+
+func (c *packageDiff) function(u unit, statement inspector.Cursor) *ChangedFunction {
+	fn := c.byDecl[u.decl]
+	if fn == nil {
+		fn = &ChangedFunction{File: u.file, Name: u.name, Decl: u.decl}
+		c.byDecl[u.decl], c.Functions = fn, append(c.Functions, fn)
+	}
+	if statement.Valid() && !slices.Contains(fn.Statements, statement) {
+		fn.Statements = append(fn.Statements, statement)
+	}
+	return fn
+}
+
+func (c *packageDiff) compareUnits() {
+	var declarations []unit
+	for _, u := range c.units {
+		old, existed := c.before[u.key]
+		if existed && u.isSame(old) {
 			continue
 		}
 		statements := u.editedStatements(old.code)
-		for _, statement := range statements {
-			add(u, statement).Edited = true
-		}
-		if _, isFunc := u.decl.Node().(*ast.FuncDecl); !isFunc {
-			altered = append(altered, u)
+		if !u.isFunc() {
+			declarations = append(declarations, u)
 		} else if len(statements) == 0 {
-			add(u, firstStatement(u.decl)).Edited = true
+			statements = append(statements, firstStatement(u.decl))
+		}
+		for _, statement := range statements {
+			fn := c.function(u, statement)
+			if fn.Edited == nil {
+				fn.Edited = make(map[inspector.Cursor]bool)
+			}
+			fn.Edited[statement] = true
+			c.SharesState = c.SharesState || u.sharesState() || existed && old.sharesState()
 		}
 	}
-	for i := 0; i < len(altered); i++ {
-		for _, use := range p.usesOfDeclared(altered[i].decl) {
-			user := units[slices.IndexFunc(units, func(u unit) bool { return u.decl.Contains(use) })]
-			_, isFunc := user.decl.Node().(*ast.FuncDecl)
-			if statement, ok := Statement(use); ok {
-				add(user, statement)
-			} else if isFunc {
-				add(user, firstStatement(user.decl))
-			} else if !slices.ContainsFunc(altered, func(u unit) bool { return u.decl == user.decl }) {
-				altered = append(altered, user)
-			}
-		}
+	for _, u := range declarations {
+		c.followDeclaration(u, c.alterationOf(u))
 	}
-	return changed
 }
 
-// usesOfDeclared returns the uses of all that decl declares, fields included.
-func (p *Package) usesOfDeclared(decl inspector.Cursor) []inspector.Cursor {
-	var uses []inspector.Cursor
-	for id := range decl.Preorder((*ast.Ident)(nil)) {
-		if obj := p.Info.Defs[id.Node().(*ast.Ident)]; obj != nil && !IsLocal(obj) {
-			uses = append(uses, p.Uses(obj)...)
-		}
+// alterationOf starts one for a variable, a constant or a type.
+func (c *packageDiff) alterationOf(u unit) *Alteration {
+	_, existed := c.before[u.key]
+	_, isType := u.decl.Node().(*ast.TypeSpec)
+	isPublic := ast.IsExported(u.name) && c.pkg.isImportable() && !c.pkg.NamedInTests(u.name)
+	return c.alter(Alteration{What: "the declaration of " + u.name, EachUser: existed && !isType, Visible: existed && isPublic})
+}
+
+// followDeclaration adds the users of all that a variable, a constant or a type declares, fields included.
+func (c *packageDiff) followDeclaration(u unit, a *Alteration) {
+	if c.altered[u.decl] {
+		a.Visible = false // an earlier alteration has its users
+		return
 	}
-	return uses
-}
-
-func firstStatement(decl inspector.Cursor) inspector.Cursor {
-	for c := range decl.Preorder() {
-		if InList(c) {
-			return c
-		}
-	}
-	return inspector.Cursor{}
-}
-
-// A unit is a function, or one specification of a variable, constant or type.
-type unit struct {
-	file      *File
-	decl      inspector.Cursor
-	name, key string
-	code      []byte // line for line, without comments and indentation
-}
-
-func (p *Package) units() []unit {
-	var units []unit
-	seen := make(map[string]int)
-	for _, f := range p.Files {
-		code := f.withoutComments()
-		add := func(decl inspector.Cursor, name string) {
-			u := unit{file: f, decl: decl, name: name, key: name}
-			if seen[name]++; seen[name] > 1 { // init, or _
-				u.key += "#" + strconv.Itoa(seen[name])
-			}
-			for line := range bytes.Lines(code[f.offset(decl.Node().Pos()):f.offset(decl.Node().End())]) {
-				u.code = append(append(u.code, bytes.TrimSpace(line)...), '\n')
-			}
-			units = append(units, u)
-		}
-		for decl := range f.Cursor.Children() {
-			if fn, ok := decl.Node().(*ast.FuncDecl); ok {
-				add(decl, FunctionName(fn))
-			}
-			for spec := range decl.Children() {
-				switch n := spec.Node().(type) {
-				case *ast.TypeSpec:
-					add(spec, n.Name.Name)
-				case *ast.ValueSpec:
-					add(spec, n.Names[0].Name)
-				}
-			}
-		}
-	}
-	return units
-}
-
-// literals returns what dropping white space from the code loses: the contents
-// of strings, and the values of constants, which iota ties to their place.
-func (u unit) literals() string {
-	var values []string
-	for n := range ast.Preorder(u.decl.Node()) {
-		switch n := n.(type) {
-		case *ast.BasicLit:
-			values = append(values, n.Value)
-		case *ast.Ident:
-			if c, ok := u.file.Package.Info.Defs[n].(*types.Const); ok {
-				values = append(values, c.Val().ExactString())
-			}
-		}
-	}
-	return strings.Join(values, "\n")
-}
-
-func (f *File) withoutComments() []byte {
-	code := bytes.Clone(f.Text)
-	for _, group := range f.Syntax.Comments {
-		for i := f.offset(group.Pos()); i < f.offset(group.End()); i++ {
-			if code[i] != '\n' {
-				code[i] = ' '
-			}
-		}
-	}
-	return code
-}
-
-// editedStatements returns the innermost statement on each new or changed
-// line, and the one that now follows lines that were only removed.
-func (u unit) editedStatements(before []byte) []inspector.Cursor {
-	var statements []inspector.Cursor
-	first := u.file.Line(u.decl.Node().Pos())
-	oldLines, newLines := bytes.Split(before, []byte("\n")), bytes.Split(u.code, []byte("\n"))
-	isCode := func(line []byte) bool { return len(bytes.Trim(line, "{}()")) > 0 }
-	for _, h := range edit.Compare(before, u.code) {
-		found := len(statements)
-		for line := h.New.Start; line < h.New.End; line++ {
-			if isCode(newLines[line-1]) {
-				statements = append(statements, u.statementsOn(first+line-1)...)
-			}
-		}
-		if len(statements) > found || !slices.ContainsFunc(oldLines[h.Old.Start-1:h.Old.End-1], isCode) {
+	c.altered[u.decl] = true
+	for id := range u.decl.Preorder((*ast.Ident)(nil)) {
+		obj := c.pkg.Info.Defs[id.Node().(*ast.Ident)]
+		if obj == nil || IsLocal(obj) {
 			continue
 		}
-		for line := h.New.End; line <= len(newLines) && len(statements) == found; line++ {
-			statements = append(statements, u.statementsOn(first+line-1)...)
+		if a.EachUser && obj.Exported() && obj.Parent() == c.pkg.Types.Scope() {
+			c.export(c.pkg.Types.Path(), obj.Name(), a)
+		}
+		for _, use := range c.pkg.Uses(obj) {
+			c.followUse(use, a)
 		}
 	}
-	return statements
 }
 
-// statementsOn returns the innermost statement that stands on a line or spans it.
-func (u unit) statementsOn(line int) []inspector.Cursor {
-	nodes := u.file.OnLine(line)
-	for _, c := range slices.Backward(nodes) {
-		if InList(c) && u.decl.Contains(c) {
-			return []inspector.Cursor{c}
-		}
+// followUse adds the function around a node or, if it stands in another declaration, the users of that.
+func (c *packageDiff) followUse(use inspector.Cursor, a *Alteration) {
+	i := slices.IndexFunc(c.units, func(u unit) bool { return u.decl.Contains(use) })
+	if i < 0 {
+		return
 	}
-	return nil
+	user := c.units[i]
+	statement, ok := Statement(use)
+	if !ok && !user.isFunc() {
+		if !c.altered[user.decl] {
+			c.followDeclaration(user, a)
+		}
+		return
+	}
+	if !ok {
+		statement = firstStatement(user.decl)
+	}
+	if fn := c.function(user, statement); !slices.Contains(a.Users, fn) {
+		a.Users = append(a.Users, fn)
+	}
 }
 
-// ChangedDeclarations returns the lines of each declaration in before that is
-// not the same in after.
-func ChangedDeclarations(before, after []byte) []edit.Span {
-	file, err := Parse("", before)
-	if err != nil {
-		return nil
+func (c *packageDiff) followImports() {
+	if !c.Reaches(c.pkg.Listed) {
+		return
 	}
-	hunks := edit.Compare(before, after)
-	var spans []edit.Span
-	for _, decl := range file.Syntax.Decls {
-		if lines := file.Lines(decl); slices.ContainsFunc(hunks, func(h edit.Hunk) bool { return h.Old.Start < lines.End && lines.Start < h.Old.End }) {
-			spans = append(spans, lines)
+	for id := range c.pkg.Root.Preorder((*ast.Ident)(nil)) {
+		obj := c.pkg.Info.Uses[id.Node().(*ast.Ident)]
+		if obj == nil || obj.Pkg() == nil || obj.Pkg() == c.pkg.Types {
+			continue
+		}
+		names := c.imported[obj.Pkg().Path()]
+		_, isFunc := obj.(*types.Func)
+		_, isType := obj.(*types.TypeName)
+		isTopLevel := obj.Parent() == obj.Pkg().Scope()
+		if a := names[obj.Name()]; a != nil && isTopLevel {
+			c.followUse(id, a)
+		} else if a := names[""]; a != nil && (isFunc || isTopLevel && !isType) {
+			c.followUse(id, a)
 		}
 	}
-	return spans
 }

@@ -52,6 +52,21 @@ func (f *File) Source(n ast.Node) string { return f.Between(n.Pos(), n.End()) }
 // Between returns the text from one position up to another.
 func (f *File) Between(from, to token.Pos) string { return string(f.Text[f.offset(from):f.offset(to)]) }
 
+// Without returns the file's text with spaces in place of a node, so that no line moves.
+func (f *File) Without(n ast.Node) []byte {
+	text := bytes.Clone(f.Text)
+	f.blank(text, n)
+	return text
+}
+
+func (f *File) blank(text []byte, n ast.Node) {
+	for i := f.offset(n.Pos()); i < f.offset(n.End()); i++ {
+		if text[i] != '\n' {
+			text[i] = ' '
+		}
+	}
+}
+
 // LineText returns a line of text without the space around it.
 func LineText(text []byte, line int) string {
 	for content := range bytes.Lines(text) {

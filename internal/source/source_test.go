@@ -97,13 +97,108 @@ func B(s string) string {
 		"a constant":          {"limit = 3", "limit = 4", []string{"A: return doubled"}},
 	} {
 		var got []string
-		for _, fn := range loadText(t, project, strings.Replace(before, c.old, c.new, 1)).Package.ChangedFunctions(earlier) {
+		var diff Diff
+		diff.Add(loadText(t, project, strings.Replace(before, c.old, c.new, 1)).Package, earlier, nil)
+		for _, fn := range diff.Functions {
 			for _, statement := range fn.Statements {
 				got = append(got, fn.Name+": "+fn.File.Source(statement.Node()))
 			}
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestAlterations(t *testing.T) {
+	const before = `package p
+
+import (
+	"flag"
+	_ "image/png"
+	"text/template"
+)
+
+const Limit = 3
+
+var table [4]int
+
+func init() { fill() }
+
+func init() { flag.Parse() }
+
+func fill() { table[1] = 1 }
+
+func Look(i int) int { return table[i] }
+
+type id int
+
+func (id) String() string { return "" }
+
+func Name() any { return id(1) }
+
+func Page() any { return template.New("") }
+
+func Unused() {}
+`
+	project := testmodule.Open(t, emptyPackage)
+	earlier := loadText(t, project, before).Package
+	for name, c := range map[string]struct{ old, new, want string }{
+		"a public constant":     {"Limit = 3", "Limit = 4", "the declaration of Limit (visible):"},
+		"another package":       {"text/template", "html/template", "Page is edited"},
+		"a blank import":        {`_ "image/png"`, "", `import _ "image/png" in example.com/m (visible):`},
+		"a method":              {`func (id) String() string { return "" }`, "", "the removal of id.String: Name"},
+		"a public function":     {"func Unused() {}", "", "the removal of Unused, which other modules may use (visible):"},
+		"a table left unfilled": {"func init() { fill() }\n\nfunc init() { flag.Parse() }", "var _ = flag.Usage", "the start-up code that set table: fill Look"},
+		"a registration":        {"func init() { flag.Parse() }", "var _ = flag.Usage", "the call of flag.Parse at start-up in example.com/m (visible):"},
+	} {
+		var diff Diff
+		diff.Add(loadText(t, project, strings.Replace(before, c.old, c.new, 1)).Package, earlier, nil)
+		var got []string
+		for _, a := range diff.Alterations {
+			text := a.What + map[bool]string{true: " (visible)"}[a.Visible] + ":"
+			for _, fn := range a.Users {
+				text += " " + fn.Name
+			}
+			got = append(got, text)
+		}
+		for _, fn := range diff.Functions {
+			if fn.Edited != nil {
+				got = append(got, fn.Name+" is edited")
+			}
+		}
+		if !slices.Contains(got, c.want) {
+			t.Errorf("%s: got %q, want %q among them", name, got, c.want)
+		}
+	}
+}
+
+func TestOnlyFails(t *testing.T) {
+	file := loadText(t, testmodule.Open(t, emptyPackage), `package p
+
+import "os"
+
+func F(f *os.File, err error, n int) (int, error) {
+	if err != nil {
+		f.Close() // fails
+		err = os.ErrClosed // fails
+		n++
+		return 0, err // fails
+	}
+	if err != nil {
+		err = nil
+		return n, nil
+	}
+	if n > 0 {
+		return 0, os.ErrInvalid
+	}
+	panic(n) // fails
+}
+`)
+	for c := range file.Cursor.Preorder() {
+		line := LineText(file.Text, file.Line(c.Node().Pos()))
+		if InList(c) && file.Package.OnlyFails(c) != strings.HasSuffix(line, "// fails") {
+			t.Errorf("wrong for %s", line)
 		}
 	}
 }

@@ -2,14 +2,42 @@
 package testmodule
 
 import (
+	"flag"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"golang.org/x/tools/txtar"
 
 	"github.com/hotline/hotline/internal/gotool"
 )
+
+var endToEnd = flag.Bool("e2e", false, "also run the slow end-to-end tests")
+
+// SkipSlow skips a test unless -e2e is given. scripts/e2e runs all such tests.
+func SkipSlow(t testing.TB) {
+	t.Helper()
+	if !*endToEnd {
+		t.Skip("slow; -e2e runs it")
+	}
+}
+
+// Side returns one version of a text in which the lines that start with "-" are
+// only in the old version, and those with "+" only in the new.
+func Side(text []byte, isNew bool) string {
+	own, other := "-", "+"
+	if isNew {
+		own, other = other, own
+	}
+	var out strings.Builder
+	for line := range strings.Lines(string(text)) {
+		if !strings.HasPrefix(line, other) {
+			out.WriteString(strings.TrimPrefix(line, own))
+		}
+	}
+	return out.String()
+}
 
 // Extract writes a txtar archive to a new directory, with a go.mod for the
 // module example.com/m unless it has one.

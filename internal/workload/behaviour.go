@@ -1,13 +1,13 @@
 package workload
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/hotline/hotline/internal/gotool"
@@ -26,16 +26,34 @@ type Answer struct {
 // A service gets its requests again and again up to leastAsked, since a fault in reusing something shows only later.
 const leastAsked, mostAsked = 50, 2000
 
+// An Observation is what one run of a program or a service has shown of its behaviour.
+type Observation struct {
+	Answers []Answer
+	Files   Files
+}
+
 // Observe runs a program once, or asks a fresh service its requests one at a time and in order.
 // If it crashes, the error is a *Failure.
-func (r *Runner) Observe(ctx context.Context, build gotool.Build, b *Benchmark) ([]Answer, error) {
-	build, err := r.WithAgent(ctx, build)
-	if err != nil {
-		return nil, err
+func (r *Runner) Observe(ctx context.Context, build gotool.Build, b *Benchmark) (o Observation, err error) {
+	if build, err = r.WithAgent(ctx, build); err != nil {
+		return o, err
 	}
+	if _, err := r.Project.Binary(ctx, build); err != nil { // a copy's files must be older than the watch
+		return o, err
+	}
+	watch, err := r.watchFiles()
+	if err != nil {
+		return o, err
+	}
+	o.Answers, err = r.answers(ctx, build, b, watch)
+	o.Files = watch.finish()
+	return o, err
+}
+
+func (r *Runner) answers(ctx context.Context, build gotool.Build, b *Benchmark, watch *fileWatch) ([]Answer, error) {
 	var stdout, stderr replies.Text
 	i, err := r.Launch(ctx, build, b, func(cmd *proc.Command) {
-		if !b.IsService() {
+		if watch.attach(cmd); !b.IsService() {
 			cmd.Stdout, cmd.Stderr = &stdout, &stderr
 		}
 	})
@@ -54,9 +72,9 @@ func (r *Runner) Observe(ctx context.Context, build gotool.Build, b *Benchmark) 
 		return nil, i.Explain(err)
 	}
 	outcome := i.Close()
-	// Each version's binary is at a path of its own.
+	// Each version's binary is at a path of its own, and so may its files be.
 	plain := func(text *replies.Text) []byte {
-		return bytes.ReplaceAll(text.Bytes(), []byte(i.binary), []byte(b.Name))
+		return []byte(r.Project.Original(strings.ReplaceAll(string(text.Bytes()), i.binary, b.Name)))
 	}
 	return []Answer{{Reply: replies.Reply{
 		Values: map[string]string{"exit": outcome.Status}, Texts: map[string][]byte{"stdout": plain(&stdout), "stderr": plain(&stderr)}, Took: outcome.Wall,

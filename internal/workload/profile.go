@@ -94,8 +94,18 @@ func (p *profiler) record(ctx context.Context, n int, flags, env []string, kinds
 				Kind: Silent, Detail: fmt.Sprintf("wrote no %s profile (%v)", kind, err),
 			}
 		}
+		p.NameOriginals(profiles[i])
 	}
 	return reading, profiles, nil
+}
+
+// NameOriginals makes the profiles of a version that was built in a copy name the user's own files.
+func (r *Runner) NameOriginals(profiles ...*profile.Profile) {
+	for _, p := range profiles {
+		for _, fn := range p.Function {
+			fn.Filename = r.Project.Original(fn.Filename)
+		}
+	}
 }
 
 func (p *profiler) recordCPU(ctx context.Context, rec *hotspot.Recording, d time.Duration) error {

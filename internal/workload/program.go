@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/live"
 	"github.com/hotline/hotline/internal/load"
@@ -24,6 +26,7 @@ import (
 // one run of it or, if it has a Load and so is a service, one request.
 type Program struct {
 	Args  []string
+	Dir   string        // the real path of the directory to run in
 	Stdin string        // a file
 	Load  *load.Options // its Count and Duration are set for each run
 }
@@ -61,6 +64,7 @@ func (r *Runner) WithAgent(ctx context.Context, build gotool.Build) (gotool.Buil
 	own := slices.DeleteFunc(slices.Clone(r.Project.Packages), func(pkg *gotool.Package) bool {
 		return pkg.Name == "main" || pkg.Module == nil || pkg.Module.Path != targets[0].Module.Path
 	})
+	build.Tree = build.Tree.With(live.FileLogHook(targets[0].Module, r.Project.Env.GOROOT))
 	build.Tree, err = live.WithAgent(build.Tree, targets[0], own, live.HasExitHooks(r.Project.Env.GOROOT))
 	return build, err
 }
@@ -93,8 +97,10 @@ func (r *Runner) Launch(ctx context.Context, build gotool.Build, b *Benchmark, a
 	if err != nil {
 		return nil, err
 	}
-	// It runs where the user is, as its arguments may name files there.
-	cmd := proc.Command{Path: binary, Args: b.Program.Args, Env: build.Settings.Env(), Grace: grace}
+	cmd := proc.Command{Path: binary, Env: build.Settings.Env(), Grace: grace}
+	if cmd.Dir, cmd.Args, err = r.place(build.Tree, b.Program); err != nil {
+		return nil, err
+	}
 	var stdin *os.File
 	if b.Program.Stdin != "" {
 		if stdin, err = os.Open(b.Program.Stdin); err != nil {
@@ -111,6 +117,31 @@ func (r *Runner) Launch(ctx context.Context, build gotool.Build, b *Benchmark, a
 		return nil, err
 	}
 	return i, nil
+}
+
+// place returns the directory and the arguments for a version of a program. It runs where the
+// user is, as its arguments may name files there, and sees the files of its own version.
+func (r *Runner) place(tree edit.Tree, program *Program) (dir string, args []string, err error) {
+	args = slices.Clone(program.Args)
+	for i, arg := range args {
+		if path := pathIn(arg); filepath.IsAbs(path) && edit.Within(r.Project.Root, path) {
+			moved, err := r.Project.PathIn(tree, path)
+			if err != nil {
+				return "", nil, err
+			}
+			args[i] = strings.TrimSuffix(arg, path) + moved
+		}
+	}
+	dir, err = r.Project.PathIn(tree, program.Dir)
+	return dir, args, err
+}
+
+// pathIn returns the part of an argument that may name a file.
+func pathIn(arg string) string {
+	if _, value, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(arg, "-") {
+		return value
+	}
+	return arg
 }
 
 // Close ends the process, and returns how it ended. It may be called again.

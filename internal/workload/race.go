@@ -93,7 +93,7 @@ func (r *RaceReader) Read(line string) {
 		r.lines = []string{"WARNING: DATA RACE"}
 	case r.lines == nil:
 	case strings.HasPrefix(line, "=================="):
-		r.Races, r.lines = append(r.Races, r.parse(strings.Join(r.lines, "\n"))), nil
+		r.Races, r.lines = append(r.Races, r.parse(r.Project.Original(strings.Join(r.lines, "\n")))), nil
 	default:
 		r.lines = append(r.lines, line)
 	}

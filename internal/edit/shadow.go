@@ -1,0 +1,127 @@
+package edit
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A Shadow is a directory tree with some files changed, which programs can run
+// in as they do in the original. Only a part is copied. The rest is symbolic
+// links, so that every relative path still leads somewhere.
+type Shadow struct {
+	Files  Tree
+	Copied []string // directories that are copied with all that they hold
+	Made   []string // directories that must exist
+	Except string   // a directory that is never copied
+}
+
+// linkedNames are large, and no part of a version.
+var linkedNames = []string{".git", ".hg", "node_modules"}
+
+// Write writes the shadow of the directory root to the empty directory to.
+func (s Shadow) Write(root, to string) error {
+	w := shadowWriter{s, root, to, make(map[string]bool)}
+	leadTo := func(dir string) {
+		for ; Within(root, dir) && !w.onTheWay[dir]; dir = filepath.Dir(dir) {
+			w.onTheWay[dir] = true
+		}
+	}
+	for path := range s.Files {
+		leadTo(filepath.Dir(path))
+	}
+	for _, dir := range slices.Concat(s.Copied, s.Made) {
+		leadTo(dir)
+	}
+	if err := w.fill(root, false); err != nil {
+		return err
+	}
+	for path, content := range s.Files {
+		if content == nil {
+			continue
+		}
+		mode := fs.FileMode(0o755) // a tree has no modes, and the file may be a script
+		if info, err := os.Stat(path); err == nil {
+			mode = info.Mode().Perm()
+		}
+		if err := create(w.target(path), mode, bytes.NewReader(content)); err != nil {
+			return err
+		}
+	}
+	for _, dir := range s.Made {
+		if err := os.MkdirAll(w.target(dir), 0o755); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type shadowWriter struct {
+	Shadow
+	root, to string
+	// onTheWay holds the directories above what is written. They must be real, or the writing would reach the original.
+	onTheWay map[string]bool
+}
+
+func (w shadowWriter) target(path string) string { return filepath.Join(w.to, Relative(w.root, path)) }
+
+func (w shadowWriter) fill(dir string, copying bool) error {
+	copying = copying || slices.Contains(w.Copied, dir)
+	entries, _ := os.ReadDir(dir) // what cannot be read is out of a program's reach too
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		copies := copying && path != w.Except && !slices.Contains(linkedNames, entry.Name())
+		var err error
+		switch _, replaced := w.Files[path]; {
+		case replaced:
+		case w.onTheWay[path] || copies && entry.IsDir():
+			if err = os.Mkdir(w.target(path), 0o755); err == nil {
+				err = w.fill(path, copies)
+			}
+		case entry.Type() == fs.ModeSymlink:
+			err = w.copyLink(path)
+		case copies && entry.Type().IsRegular():
+			err = w.copyFile(path)
+		default:
+			err = os.Symlink(path, w.target(path))
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // it has gone meanwhile
+			return err
+		}
+	}
+	return nil
+}
+
+// copyLink keeps a link inside the shadow.
+func (w shadowWriter) copyLink(path string) error {
+	destination, err := os.Readlink(path)
+	if err != nil {
+		return err
+	}
+	if strings.HasPrefix(destination, w.root) {
+		destination = w.target(destination)
+	}
+	return os.Symlink(destination, w.target(path))
+}
+
+func (w shadowWriter) copyFile(path string) error {
+	in, err := os.Open(path)
+	if errors.Is(err, fs.ErrPermission) {
+		return os.Symlink(path, w.target(path))
+	} else if err != nil {
+		return err
+	}
+	defer in.Close()
+	info, err := in.Stat()
+	if err != nil {
+		return err
+	}
+	if err := create(w.target(path), info.Mode().Perm(), in); err != nil {
+		return err
+	}
+	return os.Chtimes(w.target(path), info.ModTime(), info.ModTime())
+}
