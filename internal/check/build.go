@@ -65,12 +65,10 @@ func (c *Checker) unappliedGaps(ctx context.Context, change *Change) (gaps []str
 		if err != nil {
 			return nil, err
 		}
-		isInput := u.Why != edit.OtherMode && (gotool.IsSource(u.Path) || slices.ContainsFunc(slices.Concat(c.Project.Packages, change.files.packages), func(pkg *gotool.Package) bool {
-			return len(pkg.CgoFiles) > 0 && !pkg.Standard && u.Why == edit.Submodule || slices.ContainsFunc(pkg.Inputs(), func(file string) bool { return edit.Within(u.Path, file) })
-		}))
+		isInput := gotool.IsBuiltFrom(slices.Concat(c.Project.Packages, change.files.packages), u)
 		isNamed := slices.ContainsFunc(change.files.packages, func(pkg *gotool.Package) bool { return names.names(pkg.Sources(), u.Path) })
 		if isInput || isNamed || len(readers) > 0 {
-			gaps = append(gaps, u.Gap(c.Project.Root))
+			gaps = append(gaps, u.Describe(c.Project.Root)+"; make that a change of its own")
 		}
 	}
 	return gaps, nil

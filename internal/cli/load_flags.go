@@ -108,6 +108,7 @@ func (f *loadFlags) options(cmd *cobra.Command, urls []string) (o load.Options, 
 	if o.Requests, err = f.requests.requests(urls); err != nil {
 		return o, err
 	}
+	o.Thresholds.Shortfall = f.requests.shortfall
 	return o, guardRequests(cmd, o.Requests)
 }
 

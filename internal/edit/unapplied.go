@@ -20,7 +20,7 @@ const (
 	OtherMode Obstacle = "has another mode"
 )
 
-// Gap says what has not been checked because of it, with its path as seen from dir.
-func (u Unapplied) Gap(dir string) string {
-	return fmt.Sprintf("%s has changed and %s, so both sides had it as it is on disk; make that a change of its own", Relative(dir, u.Path), u.Why)
+// Describe says what follows from it, with its path as seen from dir.
+func (u Unapplied) Describe(dir string) string {
+	return fmt.Sprintf("%s has changed and %s, so both sides had it as it is on disk", Relative(dir, u.Path), u.Why)
 }

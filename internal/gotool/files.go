@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hotline/hotline/internal/edit"
 )
 
 // IsSource reports whether a file is an input to a build, by its name.
@@ -40,3 +42,11 @@ func IsTestData(path string) bool {
 
 // IsTest reports whether a file is a test or its data.
 func IsTest(path string) bool { return strings.HasSuffix(path, "_test.go") || IsTestData(path) }
+
+// IsBuiltFrom reports whether a difference that neither side has can alter how any of packages is built.
+func IsBuiltFrom(packages []*Package, u edit.Unapplied) bool {
+	return u.Why != edit.OtherMode && (IsSource(u.Path) || slices.ContainsFunc(packages, func(pkg *Package) bool {
+		mayInclude := u.Why == edit.Submodule && len(pkg.CgoFiles) > 0 && !pkg.Standard
+		return mayInclude || slices.ContainsFunc(pkg.Inputs(), func(file string) bool { return edit.Within(u.Path, file) })
+	}))
+}

@@ -72,6 +72,8 @@ func gapsIn(name result.BenchmarkName, old, new runs, rows []result.Row, declare
 			add(result.GapMissing, unit, "reports "+unit+" on the old side, and not on the new", "report it on both, with the same flags")
 		case isCompared && declared.IsUnclear(unit):
 			add(result.GapUnclearUnit, unit, "reports "+unit+", whose Unit lines do not agree on better=higher or better=lower", "declare one of the two on both sides")
+		case declared.IsGuessed(unit) && slices.ContainsFunc(rows, func(r result.Row) bool { return r.Unit == unit && r.Verdict == result.Better }):
+			add(result.GapUnclearUnit, unit, "reports less "+unit+", and nothing says whether that is better", "print a line such as \"Unit "+unit+" better=lower\"")
 		}
 	}
 	oldLow, oldHigh, hadSize := old.inputSize()

@@ -101,6 +101,8 @@ func TestGateOnFiles(t *testing.T) {
 		{"a declaration of the tidied unit", "Unit B/s better=lower\n" + thrice("A", "1 MB/s"), thrice("A", "2 MB/s"), "", failed},
 		{"a log that looks like one", "    a_test.go:3: Unit waits better=higher\n" + with("1 waits"), with("2 waits"), "", failed},
 		{"declarations that disagree", "Unit qps better=higher\n" + with("1 qps"), "Unit qps better=lower\n" + with("2 qps"), result.GapUnclearUnit, ""},
+		{"less of a unit that says no direction", with("2 qps"), with("1 qps"), result.GapUnclearUnit, ""},
+		{"less of a cost", with("2 p99-ms 2 reads/op"), with("1 p99-ms 1 reads/op"), "", passed},
 		{"a direction that is none", "Unit qps better=more\n" + with("2 qps"), with("1 qps"), result.GapUnclearUnit, ""},
 		{"one run of an exact unit", "Unit size assume=exact\nBenchmarkA 1 100 size\n", "BenchmarkA 1 110 size\n", "", failed},
 	} {

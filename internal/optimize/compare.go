@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/measure"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
@@ -34,13 +35,18 @@ func Compare(ctx context.Context, options Options, compare CompareOptions) (*res
 	if err != nil {
 		return nil, err
 	}
-	if len(base.Tree) == 0 {
-		s.warn(fmt.Sprintf("The Go code in the working tree is the same as in %s, so any difference is noise.", compare.Base))
+	if len(base.Unapplied) == 0 && !slices.ContainsFunc(base.Tree.Paths(), gotool.IsSource) {
+		s.warn(fmt.Sprintf("The Go code in the working tree is the same as in %s, so any difference is noise or comes from other files.", compare.Base))
 	}
 	r := &result.Comparison{Base: base.Commit, Paired: true}
 	new, benchmarks, err := s.matchBenchmarks(ctx, base.Tree, compare.Base, r)
 	if err != nil {
 		return nil, err
+	}
+	for _, u := range base.Unapplied {
+		if gotool.IsBuiltFrom(s.project.Packages, u) || gotool.IsTestData(u.Path) {
+			r.Gaps = append(r.Gaps, result.Gap{Kind: result.GapOtherCode, Detail: u.Describe(s.project.Root), Remedy: "make that a change of its own"})
+		}
 	}
 	if err := s.startRunFolder(); err != nil {
 		return nil, err

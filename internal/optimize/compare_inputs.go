@@ -104,8 +104,8 @@ func (s *session) changedInputs(base edit.Tree) (edit.Tree, error) {
 	}
 	// What is built into the code under test is part of the change, wherever it lies.
 	for _, pkg := range s.project.Packages {
-		for _, path := range slices.Concat(pkg.GoFiles, pkg.CgoFiles, pkg.EmbedFiles, pkg.SFiles, pkg.CFiles, pkg.HFiles) {
-			delete(inputs, filepath.Join(pkg.Dir, path))
+		for _, path := range slices.Concat(pkg.Sources(), pkg.Embedded(), pkg.Foreign()) {
+			delete(inputs, path)
 		}
 	}
 	return inputs, err
@@ -137,7 +137,7 @@ func (s *session) inputGaps(ctx context.Context, old, new edit.Tree, benchmarks 
 		return nil, err
 	}
 	if s.program != nil {
-		return s.argumentGaps(changes)
+		return s.argumentGaps(changes), nil
 	}
 	code, err := s.benchmarkCode(ctx, old, new)
 	if err != nil {
@@ -179,17 +179,13 @@ func (s *session) otherInput(c edit.Change) string {
 
 // argumentGaps returns a gap if the program's arguments name a file that differs. That may be
 // its input, or settings that are part of the change, so it cannot be pinned.
-func (s *session) argumentGaps(changes []edit.Change) ([]result.Gap, error) {
-	dir, err := filepath.Abs(".")
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	i := slices.IndexFunc(changes, func(c edit.Change) bool { return namesFile(s.Program.Args, dir, c.Path) })
-	if err != nil || i < 0 {
-		return nil, err
+func (s *session) argumentGaps(changes []edit.Change) []result.Gap {
+	i := slices.IndexFunc(changes, func(c edit.Change) bool { return namesFile(s.Program.Args, s.Program.Dir, c.Path) })
+	if i < 0 {
+		return nil
 	}
 	return []result.Gap{{Kind: result.GapOtherInput, BenchmarkName: nameOf(s.program), Detail: s.otherInput(changes[i]),
-		Remedy: "name a copy in testdata or outside the repository, or commit that change on its own"}}, nil
+		Remedy: "name a copy in testdata or outside the repository, or commit that change on its own"}}
 }
 
 // namesFile reports whether one of the arguments, given in dir, is a file or, unless that is source, a folder above it.

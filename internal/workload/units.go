@@ -65,6 +65,13 @@ func (u Units) IsUnclear(unit string) bool {
 	return len(better) > 1 || len(better) == 1 && better[0] != "higher" && better[0] != "lower"
 }
 
+var costOrRate = regexp.MustCompile(`(?i)/(op|s|sec)$|(^|[-_])(ns|us|µs|ms|s|sec|b|bytes|allocs)($|[-_/])`)
+
+// IsGuessed reports whether neither a declaration nor its name says which way is better for a unit, as for "qps".
+func (u Units) IsGuessed(unit string) bool {
+	return len(u.values(unit, "better")) == 0 && !costOrRate.MatchString(unit)
+}
+
 // IsExact reports whether a unit is declared free of noise, so that one run is enough.
 func (u Units) IsExact(unit string) bool {
 	return slices.Equal(u.values(unit, "assume"), []string{"exact"})
