@@ -20,12 +20,15 @@ import (
 
 	"github.com/rogpeppe/go-internal/gotooltest"
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/hotline/hotline/internal/testmodule"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"hotline": main}) }
 
 // TestScripts drives the real program on real modules. The scripts assert on
 // allocations and on large gains only, so a noisy machine does not sway them.
+// Those that start with "[!e2e] skip" are slow, and run only with -tags e2e.
 func TestScripts(t *testing.T) { runScripts(t, "testdata/script", "off") }
 
 var studies = flag.Bool("studies", false, "replay the case studies, which takes minutes and needs the module proxy")
@@ -42,6 +45,7 @@ func TestStudies(t *testing.T) {
 }
 
 func TestOnKubernetes(t *testing.T) {
+	testmodule.SkipSlow(t)
 	for _, name := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kubectl"} {
 		if _, err := exec.LookPath(name); err != nil && os.Getenv("HOTLINE_NEEDS_KUBERNETES") != "" {
 			t.Fatal(err)
@@ -75,7 +79,9 @@ func runScripts(t *testing.T, dir, proxy string) {
 			"pyroscope": pyroscope, "now": now, "kubernetes": kubernetes, "kubelet": kubelet,
 		},
 		Condition: func(name string) (bool, error) {
-			if name != "cgo" {
+			if name == "e2e" {
+				return testmodule.EndToEnd, nil
+			} else if name != "cgo" {
 				return false, fmt.Errorf("unknown condition %q", name)
 			}
 			out, err := exec.Command("go", "env", "CGO_ENABLED").Output()

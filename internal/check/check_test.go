@@ -108,6 +108,7 @@ func TestStatus(t *testing.T) {
 `
 
 func TestChecks(t *testing.T) {
+	testmodule.SkipSlow(t)
 	project := testmodule.Open(t, module)
 	path := filepath.Join(project.Root, "lib", "lib.go")
 	original, err := edit.Tree(nil).Read(path)

@@ -26,6 +26,7 @@ import (
 // The test that comes with a counterexample must pass on the old version and
 // fail on the new.
 func TestCompare(t *testing.T) {
+	testmodule.SkipSlow(t)
 	archive, err := txtar.ParseFile("testdata/cases.txtar")
 	if err != nil {
 		t.Fatal(err)

@@ -2,7 +2,6 @@
 package testmodule
 
 import (
-	"flag"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,13 +12,11 @@ import (
 	"github.com/hotline/hotline/internal/gotool"
 )
 
-var endToEnd = flag.Bool("e2e", false, "also run the slow end-to-end tests")
-
-// SkipSlow skips a test unless -e2e is given. scripts/e2e runs all such tests.
+// SkipSlow skips a slow end-to-end test, unless it runs with -tags e2e.
 func SkipSlow(t testing.TB) {
 	t.Helper()
-	if !*endToEnd {
-		t.Skip("slow; -e2e runs it")
+	if !EndToEnd {
+		t.Skip("slow; -tags e2e runs it")
 	}
 }
 
