@@ -1,51 +1,76 @@
-// Package internal holds no code, only the test of how its packages are layered.
+// Package internal holds no code, only the tests of how its packages are layered.
 package internal
 
 import (
 	"go/build"
-	"os"
+	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 )
 
-// layers lists the packages from the top down, as docs/architecture.md does.
+// layers lists the top folders from the top down, as docs/architecture.md does.
 var layers = [][]string{
 	{"cli"},
-	{"optimize", "mirror", "view", "guard"},
-	{"check", "measure", "report", "web", "watch", "upgrade", "fleet", "shard"},
-	{"workload", "rules", "differential", "imported", "flame"},
-	{"hotspot", "source", "load", "live", "tracing"},
-	{"gotool", "revision", "testmodule", "traffic", "replies"},
-	{"result", "edit", "stats", "proc", "progress", "rundir", "property"},
+	{"command", "optimize"},
+	{"report"},
+	{"judge"},
+	{"rules", "upgrade"},
+	{"workload", "profile"},
+	{"traffic"},
+	{"code"},
+	{"workspace"},
+	{"rt"},
+	{"result", "stats", "proc", "progress", "rundir", "textfile", "property"},
 }
 
-func layerOf(name string) int {
-	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) })
+const prefix = "github.com/hotline/hotline/internal/"
+
+func layerOf(path string) int {
+	top, _, _ := strings.Cut(path, "/")
+	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, top) })
+}
+
+// packages returns every package below this folder, by its path from here.
+func packages(t *testing.T) map[string]*build.Package {
+	found := make(map[string]*build.Package)
+	err := filepath.WalkDir(".", func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() || dir == "." {
+			return err
+		}
+		if entry.Name() == "testdata" {
+			return fs.SkipDir
+		}
+		if pkg, _ := build.ImportDir(dir, 0); len(pkg.GoFiles) > 0 {
+			found[filepath.ToSlash(dir)] = pkg
+		}
+		return nil
+	})
+	if err != nil || found["judge/check"] == nil {
+		t.Fatalf("the packages were not found: %v", err)
+	}
+	return found
 }
 
 func TestNoPackageImportsFromAbove(t *testing.T) {
-	entries, err := os.ReadDir(".")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, entry := range entries {
-		name := entry.Name()
-		if !entry.IsDir() {
-			continue
-		}
-		pkg, err := build.ImportDir(name, 0)
-		if err != nil || layerOf(name) < 0 {
-			t.Errorf("%s has no layer, or does not load: %v", name, err)
-			continue
+	for name, pkg := range packages(t) {
+		if layerOf(name) < 0 {
+			t.Errorf("%s has no layer", name)
 		}
 		for _, path := range pkg.Imports {
-			if imported, ok := strings.CutPrefix(path, "github.com/hotline/hotline/internal/"); ok && layerOf(strings.Split(imported, "/")[0]) < layerOf(name) {
+			if imported, isOwn := strings.CutPrefix(path, prefix); isOwn && layerOf(imported) < layerOf(name) {
 				t.Errorf("%s imports %s, which is above it", name, imported)
 			}
-			if path == "os/exec" && name != "proc" && name != "gotool" && name != "revision" {
-				t.Errorf("%s imports os/exec; children are started by proc", name)
-			}
+		}
+	}
+}
+
+func TestOnlyProcStartsProcesses(t *testing.T) {
+	mayImportExec := []string{"proc", "workspace/gotool", "workspace/revision"} // the last two only look on PATH
+	for name, pkg := range packages(t) {
+		if slices.Contains(pkg.Imports, "os/exec") && !slices.Contains(mayImportExec, name) {
+			t.Errorf("%s imports os/exec", name)
 		}
 	}
 }

@@ -25,7 +25,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/code/source"
 )
 
 var (

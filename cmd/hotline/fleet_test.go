@@ -16,7 +16,7 @@ import (
 	"github.com/google/pprof/profile"
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/hotline/hotline/internal/fleet/standin"
+	"github.com/hotline/hotline/internal/profile/fleet/standin"
 )
 
 // pyroscope FILE [nolines] starts a stand-in at $PYROSCOPE with that heap profile. As in a real one, each type is a profile of its own, with no binary.

@@ -21,7 +21,7 @@ import (
 	"github.com/rogpeppe/go-internal/gotooltest"
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/hotline/hotline/internal/testmodule"
+	"github.com/hotline/hotline/internal/workspace/testmodule"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"hotline": main}) }

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/hotline/hotline/internal/guard"
+	"github.com/hotline/hotline/internal/cli/guard"
 	"github.com/hotline/hotline/internal/rundir"
 	"github.com/hotline/hotline/internal/traffic"
 )

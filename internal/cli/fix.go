@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/optimize"
 	"github.com/hotline/hotline/internal/report"
+	"github.com/hotline/hotline/internal/textfile"
 )
 
 var allSettings = []string{optimize.SettingGOGC, optimize.SettingLimit, optimize.SettingPGO}
@@ -53,7 +53,7 @@ A //hotline:ignore comment protects a statement or a function.`,
 				return err
 			}
 			if patchFile != "" {
-				err = errors.Join(err, edit.WriteFile(patchFile, []byte(fixed.GitPatch)))
+				err = errors.Join(err, textfile.Write(patchFile, []byte(fixed.GitPatch)))
 			}
 			return errors.Join(err, output.print(cmd, args, fixed, func(o report.Options) error { return report.Fix(os.Stdout, fixed, patchFile, o) }))
 		},

@@ -16,9 +16,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/fleet"
 	"github.com/hotline/hotline/internal/optimize"
+	"github.com/hotline/hotline/internal/profile/fleet"
+	"github.com/hotline/hotline/internal/textfile"
 )
 
 // fleetFlags are for the profiles of many processes.
@@ -45,7 +45,7 @@ func readURLList(target string) ([]*url.URL, error) {
 	if !isStream && (err != nil || !info.Mode().IsRegular() || info.Size() > largest) {
 		return nil, nil
 	}
-	text, err := edit.ReadText(target, largest)
+	text, err := textfile.ReadText(target, largest)
 	if err != nil {
 		return nil, err
 	}

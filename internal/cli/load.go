@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotline/hotline/internal/load"
 	"github.com/hotline/hotline/internal/progress"
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/load"
 )
 
 func newLoad() *cobra.Command {

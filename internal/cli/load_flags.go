@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/hotline/hotline/internal/load"
+	"github.com/hotline/hotline/internal/traffic/load"
 )
 
 // loadFlags are those of ab, gb and vegeta, as far as they agree with each other.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotline/hotline/internal/mirror"
+	"github.com/hotline/hotline/internal/command/mirror"
 	"github.com/hotline/hotline/internal/optimize"
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/result"

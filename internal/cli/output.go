@@ -9,12 +9,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/flame"
+	"github.com/hotline/hotline/internal/profile/flame"
 	"github.com/hotline/hotline/internal/progress"
 	"github.com/hotline/hotline/internal/report"
+	"github.com/hotline/hotline/internal/report/web"
 	"github.com/hotline/hotline/internal/result"
-	"github.com/hotline/hotline/internal/web"
+	"github.com/hotline/hotline/internal/textfile"
 )
 
 // outputFlags choose the form of a result.
@@ -82,7 +82,7 @@ func (f *outputFlags) printTo(out *os.File, cmd *cobra.Command, args []string, r
 		if failure == nil && path == "-" {
 			_, failure = out.Write(content)
 		} else if failure == nil {
-			failure = edit.WriteFile(path, content)
+			failure = textfile.Write(path, content)
 		}
 		err, isPrinted = errors.Join(err, failure), isPrinted || path == "-"
 	}

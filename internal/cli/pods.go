@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/hotline/hotline/internal/load"
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
-	"github.com/hotline/hotline/internal/shard"
+	"github.com/hotline/hotline/internal/traffic/load"
+	"github.com/hotline/hotline/internal/traffic/shard"
 )
 
 // podFlags split a load over the pods of a Kubernetes Job.

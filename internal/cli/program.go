@@ -16,10 +16,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotline/hotline/internal/load"
 	"github.com/hotline/hotline/internal/optimize"
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/load"
 	"github.com/hotline/hotline/internal/workload"
 )
 

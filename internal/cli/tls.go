@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/textfile"
 )
 
 // tlsFlags say whom to trust, and who hotline is.
@@ -29,7 +29,7 @@ func (f *tlsFlags) add(cmd *cobra.Command) {
 }
 
 func (f *tlsFlags) read(flag, path string) ([]byte, error) {
-	text, err := edit.ReadText(path, 16<<20)
+	text, err := textfile.ReadText(path, 16<<20)
 	if err != nil {
 		return nil, fmt.Errorf("--%s: %w", flag, err)
 	}

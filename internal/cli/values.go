@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotline/hotline/internal/load"
-	"github.com/hotline/hotline/internal/replies"
+	"github.com/hotline/hotline/internal/traffic/load"
+	"github.com/hotline/hotline/internal/traffic/replies"
 	"github.com/hotline/hotline/internal/workload"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hotline/hotline/internal/command/view"
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/report"
-	"github.com/hotline/hotline/internal/view"
 )
 
 func newView() *cobra.Command {

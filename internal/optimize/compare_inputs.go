@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // A side is a version of the code, with its benchmarks.

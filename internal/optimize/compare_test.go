@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 func TestAbsentBenchmarks(t *testing.T) {

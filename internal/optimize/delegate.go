@@ -13,12 +13,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
-	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // canDelegate reports whether a finding may go to the user's program. It gets

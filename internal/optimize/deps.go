@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/measure"
+	"github.com/hotline/hotline/internal/judge/measure"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/upgrade"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // upgradable returns the dependency in which a finding's cost arises, if that is

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
-	"github.com/hotline/hotline/internal/source"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // explainHot returns the hot findings of the code on disk as users see them,

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
-	"github.com/hotline/hotline/internal/source"
 	"github.com/hotline/hotline/internal/workload"
 )
 

@@ -7,11 +7,11 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
-	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
 // Causes is the user's choice of causes.

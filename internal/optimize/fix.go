@@ -8,12 +8,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hotline/hotline/internal/check"
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/measure"
+	"github.com/hotline/hotline/internal/judge/check"
+	"github.com/hotline/hotline/internal/judge/measure"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
 // FixOptions are the choices that only "hotline fix" has.

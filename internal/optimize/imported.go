@@ -12,12 +12,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/hotspot"
-	"github.com/hotline/hotline/internal/imported"
+	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/profile/imported"
+	"github.com/hotline/hotline/internal/profile/tracing"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
-	"github.com/hotline/hotline/internal/tracing"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // inputs are profiles and traces that were made elsewhere.

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hotline/hotline/internal/check"
-	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/judge/check"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
-	"github.com/hotline/hotline/internal/source"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
 // An improver tries the rewrites of hot findings, one on top of the other.

@@ -8,13 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotline/hotline/internal/check"
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/measure"
+	"github.com/hotline/hotline/internal/judge/check"
+	"github.com/hotline/hotline/internal/judge/measure"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // JudgeOptions are the choices of the commands that judge a change.

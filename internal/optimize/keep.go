@@ -11,11 +11,11 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/flame"
-	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/profile/flame"
+	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
+	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
 // A version is the code that a profile is of.

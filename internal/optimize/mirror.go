@@ -8,12 +8,12 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/mirror"
+	"github.com/hotline/hotline/internal/command/mirror"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // A replayer is a session of "hotline mirror" on source.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/result"
-	"github.com/hotline/hotline/internal/source"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
 // movedLines profiles both sides of the benchmarks that moved most, and returns

@@ -12,10 +12,10 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
 // A profiled is a benchmark with its cost charged to lines. Its index among

@@ -11,13 +11,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/hotspot"
-	"github.com/hotline/hotline/internal/live"
+	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/profile/live"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // takeProgram makes the one main package among the targets the workload.

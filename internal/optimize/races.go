@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
-	"github.com/hotline/hotline/internal/source"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
 // findRaces runs each benchmark briefly under the race detector.

@@ -12,14 +12,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotline/hotline/internal/hotspot"
-	"github.com/hotline/hotline/internal/live"
-	"github.com/hotline/hotline/internal/load"
 	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/profile/live"
+	"github.com/hotline/hotline/internal/profile/tracing"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
-	"github.com/hotline/hotline/internal/tracing"
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/load"
 	"github.com/hotline/hotline/internal/workload"
 )
 

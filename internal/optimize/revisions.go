@@ -7,9 +7,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/revision"
+	"github.com/hotline/hotline/internal/textfile"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/revision"
 )
 
 // checkout returns a revision as a tree over the working tree.
@@ -44,7 +45,7 @@ func (s *session) matters(path string) bool {
 
 // applyPatch returns the working tree with a patch in it.
 func (s *session) applyPatch(file string) (revision.Version, error) {
-	text, err := edit.ReadText(file, revision.LargestPatch)
+	text, err := textfile.ReadText(file, revision.LargestPatch)
 	if err != nil {
 		return revision.Version{}, fmt.Errorf("cannot read the patch: %w", err)
 	}

@@ -11,15 +11,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/flame"
-	"github.com/hotline/hotline/internal/fleet"
-	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/imported"
+	"github.com/hotline/hotline/internal/profile/flame"
+	"github.com/hotline/hotline/internal/profile/fleet"
+	"github.com/hotline/hotline/internal/profile/imported"
 	"github.com/hotline/hotline/internal/progress"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // Options are the choices that all commands on packages share.

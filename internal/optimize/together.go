@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotline/hotline/internal/edit"
+	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
-	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
 // keepTogether tries, for each function, the rewrites that showed no gain alone

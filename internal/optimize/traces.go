@@ -9,13 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/profile/tracing"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/rundir"
-	"github.com/hotline/hotline/internal/source"
-	"github.com/hotline/hotline/internal/tracing"
+	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
 // A traced is a trace, with the code that tells whose its lines are.

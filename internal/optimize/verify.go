@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hotline/hotline/internal/check"
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/judge/check"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // VerifyOptions are the choices that only "hotline verify" has.

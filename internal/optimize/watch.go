@@ -11,15 +11,15 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/hotspot"
-	"github.com/hotline/hotline/internal/live"
-	"github.com/hotline/hotline/internal/load"
+	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/profile/live"
+	"github.com/hotline/hotline/internal/profile/watch"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/rundir"
-	"github.com/hotline/hotline/internal/watch"
+	"github.com/hotline/hotline/internal/traffic/load"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // WatchOptions are the choices that only "hotline watch" has.

@@ -10,9 +10,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/property"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
 func TestTextStaysTextInMarkdown(t *testing.T) {

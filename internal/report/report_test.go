@@ -7,9 +7,9 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
+	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/causes.md")

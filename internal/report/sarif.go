@@ -11,9 +11,9 @@ import (
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
-	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
+	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
 // These are the parts of SARIF 2.1.0 that findings need.

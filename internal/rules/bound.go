@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/tools/go/ast/inspector"
 
-	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/code/source"
 )
 
 // A bound is the number of turns that a loop makes at most.

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 
-	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/code/source"
 )
 
 // A textBuffer is a local []byte, bytes.Buffer or strings.Builder, which rules turn

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 
-	"github.com/hotline/hotline/internal/hotspot"
-	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/profile/hotspot"
 )
 
 // This file and reserve.go are what slice-growth and map-growth share.

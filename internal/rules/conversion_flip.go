@@ -8,7 +8,7 @@ import (
 	"go/types"
 	"strings"
 
-	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/code/source"
 )
 
 // A rewording is an expression written another way. The zero one means that there is none.

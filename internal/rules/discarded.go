@@ -9,7 +9,7 @@ import (
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 
-	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/profile/hotspot"
 )
 
 var discardedWork = &Rule{

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/hotline/hotline/internal/hotspot"
-	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/profile/hotspot"
 )
 
 // Find accounts for all the cost of spots, however small. What no other rule

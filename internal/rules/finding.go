@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/result"
-	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
 // A Place is a line of a file.

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/tools/go/ast/inspector"
 
-	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/code/source"
 )
 
 // placeVariable returns the declaration before which a new variable can stand,

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/profile/hotspot"
 )
 
 // HotLine takes the cost that no other rule claims.

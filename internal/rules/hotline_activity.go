@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/profile/hotspot"
 )
 
 // An activity is something that the runtime does for a line.

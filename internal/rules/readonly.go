@@ -12,7 +12,7 @@ import (
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 
-	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/code/source"
 )
 
 // A readCheck proves that a value is only read, so that calls can share it. It

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/tools/go/ast/inspector"
 
-	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/result"
-	"github.com/hotline/hotline/internal/source"
 )
 
 // A Rule recognises one cause.

@@ -17,11 +17,11 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"golang.org/x/tools/txtar"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/hotspot"
-	"github.com/hotline/hotline/internal/source"
-	"github.com/hotline/hotline/internal/testmodule"
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/testmodule"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/tools/go/ast/inspector"
 
-	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/code/source"
 )
 
 // An outcome is what a test of the number of pieces says of one, two, and more.

@@ -12,11 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/hotspot"
+	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/proc"
-	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 var corpus = flag.String("corpus", "go/doc/comment,text/tabwriter,mime", "the packages for the tests on real code, such as std")

@@ -4,7 +4,7 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/code/source"
 )
 
 // Questions about types.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotline/hotline/internal/source"
+	"github.com/hotline/hotline/internal/code/source"
 )
 
 // Names and code as messages quote them.

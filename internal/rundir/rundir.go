@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/textfile"
 )
 
 // Format is the version of a run folder's layout.
@@ -152,7 +152,7 @@ func (d *Dir) writeManifest() error {
 // ReadManifest returns the manifest of the run folder at path.
 func ReadManifest(path string) (Manifest, error) {
 	name := filepath.Join(path, manifestName)
-	content, err := edit.ReadText(name, 16<<20)
+	content, err := textfile.ReadText(name, 16<<20)
 	if err != nil {
 		return Manifest{}, err
 	}

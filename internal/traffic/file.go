@@ -15,8 +15,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hotline/hotline/internal/edit"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/textfile"
 )
 
 // MaxFile is the size limit of a file of targets, of a body, and of all requests that are held at once.
@@ -107,7 +107,7 @@ func (f *File) start(dir string) error {
 	} else if len(text) > MaxFile {
 		return tooLarge
 	}
-	if f.targets, err = parseTargets(edit.Decode(text), f.Format, dir); err != nil {
+	if f.targets, err = parseTargets(textfile.Decode(text), f.Format, dir); err != nil {
 		return fmt.Errorf("%s, %w", f.Name, err)
 	} else if len(f.targets) == 0 {
 		return fmt.Errorf("%s has no targets\nwrite one a line, such as: GET http://localhost:8080/", f.Name)
@@ -180,7 +180,7 @@ func (f *File) Empty() error {
 }
 
 // ReadBody reads a file of at most MaxFile bytes, or standard input if path is "-".
-func ReadBody(path string) ([]byte, error) { return edit.Read(path, MaxFile) }
+func ReadBody(path string) ([]byte, error) { return textfile.Read(path, MaxFile) }
 
 // maxRecorded is the size limit of one request in a recording.
 const maxRecorded = 64 << 20

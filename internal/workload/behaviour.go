@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/load"
 	"github.com/hotline/hotline/internal/proc"
-	"github.com/hotline/hotline/internal/replies"
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/load"
+	"github.com/hotline/hotline/internal/traffic/replies"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // An Answer is what a program printed, or what a service replied to one request.

@@ -12,10 +12,10 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // A Benchmark is one that has no sub-benchmarks, at one GOMAXPROCS.

@@ -9,11 +9,11 @@ import (
 	"github.com/google/pprof/profile"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/live"
-	"github.com/hotline/hotline/internal/load"
+	"github.com/hotline/hotline/internal/profile/live"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/traffic/load"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // A Run is one profiled run of a program or a service.

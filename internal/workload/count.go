@@ -10,11 +10,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/proc"
-	"github.com/hotline/hotline/internal/source"
 	"github.com/hotline/hotline/internal/workload/counter"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 //go:embed counter/*.go

@@ -17,10 +17,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // A Selection is the user's choice of benchmarks.

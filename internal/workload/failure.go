@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // A Failure is a benchmark that gave no result.

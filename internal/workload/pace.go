@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // A Pace tells how long a benchmark's process runs.

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/live"
-	"github.com/hotline/hotline/internal/load"
 	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/profile/live"
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/load"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // StartService starts a main package with its heap sampled, and returns where it listens: at, if that is

@@ -13,13 +13,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/live"
-	"github.com/hotline/hotline/internal/load"
 	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/profile/live"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/load"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // A Program says how to run a main package as the workload. An operation is

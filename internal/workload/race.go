@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // RaceOptions keeps the detector from sleeping for a second before the process exits.

@@ -13,12 +13,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
-	"github.com/hotline/hotline/internal/source"
 	"github.com/hotline/hotline/internal/workload/gate"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 //go:embed gate/*.go

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotline/hotline/internal/live"
-	"github.com/hotline/hotline/internal/load"
+	"github.com/hotline/hotline/internal/profile/live"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/load"
 )
 
 const (

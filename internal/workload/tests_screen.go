@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotline/hotline/internal/gotool"
 	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // This file picks the tests that can serve as a benchmark.

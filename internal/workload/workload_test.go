@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hotline/hotline/internal/gotool"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 func TestNarrow(t *testing.T) {

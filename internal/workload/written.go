@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hotline/hotline/internal/edit"
-	"github.com/hotline/hotline/internal/gotool"
-	"github.com/hotline/hotline/internal/live/agent"
 	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/profile/live/agent"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // Files are those that one run of a program has used.

@@ -1,0 +1,151 @@
+// Package mirror sends the same traffic to two builds of a service, and compares
+// their answers and their cost.
+package mirror
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hotline/hotline/internal/profile/flame"
+	"github.com/hotline/hotline/internal/progress"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/traffic"
+)
+
+// Options describe a run. The traffic comes from clients at Listen, or from the file Replay.
+type Options struct {
+	Listen string
+	Replay string
+	Format traffic.Format
+
+	Old, New           *url.URL // New is nil if traffic is only recorded
+	OldPprof, NewPprof *url.URL // if that is not on the build's own port
+	NoProfiles         bool
+	TLS                *tls.Config
+	Header             traffic.Header // replaces fields in replayed requests, and in copies
+
+	Record          string
+	KeepCredentials bool
+	Writes          bool
+	Duration        time.Duration // 0 for no limit
+
+	// Speed scales a recording's pace; 0 is flat out. InOrder sends one request at a time.
+	Speed   float64
+	InOrder bool
+
+	Concurrency int
+	Timeout     time.Duration // of a request that hotline makes
+	MaxBody     int64
+	Ignore      []string
+	Slow        []time.Duration
+	Progress    *progress.Meter
+	Book        *flame.Book // set if there is to be a page
+}
+
+// Run mirrors until the traffic or the time ends, or ctx does. If it fails after it has begun, it also returns a result.
+func Run(ctx context.Context, o Options) (*result.Mirror, error) {
+	m := &mirror{Options: o, Judge: NewJudge(o), old: NewBuild(o.Old, o)}
+	defer m.old.Close()
+	if o.New != nil {
+		m.new = NewBuild(o.New, o)
+		defer m.new.Close()
+	}
+	run := m.proxy
+	if o.Replay != "" {
+		run = m.replay
+	}
+	began, err := run(ctx)
+	if !began {
+		return nil, err
+	}
+	r := m.Result()
+	r.Old = m.old.Side()
+	if m.new == nil {
+		r.Verdict, r.Reason = result.MirrorRecorded, fmt.Sprintf("%s are in %s", result.Count(int(r.Recorded), "request"), o.Record)
+		return r, err
+	}
+	r.New, r.Moved = m.new.Side(), movedLines(m.old, m.new)
+	r.Warnings = append(r.Warnings, slices.Compact(slices.Concat(m.old.notes, m.new.notes))...)
+	if 10*(r.HeldBack+r.Dropped+r.NotCopied) > r.Requests && o.Listen != "" && r.Compared > 0 && r.Old.Source != "" {
+		r.Warnings = append(r.Warnings, "The old build also served what was not copied, so the two costs a request are not of the same mix.")
+	}
+	return r, err
+}
+
+type mirror struct {
+	Options
+	*Judge
+	old, new *Build
+}
+
+// Limit returns a context that ends when the run's time is up.
+func (o Options) Limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if o.Duration > 0 {
+		return context.WithTimeout(ctx, o.Duration)
+	}
+	return context.WithCancel(ctx)
+}
+
+// grace is how long what is under way may take, once a run has been stopped.
+const grace = 2 * time.Second
+
+// outlasting returns a context that ends a little after ctx.
+func outlasting(ctx context.Context) (context.Context, context.CancelFunc) {
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return later, func() { stop(); cancel() }
+}
+
+// weighBoth starts to follow the cost of both builds. ready is closed once it does.
+func (m *mirror) weighBoth(ctx context.Context) (ready <-chan struct{}, stop func()) {
+	weighing, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var begun, ended sync.WaitGroup
+	if m.new != nil {
+		for b, pprof := range map[*Build]*url.URL{m.old: m.OldPprof, m.new: m.NewPprof} {
+			begun.Add(1)
+			ended.Go(func() { b.weigh(weighing, pprof, begun.Done) })
+		}
+	}
+	isReady := make(chan struct{})
+	go func() { begun.Wait(); close(isReady) }()
+	return isReady, func() { cancel(); ended.Wait() }
+}
+
+// showProgress updates the meter until ctx ends.
+func (m *mirror) showProgress(ctx context.Context) {
+	for tick := time.Tick(time.Second); ; {
+		select {
+		case <-tick:
+			m.Progress.Update(0, 0, m.Status())
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// compare sends a request, which old has answered, to the new build.
+func (m *mirror) compare(ctx context.Context, request traffic.Request, old Answer) {
+	copied := m.new.Ask(ctx, request.With(m.Header))
+	if copied.Failure != "" && ctx.Err() != nil {
+		if copied.Took < max(grace, 10*old.Took) {
+			m.Count(func(r *result.Mirror) { r.Dropped++ })
+			return
+		}
+		copied.Failure = "it hung until the run ended"
+		m.new.book(copied.Took, true)
+	}
+	m.Judge.Compare(request, old, copied, func(int) (Answer, bool) {
+		if request.MayWrite() || ctx.Err() != nil || !m.mayAsk() {
+			return Answer{}, false
+		}
+		if m.InOrder { // so that what they count stays in step
+			defer m.new.AskAgain(ctx, request.With(m.Header))
+		}
+		return m.old.AskAgain(ctx, request), true
+	})
+}

@@ -1,0 +1,75 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
+)
+
+// build compiles the changed packages and those that import them.
+func (c *Checker) build(ctx context.Context, change *Change) (_ result.Check, err error) {
+	if change.files, err = c.takeInventory(ctx, change.From, change.To); isComplaint(err) {
+		return failed(firstLine(err.Error()), err.Error()), nil
+	} else if err != nil {
+		return result.Check{}, err
+	}
+	change.changed, change.affected = change.files.changed(), change.files.affected()
+	compile := func(tree edit.Tree, packages ...*gotool.Package) error {
+		if len(packages) == 0 {
+			return nil
+		}
+		_, err := c.Project.Compile(ctx, tree, gotool.ImportPaths(packages)...)
+		return err
+	}
+	var sound []*gotool.Package
+	if err := compile(change.To, change.affected...); err == nil {
+		sound = change.affected
+	} else if !isComplaint(err) {
+		return result.Check{}, err
+	}
+	for _, pkg := range change.affected[len(sound):] {
+		switch err := compile(change.To, pkg); {
+		case err == nil:
+			sound = append(sound, pkg)
+		case !isComplaint(err):
+			return result.Check{}, err
+		case slices.Contains(change.changed, pkg) || compile(c.Baseline, pkg) == nil:
+			return failed(firstLine(err.Error()), err.Error()), nil
+		}
+	}
+	check := passed(result.Count(len(sound), "package") + " built")
+	if broken := len(change.affected) - len(sound); broken > 0 {
+		check.Detail += fmt.Sprintf("; %d more did not build before the change either", broken)
+	}
+	change.affected = sound
+	if err := c.restoreTests(ctx, change); err != nil {
+		return result.Check{}, err
+	}
+	unapplied, err := c.unappliedGaps(ctx, change)
+	check.NotChecked = append(c.unbuiltGaps(change), unapplied...)
+	return check, err
+}
+
+// unappliedGaps describes the differences that neither side has, where a build or a test can depend on them.
+func (c *Checker) unappliedGaps(ctx context.Context, change *Change) (gaps []string, err error) {
+	if len(change.Unapplied) == 0 {
+		return nil, nil
+	}
+	names := &namedFiles{tree: change.To}
+	for _, u := range change.Unapplied {
+		readers, err := c.testsThatRead(ctx, change, names, u.Path)
+		if err != nil {
+			return nil, err
+		}
+		isInput := gotool.IsBuiltFrom(slices.Concat(c.Project.Packages, change.files.packages), u)
+		isNamed := slices.ContainsFunc(change.files.packages, func(pkg *gotool.Package) bool { return names.names(pkg.Sources(), u.Path) })
+		if isInput || isNamed || len(readers) > 0 {
+			gaps = append(gaps, u.Describe(c.Project.Root)+"; make that a change of its own")
+		}
+	}
+	return gaps, nil
+}

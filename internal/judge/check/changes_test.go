@@ -1,0 +1,110 @@
+package check
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/tools/txtar"
+
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/testmodule"
+)
+
+// TestChanges checks each change in testdata/changes twice: with the new version on
+// disk, as for --base, and with the old one there, as for --patch. A line that starts
+// with "-" is only in the old version, and one with "+" only in the new. The archive's
+// comment has a regexp that the outcome must match.
+func TestChanges(t *testing.T) {
+	testmodule.SkipSlow(t)
+	files, _ := filepath.Glob("testdata/changes/*.txtar")
+	if len(files) == 0 {
+		t.Fatal("there are no cases")
+	}
+	for _, file := range files {
+		archive, err := txtar.ParseFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for name, newOnDisk := range map[string]bool{"base": true, "patch": false} {
+			t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar")+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				want := regexp.MustCompile(`(?m)^want: (.*)$`).FindSubmatch(archive.Comment)[1]
+				if got := checkArchive(t, archive, newOnDisk); !regexp.MustCompile(string(want)).MatchString(got) {
+					t.Errorf("got  %s\nwant %s", got, want)
+				}
+			})
+		}
+	}
+}
+
+// checkArchive returns the first failure or, if there is none, what was not checked.
+func checkArchive(t *testing.T, archive *txtar.Archive, newOnDisk bool) string {
+	has := func(line string) bool { return strings.Contains(string(archive.Comment), "\n"+line+"\n") }
+	dir := filepath.Join(testmodule.Extract(t, ""), "m")
+	if err := os.Remove(filepath.Join(dir, "..", "go.mod")); err != nil {
+		t.Fatal(err)
+	}
+	testmodule.Write(t, dir, map[string]string{"go.mod": "module example.com/m\n\ngo 1.24\n"})
+	other := make(edit.Tree)
+	for _, f := range archive.Files {
+		disk, laidOver := testmodule.Side(f.Data, newOnDisk), testmodule.Side(f.Data, !newOnDisk)
+		if disk != "" {
+			testmodule.Write(t, dir, map[string]string{f.Name: disk})
+		}
+		if other[filepath.Join(dir, f.Name)] = nil; laidOver != "" {
+			other[filepath.Join(dir, f.Name)] = []byte(laidOver)
+		}
+	}
+	project, err := gotool.OpenProject(t.Context(), []string{dir}, gotool.Flags{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer project.Close()
+	if has("needs: cgo") && project.Env.CGOEnabled != "1" {
+		t.Skip("it needs cgo")
+	}
+	change := &Change{To: other}
+	if newOnDisk {
+		change = &Change{From: other}
+	}
+	checker := &Checker{Project: project, Runner: &workload.Runner{Project: project, Patience: time.Minute}, Baseline: change.From, Timeout: time.Minute}
+	if has("workload: program") {
+		checker.Program = workload.ProgramOf(project.Targets[0], &workload.Program{Dir: dir})
+	}
+	if has("without: cgo") {
+		project.Env.CGOEnabled, project.Env.GOOS = "0", "linux"
+	}
+	var gaps []string
+	run := func(steps ...Step) string {
+		for _, step := range steps {
+			if step.Name == result.CheckVet || step.Name == result.CheckRace && !has("without: cgo") {
+				continue // TestChecks has those
+			}
+			check, err := step.Run(t.Context(), change)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if gaps = append(gaps, check.NotChecked...); len(check.NotChecked) == 0 && (check.Status == result.Failed || check.Status == result.Skipped && step.Name == result.CheckCoverage) {
+				return string(step.Name) + ": " + check.Detail
+			}
+		}
+		return ""
+	}
+	if failure := run(checker.Build()); failure != "" {
+		return failure
+	}
+	if failure := run(checker.Steps(change)...); failure != "" {
+		return failure
+	}
+	if len(gaps) > 0 {
+		return "not checked: " + strings.Join(gaps, " | ")
+	}
+	return "all clear"
+}

@@ -1,0 +1,221 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
+)
+
+// A reach is what has been run of a change.
+type reach struct {
+	// checked holds the probes that ran where a wrong answer would have shown, and measured those that the workload ran.
+	checked, measured map[int]bool
+	// unread are the changed files that the code names, and that no check has opened.
+	unread []string
+	// uncompared says where the program ran changed code whose work its answers do not show.
+	uncompared []string
+}
+
+func (r *reach) isWhole(p *probed) bool { return len(r.checked) == len(p.probes) && len(r.unread) == 0 }
+
+func (r *reach) read(opened []string) {
+	r.unread = slices.DeleteFunc(r.unread, func(path string) bool { return slices.Contains(opened, path) })
+}
+
+// coverage fails unless passing tests or compared answers exercise the whole change.
+// It also shows that the overlay did reach the binaries.
+func (c *Checker) coverage(ctx context.Context, change *Change) (result.Check, error) {
+	p, err := c.instrument(ctx, change)
+	if err != nil {
+		return result.Check{}, err
+	}
+	if change.answersDiffer || change.hangs {
+		return skipped("not run, as the " + string(c.programStep().Name) + " check failed"), nil
+	}
+	if p.differs {
+		return skipped("not run, as the differential check failed"), nil
+	}
+	defer c.Project.Forget(change.Measured.With(p.files))
+	r, err := c.findReach(ctx, change, p)
+	if isComplaint(err) {
+		return skipped("the code does not build with probes in it: " + firstLine(err.Error())), nil
+	} else if err != nil {
+		return result.Check{}, err
+	}
+	check := c.judgeCoverage(change, p, r)
+	check.Files = make(map[string][]byte)
+	for id, probe := range p.probes {
+		at := c.positionOf(probe)
+		if check.Files[at.File] == nil {
+			check.Files[at.File], _ = change.To.Read(probe.File.Path) // it has just been built
+		}
+		check.Statements = append(check.Statements, result.Statement{Position: at, Source: source.LineText(check.Files[at.File], at.Line), Ran: r.checked[id]})
+	}
+	return check, nil
+}
+
+func (c *Checker) positionOf(probe source.Probe) result.Position {
+	return result.Position{File: c.Project.Relative(probe.File.Path), Line: probe.File.Line(probe.Statement.Node().Pos())}
+}
+
+func (c *Checker) findReach(ctx context.Context, change *Change, p *probed) (*reach, error) {
+	r := &reach{checked: map[int]bool{}, measured: map[int]bool{}, unread: slices.Sorted(maps.Keys(change.files.runTime))}
+	maps.Copy(r.checked, p.compared)
+	if err := c.probeTests(ctx, change, p, r); err != nil {
+		return nil, err
+	}
+	if c.Program != nil && !r.isWhole(p) {
+		if err := c.probeProgram(ctx, change, p, r); err != nil {
+			return nil, err
+		}
+	}
+	for _, b := range change.Benchmarks {
+		if len(r.checked) > 0 && len(r.checked) < len(p.probes) {
+			ran, err := c.probeBenchmark(ctx, change.Measured, p, b)
+			if err != nil {
+				return nil, err
+			}
+			maps.Copy(r.measured, ran)
+		}
+	}
+	return r, nil
+}
+
+// probeTests adds what passing tests run.
+func (c *Checker) probeTests(ctx context.Context, change *Change, p *probed, r *reach) error {
+	run := func(pkg *gotool.Package, tree edit.Tree, request testRequest) error {
+		if _, err := source.TakeProbeLog(p.log); err != nil || r.isWhole(p) {
+			return err
+		}
+		ran, err := c.runTests(ctx, pkg, gotool.Build{Tree: tree.With(p.files)}, request)
+		if err != nil {
+			return err
+		}
+		r.read(ran.opened)
+		logged, err := source.TakeProbeLog(p.log)
+		maps.Copy(r.checked, logged)
+		return err
+	}
+	for _, pkg := range change.testable() {
+		s, err := c.baseline(ctx, pkg)
+		if err == nil && len(s.passing) > 0 {
+			err = run(pkg, change.Tested, testRequest{skip: s.unreliable()})
+		}
+		if err != nil && !errors.Is(err, gotool.ErrNoTests) {
+			return err
+		}
+	}
+	// A test that comes with the change shows the same behaviour only if the old code passes it too, or passed what it was adapted from.
+	for _, pkg := range change.newTests {
+		if r.isWhole(p) {
+			break
+		}
+		onOld, err := c.runTests(ctx, pkg, gotool.Build{Tree: change.OldWithNewTests}, testRequest{})
+		if err == nil && onOld.completed && slices.Contains(slices.Collect(maps.Values(onOld.status)), testPassed) {
+			err = run(pkg, change.To, testRequest{skip: onOld.faulty()})
+		} else if adapted := change.adapted[pkg.ImportPath]; len(adapted) > 0 {
+			err = run(pkg, change.To, testRequest{only: "^(" + strings.Join(adapted, "|") + ")$"})
+		}
+		if err != nil && !isComplaint(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Checker) judgeCoverage(change *Change, p *probed, r *reach) result.Check {
+	reached := make(map[*source.ChangedFunction]bool)
+	for id := range r.checked {
+		reached[p.owners[id]] = true
+	}
+	gaps, excused := c.statementGaps(change, p, r, reached)
+	for _, where := range slices.Sorted(slices.Values(r.uncompared)) {
+		gaps = append(gaps, where+", which the "+string(c.programStep().Name)+" check does not compare; add a test that does")
+	}
+	gaps = append(gaps, alterationGaps(p.Alterations, reached)...)
+	for _, path := range r.unread {
+		gaps = append(gaps, fmt.Sprintf("no check read %s, which has changed and which the code names; add a test that does", c.Project.Relative(path)))
+	}
+	check := passed(fmt.Sprintf("the checks ran %d of %s", len(r.checked), result.Count(len(p.probes), "changed statement")))
+	switch {
+	case len(gaps) > 0:
+		check = failed(gaps[0], "")
+		check.NotChecked = gaps
+		if c.Program != nil && !change.answersAgree {
+			check.Detail += "; the " + string(c.programStep().Name) + " check does not count, as it was skipped"
+		}
+	case len(p.probes) == 0 && len(change.files.runTime) > 0:
+		check.Detail = "no statement changed, and the checks read each file that did"
+	case len(p.probes) == 0 && change.answersAgree:
+		check.Detail = "no statement of the module's changed; " + c.Program.Label + " ran with the change in it"
+	case len(p.probes) == 0:
+		check = skipped("no statement of the module's changed")
+	case len(r.checked) == 0:
+		check = failed("no check ran any of the changed code; add a test that does", "")
+	case len(excused) > 0:
+		check.Detail += "; not " + list(excused) + " of the new code"
+	}
+	return check
+}
+
+// statementGaps describes the changed statements that had to run and did not, and lists those that need not.
+// An edited one must, unless it only passes on an error, or is part of a rule's rewrite that has run elsewhere in its function.
+func (c *Checker) statementGaps(change *Change, p *probed, r *reach, reached map[*source.ChangedFunction]bool) (gaps, excused []string) {
+	var untested, hot, cold []string
+	for id, probe := range p.probes {
+		at, fn := c.positionOf(probe), p.owners[id]
+		place := fmt.Sprintf("%s:%d", at.File, at.Line)
+		switch {
+		case r.checked[id]:
+		case fn.Edited != nil && !reached[fn]:
+			untested = appendNew(untested, fn.Name)
+		case r.measured[id]:
+			hot = appendNew(hot, place)
+		case fn.Edited[probe.Statement] && !change.ByRules && !probe.File.Package.OnlyFails(probe.Statement):
+			cold = appendNew(cold, place)
+		default:
+			excused = appendNew(excused, place)
+		}
+	}
+	if len(untested) > 0 {
+		gaps = append(gaps, "no check ran the changed lines of "+list(untested)+"; add a test that does")
+	}
+	if len(hot) > 0 {
+		gaps = append(gaps, "the benchmarks run changed lines that no check does: "+list(hot)+" of the new code; add a test that runs them")
+	}
+	if len(cold) > 0 {
+		gaps = append(gaps, "no check ran "+list(cold)+" of the new code; add a test that does")
+	}
+	return gaps, excused
+}
+
+// alterationGaps describes the parts of a change, other than statements, whose users have not run.
+func alterationGaps(alterations []*source.Alteration, reached map[*source.ChangedFunction]bool) (gaps []string) {
+	for _, a := range alterations {
+		var missed []string
+		users := 0
+		for _, fn := range a.Users {
+			if len(fn.Statements) == 0 {
+				continue
+			}
+			if users++; !reached[fn] {
+				missed = append(missed, fn.Name)
+			}
+		}
+		switch {
+		case users == 0 && a.Visible:
+			gaps = append(gaps, "no check can show the effect of "+a.What+"; make that a change of its own")
+		case len(missed) > 0 && (a.EachUser || len(missed) == users):
+			gaps = append(gaps, fmt.Sprintf("no check ran the lines of %s that depend on %s; add a test that does", list(missed), a.What))
+		}
+	}
+	return gaps
+}

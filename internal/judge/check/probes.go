@@ -1,0 +1,119 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
+)
+
+// A probed is a change built so that its changed statements tell when they run.
+type probed struct {
+	source.Diff
+	old, new []*source.Package // those that were compared
+	probes   []source.Probe
+	owners   []*source.ChangedFunction // of each probe
+	files    edit.Tree
+	log      string
+	differs  bool         // the differential check failed
+	compared map[int]bool // the probes that the differential check ran
+}
+
+func (c *Checker) instrument(ctx context.Context, change *Change) (*probed, error) {
+	if change.probed != nil {
+		return change.probed, nil
+	}
+	p := new(probed)
+	if err := c.findChanged(ctx, change, p); err != nil {
+		return nil, err
+	}
+	for _, fn := range p.Functions {
+		for _, statement := range fn.Statements {
+			p.probes, p.owners = append(p.probes, source.Probe{File: fn.File, Statement: statement}), append(p.owners, fn)
+		}
+	}
+	dir, err := c.Project.TempDir("probes")
+	if err != nil {
+		return nil, err
+	}
+	p.log = filepath.Join(dir, "log")
+	p.files, err = source.Instrument(p.probes, p.log)
+	change.probed = p
+	return p, err
+}
+
+// findChanged compares the changed packages, and those that use what has changed in them.
+func (c *Checker) findChanged(ctx context.Context, change *Change, p *probed) error {
+	if change.files.dependencies {
+		if err := c.addUpgrades(ctx, change, &p.Diff); err != nil {
+			return err
+		}
+	}
+	importedFirst := slices.Clone(change.affected)
+	slices.SortStableFunc(importedFirst, func(a, b *gotool.Package) int { return cmp.Compare(len(a.Deps), len(b.Deps)) })
+	for _, pkg := range importedFirst {
+		isChanged := slices.Contains(change.changed, pkg) || change.files.dependencies && goLine(change.From, pkg) != goLine(change.To, pkg)
+		if len(pkg.Sources()) == 0 || !isChanged && !p.Reaches(pkg) {
+			continue
+		}
+		after, err := source.Load(ctx, c.Project.Tool, change.To, pkg.ImportPath)
+		if err != nil {
+			return err
+		}
+		new := after.Packages[0]
+		old := new
+		if isChanged {
+			before, err := source.Load(ctx, c.Project.Tool, change.From, pkg.ImportPath)
+			if old = nil; err == nil {
+				old = before.Packages[0]
+				p.old = append(p.old, old)
+			} else if !isComplaint(err) { // a complaint means that the package is new
+				return err
+			}
+		}
+		p.new = append(p.new, new)
+		p.Add(new, old, change.files.inputs[pkg.ImportPath])
+	}
+	return nil
+}
+
+func (c *Checker) probeBenchmark(ctx context.Context, tree edit.Tree, p *probed, b BenchmarkRun) (map[int]bool, error) {
+	cmd, err := c.Runner.Command(ctx, gotool.Build{Tree: tree.With(p.files)}, b.Benchmark, b.Iterations)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := proc.Run(ctx, cmd); err != nil {
+		return nil, err
+	}
+	return source.TakeProbeLog(p.log)
+}
+
+// Reaching returns those of benchmarks that, in tree, may run the change.
+func (c *Checker) Reaching(ctx context.Context, change *Change, tree edit.Tree, benchmarks []*workload.Benchmark) ([]*workload.Benchmark, error) {
+	p, err := c.instrument(ctx, change)
+	if err != nil {
+		return nil, err
+	}
+	onlyGo := change.files.isOnlyGo()
+	var reaching []*workload.Benchmark
+	for _, b := range benchmarks {
+		reaches := len(change.changed) > 0 && slices.Contains(gotool.ImportPaths(change.affected), b.Package.ImportPath)
+		if reaches && onlyGo && len(p.probes) > 0 {
+			ran, err := c.probeBenchmark(ctx, tree, p, BenchmarkRun{b, b.BriefIterations()})
+			if err != nil && !isComplaint(err) {
+				return nil, err
+			}
+			reaches = err != nil || len(ran) > 0
+		}
+		if reaches || !onlyGo {
+			reaching = append(reaching, b)
+		}
+	}
+	return reaching, nil
+}

@@ -1,0 +1,133 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
+)
+
+// race fails on a data race that the baseline does not have. A change that goroutines may feel cannot do without it.
+func (c *Checker) race(ctx context.Context, change *Change) (result.Check, error) {
+	check, err := c.detectRaces(ctx, change)
+	why, isUnavailable := errors.AsType[workload.RaceUnavailable](err)
+	if !isUnavailable {
+		return check, err
+	}
+	p, err := c.instrument(ctx, change)
+	if err != nil {
+		return result.Check{}, err
+	}
+	if check = skipped(string(why)); p.SharesState && !change.ByRules {
+		check.NotChecked = []string{"the change touches state that goroutines may share, and races were not looked for: " + string(why)}
+	}
+	return check, nil
+}
+
+func (c *Checker) detectRaces(ctx context.Context, change *Change) (result.Check, error) {
+	if err := c.Runner.CanDetectRaces(); err != nil {
+		return result.Check{}, err
+	}
+	if change.hangs {
+		return skipped("not run, as " + c.Program.Label + " hangs"), nil
+	}
+	packages := change.testable()
+	if c.Program != nil {
+		packages = append(packages, nil) // which stands for it
+	}
+	if len(packages) == 0 {
+		return skipped("there is no test or benchmark to run"), nil
+	}
+	type outcome struct{ fresh, known []workload.Race }
+	outcomes, err := each(ctx, packages, func(ctx context.Context, pkg *gotool.Package) (o outcome, err error) {
+		if o.fresh, err = c.findRaces(ctx, pkg, change.Measured, change.Benchmarks); err != nil {
+			return o, err
+		}
+		// A race shows only on some runs, so the baseline gets several.
+		const baselineRuns = 4
+		for i := 0; i < baselineRuns && len(o.fresh) > 0; i++ {
+			before, err := c.findRaces(ctx, pkg, c.Baseline, change.Benchmarks)
+			if err != nil {
+				return o, err
+			}
+			o.known = append(o.known, before...)
+			o.fresh = slices.DeleteFunc(o.fresh, func(r workload.Race) bool {
+				return slices.ContainsFunc(before, func(old workload.Race) bool { return slices.Equal(functionsOf(old), functionsOf(r)) })
+			})
+		}
+		return o, nil
+	})
+	detail := "no race in the tests"
+	if c.Program != nil {
+		detail += " or in a run of " + c.Program.Label
+	} else if len(change.Benchmarks) > 0 {
+		detail += " or in a short run of " + result.Count(len(change.Benchmarks), "benchmark")
+	}
+	for _, o := range outcomes {
+		if len(o.fresh) > 0 && err == nil {
+			return failed("data race at "+c.placeOf(o.fresh[0]), o.fresh[0].Report), nil
+		}
+		if len(o.known) > 0 {
+			detail = "no new race; there is one without the change too, at " + c.placeOf(o.known[0])
+		}
+	}
+	return passed(detail), err
+}
+
+// functionsOf identifies a race across versions.
+func functionsOf(r workload.Race) []string {
+	var functions []string
+	for _, access := range r.Accesses {
+		functions = append(functions, access.Function)
+	}
+	return slices.Sorted(slices.Values(functions))
+}
+
+func (c *Checker) placeOf(r workload.Race) string {
+	if len(r.Accesses) == 0 {
+		return "a line outside the module"
+	}
+	return fmt.Sprintf("%s:%d", c.Project.Relative(r.Accesses[0].File), r.Accesses[0].Line)
+}
+
+func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.Tree, benchmarks []BenchmarkRun) ([]workload.Race, error) {
+	if pkg == nil {
+		return c.raceProgram(ctx, tree)
+	}
+	s, err := c.baseline(ctx, pkg)
+	if err != nil {
+		return nil, err
+	}
+	build := gotool.Build{Package: pkg.ImportPath, Tree: tree, Race: true}
+	if _, err := c.Project.Binary(ctx, build); isComplaint(err) && !s.builds() || errors.Is(err, gotool.ErrNoTests) {
+		return nil, nil
+	} else if isComplaint(err) {
+		return nil, workload.RaceUnavailable("the tests do not build with -race: " + firstLine(err.Error()))
+	} else if err != nil {
+		return nil, err
+	}
+	reports := &workload.RaceReader{Project: c.Project}
+	if s.unusable == "" || !s.builds() {
+		run, err := c.runTests(ctx, pkg, build, testRequest{skip: s.fatal, env: []string{workload.RaceOptions}, watch: reports.Read})
+		if err != nil {
+			return nil, err
+		}
+		if err := reports.Conclusive(pkg, run.Outcome); err != nil {
+			return nil, err
+		}
+	}
+	for _, b := range benchmarks {
+		if b.Package.ImportPath != pkg.ImportPath {
+			continue
+		}
+		if err := c.Runner.RunForRaces(ctx, tree, b.Benchmark, b.Iterations, reports); err != nil {
+			return nil, err
+		}
+	}
+	return reports.Races, nil
+}

@@ -1,0 +1,123 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hotline/hotline/internal/workspace/gotool"
+)
+
+// A suite is what is known of a package's tests at the baseline.
+type suite struct {
+	unusable trouble // why the tests cannot serve at all
+	passing  map[string]bool
+	failing  []string
+	flaky    []string
+	fatal    []string          // those of failing and flaky that take the process down
+	reports  map[string]report // of each top-level test that fails
+	opened   []string
+	exitsOK  bool
+	duration time.Duration
+}
+
+// A trouble completes "the tests ...".
+type trouble string
+
+const (
+	doNotBuild   trouble = "do not build"
+	doNotExist   trouble = "do not exist"
+	doNotStart   trouble = "do not start"
+	doNotFinish  trouble = "do not finish in time"
+	keepCrashing trouble = "keep crashing"
+)
+
+// unreliable returns the tests whose outcome says nothing about a change.
+func (s *suite) unreliable() []string { return slices.Concat(s.failing, s.flaky) }
+
+// patience is how long the same tests may take after a change.
+func (s *suite) patience() time.Duration { return 10*s.duration + 20*time.Second }
+
+func (s *suite) builds() bool { return s.unusable != doNotBuild && s.unusable != doNotExist }
+
+// baseline runs a package's tests at the baseline, the first time it is asked.
+func (c *Checker) baseline(ctx context.Context, pkg *gotool.Package) (*suite, error) {
+	c.mu.Lock()
+	s := c.baselines[pkg.ImportPath]
+	c.mu.Unlock()
+	if s != nil {
+		return s, nil
+	}
+	s, err := c.surveyBaseline(ctx, pkg)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.baselines == nil {
+		c.baselines = make(map[string]*suite)
+	}
+	c.baselines[pkg.ImportPath] = s
+	return s, nil
+}
+
+func (c *Checker) surveyBaseline(ctx context.Context, pkg *gotool.Package) (*suite, error) {
+	const maxRestarts = 8
+	s := &suite{passing: make(map[string]bool), reports: make(map[string]report)}
+	for range maxRestarts {
+		run, err := c.runTests(ctx, pkg, gotool.Build{Tree: c.Baseline}, testRequest{skip: s.fatal})
+		if isComplaint(err) {
+			if s.unusable = doNotBuild; errors.Is(err, gotool.ErrNoTests) {
+				s.unusable = doNotExist
+			}
+			return s, nil
+		} else if err != nil {
+			return nil, err
+		}
+		faulty := run.faulty()
+		s.failing = slices.Compact(slices.Sorted(slices.Values(append(s.failing, faulty...))))
+		for _, name := range faulty {
+			s.reports[topLevel(name)] = c.reportOf(run, topLevel(name))
+		}
+		if s.opened = run.opened; run.TimedOut {
+			s.unusable = doNotFinish
+			return s, nil
+		}
+		// A panic hides the tests after it, so go on without the culprit.
+		if !run.completed && len(faulty) > 0 {
+			s.fatal = append(s.fatal, faulty...)
+			continue
+		}
+		for name, status := range run.status {
+			if status == testPassed {
+				s.passing[name] = true
+			}
+		}
+		if s.exitsOK, s.duration = run.OK(), run.Wall; !run.OK() && len(run.status) == 0 {
+			s.unusable = doNotStart
+		}
+		return s, nil
+	}
+	s.unusable = keepCrashing
+	return s, nil
+}
+
+// regression returns a test that went wrong in run and not at the baseline. If
+// the tests are the same ones, each that passed must also run again, unless it was dropped.
+func (s *suite) regression(run *testRun, sameTests bool, isDropped func(name string) bool) (name string, found bool) {
+	for _, name := range run.faulty() {
+		// A subtest may have a new name; then its parent's record counts.
+		if !slices.Contains(s.unreliable(), name) && (s.passing[name] || s.passing[topLevel(name)] || !run.completed || !sameTests) {
+			return name, true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.passing)) {
+		status, ran := run.status[name]
+		if sameTests && !slices.Contains(s.flaky, name) && (status == testSkipped || !ran && name == topLevel(name) && !isDropped(name)) {
+			return name, true
+		}
+	}
+	return "", !run.OK() && (s.exitsOK || s.unusable != "") && len(run.faulty()) == 0
+}

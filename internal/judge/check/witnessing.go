@@ -1,0 +1,130 @@
+package check
+
+import (
+	"embed"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
+)
+
+//go:embed witness/*.go
+var witnessSource embed.FS
+
+// addWitness returns both versions with a witness in each function that the benchmarks' files name, and whose
+// signature is the same in both. They are nil if there is none.
+func (c *Checker) addWitness(versions [2]edit.Tree, change *Change, benchmarks []BenchmarkRun) (trees [2]edit.Tree, err error) {
+	named, packages := make(map[string]bool), make(map[string]*gotool.Package)
+	for _, pkg := range change.changed {
+		packages[pkg.Dir] = pkg
+	}
+	for _, b := range benchmarks {
+		packages[b.Package.Dir] = b.Package
+		for _, file := range parseAll(versions[0], b.Package.TestSources()) {
+			for n := range ast.Preorder(file.Syntax) {
+				if name, ok := n.(*ast.Ident); ok {
+					named[name.Name] = true
+				}
+			}
+		}
+	}
+	module := benchmarks[0].Package.Module
+	var insertions [2][]source.Insertion
+	files, path := gotool.Inject(module, witnessSource, "witness")
+	for _, dir := range slices.Sorted(maps.Keys(packages)) {
+		pkg := packages[dir]
+		if c.Project.ReadOnly(pkg) != "" || pkg.Module.Path != module.Path {
+			continue
+		}
+		sources := slices.Clone(pkg.Sources())
+		for _, path := range versions[1].Paths() {
+			if filepath.Dir(path) == dir && filepath.Ext(path) == ".go" && !gotool.IsTest(path) && !slices.Contains(sources, path) {
+				sources = append(sources, path)
+			}
+		}
+		old, new := functionsIn(parseAll(versions[0], sources), named), functionsIn(parseAll(versions[1], sources), named)
+		for signature, fn := range old {
+			if twin, ok := new[signature]; ok {
+				insertions[0], insertions[1] = append(insertions[0], fn.witnessed()...), append(insertions[1], twin.witnessed()...)
+				files[filepath.Join(dir, "hotline_witness.go")] = fmt.Appendf(nil, "package %s\n\nimport hotlineWitness %q\n\nvar hotlineReturned = hotlineWitness.Returned\n", pkg.Name, path)
+			}
+		}
+	}
+	for side := 0; side < len(trees) && len(insertions[side]) > 0 && err == nil; side++ {
+		var edited edit.Tree
+		edited, err = source.Insert(insertions[side])
+		trees[side] = versions[side].With(files).With(edited)
+	}
+	return trees, err
+}
+
+func parseAll(tree edit.Tree, paths []string) (files []*source.File) {
+	for _, path := range paths {
+		if content, _ := tree.Read(path); content != nil {
+			if file, err := source.Parse(path, content); err == nil {
+				files = append(files, file)
+			}
+		}
+	}
+	return files
+}
+
+type function struct {
+	file *source.File
+	*ast.FuncDecl
+}
+
+// functionsIn returns those that have results and one of the names, by their names and types.
+func functionsIn(files []*source.File, named map[string]bool) map[string]function {
+	found := make(map[string]function)
+	for _, file := range files {
+		for _, decl := range file.Syntax.Decls {
+			fn, ok := decl.(*ast.FuncDecl)
+			if !ok || fn.Body == nil || fn.Type.Results.NumFields() == 0 || !named[fn.Name.Name] {
+				continue
+			}
+			signature := source.FunctionName(fn)
+			for _, field := range slices.Concat(fn.Type.Params.List, fn.Type.Results.List) {
+				signature += strings.Repeat(" "+types.ExprString(field.Type), max(1, len(field.Names)))
+			}
+			found[signature] = function{file, fn}
+		}
+	}
+	return found
+}
+
+// witnessed names the function's results, and has them reported when it returns.
+func (fn function) witnessed() (insertions []source.Insertion) {
+	insert := func(at token.Pos, text string) {
+		insertions = append(insertions, source.Insertion{File: fn.file, At: at, Text: text})
+	}
+	results, args := fn.Type.Results, []string{fmt.Sprintf("%q", source.FunctionName(fn.FuncDecl))}
+	if !results.Opening.IsValid() {
+		insert(results.Pos(), "(")
+		insert(results.End(), ")")
+	}
+	for _, field := range results.List {
+		if len(field.Names) == 0 {
+			insert(field.Pos(), fmt.Sprint("hotlineResult", len(args), " "))
+			args = append(args, fmt.Sprint("&hotlineResult", len(args)))
+		}
+		for _, name := range field.Names {
+			text := name.Name
+			if text == "_" {
+				text = fmt.Sprint("hotlineResult", len(args), "_")
+				insert(name.Pos(), strings.TrimSuffix(text, "_"))
+			}
+			args = append(args, "&"+text)
+		}
+	}
+	insert(fn.Body.Lbrace+1, "defer hotlineReturned("+strings.Join(args, ", ")+"); ")
+	return insertions
+}

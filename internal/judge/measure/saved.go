@@ -1,0 +1,135 @@
+package measure
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"golang.org/x/perf/benchfmt"
+
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/textfile"
+	"github.com/hotline/hotline/internal/workload"
+)
+
+// LargestResults is the limit on the size of a file of results.
+const LargestResults = 256 << 20
+
+// Saved is the benchmark results of a file.
+type Saved struct {
+	path    string
+	names   []result.BenchmarkName // in the file's order
+	runs    map[result.BenchmarkName]runs
+	units   workload.Units
+	machine map[string]string // goos, goarch and cpu
+	skipped map[string]bool   // by name, without GOMAXPROCS; only -v and -json tell
+	ending
+	// endsMidway means that the output stops within a result, or before the event that ends a package.
+	endsMidway bool
+}
+
+// ReadSaved reads the output of "go test -bench", plain or with -json.
+func ReadSaved(path string) (*Saved, error) {
+	text, err := textfile.ReadText(path, LargestResults)
+	if err != nil {
+		return nil, err
+	}
+	s := &Saved{path: path, runs: map[result.BenchmarkName]runs{}, machine: map[string]string{}, skipped: map[string]bool{}}
+	// With -json, packages' lines are interleaved, and one line may span events.
+	outputs, packages := map[string]*bytes.Buffer{}, []string{}
+	running, failedEvent := 0, ""
+	for line := range bytes.Lines(text) {
+		var event struct{ Action, Package, ImportPath, Test, Output string }
+		if trimmed := bytes.TrimSpace(line); !bytes.HasPrefix(trimmed, []byte("{")) || json.Unmarshal(trimmed, &event) != nil || event.Action == "" {
+			event.Package, event.Output = "", string(line)
+		}
+		switch {
+		case event.Action == "fail" || event.Action == "build-fail":
+			failedEvent = cmp.Or(failedEvent, words(event.Action+" "+event.Package+" "+event.ImportPath+" "+event.Test))
+		case event.Action == "start":
+			running++
+		case event.Test == "" && (event.Action == "pass" || event.Action == "skip"):
+			running--
+		}
+		if outputs[event.Package] == nil {
+			outputs[event.Package], packages = new(bytes.Buffer), append(packages, event.Package)
+		}
+		outputs[event.Package].WriteString(event.Output)
+	}
+	for _, pkg := range packages {
+		s.read(pkg, outputs[pkg].String())
+	}
+	s.failure, s.endsMidway = cmp.Or(s.failure, failedEvent), s.endsMidway || running > 0
+	if len(s.names) == 0 && s.failure != "" {
+		return nil, fmt.Errorf("%s holds no benchmark results, as its run failed: %s\nfix that, and run the benchmarks again", path, s.failure)
+	}
+	if len(s.names) == 0 {
+		return nil, fmt.Errorf("%s holds no benchmark results\nsave some with: go test -run '^$' -bench . -count 10 > %[1]s", path)
+	}
+	return s, nil
+}
+
+var (
+	figures = regexp.MustCompile(`(?:^|\s)(\d+(?:\s+(?:[-+\d.eE]+|[-+]?(?i:nan|inf|infinity))\s+\S+)+)\s*$`)
+	// A CI log may put a time stamp or a job's name before each line.
+	benchmarkName = regexp.MustCompile(`(?:^|\s)(Benchmark(?:[^\sa-z]\S*)?)(?:\s|$)`)
+	setting       = regexp.MustCompile(`(?:^|\s)(pkg|cpu|goos|goarch): (.+)$`)
+	colour        = regexp.MustCompile("\x1b\\[[0-9;]*m")
+)
+
+func (s *Saved) read(pkg, text string) {
+	pending := "" // a name whose figures a benchmark's own output has pushed to a later line
+	for line := range strings.Lines(colour.ReplaceAllString(text, "")) {
+		if !strings.HasSuffix(line, "\n") && strings.HasPrefix(line, "Benchmark") && !figures.MatchString(line) {
+			s.endsMidway = true
+		}
+		line = strings.TrimRight(line, " \t\r\n")
+		s.units.Read(line)
+		if m := setting.FindStringSubmatch(line); m != nil && m[1] != "pkg" {
+			if !isLog(line) {
+				s.machine[m[1]] = m[2]
+			}
+		} else if m != nil && !strings.Contains(m[2], " ") && pending == "" && line[0] > ' ' {
+			pkg = m[2]
+		}
+		if _, name, ok := strings.Cut(line, "--- SKIP: "); ok {
+			s.skipped[procsSuffix.ReplaceAllString(name, "")] = true
+		}
+		if s.ending.read(line); strings.Contains(line, "--- FAIL") {
+			pending = ""
+		}
+		rest := line
+		if m := benchmarkName.FindStringSubmatchIndex(line); m != nil && !strings.Contains(line[:m[2]], ":  ") && !strings.Contains(line[:m[2]], "--- ") && !strings.Contains(line[:m[2]], ".go:") {
+			pending, rest = line[m[2]:m[3]], line[m[3]:]
+		} else if !strings.Contains(line, "ns/op") {
+			continue
+		}
+		if m := figures.FindStringSubmatch(rest); m != nil && pending != "" && (strings.Contains(m[1], "/") || strings.TrimSpace(rest) == m[1]) && s.add(pkg, pending+" "+m[1]) {
+			pending = ""
+		}
+		if strings.TrimSpace(rest) == "" {
+			pending = "" // with -v, the name comes again with the figures
+		}
+	}
+	s.interrupt()
+}
+
+func (s *Saved) add(pkg, line string) bool {
+	reader := benchfmt.NewReader(strings.NewReader(line), "")
+	if !reader.Scan() {
+		return false
+	}
+	parsed, ok := reader.Result().(*benchfmt.Result)
+	if !ok {
+		return false
+	}
+	name := result.BenchmarkName{Package: pkg, Benchmark: "Benchmark" + parsed.Name.String()}
+	if s.runs[name] == nil {
+		s.names = append(s.names, name)
+	}
+	s.runs[name], s.isOpen = append(s.runs[name], workload.ReadingOf(parsed)), true
+	return true
+}

@@ -1,0 +1,45 @@
+// Package textfile reads the files that users name, as people really save them, and replaces files atomically.
+package textfile
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode returns text as UTF-8 with LF line endings. A byte order mark tells UTF-16, in which PowerShell redirects output.
+func Decode(text []byte) []byte {
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), text) // it replaces what it cannot decode
+	return bytes.ReplaceAll(decoded, []byte("\r\n"), []byte("\n"))
+}
+
+// ReadText reads and decodes a file, as Read does.
+func ReadText(path string, limit int64) ([]byte, error) {
+	text, err := Read(path, limit)
+	return Decode(text), err
+}
+
+// Read reads a file, or standard input for "-". It refuses one of more than limit bytes.
+func Read(path string, limit int64) ([]byte, error) {
+	in := os.Stdin
+	if path != "-" {
+		var err error
+		if in, err = os.Open(path); err != nil {
+			return nil, err
+		}
+		defer in.Close()
+	}
+	tooLarge := fmt.Errorf("%s is larger than the limit of %d MB", path, limit>>20)
+	if info, err := in.Stat(); err == nil && info.Size() > limit {
+		return nil, tooLarge
+	}
+	text, err := io.ReadAll(io.LimitReader(in, limit+1))
+	if int64(len(text)) > limit {
+		return nil, tooLarge
+	}
+	return text, err
+}

@@ -1,0 +1,152 @@
+package gotool
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/fnv"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/workspace/edit"
+)
+
+// A Build names a test binary or, with Main, a program.
+type Build struct {
+	Package  string
+	Tree     edit.Tree
+	Race     bool
+	Main     bool
+	Settings Settings
+	// InCopy puts even the Go files on disk, for tests that read those.
+	InCopy bool
+	// Layout, if positive, shuffles the order of the functions. Each layout
+	// of each tree has an order of its own.
+	Layout int
+}
+
+// Settings change how code is built or run, and not what it does.
+type Settings struct {
+	GOGC, GOMEMLIMIT string
+	PGO              string // a CPU profile
+}
+
+// Env returns the variables to run a binary with.
+func (s Settings) Env() (env []string) {
+	if s.GOGC != "" {
+		env = append(env, "GOGC="+s.GOGC)
+	}
+	if s.GOMEMLIMIT != "" {
+		env = append(env, "GOMEMLIMIT="+s.GOMEMLIMIT)
+	}
+	return env
+}
+
+type binaryKey struct {
+	pkg, tree, pgo     string
+	race, main, inCopy bool
+	layout             int
+}
+
+// ErrNoTests is the complaint about a package that has no test files.
+var ErrNoTests = &Error{"the package has no tests"}
+
+// Binary builds a package's tests or its program, once, and returns the binary's path.
+// If the code does not compile, the error is an *Error.
+func (t *Tool) Binary(ctx context.Context, b Build) (string, error) {
+	key := binaryKey{b.Package, b.Tree.ID(), b.Settings.PGO, b.Race, b.Main, b.InCopy, b.Layout}
+	return t.binaries.get(key, func() (string, error) {
+		dir, err := t.TempDir("bin")
+		if err != nil {
+			return "", err
+		}
+		// Some tests look for ".test" in the program's name.
+		binary := filepath.Join(dir, filepath.Base(b.Package)+".test"+t.Env.GOEXE)
+		if b.Main {
+			binary = filepath.Join(dir, filepath.Base(b.Package)+t.Env.GOEXE)
+		}
+		// Whatever goes wrong with the short way, the go command does or explains.
+		if b.Layout > 0 && t.relink(ctx, b, key, binary) == nil {
+			return binary, nil
+		}
+		cmd, err := t.binaryCommand(b, key, binary)
+		if err != nil {
+			return "", err
+		}
+		if _, err = t.output(ctx, cmd); err != nil {
+			return "", err
+		}
+		if _, err := os.Stat(binary); err != nil {
+			return "", ErrNoTests
+		}
+		return binary, nil
+	})
+}
+
+func (t *Tool) binaryCommand(b Build, key binaryKey, binary string, flags ...string) (proc.Command, error) {
+	// Vet is a check of its own: old code often fails it and still works.
+	subcommand, args := "test", []string{"-c", "-vet=off"}
+	if b.Main {
+		subcommand, args = "build", []string{"-buildvcs=false"}
+	}
+	args = append(args, "-o", binary, "-ldflags="+t.linkerFlags(key))
+	if b.Settings.PGO != "" {
+		args = append(args, "-pgo="+b.Settings.PGO)
+	}
+	if b.Race {
+		args = append(args, "-race")
+	}
+	return t.command(subcommand, b, slices.Concat(args, flags, []string{b.Package})...)
+}
+
+// TestCommand builds a package's tests, and returns the process that runs them,
+// without arguments.
+func (t *Tool) TestCommand(ctx context.Context, b Build, pkg *Package) (proc.Command, error) {
+	b.Package = pkg.ImportPath
+	binary, err := t.Binary(ctx, b)
+	if err != nil {
+		return proc.Command{}, err
+	}
+	site, err := t.siteOf(b)
+	if err != nil {
+		return proc.Command{}, err
+	}
+	env := append(t.envAt(site), b.Settings.Env()...)
+	if site.overlay != "" { // for tests that run the go command themselves
+		env = append(env, "GOFLAGS="+t.Env.GOFLAGS+" '-overlay="+site.overlay+"'")
+	}
+	return proc.Command{Path: binary, Dir: site.path(pkg.Dir), Env: env}, nil
+}
+
+func layoutFlag(key binaryKey) string {
+	seed := fnv.New32a()
+	fmt.Fprint(seed, key.tree, key.layout)
+	return fmt.Sprintf("-randlayout=%d", uint64(seed.Sum32())+1)
+}
+
+func (t *Tool) linkerFlags(key binaryKey) string {
+	flags := cmp.Or(t.flags.LDFlags, t.goFlag("ldflags"))
+	if pattern, rest, ok := strings.Cut(flags, "="); ok && !strings.HasPrefix(pattern, "-") {
+		flags = rest // "all=-s": a binary is linked only once anyway
+	}
+	flags += " -w" // debug information takes half of the link's time
+	if key.main {
+		flags += " -checklinkname=0" // for the agent's exit hook
+	}
+	if key.layout > 0 {
+		flags += " -s " + layoutFlag(key)
+	}
+	return strings.TrimSpace(flags)
+}
+
+// Forget removes the binaries that were built from tree. Without it, a long
+// run would fill the disk.
+func (t *Tool) Forget(tree edit.Tree) {
+	id := tree.ID()
+	for _, binary := range t.binaries.evict(func(k binaryKey) bool { return k.tree == id }) {
+		os.RemoveAll(filepath.Dir(binary))
+	}
+}

@@ -1,0 +1,40 @@
+package gotool
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/hotline/hotline/internal/workspace/edit"
+)
+
+// copyWith returns a directory that holds the file system with files in it, and
+// a directory for each test of overlaid. The modules that those touch are real
+// copies, as is the one that the go command runs in.
+func (t *Tool) copyWith(files, overlaid edit.Tree) (string, error) {
+	modules := map[string]bool{t.dir: true}
+	testDirs := make(map[string]bool)
+	for path := range files {
+		if root, ok := findUp(filepath.Dir(path), "go.mod"); ok {
+			modules[root] = true
+		}
+	}
+	for path, content := range overlaid {
+		if hasNewTests(edit.Tree{path: content}) {
+			testDirs[filepath.Dir(path)] = true
+		}
+	}
+	shadow := edit.Shadow{Files: files, Copied: slices.Sorted(maps.Keys(modules)), Made: slices.Sorted(maps.Keys(testDirs)), Except: t.scratch}
+	return t.copies.get(fmt.Sprint(files.ID(), shadow.Made), func() (string, error) {
+		dir, err := t.TempDir("copy")
+		if err != nil {
+			return "", err
+		}
+		if err := shadow.Write(filepath.VolumeName(t.dir)+string(os.PathSeparator), dir); err != nil {
+			return "", fmt.Errorf("cannot copy the module, as a change to files other than Go's requires: %w", err)
+		}
+		return dir, nil
+	})
+}

@@ -1,0 +1,76 @@
+package gotool
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/workspace/edit"
+)
+
+// An Escape is a value that the compiler puts on the heap. For one in an inlined
+// function, the position is that of the call.
+type Escape struct {
+	File         string
+	Line, Column int
+	What         string // such as "&T{...}", "func literal" or a variable's name
+	Flow         []Flow // from the value to what outlives the call
+}
+
+// A Flow is a step in the compiler's reasoning.
+type Flow struct {
+	Code string // such as "w.Write(buf)"
+	How  string // such as "call parameter"
+	Line int
+}
+
+var (
+	diagnostic = regexp.MustCompile(`^(.+\.go):(\d+):(\d+): (.*)$`)
+	escapeHead = regexp.MustCompile(`^(\S.*) escapes to heap(?: in \S.*)?:$`)
+	flowStep   = regexp.MustCompile(`^ +from (.*) \(([^()]*)\) at .*:(\d+):\d+$`)
+)
+
+// Escapes compiles packages and returns what escapes in them. It reads the text
+// of -m=2, which the build cache keeps; -json writes nothing on a cache hit.
+func (t *Tool) Escapes(ctx context.Context, tree edit.Tree, importPaths ...string) ([]Escape, error) {
+	cmd, err := t.command("list", Build{Tree: tree}, append([]string{"-export", "-gcflags=-m=2", "--"}, importPaths...)...)
+	if err != nil {
+		return nil, err
+	}
+	var escapes []Escape
+	open := false
+	read := func(line string) bool {
+		m := diagnostic.FindStringSubmatch(line)
+		if m == nil {
+			return false
+		}
+		if head := escapeHead.FindStringSubmatch(m[4]); head != nil {
+			e := Escape{File: t.unmask(m[1]), Line: number(m[2]), Column: number(m[3]), What: head[1]}
+			if !filepath.IsAbs(e.File) {
+				e.File = filepath.Join(t.dir, e.File)
+			}
+			escapes, open = append(escapes, e), true
+		} else if step := flowStep.FindStringSubmatch(m[4]); step != nil && open {
+			last := &escapes[len(escapes)-1]
+			last.Flow = append(last.Flow, Flow{step[1], step[2], number(step[3])})
+		} else {
+			open = open && strings.HasPrefix(m[4], " ")
+		}
+		return false
+	}
+	cmd.Stdout, cmd.Watch = io.Discard, read
+	outcome, err := proc.Run(ctx, cmd)
+	if err == nil && !outcome.OK() {
+		err = t.complaint(outcome)
+	}
+	return escapes, err
+}
+
+func number(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}

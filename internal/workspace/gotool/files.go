@@ -1,0 +1,52 @@
+package gotool
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hotline/hotline/internal/workspace/edit"
+)
+
+// IsSource reports whether a file is an input to a build, by its name.
+func IsSource(path string) bool {
+	return !IsTestData(path) && (filepath.Ext(path) == ".go" || filepath.Ext(path) == ".pgo" || IsModuleFile(path) || IsForeign(path))
+}
+
+// IsForeign reports whether a file holds C, assembly or other code that is not Go, by its name.
+func IsForeign(path string) bool {
+	return slices.Contains([]string{
+		".s", ".S", ".sx", ".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".m",
+		".f", ".F", ".for", ".f90", ".swig", ".swigcxx", ".syso",
+	}, filepath.Ext(path))
+}
+
+// IsModuleFile reports whether a file decides the versions of dependencies.
+func IsModuleFile(path string) bool {
+	return slices.Contains([]string{"go.mod", "go.sum", "go.work", "go.work.sum", "modules.txt"}, filepath.Base(path))
+}
+
+// IsTestData reports whether a file lies in a testdata directory of its module.
+func IsTestData(path string) bool {
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if filepath.Base(dir) == "testdata" {
+			return true
+		}
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return false
+}
+
+// IsTest reports whether a file is a test or its data.
+func IsTest(path string) bool { return strings.HasSuffix(path, "_test.go") || IsTestData(path) }
+
+// IsBuiltFrom reports whether a difference that neither side has can alter how any of packages is built.
+func IsBuiltFrom(packages []*Package, u edit.Unapplied) bool {
+	return u.Why != edit.OtherMode && (IsSource(u.Path) || slices.ContainsFunc(packages, func(pkg *Package) bool {
+		mayInclude := u.Why == edit.Submodule && len(pkg.CgoFiles) > 0 && !pkg.Standard
+		return mayInclude || slices.ContainsFunc(pkg.Inputs(), func(file string) bool { return edit.Within(u.Path, file) })
+	}))
+}

@@ -1,0 +1,211 @@
+package gotool
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hotline/hotline/internal/workspace/edit"
+)
+
+// A Project is the code that the user pointed hotline at.
+type Project struct {
+	*Tool
+	Root    string     // the module's root, or the directory above several
+	Targets []*Package // what the patterns matched
+	// Packages holds the targets and all that their tests depend on.
+	Packages []*Package
+
+	byDir    map[string]*Package
+	patterns []string
+}
+
+// OpenProject loads the packages that targets name: import paths, patterns,
+// or directories, which may lie in a module other than the current one.
+func OpenProject(ctx context.Context, targets []string, flags Flags) (*Project, error) {
+	dir, patterns, err := locate(targets)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkLanguageVersion(dir); err != nil {
+		return nil, err
+	}
+	tool, err := Open(ctx, dir, flags)
+	if err != nil {
+		return nil, err
+	}
+	p := &Project{Tool: tool}
+	if err := p.load(ctx, patterns, strings.Join(targets, " ")); err != nil {
+		tool.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *Project) load(ctx context.Context, patterns []string, typed string) (err error) {
+	if err := p.requireModule(patterns); err != nil {
+		return err
+	}
+	p.patterns = patterns
+	if p.Targets, err = p.List(ctx, nil, patterns...); err != nil {
+		return err
+	}
+	if len(p.Targets) == 0 {
+		return fmt.Errorf("%s matches no Go packages\nif their files have build constraints, pass --tags", typed)
+	}
+	if err := p.FirstError(p.Targets); err != nil {
+		hint := `check the target with "go list"`
+		if strings.Contains(err.Error(), "build constraints") {
+			hint = "pass the package's build tags with --tags"
+		}
+		return fmt.Errorf("cannot load %s:\n%w\n%s", typed, err, hint)
+	}
+	return p.AddTargets(ctx)
+}
+
+// AddTargets adds packages to the targets, and loads all that those depend on.
+func (p *Project) AddTargets(ctx context.Context, more ...*Package) (err error) {
+	p.Targets, p.patterns = append(p.Targets, more...), append(p.patterns, ImportPaths(more)...)
+	if p.Packages, err = p.ListForTests(ctx, nil, ImportPaths(p.Targets)...); err != nil {
+		return err
+	}
+	p.byDir = make(map[string]*Package, len(p.Packages))
+	for _, pkg := range p.Packages {
+		p.byDir[pkg.Dir] = pkg
+	}
+	p.Root = p.moduleRoot(p.Targets[0])
+	for _, target := range p.Targets {
+		p.Root = edit.CommonDir(p.Root, p.moduleRoot(target))
+	}
+	return nil
+}
+
+func (p *Project) requireModule(patterns []string) error {
+	inModule := p.Env.GOMOD != "" && p.Env.GOMOD != os.DevNull || p.Env.GOWORK != "" && p.Env.GOWORK != "off"
+	if inModule || !slices.ContainsFunc(patterns, isLocal) {
+		return nil
+	}
+	if root, ok := findUp(p.dir, "go.mod"); ok {
+		return fmt.Errorf("the go command ignores %s, so modules are turned off\nunset GO111MODULE", filepath.Join(root, "go.mod"))
+	}
+	return fmt.Errorf("%s is not in a Go module: there is no go.mod in it or above it\nname a directory of a module, or make one with \"go mod init\"", p.dir)
+}
+
+func (p *Project) moduleRoot(pkg *Package) string {
+	switch {
+	case pkg.Standard:
+		return strings.TrimSuffix(pkg.Dir, string(filepath.Separator)+filepath.FromSlash(pkg.ImportPath))
+	case pkg.Module != nil && pkg.Module.Dir != "":
+		return pkg.Module.Dir
+	}
+	return pkg.Dir
+}
+
+// PackageOf returns the package that a file belongs to, or nil.
+func (p *Project) PackageOf(file string) *Package {
+	return p.byDir[filepath.Dir(p.Original(filepath.FromSlash(file)))]
+}
+
+// Owns reports whether a package is the user's code: a part of their modules
+// or, when they name code of others, a target or a package below one.
+func (p *Project) Owns(pkg *Package) bool {
+	if pkg.Module != nil && pkg.Module.Main {
+		return true
+	}
+	return slices.ContainsFunc(p.Targets, func(target *Package) bool {
+		isOthers := target.Module == nil || !target.Module.Main
+		return isOthers && edit.Within(target.Dir, pkg.Dir) && p.moduleRoot(target) == p.moduleRoot(pkg)
+	})
+}
+
+// ReadOnly says why a package's files must not be rewritten, or returns "".
+func (p *Project) ReadOnly(pkg *Package) string {
+	switch {
+	case !p.CanOverlay(pkg):
+		return "the file is in the module cache"
+	case pkg.Standard:
+		return "the file is part of the Go installation"
+	case pkg.Module == nil || !pkg.Module.Main:
+		return "the file belongs to a dependency"
+	}
+	return ""
+}
+
+// Relative returns a path as results show it.
+func (p *Project) Relative(path string) string { return edit.Relative(p.Root, p.Original(path)) }
+
+// CanOverlay reports whether the go command lets an overlay add to a package.
+func (p *Project) CanOverlay(pkg *Package) bool {
+	return p.Env.GOMODCACHE == "" || !edit.Within(p.Env.GOMODCACHE, pkg.Dir)
+}
+
+// ListOwn returns all packages of the user's modules, as they are in tree.
+func (p *Project) ListOwn(ctx context.Context, tree edit.Tree) ([]*Package, error) {
+	out, err := p.run(ctx, "list", "-m", "-f={{.Dir}}")
+	if err != nil {
+		return nil, err
+	}
+	var patterns []string
+	for dir := range strings.Lines(string(out)) {
+		if dir = strings.TrimSpace(dir); dir != "" {
+			patterns = append(patterns, dotted(edit.Relative(p.dir, dir))+"/...")
+		}
+	}
+	return p.List(ctx, tree, patterns...)
+}
+
+// ListModule returns the packages of the module or workspace that holds dir, or
+// none if there is no such thing.
+func ListModule(ctx context.Context, dir string, flags Flags) ([]*Package, error) {
+	root, ok := findUp(dir, "go.mod")
+	if !ok {
+		if root, ok = findUp(dir, "go.work"); !ok {
+			return nil, nil
+		}
+	}
+	tool, err := Open(ctx, root, flags)
+	if err != nil {
+		return nil, err
+	}
+	defer tool.Close()
+	packages, err := (&Project{Tool: tool}).ListOwn(ctx, nil)
+	return slices.DeleteFunc(packages, func(pkg *Package) bool { return pkg.Module == nil || pkg.Dir == "" }), err
+}
+
+// Neighbours returns the other packages of the targets' module that import a
+// target or lie below one.
+func (p *Project) Neighbours(ctx context.Context) ([]*Package, error) {
+	var packages []*Package
+	var err error
+	switch first := p.Targets[0]; {
+	case first.Standard:
+		packages, err = p.List(ctx, nil, "std")
+	case first.Module != nil && first.Module.Main:
+		packages, err = p.ListOwn(ctx, nil)
+	}
+	return slices.DeleteFunc(packages, func(pkg *Package) bool {
+		imports := slices.Concat(pkg.Imports, pkg.TestImports, pkg.XTestImports)
+		return pkg.Error != nil || slices.Contains(ImportPaths(p.Targets), pkg.ImportPath) || !slices.ContainsFunc(p.Targets, func(target *Package) bool {
+			return edit.Within(target.Dir, pkg.Dir) || slices.Contains(imports, target.ImportPath)
+		})
+	}), err
+}
+
+// TargetsIn returns the targets as they are in tree, which may have other files
+// and other packages than the disk.
+func (p *Project) TargetsIn(ctx context.Context, tree edit.Tree) ([]*Package, error) {
+	if len(tree) == 0 {
+		return p.Targets, nil
+	}
+	packages, err := p.List(ctx, tree, p.patterns...)
+	packages = slices.DeleteFunc(packages, func(pkg *Package) bool { return len(pkg.Inputs()) == 0 })
+	for _, pkg := range packages {
+		if p.byDir[pkg.Dir] == nil {
+			p.byDir[pkg.Dir] = pkg
+		}
+	}
+	return packages, err
+}

@@ -1,0 +1,157 @@
+package gotool
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/hotline/hotline/internal/workspace/edit"
+)
+
+// A site is where one version of the code is built and run.
+//
+// An overlay reaches only what the go command itself reads. C headers, and files
+// that are read at run time, must really be there. So a version in which any such
+// file differs from the disk gets a copy, and only its Go files stay in the overlay.
+type site struct {
+	copy    string // holds the whole file system as the version sees it; "" for the disk
+	overlay string // the file for -overlay, or ""
+}
+
+type siteKey struct {
+	tree   string
+	inCopy bool
+}
+
+// path returns where a file of the disk is at the site.
+func (s site) path(real string) string {
+	if s.copy == "" {
+		return real
+	}
+	return below(s.copy, real)
+}
+
+// below repeats an absolute path under dir.
+func below(dir, path string) string {
+	return filepath.Join(dir, strings.TrimPrefix(path, filepath.VolumeName(path)))
+}
+
+func (t *Tool) siteOf(b Build) (site, error) {
+	if len(b.Tree) == 0 {
+		return site{}, nil
+	}
+	return t.sites.get(siteKey{b.Tree.ID(), b.InCopy}, func() (s site, err error) {
+		overlaid, copied := make(edit.Tree), make(edit.Tree)
+		for path, content := range b.Tree {
+			if canOverlay(path) && !b.InCopy {
+				overlaid[path] = content
+			} else if !isOnDisk(path, content) {
+				copied[path] = content
+			}
+		}
+		if len(copied) > 0 || hasNewTests(overlaid) {
+			if s.copy, err = t.copyWith(copied, overlaid); err != nil {
+				return site{}, err
+			}
+		}
+		if len(overlaid) > 0 {
+			s.overlay, err = t.writeOverlay(s, overlaid)
+		}
+		return s, err
+	})
+}
+
+func canOverlay(path string) bool {
+	return !IsTestData(path) && (filepath.Ext(path) == ".go" || IsModuleFile(path))
+}
+
+// IsOnlyOverlaid reports whether a program that is built from tree, and not InCopy, finds another version of a file than the compiler did.
+func IsOnlyOverlaid(tree edit.Tree, path string) bool {
+	content, isLaidOver := tree[path]
+	return isLaidOver && canOverlay(path) && !isOnDisk(path, content)
+}
+
+func isOnDisk(path string, content []byte) bool {
+	disk, err := edit.Tree(nil).Read(path)
+	return err == nil && (disk == nil) == (content == nil) && bytes.Equal(disk, content)
+}
+
+// hasNewTests reports whether tree has tests in a directory that the disk lacks. They need it to run in.
+func hasNewTests(tree edit.Tree) bool {
+	for path, content := range tree {
+		if _, err := os.Stat(filepath.Dir(path)); err != nil && content != nil && IsTest(path) {
+			return true
+		}
+	}
+	return false
+}
+
+// writeOverlay writes tree in the form that -overlay reads, and returns the file.
+func (t *Tool) writeOverlay(s site, tree edit.Tree) (string, error) {
+	dir, err := t.TempDir("overlay")
+	if err != nil {
+		return "", err
+	}
+	replace := make(map[string]string, len(tree))
+	for path, content := range tree {
+		backing := ""
+		if content != nil {
+			backing = below(dir, path) // for Original to find
+			if err := os.MkdirAll(filepath.Dir(backing), 0o700); err != nil {
+				return "", err
+			}
+			if err := os.WriteFile(backing, content, 0o600); err != nil {
+				return "", err
+			}
+		}
+		// An absolute path in go.mod leads out of a copy, back to the disk.
+		replace[path], replace[s.path(path)] = backing, backing
+	}
+	index, err := json.Marshal(struct{ Replace map[string]string }{replace})
+	if err != nil {
+		return "", err
+	}
+	return dir + ".json", os.WriteFile(dir+".json", index, 0o600)
+}
+
+// envAt returns the variables for a process that runs at a site.
+func (t *Tool) envAt(s site) []string {
+	if s.copy == "" || !filepath.IsAbs(t.Env.GOWORK) {
+		return t.ChildEnv()
+	}
+	return append(t.ChildEnv(), "GOWORK="+s.path(t.Env.GOWORK))
+}
+
+// PathIn returns where a program that was built from tree finds a file or a directory of the disk.
+func (t *Tool) PathIn(tree edit.Tree, path string) (string, error) {
+	s, err := t.siteOf(Build{Tree: tree})
+	return s.path(path), err
+}
+
+// siteName matches what follows the scratch directory in the path of a file in a copy or behind an overlay.
+var siteName = regexp.MustCompile(`^[/\\](?:copy|overlay)-\d+`)
+
+// Original returns text with the paths of the disk in place of those of copies and overlays.
+func (t *Tool) Original(text string) string {
+	parts := strings.Split(text, t.scratch)
+	for i := 1; i < len(parts); i++ {
+		if name := siteName.FindString(parts[i]); name != "" {
+			parts[i] = filepath.VolumeName(t.dir) + parts[i][len(name):]
+		} else {
+			parts[i] = t.scratch + parts[i]
+		}
+	}
+	return strings.Join(parts, "")
+}
+
+// The go command gives a path relative to its directory where that is shorter.
+var relativeBacking = regexp.MustCompile(`\.\.\S*overlay-\d+`)
+
+// unmask makes the paths in a message of the go command those that the user knows.
+func (t *Tool) unmask(message string) string {
+	message = relativeBacking.ReplaceAllString(t.Original(message), "")
+	return strings.ReplaceAll(message, t.dir+string(filepath.Separator), "")
+}

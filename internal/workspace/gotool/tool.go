@@ -1,0 +1,217 @@
+// Package gotool is the only caller of the go command. It builds versions of
+// the user's code through overlays or in copies, so their files are never touched.
+package gotool
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/workspace/edit"
+)
+
+// Flags are the user's choices that apply to every build.
+type Flags struct {
+	Tags    string
+	LDFlags string
+}
+
+// Env is the part of "go env" that hotline needs.
+type Env struct {
+	GOVERSION, GOROOT, GOMOD, GOWORK, GOMODCACHE, GOFLAGS string
+	GOOS, GOARCH, GOHOSTOS, GOEXE, GOTOOLCHAIN            string
+	CGOEnabled                                            string `json:"CGO_ENABLED"`
+}
+
+// A Tool runs the go command in one directory. It is safe for concurrent use.
+type Tool struct {
+	Env Env
+
+	path    string
+	dir     string
+	scratch string
+	flags   Flags
+
+	sites    cache[siteKey, site]
+	copies   cache[string, string]
+	binaries cache[binaryKey, string]
+	links    cache[binaryKey, linkCommand]
+}
+
+// Open finds the go command and asks it about dir. Close removes all that the
+// tool has built.
+func Open(ctx context.Context, dir string, flags Flags) (*Tool, error) {
+	path, err := exec.LookPath("go")
+	if err != nil {
+		return nil, errors.New("the go command is not on PATH\ninstall Go from https://go.dev/dl/, or add its bin directory to PATH")
+	}
+	// The go command drops an overlay whose keys reach the files by another
+	// path than its working directory does, so only the real path is used.
+	if dir, err = RealPath(dir); err != nil {
+		return nil, err
+	}
+	t := &Tool{path: path, dir: dir, flags: flags}
+	if err := t.makeScratch(); err != nil {
+		return nil, fmt.Errorf("cannot make a temporary directory: %w", err)
+	}
+	if err := t.readEnv(ctx); err != nil {
+		t.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+// RealPath returns the absolute path of a directory, without symbolic links.
+func RealPath(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+func (t *Tool) makeScratch() error {
+	scratch, err := os.MkdirTemp("", "hotline-")
+	if err != nil {
+		return err
+	}
+	if t.scratch, err = RealPath(scratch); err != nil {
+		return err
+	}
+	proc.RemoveAtExit(t.scratch)
+	return os.Mkdir(t.childTemp(), 0o700)
+}
+
+func (t *Tool) readEnv(ctx context.Context) error {
+	out, err := t.run(ctx, "env", "-json")
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(out, &t.Env); err != nil {
+		return fmt.Errorf("reading go env: %w", err)
+	}
+	if t.Env.GOOS != t.Env.GOHOSTOS {
+		return fmt.Errorf("GOOS is %s, and such programs cannot run on this machine\nunset GOOS", t.Env.GOOS)
+	}
+	return nil
+}
+
+// Close removes the tool's temporary files.
+func (t *Tool) Close() { os.RemoveAll(t.scratch) }
+
+// Dir returns the directory that the go command runs in.
+func (t *Tool) Dir() string { return t.dir }
+
+// TempDir returns a new directory that lasts until Close.
+func (t *Tool) TempDir(purpose string) (string, error) {
+	return os.MkdirTemp(t.scratch, purpose+"-")
+}
+
+// HasBuilt reports whether a file is a binary of this tool's that is still there.
+func (t *Tool) HasBuilt(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil && edit.Within(t.scratch, path)
+}
+
+// RunTool runs one of the toolchain's tools, such as objdump, and returns its standard output.
+func (t *Tool) RunTool(ctx context.Context, args ...string) ([]byte, error) {
+	return t.run(ctx, append([]string{"tool"}, args...)...)
+}
+
+// ServeTrace runs the trace viewer at an address until ctx ends, and tells ready its URL.
+func (t *Tool) ServeTrace(ctx context.Context, path, address string, ready func(url string)) error {
+	outcome, err := proc.Run(ctx, proc.Command{
+		// A browser that it started would be ended with it, so it is given one that does nothing.
+		Path: t.path, Args: []string{"tool", "trace", "-http=" + address, path}, Dir: t.dir, Env: append(t.ChildEnv(), "BROWSER=true"),
+		Watch: func(line string) bool {
+			if _, url, ok := strings.Cut(line, "is listening on "); ok {
+				ready(strings.TrimSpace(url))
+			}
+			return false
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return t.complaint(outcome)
+}
+
+// ChildEnv sends a child's temporary files to a place that Close removes, so
+// that one that is killed leaves nothing behind.
+func (t *Tool) ChildEnv() []string {
+	return []string{"TMPDIR=" + t.childTemp(), "TMP=" + t.childTemp(), "GOTRACEBACK=single"}
+}
+
+// The name is short because tests put Unix sockets there.
+func (t *Tool) childTemp() string { return filepath.Join(t.scratch, "t") }
+
+// An Error is a complaint of the go command, such as a compile error.
+type Error struct{ Output string }
+
+func (e *Error) Error() string { return e.Output }
+
+// run runs a go command that no version of the code bears on, and returns its standard output.
+func (t *Tool) run(ctx context.Context, args ...string) ([]byte, error) {
+	return t.output(ctx, proc.Command{Path: t.path, Args: args, Dir: t.dir, Env: t.ChildEnv()})
+}
+
+func (t *Tool) output(ctx context.Context, cmd proc.Command) ([]byte, error) {
+	var stdout bytes.Buffer
+	cmd.Stdout = &stdout
+	outcome, err := proc.Run(ctx, cmd)
+	if err != nil {
+		return nil, err
+	}
+	if !outcome.OK() {
+		return nil, t.complaint(outcome)
+	}
+	return stdout.Bytes(), nil
+}
+
+func (t *Tool) complaint(outcome proc.Outcome) error {
+	if text := strings.TrimSpace(outcome.Output); text != "" {
+		return &Error{t.unmask(text)}
+	}
+	return &Error{"go: " + outcome.Status}
+}
+
+// command returns a go subcommand that sees the version of the code in b.
+func (t *Tool) command(subcommand string, b Build, rest ...string) (proc.Command, error) {
+	site, err := t.siteOf(b)
+	if err != nil {
+		return proc.Command{}, err
+	}
+	// Profiles must name files by their paths, whatever GOFLAGS says.
+	args := []string{subcommand, "-trimpath=false"}
+	if t.goFlag("mod") == "mod" || t.outgrowsVendor(b.Tree) {
+		args = append(args, "-mod=readonly") // or go might edit go.mod
+	}
+	if t.flags.Tags != "" {
+		args = append(args, "-tags="+t.flags.Tags)
+	}
+	if site.overlay != "" {
+		args = append(args, "-overlay="+site.overlay)
+	}
+	return proc.Command{Path: t.path, Args: append(args, rest...), Dir: site.path(t.dir), Env: t.envAt(site)}, nil
+}
+
+// goFlag returns the value that GOFLAGS gives a flag.
+func (t *Tool) goFlag(name string) string {
+	value := ""
+	for _, field := range quotedFields.FindAllString(t.Env.GOFLAGS, -1) {
+		if v, ok := strings.CutPrefix(strings.TrimLeft(strings.Trim(field, `"'`), "-"), name+"="); ok {
+			value = v
+		}
+	}
+	return value
+}
+
+var quotedFields = regexp.MustCompile(`"[^"]*"|'[^']*'|\S+`)
