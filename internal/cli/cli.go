@@ -68,11 +68,16 @@ func Main(args []string) int {
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "hotline",
-		Short: "Find what makes Go code slow, and mend it",
-		Long: `Hotline runs your benchmarks, names the hot lines and their causes, writes a
-patch, and shows that the patch is faster and passes the checks.
+		Short: "Find what makes Go code slow, and fix it",
+		Long: `Hotline runs your benchmarks, finds the lines that cost the most, and says why
+they are slow. It can write a patch, check that the patched code behaves the
+same, and measure how much faster it is.
 
-Exit status: 0 done, or yes; 1 no; 2 could not run; 3 ran, but cannot tell.`,
+Exit status:
+  0  the command finished, or the answer is yes
+  1  the answer is no
+  2  the command could not run
+  3  the command ran, but cannot tell the answer`,
 		Example:           "  hotline diagnose ./...\n  hotline fix ./parser -w",
 		SilenceErrors:     true,
 		SilenceUsage:      true,

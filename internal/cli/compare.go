@@ -25,12 +25,14 @@ func newCompare() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare [PACKAGES | PACKAGE -- ARGS | OLD NEW]",
 		Short: "Compare the speed of two revisions, or of two files of results",
-		Long: `Compare measures the working tree against a revision, in short paired runs
-over several link layouts, and stops when it knows. Given two files of
-"go test -bench" output, it compares those instead.
+		Long: `Compare measures whether the working tree is faster or slower than a git
+revision. It alternates short runs of the two versions, and stops when the
+result is clear. You can also give it two files of "go test -bench" output.
 
-Exit status with --fail-over: 1 if a row is worse by more than that; 3 if noise
-leaves such a loss possible, or something could not be compared.`,
+Exit status with --fail-over:
+  0  nothing is worse by more than the limit
+  1  a measurement is worse by more than the limit
+  3  the timings are too noisy to tell, or something could not be compared`,
 		Example: "  hotline compare ./... --base main\n  hotline compare ./parser --base origin/main --fail-over 5%\n  hotline compare old.txt new.txt",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("fail-over") {
@@ -48,7 +50,7 @@ leaves such a loss possible, or something could not be compared.`,
 		},
 	}
 	addBaseFlag(cmd, &compare.Base)
-	cmd.Flags().Var((*percentValue)(&failOver), "fail-over", "exit with status 1 on a loss of more than this")
+	cmd.Flags().Var((*percentValue)(&failOver), "fail-over", "exit with status 1 if a measurement is worse by more than this")
 	cmd.Flags().Lookup("fail-over").DefValue = ""
 	work.add(cmd)
 	work.program.addConsent(cmd)

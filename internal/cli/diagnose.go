@@ -22,15 +22,17 @@ func newDiagnose() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "diagnose [PACKAGES | PACKAGE -- ARGS | URL... | FILE...]",
-		Short: "Rank the hot lines, with their causes and remedies",
-		Long: `Diagnose runs the packages' benchmarks under the CPU, allocation, block and
-mutex profilers, charges each sample to a line of yours, and says why the
-costliest lines cost so much. Without benchmarks, it runs the tests.
+		Short: "List the slowest lines, with their causes and how to fix them",
+		Long: `Diagnose profiles the packages' benchmarks for CPU, allocation and waiting. It
+lists the lines of your code that cost the most, says why they are slow, and
+suggests a fix. If there are no benchmarks, it profiles the tests.
 
-With -- it runs a main package as a program, once. With --url it starts one as
-a service, and profiles it under load. Given the URL of a running process, or
-profiles and traces that were made elsewhere, it finds their source. Several
-URLs, or a file of them, are merged; with --query, the URL is Pyroscope's.`,
+It can also profile:
+  a program           name its main package, then -- and its arguments
+  a service           name its main package, and pass --url to send it load
+  a running process   give its URL; for several, give more URLs or a file
+  saved profiles      name the profile or trace files
+  Pyroscope's data    give Pyroscope's URL, and pass --query`,
 		Example: "  hotline diagnose ./...\n  hotline diagnose encoding/csv --bench 'Read$' --time 10s\n  hotline diagnose ./cmd/tool --stdin input.txt -- -v\n  hotline diagnose ./cmd/server --url http://localhost:8080/ --rate 1000\n  hotline diagnose http://localhost:6060\n  hotline diagnose cpu.pprof heap.pprof trace.out\n  hotline diagnose instances.txt --time 30s\n  hotline diagnose pyroscope:4040 --query '{service_name=\"shop\"}' --from 6h",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options, err := work.options(cmd, args)

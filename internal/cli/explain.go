@@ -12,7 +12,7 @@ import (
 func newExplain() *cobra.Command {
 	return &cobra.Command{
 		Use:               "explain [CAUSE]",
-		Short:             "Say what a cause is, with an example and its traps",
+		Short:             "Explain a cause of slowness, with an example and its pitfalls",
 		Example:           "  hotline explain\n  hotline explain slice-growth",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.FixedCompletions(causeNames(), cobra.ShellCompDirectiveNoFileComp),

@@ -26,12 +26,13 @@ func newFix() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "fix [PACKAGES | PACKAGE -- ARGS]",
-		Short: "Write a patch for the hot lines, checked and measured",
-		Long: `Fix diagnoses the packages, then rewrites the hot lines one at a time. It keeps
-a change only if it passes the checks and wins in paired runs of the
-workload. Your files stay as they are unless you pass -w.
+		Short: "Write a patch for the slowest lines, then check and measure it",
+		Long: `Fix profiles the packages, then rewrites the slowest lines one at a time. It
+keeps a change only if the code passes the checks and is measurably faster or
+allocates less. It prints a patch, and changes your files only if you pass -w.
 
-A //hotline:ignore comment protects a statement or a function.`,
+To stop it from rewriting a statement or a function, add a //hotline:ignore
+comment.`,
 		Example: "  hotline fix ./parser\n  hotline fix ./... --short -o faster.patch\n  hotline fix --only rebuilt-per-call -w\n  hotline fix ./cmd/server --url http://localhost:8080/ --deps --settings",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if fix.WithTries < 1 || fix.WithFindings < 1 {
@@ -58,18 +59,18 @@ A //hotline:ignore comment protects a statement or a function.`,
 			return errors.Join(err, output.print(cmd, args, fixed, func(o report.Options) error { return report.Fix(os.Stdout, fixed, patchFile, o) }))
 		},
 	}
-	cmd.Flags().BoolVarP(&fix.Write, "write", "w", false, "apply the patch")
+	cmd.Flags().BoolVarP(&fix.Write, "write", "w", false, "apply the patch to your files")
 	cmd.Flags().StringVarP(&patchFile, "output", "o", "", "save the patch in `file`")
-	cmd.Flags().StringArrayVar(&work.Profiles, "profile", nil, "choose what to rewrite by this profile `file`, made elsewhere; may be repeated")
-	cmd.Flags().BoolVar(&fix.Deps, "deps", false, "try newer versions of the dependencies in which cost arises")
-	cmd.Flags().StringSliceVar(&fix.Settings, "settings", nil, "also measure GOGC, GOMEMLIMIT and PGO; --settings=gogc,pgo chooses")
+	cmd.Flags().StringArrayVar(&work.Profiles, "profile", nil, "use this existing profile `file` to choose what to rewrite; may be repeated")
+	cmd.Flags().BoolVar(&fix.Deps, "deps", false, "also try newer versions of the dependencies that are slow")
+	cmd.Flags().StringSliceVar(&fix.Settings, "settings", nil, "also measure the effect of GOGC, GOMEMLIMIT and PGO; to select some, write --settings=gogc,pgo")
 	cmd.Flags().Lookup("settings").NoOptDefVal = strings.Join(allSettings, ",")
 	work.program.addConsent(cmd)
 	fix.WithTimeout = 15 * time.Minute
-	cmd.Flags().StringVar(&fix.With, "with", "", "ask this shell `command` for edits where no rule has any")
-	cmd.Flags().IntVar(&fix.WithTries, "with-tries", 3, "how often to ask it about one finding")
-	cmd.Flags().IntVar(&fix.WithFindings, "with-findings", 5, "how many findings to ask it about")
-	cmd.Flags().Var((*durationValue)(&fix.WithTimeout), "with-timeout", "how long it may take each time")
+	cmd.Flags().StringVar(&fix.With, "with", "", "run this shell `command` to edit the code where hotline has no rewrite")
+	cmd.Flags().IntVar(&fix.WithTries, "with-tries", 3, "how many attempts the --with command gets for each finding")
+	cmd.Flags().IntVar(&fix.WithFindings, "with-findings", 5, "how many findings to give to the --with command")
+	cmd.Flags().Var((*durationValue)(&fix.WithTimeout), "with-timeout", "time limit for each run of the --with command")
 	work.add(cmd)
 	work.addProfiling(cmd)
 	addCauseFlags(cmd, &fix.Causes)

@@ -27,7 +27,7 @@ func (f *workloadFlags) add(cmd *cobra.Command) {
 	f.Benchmarks.Bench, _ = workload.ParsePattern(".")
 	f.Time = time.Minute
 	flags.Var((*patternValue)(&f.Benchmarks.Bench), "bench", "run the benchmarks that match, as go test does")
-	flags.Var((*patternValue)(&f.Benchmarks.Skip), "skip-bench", "leave out the benchmarks that match")
+	flags.Var((*patternValue)(&f.Benchmarks.Skip), "skip-bench", "skip the benchmarks that match")
 	flags.IntSliceVar(&f.Benchmarks.CPUs, "cpu", nil, "run each benchmark with these values of GOMAXPROCS")
 	flags.BoolVar(&f.Short, "short", false, "tell slow tests and benchmarks to shorten their run")
 	f.addProcess(cmd)
@@ -42,18 +42,18 @@ func (f *workloadFlags) addProcess(cmd *cobra.Command) {
 }
 
 func (f *workloadFlags) addSource(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.Source, "source", "", "for a URL or files, the `dir` of their module (default: found by itself)")
+	cmd.Flags().StringVar(&f.Source, "source", "", "the `dir` of the module that a URL or a profile belongs to (default: detected)")
 }
 
 func addOutFlag(cmd *cobra.Command, dir *string) {
-	cmd.Flags().StringVar(dir, "out", "", "keep the raw data in `dir` (default: the user's cache)")
+	cmd.Flags().StringVar(dir, "out", "", "save the profiles and other raw data in `dir` (default: in your cache directory)")
 	cobra.CheckErr(cmd.MarkFlagDirname("out"))
 }
 
 func (f *workloadFlags) addProfiling(cmd *cobra.Command) {
-	cmd.Flags().Var((*patternValue)(&f.Benchmarks.Run), "run", "use the tests and examples that match as the workload")
-	cmd.Flags().BoolVar(&f.Race, "race", false, "also look for data races, in a run of its own")
-	cmd.Flags().Var((*durationValue)(&f.Time), "time", "the budget for profiling; for a service, how long (then 5s by default)")
+	cmd.Flags().Var((*patternValue)(&f.Benchmarks.Run), "run", "profile the tests and examples that match")
+	cmd.Flags().BoolVar(&f.Race, "race", false, "also look for data races, in a separate run")
+	cmd.Flags().Var((*durationValue)(&f.Time), "time", "time limit for profiling; a service is profiled for 5s unless you set this")
 	f.fleet.addQuery(cmd)
 	cmd.Flags().Var((*durationValue)(&f.BenchTime), "benchtime", "profile each benchmark for this long (default: 0.5s to 2s)")
 }
@@ -120,29 +120,29 @@ func splitArgs(cmd *cobra.Command, args []string) (targets, programArgs []string
 
 func addCauseFlags(cmd *cobra.Command, causes *optimize.Causes) {
 	cmd.Flags().Var((*causesValue)(&causes.Only), "only", "consider only these causes, separated by commas")
-	cmd.Flags().Var((*causesValue)(&causes.Skip), "skip", "leave these causes alone")
+	cmd.Flags().Var((*causesValue)(&causes.Skip), "skip", "ignore these causes, separated by commas")
 }
 
 func addJudgeFlags(cmd *cobra.Command, options *optimize.JudgeOptions) {
 	options.TestTimeout = 10 * time.Minute
 	addMarginFlag(cmd, &options.Margin)
-	cmd.Flags().StringSliceVar(&options.Ignore, "ignore", nil, "let this `field` of the responses or the output differ; may be repeated")
-	cmd.Flags().Var((*patternValue)(&options.Tests), "tests", "check with the tests that match, as go test -run does")
-	cmd.Flags().Var((*durationValue)(&options.TestTimeout), "test-timeout", "give up on a package's tests after this long")
+	cmd.Flags().StringSliceVar(&options.Ignore, "ignore", nil, "allow this `field` of the responses or the output to differ; may be repeated")
+	cmd.Flags().Var((*patternValue)(&options.Tests), "tests", "check changes with only the tests that match, as go test -run does")
+	cmd.Flags().Var((*durationValue)(&options.TestTimeout), "test-timeout", "time limit for each package's tests")
 }
 
 func addBaseFlag(cmd *cobra.Command, base *string) {
-	cmd.Flags().StringVar(base, "base", "HEAD", "the git `revision` to hold the working tree against")
+	cmd.Flags().StringVar(base, "base", "HEAD", "the git `revision` to compare the working tree with")
 }
 
 func addBudgetFlag(cmd *cobra.Command, budget *time.Duration, initial time.Duration) {
 	*budget = initial
-	cmd.Flags().Var((*durationValue)(budget), "time", "the most to spend on measuring one benchmark")
+	cmd.Flags().Var((*durationValue)(budget), "time", "time limit for measuring each benchmark")
 }
 
 func addMarginFlag(cmd *cobra.Command, margin *float64) {
 	*margin = 0.02
-	cmd.Flags().Var((*percentValue)(margin), "margin", "a difference within this counts as none")
+	cmd.Flags().Var((*percentValue)(margin), "margin", "treat a difference smaller than this as no change")
 }
 
 func lookUpCause(name string) (*rules.Rule, error) {

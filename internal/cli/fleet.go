@@ -28,13 +28,13 @@ type fleetFlags struct {
 }
 
 func (f *fleetFlags) addQuery(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.query, "query", "", "the URL is Pyroscope's; ask it for these `labels`, such as '{service_name=\"shop\"}'")
-	cmd.Flags().StringVar(&f.from, "from", "1h", "from this `time`, or this long ago")
-	cmd.Flags().StringVar(&f.to, "to", "now", "up to this `time`, or this long ago")
+	cmd.Flags().StringVar(&f.query, "query", "", "read the profiles with these `labels` from the Pyroscope server at the URL, such as '{service_name=\"shop\"}'")
+	cmd.Flags().StringVar(&f.from, "from", "1h", "start of the --query range: a `time`, or how long ago")
+	cmd.Flags().StringVar(&f.to, "to", "now", "end of the --query range: a `time`, or how long ago")
 }
 
 func (f *fleetFlags) addScrape(cmd *cobra.Command) {
-	cmd.Flags().IntVar(&f.parallel, "parallel", 16, "how many of several URLs to profile at a time")
+	cmd.Flags().IntVar(&f.parallel, "parallel", 16, "how many URLs to profile at the same time")
 }
 
 // readURLList returns nothing for a target that is not a list of URLs, such as a profile.

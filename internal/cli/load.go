@@ -24,13 +24,18 @@ func newLoad() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "load [URL... | --targets FILE]",
-		Short: "Put HTTP load on a server, and account for every request",
-		Long: `Load sends requests as fast as -c connections get replies or, with --rate, on a
-fixed schedule. There, latency counts from when a request was due. Nothing is
-resent. It takes the common flags of ab and vegeta. Ctrl-C prints the report.
+		Short: "Send HTTP load to a server, and report latency and failures",
+		Long: `Load sends HTTP requests to a server, and reports latency and failures. By
+default, each connection sends a request as soon as it has the previous reply.
+With --rate, requests follow a fixed schedule, and latency is measured from the
+scheduled time. Failed requests are not retried. Ctrl-C stops the run and prints
+the report. The common flags of ab and vegeta work here too.
 
-Exit status: 1 if nothing succeeded or a threshold was missed; 3 if one was
-missed only because hotline itself fell behind, or a pod's result is missing.`,
+Exit status:
+  0  requests succeeded, and any thresholds were met
+  1  no request succeeded, or a threshold was missed
+  3  cannot tell: for example, hotline itself fell behind, the run was stopped
+     early, or a pod's result is missing`,
 		Example: `  hotline load http://localhost:8080/ -c 100 -t 30
   hotline load --targets targets.txt --rate 1000 --max-latency p99=50ms
   hotline load --ab -k -n 10000 -c 50 http://localhost:8080/

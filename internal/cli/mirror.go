@@ -25,12 +25,17 @@ func newMirror() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "mirror [PACKAGE [-- ARGS]]",
-		Short: "Send the same traffic to two builds; compare answers and cost",
-		Long: `Mirror is a reverse proxy whose clients get the old build's answers, while the
-new build gets a copy of each request. It can also record traffic, and replay a
-recording or a packet capture: to two URLs, or to two revisions that it builds.
+		Short: "Send the same requests to two builds, and compare the responses",
+		Long: `Mirror sends the same requests to an old and a new build of a service, and
+compares their responses and their cost. With --listen, it is a reverse proxy:
+clients get the old build's responses, and the new build gets a copy of each
+request. It can also record requests, and replay a recording or a packet
+capture. If you name a main package, it builds and starts both versions itself.
 
-Exit status: 0 no difference; 1 a difference; 3 too little could be compared.`,
+Exit status:
+  0  the responses are the same
+  1  the responses differ
+  3  too few requests could be compared to tell`,
 		Example: `  hotline mirror --listen :8080 --old localhost:8081 --new localhost:8082
   hotline mirror --listen :8080 --old localhost:8081 --record today.gor
   hotline mirror ./cmd/server --base main --replay today.gor`,
@@ -88,30 +93,30 @@ func (f *mirrorFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	f.Timeout, f.MaxBody = 10*time.Second, 1<<20
-	flags.StringVar(&f.Listen, "listen", "", "take clients' requests at this `address`")
-	flags.StringVar(&f.old, "old", "", "the `URL` of the build whose answers clients get")
-	flags.StringVar(&f.new, "new", "", "the `URL` of the build that gets copies")
+	flags.StringVar(&f.Listen, "listen", "", "accept requests from clients at this `address`")
+	flags.StringVar(&f.old, "old", "", "the `URL` of the old build, whose responses go to the clients")
+	flags.StringVar(&f.new, "new", "", "the `URL` of the new build, which gets a copy of each request")
 	flags.Var((*spanValue)(&f.Duration), "duration", "stop after this long (default: on Ctrl-C, or at the end of the file)")
-	flags.BoolVar(&f.Writes, "writes", false, "also send requests that may write, such as POST")
+	flags.BoolVar(&f.Writes, "writes", false, "also send requests that may change data, such as POST")
 	flags.StringVar(&f.Record, "record", "", "save the requests in this new .gor `file`")
-	flags.BoolVar(&f.KeepCredentials, "keep-credentials", false, "do not mask credentials in that file")
+	flags.BoolVar(&f.KeepCredentials, "keep-credentials", false, "do not mask secrets in the --record file")
 	flags.StringVar(&f.Replay, "replay", "", "send the requests in `file`: .gor, pcap, pcapng or vegeta's targets")
-	flags.StringVar(&f.requests.format, "format", "", "its `format`: gor, pcap, http or json (default: found by itself)")
-	flags.Float64Var(&f.Speed, "speed", 1, "scale the recorded pace; 0 is flat out")
-	flags.BoolVar(&f.InOrder, "in-order", false, "send one request at a time, flat out (the default for a package)")
-	flags.StringArrayVarP(&f.requests.headers, "header", "H", nil, "set this header `line` in what is replayed or copied; may be repeated")
-	flags.StringVarP(&f.requests.auth, "auth", "A", "", "the same for `user:password`")
-	flags.StringSliceVar(&f.Ignore, "ignore", nil, "let this `field` differ; may be repeated")
-	flags.DurationSliceVar(&f.Slow, "slow", []time.Duration{10 * time.Millisecond, 20 * time.Millisecond, 30 * time.Millisecond}, "count the requests that take longer than these")
-	flags.IntVarP(&f.Concurrency, "concurrency", "c", 32, "the most copied or replayed requests in flight")
-	flags.Var((*durationValue)(&f.Timeout), "timeout", "give up on one of those after this long")
-	flags.Var((*sizeValue)(&f.MaxBody), "max-body", "pass a larger body through, and do not compare it")
-	flags.StringVar(&f.oldPprof, "old-pprof", "", "the `URL` of the old build's /debug/pprof (default: its own port)")
-	flags.StringVar(&f.newPprof, "new-pprof", "", "the same `URL` for the new build")
-	flags.BoolVar(&f.NoProfiles, "no-profiles", false, "leave the builds' /debug/pprof alone")
+	flags.StringVar(&f.requests.format, "format", "", "the `format` of the --replay file: gor, pcap, http or json (default: detected)")
+	flags.Float64Var(&f.Speed, "speed", 1, "replay at this multiple of the recorded speed; 0 means as fast as possible")
+	flags.BoolVar(&f.InOrder, "in-order", false, "send one request at a time, without pauses (the default for a package)")
+	flags.StringArrayVarP(&f.requests.headers, "header", "H", nil, "set this header `line` in replayed or copied requests; may be repeated")
+	flags.StringVarP(&f.requests.auth, "auth", "A", "", "send `user:password` as basic authentication in replayed or copied requests")
+	flags.StringSliceVar(&f.Ignore, "ignore", nil, "allow this `field` of the responses to differ; may be repeated")
+	flags.DurationSliceVar(&f.Slow, "slow", []time.Duration{10 * time.Millisecond, 20 * time.Millisecond, 30 * time.Millisecond}, "count the requests that take longer than each of these times")
+	flags.IntVarP(&f.Concurrency, "concurrency", "c", 32, "maximum number of copied or replayed requests in flight")
+	flags.Var((*durationValue)(&f.Timeout), "timeout", "time limit for each copied or replayed request")
+	flags.Var((*sizeValue)(&f.MaxBody), "max-body", "size of the largest body to compare; larger ones are only passed through")
+	flags.StringVar(&f.oldPprof, "old-pprof", "", "the `URL` of the old build's /debug/pprof (default: on the port of --old)")
+	flags.StringVar(&f.newPprof, "new-pprof", "", "the `URL` of the new build's /debug/pprof (default: on the port of --new)")
+	flags.BoolVar(&f.NoProfiles, "no-profiles", false, "do not read profiles from the builds' /debug/pprof")
 	f.tls.add(cmd)
 	addBaseFlag(cmd, &f.base)
-	flags.StringVar(&f.url, "url", "", "for a package, the `URL` that it serves (default: the port that it opens)")
+	flags.StringVar(&f.url, "url", "", "the `URL` that the package serves (default: the port that it opens)")
 	flags.StringVar(&f.source.Build.Tags, "tags", "", "build tags, separated by commas")
 	flags.StringVar(&f.source.Build.LDFlags, "ldflags", "", "flags for the linker")
 	addOutFlag(cmd, &f.source.Out)

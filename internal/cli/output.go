@@ -28,18 +28,18 @@ type outputFlags struct {
 
 func (f *outputFlags) add(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.json, "json", false, "print the result as JSON")
-	cmd.Flags().StringVar(&f.html, "html", "", "also write it as one page, in `file`")
+	cmd.Flags().StringVar(&f.html, "html", "", "also write the result to `file` as an HTML page")
 	cobra.CheckErr(cmd.MarkFlagFilename("html", "html"))
 	cmd.PreRunE = f.check
 }
 
 func (f *outputFlags) addMarkdown(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.markdown, "markdown", "", "print it as a comment for a pull request; --markdown=`FILE` saves that")
+	cmd.Flags().StringVar(&f.markdown, "markdown", "", "print the result as a comment for a pull request; --markdown=`FILE` saves it instead")
 	cmd.Flags().Lookup("markdown").NoOptDefVal = "-"
 }
 
 func (f *outputFlags) addSARIF(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.sarif, "sarif", "", "print the findings as SARIF; --sarif=`FILE` saves that")
+	cmd.Flags().StringVar(&f.sarif, "sarif", "", "print the findings as SARIF; --sarif=`FILE` saves them instead")
 	cmd.Flags().Lookup("sarif").NoOptDefVal = "-"
 }
 

@@ -30,11 +30,11 @@ type podFlags struct {
 
 func (f *podFlags) add(cmd *cobra.Command) {
 	f.startIn = 2 * time.Minute
-	cmd.Flags().IntVar(&f.pods, "pods", 0, "print a Kubernetes Job that shares the load among this many pods")
-	cmd.Flags().StringVar(&f.image, "image", "", "the `image` of hotline that they run")
-	cmd.Flags().Var((*durationValue)(&f.startIn), "start-in", "how long from now they all start")
-	cmd.Flags().StringVar(&f.startAt, "start-at", "", "in a pod, the `time` to start at")
-	cmd.Flags().BoolVar(&f.merge, "merge", false, "add up the pods' logs, in the files named or on standard input")
+	cmd.Flags().IntVar(&f.pods, "pods", 0, "print a Kubernetes Job that divides the load among this many pods")
+	cmd.Flags().StringVar(&f.image, "image", "", "the container `image` of hotline for the pods to run")
+	cmd.Flags().Var((*durationValue)(&f.startIn), "start-in", "start all the pods this long from now")
+	cmd.Flags().StringVar(&f.startAt, "start-at", "", "the `time` to start sending; --pods sets this for each pod")
+	cmd.Flags().BoolVar(&f.merge, "merge", false, "combine the pods' logs, from files or standard input, into one report")
 }
 
 func (f *podFlags) isGiven(cmd *cobra.Command) bool {

@@ -39,10 +39,10 @@ const startedRate, remoteRate = 1000, 100
 
 func (f *programFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.stdin, "stdin", "", "feed this `file` to the program")
-	flags.StringArrayVar(&f.urls, "url", nil, "put the service under load at this `URL`; may be repeated")
-	flags.Var((*rateValue)(&f.rate), "rate", "requests a second; 0 is flat out (default 1000, or 100 for a URL target)")
-	flags.IntVarP(&f.connections, "concurrency", "c", 0, "the most connections (default 50; flat out, 8)")
+	flags.StringVar(&f.stdin, "stdin", "", "use this `file` as the program's standard input")
+	flags.StringArrayVar(&f.urls, "url", nil, "send load to the service at this `URL`; may be repeated")
+	flags.Var((*rateValue)(&f.rate), "rate", "requests per second; 0 means as fast as possible (default 1000, or 100 for a running process)")
+	flags.IntVarP(&f.connections, "concurrency", "c", 0, "maximum number of connections (default 50, or 8 with --rate 0)")
 	f.requests.add(cmd)
 	f.tls.add(cmd)
 }

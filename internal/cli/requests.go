@@ -33,13 +33,13 @@ type requestFlags struct {
 func (f *requestFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.targets, "targets", "", "read the requests from `file`; - is standard input")
-	flags.StringVar(&f.format, "format", "", "its `format`: http, json, gor or pcap (default: found by itself)")
-	flags.BoolVar(&f.writes, "writes", false, "of a recording, also send requests that may write")
-	flags.StringVarP(&f.method, "method", "m", "", "the `method` (default: POST with a body, else GET)")
+	flags.StringVar(&f.format, "format", "", "the `format` of the --targets file: http, json, gor or pcap (default: detected)")
+	flags.BoolVar(&f.writes, "writes", false, "also send recorded requests that may change data, such as POST")
+	flags.StringVarP(&f.method, "method", "m", "", "the HTTP `method` (default: POST if there is a body, otherwise GET)")
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, "add a header `line`; may be repeated")
 	flags.StringVarP(&f.auth, "auth", "A", "", "send `user:password` as basic authentication")
 	flags.StringVar(&f.body, "body", "", "send the body in `file`")
-	flags.StringVarP(&f.contentType, "content-type", "T", "", "the body's `type`")
+	flags.StringVarP(&f.contentType, "content-type", "T", "", "the content `type` of the body")
 }
 
 // addShortcuts adds the flags of ab, gb and vegeta that the others could spell.
@@ -47,9 +47,9 @@ func (f *requestFlags) addShortcuts(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.post, "post", "p", "", "POST the body in `file`")
 	flags.StringVarP(&f.put, "put", "u", "", "PUT the body in `file`")
-	flags.BoolVarP(&f.head, "head", "i", false, "use HEAD")
+	flags.BoolVarP(&f.head, "head", "i", false, "send HEAD requests")
 	flags.StringArrayVarP(&f.cookies, "cookie", "C", nil, "add a cookie, `name=value`; may be repeated")
-	flags.BoolVarP(&f.gzip, "gzip", "z", false, "accept gzip; bytes are counted as they come")
+	flags.BoolVarP(&f.gzip, "gzip", "z", false, "accept gzip responses; their compressed size is counted")
 	flags.BoolVar(&f.inChunks, "chunked", false, "send the body in chunks")
 }
 

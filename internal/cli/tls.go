@@ -22,10 +22,10 @@ type tlsFlags struct {
 
 func (f *tlsFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.BoolVar(&f.insecure, "insecure", false, "accept any certificate")
-	flags.StringSliceVar(&f.roots, "root-certs", nil, "trust only the authorities in these PEM `files`")
+	flags.BoolVar(&f.insecure, "insecure", false, "do not verify the server's certificate")
+	flags.StringSliceVar(&f.roots, "root-certs", nil, "trust only the certificate authorities in these PEM `files`")
 	flags.StringVar(&f.cert, "cert", "", "present the client certificate in this PEM `file`")
-	flags.StringVar(&f.key, "key", "", "its private key, if that is in another `file`")
+	flags.StringVar(&f.key, "key", "", "the `file` with the private key, if it is not in the --cert file")
 }
 
 func (f *tlsFlags) read(flag, path string) ([]byte, error) {

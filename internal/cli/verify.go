@@ -20,12 +20,17 @@ func newVerify() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "verify [PACKAGES | PACKAGE -- ARGS]",
-		Short: "Judge a change: does it behave the same, and is it faster?",
-		Long: `Verify judges a patch, or the working tree against a revision. It runs the
-baseline's tests, the race detector, and the old and new code on the same
-generated inputs. Then it measures the packages' benchmarks in paired runs.
+		Short: "Check that a change behaves the same and is faster",
+		Long: `Verify checks that a change behaves the same as the old code, and measures
+whether it is faster. The change is your uncommitted edits, everything since
+--base, or a patch. Verify runs the old version's tests and the race detector,
+and calls the old and the new code with the same generated inputs. Then it
+measures the packages' benchmarks on both versions.
 
-Exit status: 0 verified; 1 broken, differs, slower or no-gain; 3 unverified.`,
+Exit status:
+  0  verified: the change passed the checks and is an improvement
+  1  broken, differs, slower or no-gain
+  3  unverified: a part was not checked, or the timings are too noisy`,
 		Example: "  hotline verify ./...\n  hotline verify ./parser --base main\n  git diff main feature | hotline verify ./... --patch -\n  hotline verify ./cmd/server --targets targets.txt -- -port 8080",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options, err := work.options(cmd, args)
@@ -55,7 +60,7 @@ Exit status: 0 verified; 1 broken, differs, slower or no-gain; 3 unverified.`,
 			return exitNo
 		},
 	}
-	cmd.Flags().StringVar(&verify.Patch, "patch", "", "judge the unified diff in `file`; - is standard input")
+	cmd.Flags().StringVar(&verify.Patch, "patch", "", "verify the unified diff in `file`; - is standard input")
 	addBaseFlag(cmd, &verify.Base)
 	work.add(cmd)
 	work.program.addConsent(cmd)

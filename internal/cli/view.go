@@ -22,11 +22,18 @@ func newView() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "view [DIR] [web|top|list RE|disasm RE|trace|coverage|files]",
 		Short: "Open a run in pprof, the trace viewer or the coverage page",
-		Long: `View opens the last run, or the folder that --out made, with the binary and the
-source as they ran. web, the default, is pprof's page; top, list and disasm are
-its reports; trace is "go tool trace"; coverage shows which changed lines ran.
+		Long: `View opens the last run, or the run in DIR, in one of Go's own tools. It uses
+the binary and the source as they were during that run.
 
-Pages are served on loopback until Ctrl-C.`,
+  web         pprof's web page (the default)
+  top         pprof's list of the most expensive functions
+  list RE     the source of the matching functions, with each line's cost
+  disasm RE   the assembly of the matching functions
+  trace       the execution trace, in "go tool trace"
+  coverage    the changed lines that the checks ran
+  files       a list of the run's files
+
+Web pages are served at 127.0.0.1 until you press Ctrl-C.`,
 		Example: "  hotline view\n  hotline view top --profile allocs\n  hotline view list ServeHTTP\n  hotline view ./run trace",
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) (words []string, _ cobra.ShellCompDirective) {
 			for _, tool := range view.Tools {
@@ -55,12 +62,12 @@ Pages are served on loopback until Ctrl-C.`,
 			return errors.Join(err, writeErr)
 		},
 	}
-	cmd.Flags().StringVar(&o.Dir, "out", "", "the run's `dir`, as DIR is")
-	cmd.Flags().StringVar(&o.Profile, "profile", "", "the first profile or trace whose name matches `RE`")
-	cmd.Flags().StringVar(&o.Sample, "sample-index", "", "which of its values to show, by pprof's `name` for it")
-	cmd.Flags().StringVar(&o.Binary, "binary", "", "the `file` of the program, if hotline did not build it")
-	cmd.Flags().IntVar(&o.Port, "port", 0, "serve at this port (default: any that is free)")
-	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "only print the URL")
+	cmd.Flags().StringVar(&o.Dir, "out", "", "open the run in `dir`; the same as the DIR argument")
+	cmd.Flags().StringVar(&o.Profile, "profile", "", "open the first profile or trace whose name matches `RE`")
+	cmd.Flags().StringVar(&o.Sample, "sample-index", "", "the `name` of the sample type to show, such as alloc_space")
+	cmd.Flags().StringVar(&o.Binary, "binary", "", "the program's executable `file`, if hotline did not build it")
+	cmd.Flags().IntVar(&o.Port, "port", 0, "serve on this port (default: any free port)")
+	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "print the URL without opening a browser")
 	return cmd
 }
 

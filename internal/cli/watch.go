@@ -21,13 +21,17 @@ func newWatch() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "watch [PACKAGE [-- ARGS] | URL]",
-		Short: "Follow a process's CPU, memory and GC, and find its leaks",
-		Long: `Watch starts a program or a service, or reaches one that serves /debug/pprof,
-and shows its CPU, memory and goroutines as it runs. At the end, or on Ctrl-C,
-it sums up garbage collection, lists what holds the heap, and names any leak.
+		Short: "Monitor a process's CPU, memory and GC, and find leaks",
+		Long: `Watch shows the CPU, memory and goroutines of a process while it runs. It starts
+your program or service, or connects to one that serves /debug/pprof. At the
+end, or on Ctrl-C, it summarizes garbage collection, lists the lines that hold
+the most memory, and reports any leak.
 
-Exit status: 0 no leak; 1 a leak; 3 it cannot tell, as when the run was too short,
-the requests failed, or memory grows outside Go's heap.`,
+Exit status:
+  0  there is no leak
+  1  there is a leak
+  3  cannot tell: for example, the run was too short, the requests failed, or
+     memory grows outside Go's heap`,
 		Example: "  hotline watch ./cmd/server --url http://localhost:8080/ --duration 30s\n  hotline watch ./cmd/worker -- -queue jobs\n  hotline watch http://localhost:6060",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options, err := work.options(cmd, args)
@@ -50,7 +54,7 @@ the requests failed, or memory grows outside Go's heap.`,
 		},
 	}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().Var((*spanValue)(&watching.Duration), "duration", "watch for this long (default: until Ctrl-C on a terminal, else 15s)")
+	cmd.Flags().Var((*spanValue)(&watching.Duration), "duration", "how long to watch (default: until Ctrl-C on a terminal, otherwise 15s)")
 	work.addProcess(cmd)
 	work.addSource(cmd)
 	output.addTop(cmd, 3)
