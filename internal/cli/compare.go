@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hotline/hotline/internal/optimize"
-	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/result"
 )
 
@@ -43,7 +42,7 @@ Exit status with --fail-over:
 			if err != nil {
 				return err
 			}
-			if err := output.print(cmd, args, c, func(o report.Options) error { return report.Comparison(os.Stdout, c, o) }); err != nil || c.Gate == nil {
+			if err := output.print(cmd, args, c); err != nil || c.Gate == nil {
 				return err
 			}
 			return gateStatuses[c.Gate.Status]

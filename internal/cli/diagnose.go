@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hotline/hotline/internal/optimize"
-	"github.com/hotline/hotline/internal/report"
 )
 
 func newDiagnose() *cobra.Command {
@@ -58,7 +57,7 @@ It can also profile:
 			if options.Progress.Close(); diagnosis == nil {
 				return err
 			}
-			return errors.Join(err, output.print(cmd, args, diagnosis, func(o report.Options) error { return report.Diagnosis(os.Stdout, diagnosis, o) }))
+			return errors.Join(err, output.print(cmd, args, diagnosis))
 		},
 	}
 	work.add(cmd)

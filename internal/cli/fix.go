@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hotline/hotline/internal/optimize"
-	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/textfile"
 )
 
@@ -56,7 +54,7 @@ comment.`,
 			if patchFile != "" {
 				err = errors.Join(err, textfile.Write(patchFile, []byte(fixed.GitPatch)))
 			}
-			return errors.Join(err, output.print(cmd, args, fixed, func(o report.Options) error { return report.Fix(os.Stdout, fixed, patchFile, o) }))
+			return errors.Join(err, output.print(cmd, args, fixed))
 		},
 	}
 	cmd.Flags().BoolVarP(&fix.Write, "write", "w", false, "apply the patch to your files")

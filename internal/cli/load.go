@@ -46,7 +46,7 @@ Exit status:
 				if l == nil {
 					return err
 				}
-				err = errors.Join(err, output.print(cmd, args, l, func(o report.Options) error { o.Rerun = ""; return report.Load(os.Stdout, l, o) }))
+				err = errors.Join(err, output.print(cmd, args, l))
 				return cmp.Or(err, error(gateStatuses[l.Status()]))
 			}
 			options, err := interruptible(cmd.Context(), func() (load.Options, error) { return flags.options(cmd, args) })
@@ -56,21 +56,17 @@ Exit status:
 			if pods.isGiven(cmd) {
 				return pods.run(cmd, &flags, options)
 			}
-			out := os.Stdout
 			if flags.stream == "-" || flags.stream == "stdout" {
-				out, options.Stream, flags.stream = os.Stderr, os.Stdout, ""
+				output.to, options.Stream, flags.stream = os.Stderr, os.Stdout, ""
 			}
 			l, err := runLoad(cmd, &flags, options)
 			if l == nil {
 				return err
 			}
-			err = errors.Join(err, output.printTo(out, cmd, args, l, func(o report.Options) error {
-				if options.ABFigures {
-					return report.AB(out, l, options.Requests[0].URL, flags.varyingLength)
-				}
-				o.Rerun = loadAsWorkload(cmd, args)
-				return report.Load(out, l, o)
-			}))
+			if options.ABFigures {
+				output.ab = &report.ABOptions{Target: options.Requests[0].URL, VaryingLength: flags.varyingLength}
+			}
+			err = errors.Join(err, output.print(cmd, args, l))
 			return cmp.Or(err, error(gateStatuses[l.Status()]))
 		},
 	}
@@ -122,6 +118,7 @@ func runLoad(cmd *cobra.Command, flags *loadFlags, options load.Options) (_ *res
 // loadAsWorkload returns the flags that put a service under the same load, or "" if there are none.
 func loadAsWorkload(cmd *cobra.Command, args []string) string {
 	switch {
+	case cmd.Flags().Changed("merge"):
 	case len(args) == 1:
 		return strings.TrimSpace("--url=" + report.Quote(traffic.RedactText(args[0])) + " " + retype(cmd, nil, workloadFlagNames))
 	case len(args) == 0 && cmd.Flags().Changed("targets"):

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hotline/hotline/internal/command/mirror"
 	"github.com/hotline/hotline/internal/optimize"
-	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
 	"github.com/hotline/hotline/internal/workload"
@@ -49,7 +47,7 @@ Exit status:
 			if m == nil {
 				return err
 			}
-			err = errors.Join(err, output.print(cmd, args, m, func(o report.Options) error { return report.Mirror(os.Stdout, m, o) }))
+			err = errors.Join(err, output.print(cmd, args, m))
 			return cmp.Or(err, error(map[result.MirrorVerdict]exitStatus{result.MirrorDiffers: exitNo, result.MirrorCannotTell: exitCannotTell}[m.Verdict]))
 		},
 	}

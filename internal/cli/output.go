@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,6 +26,9 @@ type outputFlags struct {
 	// These are files. For the last two, "-" takes the place of the text.
 	html, markdown, sarif string
 	book                  *flame.Book
+
+	to *os.File          // takes the place of standard output
+	ab *report.ABOptions // set if the text of a load is to be ApacheBench's
 }
 
 func (f *outputFlags) add(cmd *cobra.Command) {
@@ -68,11 +73,8 @@ func (f *outputFlags) check(*cobra.Command, []string) error {
 }
 
 // print writes a result in each form that was asked for, and as text unless one of those takes standard output.
-func (f *outputFlags) print(cmd *cobra.Command, args []string, r result.Report, text func(report.Options) error) error {
-	return f.printTo(os.Stdout, cmd, args, r, text)
-}
-
-func (f *outputFlags) printTo(out *os.File, cmd *cobra.Command, args []string, r result.Report, text func(report.Options) error) (err error) {
+func (f *outputFlags) print(cmd *cobra.Command, args []string, r result.Report) (err error) {
+	out := cmp.Or(f.to, os.Stdout)
 	isPrinted := false
 	write := func(path string, render func(result.Report) ([]byte, error)) {
 		if path == "" {
@@ -95,10 +97,19 @@ func (f *outputFlags) printTo(out *os.File, cmd *cobra.Command, args []string, r
 	if isPrinted {
 		return err
 	}
+	if f.ab != nil {
+		return errors.Join(err, report.AB(out, r.(*result.Load), f.ab.Target, f.ab.VaryingLength))
+	}
 	options := textOptions(out)
 	options.Top, options.Rerun, options.TriedUpgrades = int(f.top), rerun(cmd, args), cmd.Flags().Changed("deps")
 	options.Patch, _ = cmd.Flags().GetString("patch") // which only verify has
-	return errors.Join(err, text(options))
+	options.SavedAs, _ = cmd.Flags().GetString("output")
+	if cmd.Name() == "load" {
+		options.Rerun = loadAsWorkload(cmd, args)
+	}
+	options.Dir, _ = os.Getwd()
+	options.Dir, _ = filepath.EvalSymlinks(options.Dir)
+	return errors.Join(err, report.Text(out, r, options))
 }
 
 func textOptions(out *os.File) report.Options {

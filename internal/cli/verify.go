@@ -2,13 +2,11 @@ package cli
 
 import (
 	"errors"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hotline/hotline/internal/optimize"
-	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/result"
 )
 
@@ -48,7 +46,7 @@ Exit status:
 			if err != nil {
 				return err
 			}
-			if err := output.print(cmd, args, v, func(o report.Options) error { return report.Verification(os.Stdout, v, o) }); err != nil {
+			if err := output.print(cmd, args, v); err != nil {
 				return err
 			}
 			switch v.Verdict {

@@ -49,7 +49,7 @@ Exit status:
 			if options.Progress.Close(); w == nil {
 				return err
 			}
-			err = errors.Join(err, output.print(cmd, args, w, func(o report.Options) error { return report.Watch(os.Stdout, w, o) }))
+			err = errors.Join(err, output.print(cmd, args, w))
 			return cmp.Or(err, error(map[result.LeakVerdict]exitStatus{result.Leaks: exitNo, result.CannotTell: exitCannotTell}[w.Verdict]))
 		},
 	}

@@ -12,6 +12,12 @@ import (
 	"github.com/hotline/hotline/internal/traffic"
 )
 
+// ABOptions are what ApacheBench prints that a result does not hold.
+type ABOptions struct {
+	Target        *url.URL
+	VaryingLength bool
+}
+
 // AB writes a load run as ApacheBench would, for the scripts that read its
 // labels. What ab has no place for follows at the end.
 func AB(w io.Writer, l *result.Load, target *url.URL, varyingLength bool) error {

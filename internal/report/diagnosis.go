@@ -20,7 +20,7 @@ func Diagnosis(w io.Writer, d *result.Diagnosis, options Options) error {
 	p.warnings(d.Header)
 	p.suggestion(d.Suggestion)
 	if fixable := slices.ContainsFunc(d.Findings, func(f result.Finding) bool { return f.Fixable }); fixable && len(d.Benchmarks) == 0 {
-		command := "hotline fix " + Quote(packagesUnder(d.Root))
+		command := "hotline fix " + Quote(p.packagesUnder(d.Root))
 		for _, file := range d.Profiles {
 			if !filepath.IsAbs(file.File) && strings.HasPrefix(file.File, "profiles/pyroscope-") {
 				file.File = filepath.Join(d.RawData, file.File)
@@ -46,8 +46,8 @@ func isDependencys(f result.Finding) bool {
 }
 
 // packagesUnder returns the pattern for all of a module, as seen from here.
-func packagesUnder(root string) string {
-	if isHere(root) {
+func (p *page) packagesUnder(root string) string {
+	if root == p.Dir {
 		return "./..."
 	}
 	return filepath.Join(root, "...")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -56,7 +55,7 @@ func Fix(w io.Writer, f *result.Fix, savedAs string, options Options) error {
 		p.gap()
 		p.line("The patch has been applied.")
 	default:
-		p.next("To apply it", applyCommand(f.GitPatchDir, cmp.Or(savedAs, filepath.Join(f.RawData, "fix.patch"))))
+		p.next("To apply it", p.applyCommand(f.GitPatchDir, cmp.Or(savedAs, filepath.Join(f.RawData, "fix.patch"))))
 	}
 	return p.flush(w)
 }
@@ -71,17 +70,13 @@ func ShareChecks(kept []result.Change) bool {
 	return len(kept) > 1 && !slices.ContainsFunc(kept, func(c result.Change) bool { return !reflect.DeepEqual(c.Checks, kept[0].Checks) })
 }
 
-func isHere(dir string) bool {
-	here, _ := os.Getwd()
-	real, err := filepath.EvalSymlinks(here)
-	return err == nil && real == dir
-}
-
-func applyCommand(dir, patch string) string {
-	if isHere(dir) {
+func (p *page) applyCommand(dir, patch string) string {
+	if dir == p.Dir {
 		return "git apply " + Quote(patch)
 	}
-	patch, _ = filepath.Abs(patch)
+	if !filepath.IsAbs(patch) {
+		patch = filepath.Join(p.Dir, patch)
+	}
 	return "git -C " + Quote(dir) + " apply " + Quote(patch)
 }
 

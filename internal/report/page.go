@@ -21,10 +21,33 @@ type Options struct {
 	Top      int // how many findings to show; 0 for all
 	// Rerun is the targets and flags, as a shell reads them, that select the
 	// same workload in the command that the report suggests next.
-	Rerun string
-	Patch string // the file that verify was given
+	Rerun   string
+	Patch   string // the file that verify was given
+	SavedAs string // the file that fix saved its patch in
+	Dir     string // the working directory, with links resolved
 	// TriedUpgrades means that --deps need not be suggested.
 	TriedUpgrades bool
+}
+
+// Text writes the result of any command.
+func Text(w io.Writer, r result.Report, o Options) error {
+	switch r := r.(type) {
+	case *result.Diagnosis:
+		return Diagnosis(w, r, o)
+	case *result.Fix:
+		return Fix(w, r, o.SavedAs, o)
+	case *result.Verification:
+		return Verification(w, r, o)
+	case *result.Comparison:
+		return Comparison(w, r, o)
+	case *result.Load:
+		return Load(w, r, o)
+	case *result.Watch:
+		return Watch(w, r, o)
+	case *result.Mirror:
+		return Mirror(w, r, o)
+	}
+	return fmt.Errorf("%T has no layout", r)
 }
 
 const width = 80
