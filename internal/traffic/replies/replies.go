@@ -3,11 +3,7 @@
 package replies
 
 import (
-	"bytes"
 	"cmp"
-	"compress/flate"
-	"compress/gzip"
-	"compress/zlib"
 	"crypto/sha256"
 	"fmt"
 	"hash"
@@ -17,8 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/zstd"
+	"github.com/hotline/hotline/internal/traffic"
 )
 
 // MaxBody is how much of a body or an output is compared part by part. A longer one is compared whole, by its hash.
@@ -97,31 +92,13 @@ func Failed(why string) Reply { return Reply{Values: map[string]string{"status":
 
 // unpack returns a body as it is if it cannot be unpacked.
 func unpack(body []byte, encoding string) []byte {
-	var reader io.Reader
-	var err error
-	switch strings.ToLower(encoding) {
-	case "gzip", "x-gzip":
-		reader, err = gzip.NewReader(bytes.NewReader(body))
-	case "deflate": // which servers send with and without zlib's wrapping
-		if reader, err = zlib.NewReader(bytes.NewReader(body)); err != nil {
-			reader, err = flate.NewReader(bytes.NewReader(body)), nil
-		}
-	case "br":
-		reader = brotli.NewReader(bytes.NewReader(body))
-	case "zstd":
-		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(bytes.NewReader(body), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(MaxBody)); err == nil {
-			defer decoder.Close()
-		}
-		reader = decoder
-	default:
+	reader, err := traffic.NewUnpacker(encoding, body)
+	if err != nil {
 		return body
 	}
+	defer reader.Close()
 	var text Text
-	if err == nil {
-		_, err = io.Copy(&text, io.LimitReader(reader, 16*MaxBody))
-	}
-	if err != nil {
+	if _, err := io.Copy(&text, io.LimitReader(reader, 16*MaxBody)); err != nil {
 		return body
 	}
 	return text.Bytes()
