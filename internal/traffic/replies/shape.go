@@ -14,12 +14,18 @@ const (
 	shapeAbsent shape = "absent"
 	shapeNull   shape = "null"
 	shapeEmpty  shape = "empty"
+	shapeUnset  shape = "a zero time or id"
 	shapeText   shape = "text"
 	shapeJSON   shape = "JSON"
 	shapeObject shape = "an object"
 )
 
-func (s shape) isNothing() bool { return s == shapeAbsent || s == shapeNull || s == shapeEmpty }
+func (s shape) isNothing() bool {
+	return s == shapeAbsent || s == shapeNull || s == shapeEmpty || s == shapeUnset
+}
+
+// unsetValues are what a time and a UUID are written as if nothing has set them.
+var unsetValues = []string{`"0001-01-01T00:00:00Z"`, `"00000000-0000-0000-0000-000000000000"`}
 
 // An Aspect is one way in which a field differs: in its value, or between two shapes.
 // Each is masked apart, so that an id that varies must still be there.
@@ -61,6 +67,8 @@ func shapeOfJSON(value json.RawMessage) shape {
 	case '"':
 		if len(value) == len(`""`) {
 			return shapeEmpty
+		} else if slices.Contains(unsetValues, string(value)) {
+			return shapeUnset
 		}
 		return "a string"
 	}

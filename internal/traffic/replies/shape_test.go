@@ -11,6 +11,8 @@ func TestAMaskCoversValuesAndNotShapes(t *testing.T) {
 		{"gone", `{"id": "a"}`, `{"id": "b"}`, `{}`, "body.id"},
 		{"null", `{"id": "a"}`, `{"id": "b"}`, `{"id": null}`, "body.id"},
 		{"empty", `{"id": "a"}`, `{"id": "b"}`, `{"id": ""}`, "body.id"},
+		{"a time that is not set", `{"at": "2026-03-14T15:04:05Z"}`, `{"at": "2026-03-14T15:04:06Z"}`, `{"at": "0001-01-01T00:00:00Z"}`, "body.at"},
+		{"an id that is not set", `{"id": "a"}`, `{"id": "b"}`, `{"id": "00000000-0000-0000-0000-000000000000"}`, "body.id"},
 		{"another type", `{"id": 1}`, `{"id": -2}`, `{"id": "3"}`, "body.id"},
 		{"it comes and goes", `{"id": 1}`, `{}`, `{}`, ""},
 		{"gone, where it may be null", `{"id": 1}`, `{"id": null}`, `{}`, "body.id"},
