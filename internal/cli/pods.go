@@ -26,6 +26,7 @@ type podFlags struct {
 	image, startAt string
 	startIn        time.Duration
 	merge          bool
+	isPartial      bool // the pod's targets are too little of the recording that they came from
 }
 
 func (f *podFlags) add(cmd *cobra.Command) {
@@ -35,6 +36,8 @@ func (f *podFlags) add(cmd *cobra.Command) {
 	cmd.Flags().Var((*durationValue)(&f.startIn), "start-in", "start all the pods this long from now")
 	cmd.Flags().StringVar(&f.startAt, "start-at", "", "the `time` to start sending; --pods sets this for each pod")
 	cmd.Flags().BoolVar(&f.merge, "merge", false, "combine the pods' logs, from files or standard input, into one report")
+	cmd.Flags().BoolVar(&f.isPartial, "partial-targets", false, "")
+	cmd.Flags().Lookup("partial-targets").Hidden = true // only a manifest has it
 }
 
 func (f *podFlags) isGiven(cmd *cobra.Command) bool {
@@ -61,6 +64,9 @@ func (f *podFlags) run(cmd *cobra.Command, flags *loadFlags, o load.Options) err
 	var err error
 	if plan.Start, err = time.Parse(time.RFC3339, f.startAt); err != nil {
 		return errors.New("--start-at takes a time such as 2026-03-14T15:04:05Z")
+	}
+	if f.isPartial {
+		o.Thresholds.Shortfall = shortfallOf("the recording")
 	}
 	meter := newMeter()
 	defer meter.Close()

@@ -138,9 +138,13 @@ func (f *requestFlags) readTargets(server *url.URL, header traffic.Header) ([]tr
 		f.notes = append(f.notes, traffic.PartNote(all))
 	}
 	if !isAll || file.IsMuchLost || 2*int64(len(requests)) < int64(all)+file.Damaged+file.Upgrades {
-		f.shortfall = fmt.Sprintf("Much of %s was not sent, so it says little that the rest did well. Pass --writes if it was held back; else use a smaller or a whole recording.", file.Name)
+		f.shortfall = shortfallOf(file.Name)
 	}
 	return requests, nil
+}
+
+func shortfallOf(recording string) string {
+	return fmt.Sprintf("Much of %s was not sent, so it says little that the rest did well. Pass --writes if it was held back; else use a smaller or a whole recording.", recording)
 }
 
 // parseURLArgument lets the scheme be left out, as ab does, and the host too: ":8080/".

@@ -21,12 +21,14 @@ type Part struct {
 	ByTarget map[string]*stats.Series `json:"by_target"`
 	Timeline []stats.Stretch          `json:"timeline"`
 	Overdue  int64                    `json:"overdue"`
+	// Shortfall is that of the generator's Thresholds.
+	Shortfall string `json:"shortfall,omitempty"`
 }
 
 // Part returns the part for what Run has returned.
 func (g *Generator) Part(out *result.Load) Part {
 	l := g.ledger
-	p := Part{out, g.start.Round(0), &l.all.Series, &l.service, map[string]*stats.Series{}, map[string]*stats.Series{}, l.timeline.Stretches(), l.overdue}
+	p := Part{out, g.start.Round(0), &l.all.Series, &l.service, map[string]*stats.Series{}, map[string]*stats.Series{}, l.timeline.Stretches(), l.overdue, g.Thresholds.Shortfall}
 	for status, group := range l.byStatus {
 		if group != nil {
 			p.ByStatus[strconv.Itoa(status)] = &group.Series
@@ -54,6 +56,7 @@ type Sum struct {
 	out                result.Load
 	start              time.Time
 	statuses, ofTarget map[string]*group
+	shortfall          string
 }
 
 // Add adds counts and histograms, and never percentiles. planned is when all parts were to start.
@@ -75,6 +78,7 @@ func (s *Sum) Add(p Part, planned time.Time) {
 	out.Plan.Connections += in.Plan.Connections
 	out.Generator.Threads, out.Generator.Busy = out.Generator.Threads+in.Generator.Threads, max(out.Generator.Busy, in.Generator.Busy)
 	out.Generator.Limits = slices.Compact(slices.Sorted(slices.Values(append(out.Generator.Limits, in.Generator.Limits...))))
+	s.shortfall = cmp.Or(s.shortfall, p.Shortfall)
 	out.Interrupted = out.Interrupted || in.Interrupted
 	for status, n := range in.StatusCodes {
 		out.StatusCodes[status] += n
@@ -125,6 +129,7 @@ func (s *Sum) Result(t Thresholds) *result.Load {
 	for _, name := range slices.Sorted(maps.Keys(s.ofTarget)) {
 		out.ByTarget = append(out.ByTarget, s.ofTarget[name].row(name))
 	}
+	t.Shortfall = cmp.Or(t.Shortfall, s.shortfall)
 	t.judge(&s.ledger, successesOf(maps.Values(s.statuses)), &out)
 	return &out
 }

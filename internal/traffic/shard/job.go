@@ -88,6 +88,7 @@ func loadArgs(o load.Options) []string {
 		{o.Count > 0, fmt.Sprint("--requests=", o.Count)}, {o.Rate.IsFixed(), fmt.Sprint("--rate=", o.Rate)},
 		{o.NoKeepAlive, "--keepalive=false"}, {o.HTTP2, "--http2"}, {o.H2C, "--h2c"}, {o.Redirects > 0, fmt.Sprint("--redirects=", o.Redirects)},
 		{o.TLS != nil && o.TLS.InsecureSkipVerify, "--insecure"}, {o.Portable, "--portable"}, {o.Threads > 0, fmt.Sprint("--threads=", o.Threads)},
+		{o.Thresholds.Shortfall != "", "--partial-targets"},
 	} {
 		if optional.isWanted {
 			args = append(args, optional.arg)

@@ -117,6 +117,23 @@ func TestALesserLoadMeetsNoThreshold(t *testing.T) {
 	}
 }
 
+func TestTooLittleOfARecordingMeetsNoThreshold(t *testing.T) {
+	const shortfall = "Much of it was not sent."
+	if args := loadArgs(load.Options{Thresholds: load.Thresholds{Shortfall: shortfall}}); !slices.Contains(args, "--partial-targets") {
+		t.Errorf("the pods are not told: %v", args)
+	}
+	all := new(stats.Series)
+	all.Add(time.Millisecond, 10)
+	part := load.Part{Load: &result.Load{Requests: 10, Succeeded: 10}, Start: plan.Start, All: all, Service: all, Shortfall: shortfall}
+	var log strings.Builder
+	if err := write(&log, record{Plan{1, plan.Start}, "", 0, part}); err != nil {
+		t.Fatal(err)
+	}
+	if l, err := merge(t, log.String()); err != nil || l.Status() != result.GateUnsure || !slices.Contains(l.Warnings, shortfall) {
+		t.Errorf("got %+v, %v", l, err)
+	}
+}
+
 func TestDamageNeverChangesAFigure(t *testing.T) {
 	whole := []byte(logOf(t, plan, 0, 99_500, time.Millisecond))
 	property.Check(t, func(t *rapid.T) {
