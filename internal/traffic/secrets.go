@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"bytes"
 	"encoding/base64"
 	"maps"
 	"net/url"
@@ -61,6 +62,11 @@ func IsSecret(name, value string) bool { return ordinary.IsCredential(name, valu
 
 // Masked returns r with Mask in place of all that is not known to be ordinary, in its URL, its header and its body.
 func Masked(r Request) Request { return forReplay.request(r) }
+
+// HasMask reports whether r's URL or body shows that a value was masked.
+func HasMask(r Request) bool {
+	return strings.Contains(r.URL.Path, Mask) || strings.Contains(r.URL.RawQuery, Mask) || bytes.Contains(r.Body, []byte(Mask))
+}
 
 // MaskedNoting is Masked, and tells note the name of each value that it masks, unless that is a credential's.
 func MaskedNoting(r Request, note func(name string)) Request {

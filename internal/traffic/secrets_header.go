@@ -29,13 +29,30 @@ func (m masker) header(h Header) Header {
 func (m masker) field(f Field) string {
 	switch {
 	case standardField.MatchString(f.Name):
-		return f.Value
+		return m.longParameters(f.Value)
 	case strings.EqualFold(f.Name, "Content-Type") || strings.EqualFold(f.Name, "Content-Disposition"):
 		return m.mediaType(f)
 	case strings.EqualFold(f.Name, "SOAPAction"): // a URI in quotes, which names the operation
 		return quotedText.ReplaceAllStringFunc(f.Value, func(uri string) string { return m.value("action", uri) })
 	}
 	return m.value(f.Name, f.Value)
+}
+
+var longParameter = regexp.MustCompile(`[\w.-]+="?[\w+-]{12,}`)
+
+// longParameters masks what looks like a key among the parameters of a standard header.
+func (m masker) longParameters(text string) string {
+	if !strings.Contains(text, "=") {
+		return text
+	}
+	return longParameter.ReplaceAllStringFunc(text, func(parameter string) string {
+		name, value, _ := strings.Cut(parameter, "=")
+		value = strings.TrimPrefix(value, `"`)
+		if isRange := name == "bytes"; isRange || !ordinary.IsCredential(name, value) && m.use.Value("option", value) {
+			return parameter
+		}
+		return strings.TrimSuffix(parameter, value) + m.hide(name, value)
+	})
 }
 
 var quotedText = regexp.MustCompile(`[^"]+`)

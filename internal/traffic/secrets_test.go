@@ -240,3 +240,22 @@ func TestTextIsMaskedAndStillReads(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAKeyInAStandardHeaderIsMasked(t *testing.T) {
+	if got := RedactField(Field{"Accept", "text/html;q=0.9;zork=Xk39fLq0Zr7TbW2m"}); got != "text/html;q=0.9;zork=REDACTED" {
+		t.Error(got)
+	}
+	for _, f := range []Field{{"Prefer", "return=representation"}, {"Range", "bytes=1048576-2097151"}, {"Forwarded", "for=10.0.0.7;host=shop-frontend.example"}} {
+		if got := RedactField(f); got != f.Value {
+			t.Error(got)
+		}
+	}
+}
+
+func TestAMaskedRequestIsKnown(t *testing.T) {
+	for query, want := range map[string]bool{"wood=walnut": false, "zork=swordfish": true} {
+		if r := (Request{URL: &url.URL{Path: "/", RawQuery: query}}); HasMask(Masked(r)) != want {
+			t.Error(query)
+		}
+	}
+}

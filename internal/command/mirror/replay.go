@@ -52,12 +52,19 @@ func (m *mirror) replay(ctx context.Context) (began bool, err error) {
 // Sendable completes a file's requests, and counts those that must be held back. It also counts all in read.
 func (j *Judge) Sendable(o Options, requests iter.Seq[traffic.Request], read *int64) iter.Seq[traffic.Request] {
 	return func(yield func(traffic.Request) bool) {
+		isWarned := false
 		for request := range requests {
 			*read++
 			one := []traffic.Request{request.With(o.Header)}
 			if (traffic.Defaults{}).Apply(one); one[0].MayWrite() && !o.Writes {
 				j.Count(func(r *result.Mirror) { r.HeldBack++ })
-			} else if !yield(one[0]) {
+				continue
+			}
+			if !isWarned && traffic.HasMask(request) {
+				isWarned = true
+				j.Warn("Some requests have " + traffic.Mask + " in their URL or body, and were compared like that. If the service needs the real values, record with --keep-credentials.")
+			}
+			if !yield(one[0]) {
 				return
 			}
 		}

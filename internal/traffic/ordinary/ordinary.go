@@ -52,7 +52,7 @@ func (u Use) Value(name, value string) bool {
 	case kind == opaque:
 		return u == Replay || u.isSmall(value)
 	case kind == doubtful:
-		return !strings.ContainsAny(value, "0123456789") && u.isSmall(value) || u == Replay && len(value) <= 3
+		return !strings.ContainsAny(value, "0123456789") && u.isSmall(value) && !everydayWords.has(strings.ToLower(value)) || u == Replay && len(value) <= 3
 	case u.isSmall(value) || measure.MatchString(value) || isAddress(value):
 		return true
 	case kind == id:
@@ -91,7 +91,7 @@ func (u Use) isSmall(value string) bool {
 	uncommon := 0
 	for _, part := range parts(value) {
 		for _, word := range pieces(part) {
-			if word = strings.ToLower(word); isCommon(word) {
+			if word = strings.ToLower(word); isCommon(word) || u == Replay && everydayWords.has(word) {
 				continue
 			} else if uncommon++; u == Report || uncommon > 2 || len(part) > longestWord || !isWord(word) {
 				return false

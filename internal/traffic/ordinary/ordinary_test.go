@@ -14,11 +14,11 @@ func TestTheMoreIsKnownOfANameTheMoreIsKept(t *testing.T) {
 	}{
 		{true, true, []string{
 			"item=7", "q=oak", "zork=7", "zork=true", "zork=in_progress", "zork=2026-03-14", "zork=300x250", "zork=1.5", "zork=10.0.0.7", "password=",
-			"q=walnut table", "sortBy=createdAt", "city=Zürich", "name=山田太郎", "sku=SKU12345", "user_id=" + uuid, "ts=1712345678901", "postal_code=10115", "key=dark",
+			"q=walnut table", "sortBy=createdAt", "city=Zürich", "name=山田太郎", "sku=SKU12345", "user_id=" + uuid, "ts=1712345678901", "postal_code=10115", "key=dark", "wood=walnut",
 		}},
-		{false, true, []string{"zork=pine", "zork=4821", "zork=250000", "zork=10,200,3000", "cursor=Zq7Rk2Vx9Tb4"}},
+		{false, true, []string{"zork=pine", "zork=walnut", "zork=living-room", "zork=4821", "zork=250000", "zork=10,200,3000", "cursor=Zq7Rk2Vx9Tb4"}},
 		{false, false, []string{
-			"password=oak", "pin=7", "code=4821", "key=sesame", "zork=hunter2", "zork=swordfish", "zork=482913", "zork=correct horse battery", "zork=" + uuid, "session_id=" + uuid,
+			"password=oak", "pin=7", "code=4821", "key=sesame", "key=walnut", "zork=sunshine", "zork=hunter2", "zork=swordfish", "zork=482913", "zork=correct horse battery", "zork=" + uuid, "session_id=" + uuid,
 			"q=Zq7Rk2Vx9Tb4", "id=A1B2-C3D4-E5F6", "id=deadbeefcafe", "note=my password is oak", "note=Bearer sesame", "q=4111111111111111", "zork=#!%&*?",
 		}},
 	} {

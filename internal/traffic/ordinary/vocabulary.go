@@ -39,6 +39,11 @@ var dataNames = newVocabulary(`
 	stage start state status step store street style subject summary surname tab table tag target task team template tenant term text
 	theme thread time timeout timestamp timezone title to topic total town track ts type tz ua unit until updated uri url user username
 	variant vendor version video view warehouse week weight width window worker year zip zone
+	activity airline airport allergen amenity aspect audience availability breed building capacity coating continent county cuisine
+	depart departure diet difficulty discipline dish district division drink fabric facet finish fit flavour food fruit fuel grade
+	industry instrument league meal metal neighborhood neighbourhood occasion orientation planet plant profession
+	province quarter remark resolution season series severity shade shelf shipping species sport station strategy texture tier timber
+	topping transmission vehicle venue weather wood
 `)
 
 // commonWords are plain wherever they stand, though they say nothing as names.
@@ -55,4 +60,25 @@ var commonWords = newVocabulary(`
 	purple random read recent red refresh rejected relevance remove request reset revoke right running secondary set shipped short silver
 	simple slow small staging standard stop success tablet test update validate verbose verify visible warning weekly white windows world
 	write yearly yellow
+`)
+
+// everydayWords are kept under an unknown name, in a request that is to be sent again. Shorter words need no list.
+// A word that is often chosen as a password, such as "dragon", "summer" or "secret", must not be among them.
+var everydayWords = newVocabulary(`
+	acacia acrylic aluminium aluminum bamboo bronze canvas cardboard cashmere ceramic chestnut concrete copper cotton granite hardwood
+	hickory laminate leather mahogany marble nickel plastic plywood polyester porcelain rattan rosewood rubber spruce stainless titanium
+	velvet veneer walnut wicker wooden
+	burgundy charcoal crimson indigo lavender magenta maroon natural neutral turquoise violet
+	antique brushed casual classic curved folding formal glossy horizontal industrial modern narrow oiled painted polished portable
+	rectangular regular rustic smooth square striped traditional vertical vintage waterproof wireless
+	accessory appliance armchair bathroom bedroom bicycle blanket bookcase bookshelf bottle cabinet camera carpet clothing curtain cushion
+	dining drawer dresser electronics furniture garden grocery hardware headphone indoor jacket keyboard kitchen laptop lighting living
+	mattress mirror monitor office outdoor pillow printer sandal shelves sneaker software speaker storage sweater trouser wardrobe
+	almond apricot avocado breakfast caramel carrot dessert dinner espresso organic pineapple potato raspberry strawberry tomato vanilla vegetarian
+	monday tuesday wednesday thursday friday saturday sunday weekday weekend morning afternoon evening tomorrow yesterday hourly quarterly
+	central eastern northern southern western domestic international regional english french german italian japanese spanish
+	accepted advanced beginner business cheapest critical declined delivered delivery economy expired featured finance highest history
+	incoming intermediate invalid lowest marketing nearest offline online optional outgoing overdue overnight partial personal pickup
+	preview processing queued refunded required resolved retail returned scheduled science shared started stopped submitted support
+	suspended technology travel trending unpaid unread upcoming urgent verified waiting wholesale
 `)
