@@ -41,6 +41,7 @@ Exit status:
 			if !cmd.Flags().Changed("duration") && !isTerminal(os.Stderr) {
 				watching.Duration = 15 * time.Second // no one is there to stop it
 			}
+			watching.HasDefaultRate = !cmd.Flags().Changed("rate")
 			options.Progress, options.Book = newMeter(), output.book
 			watching.Show = func(target string, samples []result.Vitals) {
 				options.Progress.Panel(append(report.Vitals(target, samples), "Ctrl-C ends it, and gives the verdict."), report.VitalsLine(samples[len(samples)-1]))

@@ -26,15 +26,18 @@ import (
 type WatchOptions struct {
 	Duration time.Duration // 0 for until the program exits, or the context ends
 	Show     func(target string, samples []result.Vitals)
+	// HasDefaultRate means that the user asked for no rate.
+	HasDefaultRate bool
 }
 
 // A watcher is a session of "hotline watch".
 type watcher struct {
 	*session
 	WatchOptions
-	record    watch.Record
-	result    result.Watch
-	hasFailed bool // the program has exited with an error
+	record        watch.Record
+	result        result.Watch
+	hasFailed     bool // the program has exited with an error
+	wasTurnedAway bool
 }
 
 // Watch follows a program, a service or a remote process, and says whether it leaks. The end of ctx
@@ -66,6 +69,9 @@ func (w *watcher) follow(ctx context.Context, p live.Process, under *load.Option
 	w.result.Load, err = workload.UnderLoad(ctx, under, cmp.Or(w.Duration, usualRamp), func() error {
 		return w.record.Follow(ctx, p, w.Duration, func(r *watch.Record) { w.Show(w.result.Target, r.Samples) })
 	})
+	if err == nil && w.result.Load != nil {
+		w.wasTurnedAway = load.WasTurnedAway(context.WithoutCancel(ctx), *under, w.result.Load)
+	}
 	return err
 }
 
@@ -156,7 +162,7 @@ func (w *watcher) conclude(ctx context.Context) error {
 			w.warn("The source could not be saved in the run folder.")
 		}
 	}
-	j := w.record.Judge(code, creators, watch.Run{Load: r.Load, Failed: w.hasFailed || w.crash != nil})
+	j := w.record.Judge(code, creators, watch.Run{Load: r.Load, Failed: w.hasFailed || w.crash != nil, HasDefaultRate: w.HasDefaultRate, WasTurnedAway: w.wasTurnedAway})
 	r.Verdict, r.Reason, r.Doubt, r.Memory = j.Verdict, j.Reason, j.Doubt, w.record.Memory()
 	for _, leak := range j.Leaks {
 		r.Leaks = append(r.Leaks, w.describeLeak(leak))

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"sync"
 	"syscall"
@@ -32,16 +31,12 @@ type Answer struct {
 	Took            time.Duration
 }
 
-var signIn = regexp.MustCompile(`(?i)log[-_]?[io]n|sign[-_]?in|\bsso\b|auth`)
-
 // refuses includes sending a request to sign in, or to the same place over TLS.
 func (a Answer) refuses(request traffic.Request) bool {
 	if a.Status < 300 || a.Status >= 400 {
 		return a.Status >= 400
 	}
-	location := a.Header.Get("Location")
-	to, err := url.Parse(location)
-	return signIn.MatchString(location) || err == nil && to.Scheme == "https" && to.Hostname() == request.URL.Hostname() && to.Path == request.URL.Path
+	return traffic.TurnsAway(a.Header.Get("Location"), request)
 }
 
 // Size is about the memory that a takes.

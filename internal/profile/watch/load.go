@@ -10,7 +10,8 @@ import (
 
 // doubtOfLoad returns nil if a load kept the service at its work until the end. A request
 // that is refused does not reach the code that may leak, so memory then stays level by itself.
-func doubtOfLoad(l *result.Load, watched time.Duration) *doubt {
+func doubtOfLoad(run Run, watched time.Duration) *doubt {
+	l := run.Load
 	if l == nil {
 		return nil
 	}
@@ -19,17 +20,20 @@ func doubtOfLoad(l *result.Load, watched time.Duration) *doubt {
 		why = " (" + l.Errors[0] + ")"
 	}
 	const remedy = "; send requests that succeed throughout, and watch again"
+	const enoughWork = 100 // requests
 	text := ""
 	switch refused, since := refusedTarget(l), failingSince(l, watched); {
 	case l.Succeeded == 0 || 2*l.Succeeded < l.Requests:
 		text = fmt.Sprintf("only %s of %s requests succeeded%s", result.Grouped(l.Succeeded), result.Grouped(l.Requests), why) + remedy
+	case run.WasTurnedAway:
+		text = "most requests were redirected to sign in, or to TLS; give credentials with -H, or the https URL, and watch again"
 	case l.Stalled > 0:
 		text = fmt.Sprintf("the service answered no request in the last %v; find out why, and watch again", l.Stalled.Round(100*time.Millisecond))
 	case since > 0:
 		text = fmt.Sprintf("from about %v on, there were times when few requests succeeded%s", since.Round(time.Second), why) + remedy
 	case refused != "":
 		text = fmt.Sprintf("most requests to %s did not succeed%s", refused, why) + remedy
-	case l.Unsent > l.Succeeded:
+	case l.Unsent > l.Succeeded && (!run.HasDefaultRate || l.Succeeded < enoughWork):
 		text = fmt.Sprintf("the service did not keep up, so %s requests were never sent; watch again at a lower --rate", result.Grouped(l.Unsent))
 	default:
 		return nil

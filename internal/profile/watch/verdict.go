@@ -20,6 +20,10 @@ type Judgement struct {
 type Run struct {
 	Load   *result.Load // nil if none was sent
 	Failed bool         // the process crashed, exited with an error, or was lost
+	// HasDefaultRate means that no rate was asked for. The default is only a ceiling, which a busy service need not reach.
+	HasDefaultRate bool
+	// WasTurnedAway means that most requests were redirected to sign in, or to TLS.
+	WasTurnedAway bool
 }
 
 // evidence is all that a verdict rests on.
@@ -56,7 +60,7 @@ func decide(e evidence) Judgement {
 	case e.Failed:
 		d = &doubt{result.DoubtProcess, "no leak had shown when the program failed or was lost; fix that, and watch again"}
 	default:
-		d = cmp.Or(doubtOfLoad(e.Load, e.watched), e.goroutines, e.heap, e.resident)
+		d = cmp.Or(doubtOfLoad(e.Run, e.watched), e.goroutines, e.heap, e.resident)
 	}
 	if d != nil {
 		return Judgement{Verdict: result.CannotTell, Doubt: d.kind, Reason: d.text}

@@ -136,6 +136,19 @@ func TestLoadMustSucceedThroughout(t *testing.T) {
 	}
 }
 
+func TestABusyServiceNeedNotReachTheDefaultRate(t *testing.T) {
+	for perSecond, want := range map[int64]result.Doubt{200: "", 2: result.DoubtLoad} {
+		l := loadOf(func(int64) (int64, int64) { return perSecond, 0 })
+		l.Unsent = 1000*length - l.Requests
+		checkDoubt(t, "saturated", recordOf(steady).Judge(nil, nil, Run{Load: l, HasDefaultRate: true}), want)
+	}
+}
+
+func TestRequestsThatAreSentToSignInDoNoWork(t *testing.T) {
+	l := loadOf(func(int64) (int64, int64) { return 100, 0 })
+	checkDoubt(t, "turned away", recordOf(steady).Judge(nil, nil, Run{Load: l, WasTurnedAway: true}), result.DoubtLoad)
+}
+
 func TestALeakStandsWhateverElseWentWrong(t *testing.T) {
 	if j := decide(evidence{Run: Run{Load: new(result.Load), Failed: true}, hasTrends: true, leaks: []Leak{{}}}); j.Verdict != result.Leaks {
 		t.Errorf("%+v", j)
