@@ -20,6 +20,7 @@ import (
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/workspace"
 )
 
 // An exitStatus is returned as an error by a command that has printed its answer.
@@ -46,8 +47,17 @@ func Main(args []string) int {
 	// Or a reader that goes away would end hotline before it has cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
+	dir, err := os.Getwd()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "hotline: cannot tell the current directory:", err)
+		return int(exitCouldNotRun)
+	}
+	ws := workspace.New(dir)
+	defer ws.Close()
+	ctx = context.WithValue(ctx, workspaceKey{}, ws)
+
 	root := newRoot()
-	args, err := allowSingleDash(root, args)
+	args, err = allowSingleDash(root, args)
 	if root.SetArgs(args); err == nil {
 		err = root.ExecuteContext(ctx)
 	}
@@ -63,6 +73,13 @@ func Main(args []string) int {
 		fmt.Fprintln(os.Stderr, "hotline:", report.Printable(traffic.RedactURLs(err.Error())))
 	}
 	return int(exitCouldNotRun)
+}
+
+type workspaceKey struct{}
+
+// workspaceOf returns the workspace that Main has made for the command.
+func workspaceOf(cmd *cobra.Command) *workspace.Workspace {
+	return cmd.Context().Value(workspaceKey{}).(*workspace.Workspace)
 }
 
 func newRoot() *cobra.Command {

@@ -61,6 +61,7 @@ func (f *workloadFlags) addProfiling(cmd *cobra.Command) {
 // options completes the flags with the command's arguments.
 func (f *workloadFlags) options(cmd *cobra.Command, args []string) (optimize.Options, error) {
 	options, dash := f.Options, cmd.ArgsLenAtDash()
+	options.Workspace = workspaceOf(cmd)
 	args, programArgs := splitArgs(cmd, args)
 	switch {
 	case slices.ContainsFunc(f.Benchmarks.CPUs, func(n int) bool { return n < 1 }):

@@ -63,6 +63,7 @@ func runMirror(cmd *cobra.Command, args []string, flags *mirrorFlags, o mirror.O
 	defer o.Progress.Close()
 	if targets, programArgs := splitArgs(cmd, args); len(targets) > 0 {
 		source := flags.source
+		source.Workspace = workspaceOf(cmd)
 		source.Targets, source.Program, source.Progress = targets, &workload.Program{Args: programArgs}, o.Progress
 		return optimize.MirrorSource(cmd.Context(), source, flags.base, o)
 	}

@@ -12,12 +12,12 @@ import (
 // projectCode is the hotspot.Code of one version of a project.
 type projectCode struct {
 	project *gotool.Project
-	tree    edit.Tree
+	tree    edit.Snapshot
 	owners  map[string]hotspot.Owner
 	untimed map[string]map[int]bool
 }
 
-func newProjectCode(project *gotool.Project, tree edit.Tree) *projectCode {
+func newProjectCode(project *gotool.Project, tree edit.Snapshot) *projectCode {
 	return &projectCode{project, tree, map[string]hotspot.Owner{}, map[string]map[int]bool{}}
 }
 

@@ -35,11 +35,11 @@ func Compare(ctx context.Context, options Options, compare CompareOptions) (*res
 	if err != nil {
 		return nil, err
 	}
-	if len(base.Unapplied) == 0 && !slices.ContainsFunc(base.Tree.Paths(), gotool.IsSource) {
+	if len(base.Unapplied) == 0 && !slices.ContainsFunc(base.Edits().Paths(), gotool.IsSource) {
 		s.warn(fmt.Sprintf("The Go code in the working tree is the same as in %s, so any difference is noise or comes from other files.", compare.Base))
 	}
 	r := &result.Comparison{Base: base.Commit, Paired: true}
-	new, benchmarks, err := s.matchBenchmarks(ctx, base.Tree, compare.Base, r)
+	new, benchmarks, err := s.matchBenchmarks(ctx, base.Snapshot, compare.Base, r)
 	if err != nil {
 		return nil, err
 	}
@@ -52,19 +52,18 @@ func Compare(ctx context.Context, options Options, compare CompareOptions) (*res
 		return nil, err
 	}
 	j := &judge{session: s, margin: compare.Margin, budget: compare.Budget}
-	measured, err := j.compare(ctx, "against "+compare.Base, base.Tree, new, benchmarks, measure.Options{Settled: compare.settled})
+	measured, err := j.compare(ctx, "against "+compare.Base, base.Snapshot, new, benchmarks, measure.Options{Settled: compare.settled})
 	if err != nil {
 		return nil, explain(err)
 	}
 	r.Rows, r.Gaps = measured.Rows, append(r.Gaps, measured.Gaps()...)
-	if r.Moved, err = s.movedLines(ctx, base.Tree, new, benchmarks, r.Rows); err != nil {
+	if r.Moved, err = s.movedLines(ctx, base.Snapshot, new, benchmarks, r.Rows); err != nil {
 		return nil, err
 	}
-	edited, err := s.editedMeanwhile()
-	if err := errors.Join(err, s.saveRuns(measured)); err != nil {
+	if err := s.saveRuns(measured); err != nil {
 		return nil, err
 	}
-	if edited != "" {
+	if edited := s.editedMeanwhile(); edited != "" {
 		s.warn(edited + ".")
 		r.Gaps = append(r.Gaps, result.Gap{Kind: result.GapOtherCode, Detail: edited, Remedy: "run it again"})
 	}
@@ -93,33 +92,33 @@ func (o CompareOptions) gate(r *result.Comparison) {
 
 // matchBenchmarks returns the version to measure against the base, and the
 // benchmarks that both have. It notes the others in r, with the gaps so far.
-func (s *session) matchBenchmarks(ctx context.Context, base edit.Tree, ref string, r *result.Comparison) (edit.Tree, []*workload.Benchmark, error) {
-	after, afterErr := s.discover(ctx, nil, s.Time)
+func (s *session) matchBenchmarks(ctx context.Context, base edit.Snapshot, ref string, r *result.Comparison) (edit.Snapshot, []*workload.Benchmark, error) {
+	after, afterErr := s.discover(ctx, s.disk(), s.Time)
 	if afterErr != nil && !errors.Is(afterErr, errNoBenchmarks) {
-		return nil, nil, afterErr
+		return base, nil, afterErr
 	}
 	before, err := s.discover(ctx, base, s.Time)
 	switch {
 	case err != nil && afterErr != nil:
-		return nil, nil, afterErr
+		return base, nil, afterErr
 	case err != nil && !errors.Is(err, errNoBenchmarks):
-		return nil, nil, fmt.Errorf("in %s, %w", ref, err)
+		return base, nil, fmt.Errorf("in %s, %w", ref, err)
 	}
 	if err := s.listDifferences(ctx, base, before, after, r); err != nil {
-		return nil, nil, err
+		return base, nil, err
 	}
-	new, err := s.pinInputs(ctx, side{base, before}, side{nil, after})
+	new, err := s.pinInputs(ctx, side{base, before}, side{s.disk(), after})
 	if err != nil {
-		return nil, nil, err
+		return base, nil, err
 	}
 	common := inBoth(new.Benchmarks, before.Benchmarks)
 	r.Gaps = absences(before, after, common)
 	if len(common) == 0 && len(r.Gaps) > 0 {
-		return nil, nil, fmt.Errorf("no benchmark ran both in %s and in the working tree\n%s", ref, r.Gaps[0].Sentence())
+		return base, nil, fmt.Errorf("no benchmark ran both in %s and in the working tree\n%s", ref, r.Gaps[0].Sentence())
 	} else if len(common) == 0 {
-		return nil, nil, fmt.Errorf("no benchmark is both in %s and in the working tree (%d added, %d removed)\n\"hotline verify\" runs new benchmarks on the old code too", ref, len(r.Added), len(r.Removed))
+		return base, nil, fmt.Errorf("no benchmark is both in %s and in the working tree (%d added, %d removed)\n\"hotline verify\" runs new benchmarks on the old code too", ref, len(r.Added), len(r.Removed))
 	}
-	if paths := new.tree.Paths(); len(paths) > 0 {
+	if paths := new.tree.Edits().Paths(); len(paths) > 0 {
 		s.warn(fmt.Sprintf("Both sides were measured with the test files and testdata of %s, which differ in %s, such as %s.", ref, result.Count(len(paths), "file"), s.project.Relative(paths[0])))
 	}
 	declared := slices.Concat(before.Units, after.Units, new.Units)
@@ -132,7 +131,7 @@ func (s *session) matchBenchmarks(ctx context.Context, base edit.Tree, ref strin
 }
 
 // listDifferences notes in r the benchmarks that the working tree adds, removes and edits.
-func (s *session) listDifferences(ctx context.Context, base edit.Tree, before, after workload.Discovery, r *result.Comparison) error {
+func (s *session) listDifferences(ctx context.Context, base edit.Snapshot, before, after workload.Discovery, r *result.Comparison) error {
 	common := inBoth(after.Benchmarks, before.Benchmarks)
 	r.LeftOut = slices.Compact(slices.Concat(after.LeftOut, before.LeftOut))
 	only := func(benchmarks []*workload.Benchmark) (names []result.BenchmarkName) {
@@ -147,7 +146,7 @@ func (s *session) listDifferences(ctx context.Context, base edit.Tree, before, a
 		return names
 	}
 	r.Added, r.Removed = only(after.Benchmarks), only(before.Benchmarks)
-	edited, err := s.editedBenchmarks(ctx, base, nil, common)
+	edited, err := s.editedBenchmarks(ctx, base, s.disk(), common)
 	for _, b := range edited {
 		r.Changed = append(r.Changed, nameOf(b))
 	}
@@ -174,8 +173,8 @@ func inBoth(benchmarks, others []*workload.Benchmark) []*workload.Benchmark {
 }
 
 // benchmarkCode returns the code of each benchmark function in two versions.
-func (s *session) benchmarkCode(ctx context.Context, old, new edit.Tree) (code [2]map[result.BenchmarkName]workload.Code, err error) {
-	for i, tree := range []edit.Tree{old, new} {
+func (s *session) benchmarkCode(ctx context.Context, old, new edit.Snapshot) (code [2]map[result.BenchmarkName]workload.Code, err error) {
+	for i, tree := range []edit.Snapshot{old, new} {
 		packages, err := s.project.TargetsIn(ctx, tree)
 		if err != nil {
 			return code, err
@@ -191,14 +190,14 @@ func (s *session) benchmarkCode(ctx context.Context, old, new edit.Tree) (code [
 }
 
 // editedBenchmarks returns those whose own code differs between two versions.
-func (s *session) editedBenchmarks(ctx context.Context, old, new edit.Tree, benchmarks []*workload.Benchmark) ([]*workload.Benchmark, error) {
+func (s *session) editedBenchmarks(ctx context.Context, old, new edit.Snapshot, benchmarks []*workload.Benchmark) ([]*workload.Benchmark, error) {
 	code, err := s.benchmarkCode(ctx, old, new)
 	return slices.DeleteFunc(slices.Clone(benchmarks), func(b *workload.Benchmark) bool {
 		return code[0][familyName(b)].Text == code[1][familyName(b)].Text
 	}), err
 }
 
-func (s *session) warnOfEditedBenchmarks(ctx context.Context, old, new edit.Tree, benchmarks []*workload.Benchmark, format string) error {
+func (s *session) warnOfEditedBenchmarks(ctx context.Context, old, new edit.Snapshot, benchmarks []*workload.Benchmark, format string) error {
 	edited, err := s.editedBenchmarks(ctx, old, new, benchmarks)
 	var names []string
 	for _, b := range edited {

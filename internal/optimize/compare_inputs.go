@@ -16,7 +16,7 @@ import (
 
 // A side is a version of the code, with its benchmarks.
 type side struct {
-	tree edit.Tree
+	tree edit.Snapshot
 	workload.Discovery
 }
 
@@ -38,7 +38,7 @@ func (s *session) pinInputs(ctx context.Context, old, working side) (side, error
 		return side{}, err
 	}
 	if s.program != nil {
-		return side{pin(inputs, nil), working.Discovery}, nil
+		return side{s.disk().With(pin(inputs, nil)), working.Discovery}, nil
 	}
 	families := familiesOf(old.Benchmarks)
 	pinnings := make(map[string]pinning) // by directory
@@ -47,8 +47,8 @@ func (s *session) pinInputs(ctx context.Context, old, working side) (side, error
 	}
 	wanted := inBoth(old.Benchmarks, working.Benchmarks)
 	for {
-		pinned := side{tree: pin(inputs, pinnings)}
-		if len(pinned.tree) == 0 {
+		pinned := side{tree: s.disk().With(pin(inputs, pinnings))}
+		if len(pinned.tree.Edits()) == 0 {
 			return working, nil
 		}
 		s.Progress.Step("building the new code with the base's benchmarks")
@@ -83,7 +83,7 @@ func familiesOf(benchmarks []*workload.Benchmark) map[string][]workload.Family {
 }
 
 // rehearse runs each benchmark of one package once. It is no error if they do not build, or crash.
-func (s *session) rehearse(ctx context.Context, tree edit.Tree, families []workload.Family) (found workload.Discovery, runs bool, err error) {
+func (s *session) rehearse(ctx context.Context, tree edit.Snapshot, families []workload.Family) (found workload.Discovery, runs bool, err error) {
 	if err = s.runner.Build(ctx, tree, families); err == nil {
 		found, err = s.runner.Discover(ctx, tree, families, s.Benchmarks, s.Time)
 	}
@@ -94,8 +94,8 @@ func (s *session) rehearse(ctx context.Context, tree edit.Tree, families []workl
 }
 
 // changedInputs returns the base's version of each test file and file of testdata that differs in the working tree.
-func (s *session) changedInputs(base edit.Tree) (edit.Tree, error) {
-	changes, err := edit.Changes(base, nil)
+func (s *session) changedInputs(base edit.Snapshot) (edit.Tree, error) {
+	changes, err := edit.Changes(base, s.disk())
 	inputs := make(edit.Tree)
 	for _, c := range changes {
 		if gotool.IsTest(c.Path) {
@@ -131,7 +131,7 @@ func pin(inputs edit.Tree, pinnings map[string]pinning) edit.Tree {
 func isDataOf(dir, path string) bool { return edit.Within(filepath.Join(dir, "testdata"), path) }
 
 // inputGaps returns a gap for each benchmark function that may not do the same work in two versions.
-func (s *session) inputGaps(ctx context.Context, old, new edit.Tree, benchmarks []*workload.Benchmark) (gaps []result.Gap, err error) {
+func (s *session) inputGaps(ctx context.Context, old, new edit.Snapshot, benchmarks []*workload.Benchmark) (gaps []result.Gap, err error) {
 	changes, err := edit.Changes(old, new)
 	if err != nil {
 		return nil, err

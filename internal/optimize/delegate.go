@@ -99,8 +99,8 @@ func (im *improver) ask(ctx context.Context, task result.Task) (edit.Tree, error
 // editsIn returns how the source files in dir differ from the current version.
 func (im *improver) editsIn(dir string) (edit.Tree, error) {
 	found := make(edit.Tree)
-	for path := range im.original.With(im.tree) {
-		if edit.Within(im.project.Root, path) {
+	for _, path := range im.tree.Sources() {
+		if edit.Within(im.project.Root, path) && !strings.Contains("/"+im.project.Relative(path), "/.") {
 			found[path] = nil // unless it is still there
 		}
 	}
@@ -110,7 +110,7 @@ func (im *improver) editsIn(dir string) (edit.Tree, error) {
 		}
 		real := filepath.Join(im.project.Root, edit.Relative(dir, path))
 		if _, isInput := found[real]; !entry.IsDir() && (isInput || gotool.IsSource(real)) {
-			found[real], err = edit.Tree(nil).Read(path)
+			found[real], err = edit.ReadDisk(path)
 		}
 		return err
 	})

@@ -40,7 +40,7 @@ func (im *improver) upgrade(ctx context.Context, a *attempt, f *ranked, module *
 	}
 	search := &upgrade.Search{
 		Project: im.project, Tree: im.tree, Main: im.project.PackageOf(f.File).Module, Dependency: module, Progress: im.Progress,
-		Saving: func(ctx context.Context, tree edit.Tree) (float64, error) {
+		Saving: func(ctx context.Context, tree edit.Snapshot) (float64, error) {
 			return im.saving(ctx, tree, im.profiles[affected[0]], f.shares[affected[0]])
 		},
 	}
@@ -75,7 +75,7 @@ func (im *improver) upgrade(ctx context.Context, a *attempt, f *ranked, module *
 
 // saving returns the part of a cost that a version of the code is without. Bytes tell that
 // exactly, where they are much of the cost. Of CPU, some is the work that has to be done.
-func (im *improver) saving(ctx context.Context, tree edit.Tree, p *profiled, share result.Share) (float64, error) {
+func (im *improver) saving(ctx context.Context, tree edit.Snapshot, p *profiled, share result.Share) (float64, error) {
 	const muchAllocation, avoidable = 0.3, 0.7
 	unit, cost, runs := result.UnitCPU, avoidable*share.CPU, 3
 	if share.Bytes >= muchAllocation && p.allocationCost(share) >= share.CPU/10 {
@@ -95,5 +95,5 @@ func (im *improver) saving(ctx context.Context, tree edit.Tree, p *profiled, sha
 	if !ok {
 		ratio = ratios[result.UnitTime]
 	}
-	return (1 - ratio) / max(cost, leastShare), im.runner.Forget(ctx, tree)
+	return (1 - ratio) / max(cost, leastShare), nil
 }

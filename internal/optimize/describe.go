@@ -20,7 +20,7 @@ import (
 // with the compiler's reasons and with counts.
 func (s *session) explainHot(ctx context.Context, profiles []*profiled, causes Causes) ([]result.Finding, *source.Program, error) {
 	s.Progress.Step("reading the hot lines")
-	program, err := s.load(ctx, nil, profiles)
+	program, err := s.load(ctx, s.disk(), profiles)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -47,7 +47,7 @@ func (s *session) explainHot(ctx context.Context, profiles []*profiled, causes C
 	}
 	var findings []result.Finding
 	for _, f := range hot {
-		findings = append(findings, s.describe(nil, f, profiles))
+		findings = append(findings, s.describe(s.disk(), f, profiles))
 	}
 	return findings, program, nil
 }
@@ -85,7 +85,7 @@ func (s *session) addCounts(ctx context.Context, hot []*ranked, profiles []*prof
 		return nil
 	}
 	s.Progress.Step("counting calls")
-	tree, err := workload.WithCounters(nil, benchmarks[0].Package.Module, benchmarks, points)
+	tree, err := workload.WithCounters(s.disk(), benchmarks[0].Package.Module, benchmarks, points)
 	if err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (s *session) position(at rules.Place) result.Position {
 }
 
 // describe returns a finding in a version of the code as users see it.
-func (s *session) describe(tree edit.Tree, f *ranked, profiles []*profiled) result.Finding {
+func (s *session) describe(tree edit.Snapshot, f *ranked, profiles []*profiled) result.Finding {
 	textAt := func(at rules.Place) string {
 		if f.Stale {
 			return ""
@@ -164,7 +164,7 @@ func (s *session) describe(tree edit.Tree, f *ranked, profiles []*profiled) resu
 	if f.Edit.Line != 0 && f.Edit != f.Place {
 		relate(f.Edit, result.RoleEdit)
 	}
-	if described.Module != "" && len(tree) == 0 {
+	if described.Module != "" && len(tree.Edits()) == 0 {
 		if at, ok := s.uses().broughtInBy(f); ok {
 			relate(rules.Place{File: at.File, Line: at.Line}, result.RoleUse)
 		}

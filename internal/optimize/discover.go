@@ -16,7 +16,7 @@ import (
 var errNoBenchmarks = errors.New("no benchmark")
 
 // discover builds and finds the selected benchmarks of tree.
-func (s *session) discover(ctx context.Context, tree edit.Tree, budget time.Duration) (workload.Discovery, error) {
+func (s *session) discover(ctx context.Context, tree edit.Snapshot, budget time.Duration) (workload.Discovery, error) {
 	if s.program != nil {
 		return s.buildProgram(ctx, tree)
 	}
@@ -61,7 +61,7 @@ func (s *session) discover(ctx context.Context, tree edit.Tree, budget time.Dura
 // discoverWorkload is like discover for the code on disk, and adds the tests
 // that the user chose or, for want of benchmarks, all.
 func (s *session) discoverWorkload(ctx context.Context) (workload.Discovery, error) {
-	found, err := s.discover(ctx, nil, s.Time/3)
+	found, err := s.discover(ctx, s.disk(), s.Time/3)
 	if s.program != nil {
 		return found, err
 	}

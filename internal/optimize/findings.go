@@ -98,9 +98,9 @@ func (p *profiled) maxSaving(share result.Share) float64 {
 }
 
 // load type-checks the packages that the profiles show running in a version of the code.
-func (s *session) load(ctx context.Context, tree edit.Tree, profiles []*profiled) (*source.Program, error) {
+func (s *session) load(ctx context.Context, tree edit.Snapshot, profiles []*profiled) (*source.Program, error) {
 	if s.project == nil {
-		return source.Load(ctx, nil, nil)
+		return source.Load(ctx, nil, s.disk())
 	}
 	files := make(map[string]bool)
 	for _, p := range profiles {

@@ -41,7 +41,7 @@ func Fix(ctx context.Context, options Options, fix FixOptions) (*result.Fix, err
 	if err = cmp.Or(err, s.crash, s.cutShort); err != nil {
 		return nil, err
 	}
-	j := s.newJudge(nil, fix.JudgeOptions)
+	j := s.newJudge(s.disk(), fix.JudgeOptions)
 	// The user's program needs to hear at once what is wrong with a proposal, and an upgrade is no safe rewrite.
 	j.budget, j.measureFirst, j.checksLater = 6*time.Second, true, fix.With == "" && !fix.Deps
 	if s.program != nil { // each run is a process of its own
@@ -57,7 +57,7 @@ func Fix(ctx context.Context, options Options, fix FixOptions) (*result.Fix, err
 			return nil, err
 		}
 	}
-	changes, err := edit.Changes(s.original, s.original.With(tree))
+	changes, err := edit.Changes(s.disk(), tree)
 	if err != nil {
 		return nil, err
 	}
@@ -70,29 +70,29 @@ func Fix(ctx context.Context, options Options, fix FixOptions) (*result.Fix, err
 // improveAndConfirm returns the improved tree once fresh runs of the whole
 // patch have confirmed it: a change that was picked for winning may have won
 // by luck, and was measured on only some of the benchmarks.
-func improveAndConfirm(ctx context.Context, j *judge, options FixOptions, profiles []*profiled, r *result.Fix) (edit.Tree, error) {
+func improveAndConfirm(ctx context.Context, j *judge, options FixOptions, profiles []*profiled, r *result.Fix) (edit.Snapshot, error) {
 	var guards []*workload.Benchmark
 	for {
-		im := &improver{judge: j, FixOptions: options, delegated: map[string]bool{}, grouped: map[string]bool{}, upgraded: map[string]bool{}, profiles: slices.Clone(profiles), guards: guards}
+		im := &improver{judge: j, FixOptions: options, delegated: map[string]bool{}, grouped: map[string]bool{}, upgraded: map[string]bool{}, profiles: slices.Clone(profiles), guards: guards, tree: j.disk()}
 		if err := im.improve(ctx); err != nil {
-			return nil, err
+			return j.disk(), err
 		}
-		if j.checksLater && len(im.tree) > 0 {
+		if j.checksLater && len(im.tree.Edits()) > 0 {
 			passed, err := im.checkTogether(ctx)
 			if err != nil {
-				return nil, err
+				return j.disk(), err
 			}
 			if !passed { // start again, and check each change as it comes
 				j.checksLater = false
 				continue
 			}
 		}
-		if r.Changes = im.changes(); len(im.tree) == 0 {
-			return nil, nil
+		if r.Changes = im.changes(); len(im.tree.Edits()) == 0 {
+			return j.disk(), nil
 		}
 		total, err := j.confirm(ctx, im)
 		if err != nil {
-			return nil, err
+			return j.disk(), err
 		}
 		verdict, reason := decideOnRows(total.Rows, j.margin)
 		if verdict == result.Verified {
@@ -109,7 +109,7 @@ func improveAndConfirm(ctx context.Context, j *judge, options FixOptions, profil
 				c.Kept, c.Verdict, c.Reason = false, verdict, "fresh runs of the whole patch did not confirm the gain: "+reason
 			}
 		}
-		return nil, nil
+		return j.disk(), nil
 	}
 }
 
@@ -133,7 +133,7 @@ func (im *improver) keepOutcome() error {
 // checkTogether runs the behaviour checks once, on all kept changes. Rules
 // rewrite only where that is safe, so as a rule they all pass.
 func (im *improver) checkTogether(ctx context.Context) (passed bool, err error) {
-	h := &hearing{judge: im.judge, title: "the whole patch", change: check.Change{To: im.tree, ByRules: true}}
+	h := &hearing{judge: im.judge, title: "the whole patch", change: check.Change{From: im.disk(), To: im.tree, ByRules: true}}
 	if err := h.check(ctx, []check.Step{im.checker.Build()}); err != nil {
 		return false, err
 	}
@@ -156,7 +156,7 @@ func (j *judge) confirm(ctx context.Context, im *improver) (*measure.Comparison,
 	// The total is the figure that users quote, so it gets a narrower interval.
 	const leastLayouts = 8
 	settled := verdictSettled(j.margin)
-	total, err := j.compare(ctx, "the whole patch", nil, im.tree, im.touched, measure.Options{Settled: func(own, all []result.Row) bool {
+	total, err := j.compare(ctx, "the whole patch", j.disk(), im.tree, im.touched, measure.Options{Settled: func(own, all []result.Row) bool {
 		return own[0].Samples >= leastLayouts && settled(own, all)
 	}})
 	if err != nil {
@@ -193,12 +193,13 @@ func (s *session) setPatch(r *result.Fix, changes []edit.Change) {
 
 // finish applies the patch, if the user asked and the measurements still hold.
 func (s *session) finish(ctx context.Context, r *result.Fix, changes []edit.Change, write bool) error {
-	if err := s.warnOfEdits(); err != nil || !write || len(changes) == 0 {
-		return err
-	}
-	edited, err := s.editedMeanwhile()
-	if edited != "" {
+	var err error
+	if edited := s.editedMeanwhile(); edited != "" {
+		s.warn(edited + ".")
 		err = errors.New(edited)
+	}
+	if !write || len(changes) == 0 {
+		return nil
 	}
 	if err = cmp.Or(err, context.Cause(ctx)); err == nil {
 		err = edit.Write(changes)

@@ -66,7 +66,7 @@ func DiagnoseFiles(ctx context.Context, options Options, causes Causes) (*result
 func (s *session) referTo(in inputs) error {
 	errs := []error{s.keepMatched()}
 	for _, q := range in.queried {
-		errs = append(errs, s.saveProfile(q.file, version{}, q.profile))
+		errs = append(errs, s.saveProfile(q.file, version{tree: s.disk()}, q.profile))
 	}
 	for i, p := range in.profiles[:len(in.profiles)-len(in.queried)] {
 		errs = append(errs, s.raw.Refer(in.files[i], string(hotspot.KindOf(p.Profile))))
@@ -125,7 +125,7 @@ func (s *session) readFiles(ctx context.Context) (inputs, error) {
 }
 
 func (s *session) checkSource() error {
-	if info, err := os.Stat(s.Source); s.Source != "" && (err != nil || !info.IsDir()) {
+	if info, err := os.Stat(s.Workspace.Path(s.Source)); s.Source != "" && (err != nil || !info.IsDir()) {
 		return fmt.Errorf("--source %s is not a directory\nname a directory of the module that the profile is of", s.Source)
 	}
 	return nil
@@ -147,7 +147,8 @@ func (s *session) findSource(ctx context.Context, profiles []hotspot.Imported) e
 	var seen, bestOwn []*gotool.Package
 	best := imported.Match(profiles, nil)
 	for _, dir := range dirs {
-		if abs, _ := filepath.Abs(dir); slices.ContainsFunc(seen, func(pkg *gotool.Package) bool { return pkg.Dir == abs }) {
+		dir = s.Workspace.Path(dir)
+		if slices.ContainsFunc(seen, func(pkg *gotool.Package) bool { return pkg.Dir == dir }) {
 			continue
 		}
 		own, err := gotool.ListModule(ctx, dir, s.Build)
@@ -184,11 +185,11 @@ func (s *session) openMatched(ctx context.Context) error {
 	for _, pkg := range s.matching.Packages {
 		dirs = append(dirs, pkg.Dir)
 	}
-	project, err := gotool.OpenProject(ctx, slices.Compact(slices.Sorted(slices.Values(dirs))), s.Build)
+	project, err := s.Workspace.Open(ctx, slices.Compact(slices.Sorted(slices.Values(dirs))), s.Build)
 	if err != nil {
 		return err
 	}
-	if _, err := project.Compile(ctx, nil, gotool.ImportPaths(project.Targets)...); err != nil {
+	if _, err := project.Compile(ctx, project.Disk, gotool.ImportPaths(project.Targets)...); err != nil {
 		project.Close()
 		return explain(err)
 	}
@@ -224,7 +225,7 @@ func (s *session) chargeImported(in inputs, index int, d *result.Diagnosis) *pro
 	}
 	s.matching.MarkStale(ledger.Spots)
 	s.warnOfMismatch(ledger)
-	s.draw(version{}, p)
+	s.draw(version{tree: s.disk()}, p)
 	if !onlyLocks && ledger.Own.Wait > 0 {
 		s.warn("No goroutine waited for a lock, so the waiting shown is on channels and the like. Much of that is harmless, such as idle workers.")
 	}

@@ -25,7 +25,7 @@ type improver struct {
 	profiles  []*profiled           // of tree; but see stale
 	guards    []*workload.Benchmark // measured for every change
 
-	tree     edit.Tree
+	tree     edit.Snapshot
 	attempts []*attempt
 	touched  []*workload.Benchmark // those that run a kept change
 	measured []*workload.Benchmark // those that showed a kept change's gain
@@ -109,10 +109,11 @@ func (im *improver) keepNext(ctx context.Context, round int) (bool, error) {
 }
 
 // newAttempt names a finding in tree by its place in the original code.
-func (im *improver) newAttempt(tree edit.Tree, f *ranked, round int) *attempt {
+func (im *improver) newAttempt(tree edit.Snapshot, f *ranked, round int) *attempt {
 	original := func(at rules.Place) rules.Place {
-		if current, changed := tree[at.File]; changed {
-			at.Line, _ = edit.Compare(current, im.original[at.File]).Follow(at.Line)
+		if current, changed := tree.Edits()[at.File]; changed {
+			before, _ := im.disk().Read(at.File) // a source file, which the snapshot holds
+			at.Line, _ = edit.Compare(current, before).Follow(at.Line)
 		}
 		return at
 	}
@@ -157,12 +158,7 @@ func (im *improver) try(ctx context.Context, a *attempt, f *ranked, candidate ru
 		im.Progress.Step(fmt.Sprintf("%s: %s", h.title, a.Verdict))
 	}
 	if !a.Kept {
-		return im.runner.Forget(ctx, next)
-	}
-	if len(im.tree) > 0 { // the original's binaries serve again for the total
-		if err := im.runner.Forget(ctx, im.tree); err != nil {
-			return err
-		}
+		return nil
 	}
 	im.tree = next
 	for _, b := range h.plan.benchmarks {

@@ -40,7 +40,7 @@ type judge struct {
 	timed map[string]*measure.Comparison
 }
 
-func (s *session) newJudge(baseline edit.Tree, options JudgeOptions) *judge {
+func (s *session) newJudge(baseline edit.Snapshot, options JudgeOptions) *judge {
 	return &judge{session: s, margin: options.Margin, timed: map[string]*measure.Comparison{}, checker: &check.Checker{
 		Project: s.project, Runner: s.runner, Baseline: baseline,
 		Tests: options.Tests.Text, Short: s.Short, Timeout: options.TestTimeout, EdgeCases: rules.EdgeCases(),
@@ -73,7 +73,7 @@ const (
 
 // A plan says what to measure.
 type plan struct {
-	old, new   edit.Tree // with the same benchmarks in both, as far as can be
+	old, new   edit.Snapshot // with the same benchmarks in both, as far as can be
 	benchmarks []*workload.Benchmark
 	// screened means that the change is timed only if it saves allocation.
 	screened bool
@@ -206,7 +206,7 @@ func (h *hearing) time(ctx context.Context) error {
 	return err
 }
 
-func (j *judge) compare(ctx context.Context, title string, from, to edit.Tree, benchmarks []*workload.Benchmark, options measure.Options) (*measure.Comparison, error) {
+func (j *judge) compare(ctx context.Context, title string, from, to edit.Snapshot, benchmarks []*workload.Benchmark, options measure.Options) (*measure.Comparison, error) {
 	rig, err := measure.NewTrees(ctx, j.runner, from, to)
 	if err != nil {
 		return nil, err

@@ -21,10 +21,10 @@ import (
 // A version is the code that a profile is of.
 type version struct {
 	side string // rundir.SideOld or SideNew, or empty for the code on disk when nothing is held against it
-	tree edit.Tree
+	tree edit.Snapshot
 }
 
-func bothVersions(old, new edit.Tree) [2]version {
+func bothVersions(old, new edit.Snapshot) [2]version {
 	return [2]version{{rundir.SideOld, old}, {rundir.SideNew, new}}
 }
 
@@ -87,7 +87,7 @@ func (s *session) keepSource(v version, path, original string) error {
 // keepMatched saves the source that has been matched with profiles made elsewhere.
 func (s *session) keepMatched() error {
 	for original, path := range s.matching.Locals {
-		if err := s.keepSource(version{}, path, original); err != nil {
+		if err := s.keepSource(version{tree: s.disk()}, path, original); err != nil {
 			return err
 		}
 	}

@@ -63,10 +63,10 @@ func MirrorSource(ctx context.Context, options Options, base string, o mirror.Op
 	if err != nil {
 		return nil, err
 	}
-	if _, err := r.buildProgram(ctx, old.Tree); err != nil {
+	if _, err := r.buildProgram(ctx, old.Snapshot); err != nil {
 		return nil, fmt.Errorf("in %s, %w", base, err)
 	}
-	if _, err := r.buildProgram(ctx, nil); err != nil {
+	if _, err := r.buildProgram(ctx, r.disk()); err != nil {
 		return nil, err
 	}
 	if err := r.startRunFolder(); err != nil {
@@ -74,7 +74,7 @@ func MirrorSource(ctx context.Context, options Options, base string, o mirror.Op
 	}
 	var passes [2]*pass
 	if len(r.requests) > 0 {
-		if passes, err = r.replayToBoth(ctx, old.Tree); passes[1] == nil {
+		if passes, err = r.replayToBoth(ctx, old.Snapshot); passes[1] == nil {
 			return nil, err
 		}
 	}
@@ -84,7 +84,7 @@ func MirrorSource(ctx context.Context, options Options, base string, o mirror.Op
 		m.Old, m.New = passes[0].build.Side(), passes[1].build.Side()
 		m.Old.Name, m.New.Name = base, "the working tree"
 		if err == nil {
-			m.Moved, err = r.moved(old.Tree, passes, m)
+			m.Moved, err = r.moved(old.Snapshot, passes, m)
 		}
 	}
 	r.header.Warnings = append(r.header.Warnings, m.Warnings...)
@@ -92,12 +92,12 @@ func MirrorSource(ctx context.Context, options Options, base string, o mirror.Op
 	return m, errors.Join(err, r.raw.SaveResult(m))
 }
 
-func (r *replayer) replayToBoth(ctx context.Context, old edit.Tree) (passes [2]*pass, err error) {
+func (r *replayer) replayToBoth(ctx context.Context, old edit.Snapshot) (passes [2]*pass, err error) {
 	// --duration and an interruption end a pass. The later ones still run, flat out, or there would be nothing to compare.
 	sending, stop := r.mirror.Limit(ctx)
 	defer stop()
 	interrupted, ctx := ctx, context.WithoutCancel(ctx)
-	next := func(name string, tree edit.Tree, sendsWrites bool) (*pass, error) {
+	next := func(name string, tree edit.Snapshot, sendsWrites bool) (*pass, error) {
 		p, err := r.replay(ctx, sending, name, tree, sendsWrites)
 		if sending = interrupted; interrupted.Err() != nil {
 			sending, r.mirror.Speed = ctx, 0
@@ -111,7 +111,7 @@ func (r *replayer) replayToBoth(ctx context.Context, old edit.Tree) (passes [2]*
 	if passes[0], err = next("the old build", old, true); err != nil || len(r.requests) == 0 {
 		return passes, cmp.Or(err, context.Cause(interrupted))
 	}
-	if passes[1], err = next("the new build", nil, true); passes[1] == nil {
+	if passes[1], err = next("the new build", r.disk(), true); passes[1] == nil {
 		return passes, err
 	}
 	var baselines []*pass
@@ -146,10 +146,10 @@ func (r *replayer) replayToBoth(ctx context.Context, old edit.Tree) (passes [2]*
 }
 
 // replay starts a version, and sends it the requests until sending ends. After a crash, it returns what it has.
-func (r *replayer) replay(ctx, sending context.Context, name string, tree edit.Tree, sendsWrites bool) (*pass, error) {
+func (r *replayer) replay(ctx, sending context.Context, name string, tree edit.Snapshot, sendsWrites bool) (*pass, error) {
 	const mostKept = 512 << 20
 	r.Progress.Step(fmt.Sprintf("replaying %s to %s", result.Count(len(r.requests), "request"), name))
-	build, err := r.runner.WithAgent(ctx, gotool.Build{Tree: tree})
+	build, err := r.runner.WithAgent(ctx, gotool.Build{Snapshot: tree})
 	if err != nil {
 		return nil, err
 	}
@@ -203,10 +203,10 @@ func (r *replayer) replay(ctx, sending context.Context, name string, tree edit.T
 }
 
 // moved returns the lines that account for a change in CPU or bytes.
-func (r *replayer) moved(old edit.Tree, passes [2]*pass, m *result.Mirror) (moved []result.MovedLine, err error) {
+func (r *replayer) moved(old edit.Snapshot, passes [2]*pass, m *result.Mirror) (moved []result.MovedLine, err error) {
 	const leastChange = 0.2
 	var sides [2]*profiled
-	for side, v := range bothVersions(old, nil) {
+	for side, v := range bothVersions(old, r.disk()) {
 		cost := [2]result.MirrorSide{m.Old, m.New}[side]
 		p := r.chargeRun(&passes[side].run, newProjectCode(r.project, v.tree), 0)
 		p.nsPerOp, p.busy, p.bytesPerOp, p.allocsPerOp, p.each = float64(cost.CPUPerRequest), 1, cost.BytesPerRequest, cost.AllocsPerRequest, "a request"
@@ -220,7 +220,7 @@ func (r *replayer) moved(old edit.Tree, passes [2]*pass, m *result.Mirror) (move
 		{Unit: result.UnitBytes, Old: m.Old.BytesPerRequest, New: m.New.BytesPerRequest},
 	} {
 		if min(row.Old, row.New) < (1-leastChange)*max(row.Old, row.New) {
-			moved = append(moved, r.compareProfiles(old, nil, sides, row)...)
+			moved = append(moved, r.compareProfiles(old, r.disk(), sides, row)...)
 		}
 	}
 	return moved, nil

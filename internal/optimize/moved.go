@@ -15,7 +15,7 @@ import (
 
 // movedLines profiles both sides of the benchmarks that moved most, and returns
 // the lines that account for it.
-func (s *session) movedLines(ctx context.Context, old, new edit.Tree, benchmarks []*workload.Benchmark, rows []result.Row) ([]result.MovedLine, error) {
+func (s *session) movedLines(ctx context.Context, old, new edit.Snapshot, benchmarks []*workload.Benchmark, rows []result.Row) ([]result.MovedLine, error) {
 	const mostBenchmarks = 3
 	rows = slices.DeleteFunc(slices.Clone(rows), func(r result.Row) bool {
 		return r.Verdict != result.Better && r.Verdict != result.Worse || !isTime(r) && !isMemory(r) || r.Unit == result.UnitPeak || r.PerRequest && r.Unit == result.UnitTime
@@ -71,7 +71,7 @@ func (s *session) profileBoth(ctx context.Context, versions [2]version, b *workl
 }
 
 // compareProfiles splits a row's values among lines, by their shares.
-func (s *session) compareProfiles(old, new edit.Tree, sides [2]*profiled, row result.Row) []result.MovedLine {
+func (s *session) compareProfiles(old, new edit.Snapshot, sides [2]*profiled, row result.Row) []result.MovedLine {
 	const mostLines, leastPart = 4, 0.15
 	type key struct {
 		file string

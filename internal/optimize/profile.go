@@ -66,7 +66,7 @@ func (s *session) profileAll(ctx context.Context, found workload.Discovery, budg
 	if time.Duration(len(queue))*(longestProfile+profileOverhead) > budget {
 		queue = workload.Spread(queue)
 	}
-	code := newProjectCode(s.project, nil)
+	code := newProjectCode(s.project, s.disk())
 	deadline := time.Now().Add(budget)
 	for i, b := range queue {
 		left := time.Until(deadline)
@@ -79,7 +79,7 @@ func (s *session) profileAll(ctx context.Context, found workload.Discovery, budg
 		var p *profiled
 		relevant, err := s.reachesFocus(ctx, code, b)
 		if relevant {
-			p, err = s.profile(ctx, nil, code, b, len(profiles), length)
+			p, err = s.profile(ctx, s.disk(), code, b, len(profiles), length)
 		}
 		if failure, ok := errors.AsType[*workload.Failure](err); ok && failure.Kind < workload.Crashed && (len(profiles) > 0 || i < len(queue)-1) {
 			leave(b, "it "+failure.Detail)
@@ -92,7 +92,7 @@ func (s *session) profileAll(ctx context.Context, found workload.Discovery, budg
 			continue
 		}
 		profiles = append(profiles, p)
-		if err := cmp.Or(s.keep(len(profiles), version{}, p), s.traceBenchmark(ctx, p, code, len(profiles)-1)); err != nil {
+		if err := cmp.Or(s.keep(len(profiles), version{tree: s.disk()}, p), s.traceBenchmark(ctx, p, code, len(profiles)-1)); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -104,7 +104,7 @@ func (s *session) reachesFocus(ctx context.Context, code hotspot.Code, b *worklo
 	if s.focus == nil {
 		return true, nil
 	}
-	p, err := s.profile(ctx, nil, code, b, 0, shortestProfile/3)
+	p, err := s.profile(ctx, s.disk(), code, b, 0, shortestProfile/3)
 	return err == nil && slices.ContainsFunc(p.Spots, func(spot *hotspot.Spot) bool { return s.inFocus(spot.File) }), err
 }
 
@@ -113,7 +113,7 @@ func (s *session) profileLength(slot, longest time.Duration) time.Duration {
 	return cmp.Or(s.BenchTime, max(shortestProfile, min(longest, slot-profileOverhead)))
 }
 
-func (s *session) profile(ctx context.Context, tree edit.Tree, code hotspot.Code, b *workload.Benchmark, index int, length time.Duration) (*profiled, error) {
+func (s *session) profile(ctx context.Context, tree edit.Snapshot, code hotspot.Code, b *workload.Benchmark, index int, length time.Duration) (*profiled, error) {
 	if b.Program != nil {
 		return s.profileProgram(ctx, tree, code, index)
 	}
@@ -134,7 +134,7 @@ func (s *session) traceBenchmark(ctx context.Context, p *profiled, code hotspot.
 		return err
 	}
 	path := filepath.Join(dir, "trace")
-	if taken, err := s.runner.Trace(ctx, nil, p.Benchmark, p.nsPerOp, path); !taken {
+	if taken, err := s.runner.Trace(ctx, s.disk(), p.Benchmark, p.nsPerOp, path); !taken {
 		if time.Duration(p.nsPerOp) > workload.LongestTraced {
 			s.warn(fmt.Sprintf("An operation of %s is too long to trace, so tiny goroutines and GC pressure were not looked for.", p.Label))
 		}

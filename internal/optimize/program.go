@@ -33,10 +33,7 @@ func (s *session) takeProgram() error {
 	default:
 		s.program, s.runner.Program = workload.ProgramOf(main, s.Program), s.Program
 	}
-	var err error
-	if s.Program.Dir, err = gotool.RealPath("."); err != nil {
-		return err
-	}
+	s.Program.Dir, s.Program.Stdin = s.Workspace.Dir(), s.Workspace.Path(s.Program.Stdin)
 	if !live.HasExitHooks(s.project.Env.GOROOT) && !s.program.IsService() {
 		s.warn("This toolchain gives no way to catch os.Exit, so the program must return from main.")
 	}
@@ -44,9 +41,9 @@ func (s *session) takeProgram() error {
 }
 
 // buildProgram is discover for a main package.
-func (s *session) buildProgram(ctx context.Context, tree edit.Tree) (workload.Discovery, error) {
+func (s *session) buildProgram(ctx context.Context, tree edit.Snapshot) (workload.Discovery, error) {
 	s.Progress.Step("building " + s.program.Label)
-	build, err := s.runner.WithAgent(ctx, gotool.Build{Tree: tree})
+	build, err := s.runner.WithAgent(ctx, gotool.Build{Snapshot: tree})
 	if err == nil {
 		_, err = s.project.Binary(ctx, build)
 	}
@@ -68,7 +65,7 @@ func (s *session) diagnoseProgram(ctx context.Context, d *result.Diagnosis) (*pr
 	if err != nil {
 		return nil, err
 	}
-	run, err := s.runner.Capture(ctx, nil, s.program, length, filepath.Join(dir, "trace"))
+	run, err := s.runner.Capture(ctx, s.disk(), s.program, length, filepath.Join(dir, "trace"))
 	if run == nil || ctx.Err() != nil {
 		return nil, explain(cmp.Or(context.Cause(ctx), err))
 	}
@@ -80,7 +77,7 @@ func (s *session) diagnoseProgram(ctx context.Context, d *result.Diagnosis) (*pr
 	} else if err != nil {
 		s.warn(fmt.Sprintf("%s did not last, so these are the findings of its first %v.", s.program.Label, run.Wall.Round(time.Second)))
 	}
-	code := newProjectCode(s.project, nil)
+	code := newProjectCode(s.project, s.disk())
 	p := s.chargeRun(run, code, 0)
 	d.Load = run.Load
 	if s.warnOfRun(run); run.CutShort {
@@ -89,7 +86,7 @@ func (s *session) diagnoseProgram(ctx context.Context, d *result.Diagnosis) (*pr
 	} else if !s.program.IsService() && run.ExitCode != 0 && s.crash == nil {
 		s.warnOfStatus(run.ExitCode, run.Output)
 	}
-	if err := s.keep(1, version{}, p); err != nil {
+	if err := s.keep(1, version{tree: s.disk()}, p); err != nil {
 		return nil, err
 	}
 	if _, err := os.Stat(run.Trace); err != nil || s.crash != nil {
@@ -99,7 +96,7 @@ func (s *session) diagnoseProgram(ctx context.Context, d *result.Diagnosis) (*pr
 }
 
 // profileProgram is profile for a main package.
-func (s *session) profileProgram(ctx context.Context, tree edit.Tree, code hotspot.Code, index int) (*profiled, error) {
+func (s *session) profileProgram(ctx context.Context, tree edit.Snapshot, code hotspot.Code, index int) (*profiled, error) {
 	const serviceWindow = 3 * time.Second
 	length := s.Time
 	if s.program.IsService() {

@@ -21,7 +21,7 @@ func (s *session) findRaces(ctx context.Context, benchmarks []*workload.Benchmar
 	for i, b := range benchmarks {
 		s.Progress.StepOf(i, len(benchmarks), "looking for races in "+b.Label)
 		reports := &workload.RaceReader{Project: s.project}
-		err := s.runner.RunForRaces(ctx, nil, b, b.BriefIterations(), reports)
+		err := s.runner.RunForRaces(ctx, s.disk(), b, b.BriefIterations(), reports)
 		if why, ok := errors.AsType[workload.RaceUnavailable](err); ok {
 			s.warn(fmt.Sprintf("%s was not checked for races: %s.", b.Label, why))
 		} else if err != nil {
@@ -60,7 +60,7 @@ func (s *session) describeRace(accesses []workload.Access, b *workload.Benchmark
 	slices.SortFunc(accesses, func(a, b workload.Access) int { return cmp.Or(rank(a)-rank(b), a.Line-b.Line) })
 	verbs := map[bool]string{true: "writes", false: "reads"}
 	locate := func(a workload.Access) (result.Position, []byte) {
-		text, _ := edit.Tree(nil).Read(a.File)
+		text, _ := edit.ReadDisk(a.File)
 		return s.position(rules.Place{File: a.File, Line: a.Line}), text
 	}
 	first := accesses[0]

@@ -94,7 +94,7 @@ func (s *session) keepRemote(ctx context.Context, run *workload.Run) (in inputs,
 			continue
 		}
 		file := rundir.File{Name: "profiles/" + raw.kind + ".pprof", Kind: raw.kind}
-		if err := s.saveProfile(file, version{}, raw.Profile); err != nil {
+		if err := s.saveProfile(file, version{tree: s.disk()}, raw.Profile); err != nil {
 			return in, err
 		}
 		in.profiles, in.files = append(in.profiles, hotspot.Whole(raw.Profile)), append(in.files, filepath.Join(s.raw.Path(), file.Name))

@@ -13,19 +13,27 @@ import (
 	"github.com/hotline/hotline/internal/workspace/revision"
 )
 
-// checkout returns a revision as a tree over the working tree.
-func (s *session) checkout(ctx context.Context, ref string) (*revision.Base, error) {
+// A base is a revision of the user's code.
+type base struct {
+	edit.Snapshot
+	Commit    string
+	Unapplied []edit.Unapplied
+}
+
+// checkout returns a revision.
+func (s *session) checkout(ctx context.Context, ref string) (*base, error) {
 	scratch, err := s.project.TempDir("base")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	base, err := revision.Checkout(ctx, s.project.Root, ref, scratch, s.matters)
+	found, err := revision.Checkout(ctx, s.project.Root, ref, scratch, s.matters)
 	if err != nil {
 		return nil, err
 	}
+	base := &base{s.disk().With(found.Tree), found.Commit, found.Unapplied}
 	if module := s.project.Env.GOMOD; module != "" && module != os.DevNull {
-		if content, err := base.Tree.Read(module); err != nil || content == nil {
+		if content, err := base.Read(module); err != nil || content == nil {
 			return nil, fmt.Errorf("%s has no %s, so its code cannot be built as a module\nname a later revision, or commit the file", ref, s.project.Relative(module))
 		}
 	}
@@ -45,7 +53,7 @@ func (s *session) matters(path string) bool {
 
 // applyPatch returns the working tree with a patch in it.
 func (s *session) applyPatch(file string) (revision.Version, error) {
-	text, err := textfile.ReadText(file, revision.LargestPatch)
+	text, err := textfile.ReadText(s.Workspace.Path(file), revision.LargestPatch)
 	if err != nil {
 		return revision.Version{}, fmt.Errorf("cannot read the patch: %w", err)
 	}
@@ -53,10 +61,8 @@ func (s *session) applyPatch(file string) (revision.Version, error) {
 	if top, ok := edit.WorkTree(s.project.Root); ok {
 		dirs = append(dirs, top)
 	}
-	if here, err := filepath.EvalSymlinks("."); err == nil {
-		if here, err = filepath.Abs(here); err == nil && (edit.Within(here, s.project.Root) || edit.Within(s.project.Root, here)) {
-			dirs = append(dirs, here)
-		}
+	if here := s.Workspace.Dir(); edit.Within(here, s.project.Root) || edit.Within(s.project.Root, here) {
+		dirs = append(dirs, here)
 	}
 	patched, err := revision.Apply(text, append(dirs, s.project.Targets[0].Dir))
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -18,12 +17,14 @@ import (
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // Options are the choices that all commands on packages share.
 type Options struct {
+	Workspace  *workspace.Workspace
 	Targets    []string
 	Build      gotool.Flags
 	Benchmarks workload.Selection
@@ -58,8 +59,6 @@ type session struct {
 	runner   *workload.Runner
 	raw      *rundir.Dir
 	header   result.Header
-	// original holds the user's files as they were at the start.
-	original edit.Tree
 	// focus, if set, holds the packages that the user named, when the
 	// benchmarks are borrowed from others.
 	focus   []*gotool.Package
@@ -75,7 +74,7 @@ const leastPatience = 5 * time.Second
 
 func open(ctx context.Context, command string, options Options) (*session, error) {
 	options.Progress.Step("loading " + strings.Join(options.Targets, " "))
-	project, err := gotool.OpenProject(ctx, options.Targets, options.Build)
+	project, err := options.Workspace.Open(ctx, options.Targets, options.Build)
 	if err != nil {
 		return nil, err
 	}
@@ -94,22 +93,20 @@ func open(ctx context.Context, command string, options Options) (*session, error
 		project.Close()
 		return nil, explain(err)
 	}
-	var inputs []string
-	for _, pkg := range project.Packages {
-		if project.Owns(pkg) && project.ReadOnly(pkg) == "" {
-			inputs = append(append(inputs, pkg.Inputs()...), filepath.Join(pkg.Module.Dir, "go.mod"), filepath.Join(pkg.Module.Dir, "go.sum"))
-		}
-	}
-	if s.original, err = edit.Snapshot(inputs); err != nil {
-		project.Close()
-		return nil, err
-	}
 	return s, nil
+}
+
+// disk returns the code as it was on disk at the start.
+func (s *session) disk() edit.Snapshot {
+	if s.project == nil {
+		return edit.Empty()
+	}
+	return s.project.Disk
 }
 
 // borrowBenchmarks turns to the neighbours of targets that have none.
 func (s *session) borrowBenchmarks(ctx context.Context) error {
-	own, _, err := workload.Families(nil, s.project.Targets, s.Benchmarks)
+	own, _, err := workload.Families(s.disk(), s.project.Targets, s.Benchmarks)
 	if err != nil || len(own) > 0 || s.Benchmarks.Bench.Text == "" {
 		return err
 	}
@@ -118,7 +115,7 @@ func (s *session) borrowBenchmarks(ctx context.Context) error {
 		return err
 	}
 	neighbours = slices.DeleteFunc(neighbours, func(pkg *gotool.Package) bool {
-		families, _, _ := workload.Families(nil, []*gotool.Package{pkg}, s.Benchmarks)
+		families, _, _ := workload.Families(s.disk(), []*gotool.Package{pkg}, s.Benchmarks)
 		return len(families) == 0
 	})
 	if len(neighbours) == 0 {
@@ -144,7 +141,7 @@ func (s *session) close() {
 // startRunFolder waits until the input is known to be good, so that a mistyped
 // command does not replace an earlier run.
 func (s *session) startRunFolder() (err error) {
-	if s.raw, err = rundir.Create(s.Out, s.header.Command); err == nil {
+	if s.raw, err = rundir.Create(s.Workspace.Path(s.Out), s.header.Command); err == nil {
 		s.header.RawData = s.raw.Path()
 	}
 	return err
@@ -158,24 +155,17 @@ func (s *session) warn(text string) {
 
 // editedMeanwhile describes the files that are no longer as they were at the
 // start, or returns "".
-func (s *session) editedMeanwhile() (string, error) {
-	changes, err := edit.Changes(s.original, nil)
+func (s *session) editedMeanwhile() string {
 	var names []string
-	for _, c := range changes {
-		names = append(names, s.project.Relative(c.Path))
+	for _, path := range s.disk().Drift().Paths() {
+		if s.project.PackageOf(path) != nil || gotool.IsModuleFile(path) || !gotool.IsSource(path) {
+			names = append(names, s.project.Relative(path))
+		}
 	}
 	if len(names) == 0 {
-		return "", err
+		return ""
 	}
-	return strings.Join(names, ", ") + " changed while hotline ran, so the results may not hold", err
-}
-
-func (s *session) warnOfEdits() error {
-	edited, err := s.editedMeanwhile()
-	if edited != "" {
-		s.warn(edited + ".")
-	}
-	return err
+	return strings.Join(names, ", ") + " changed while hotline ran, so the results may not hold"
 }
 
 // explain adds the next step to an error that the user's code caused.

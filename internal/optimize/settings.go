@@ -27,7 +27,7 @@ const (
 
 // measureSettings measures each setting on top of the patch. None becomes part
 // of it: what memory a program may use is for its user to decide.
-func (j *judge) measureSettings(ctx context.Context, tree edit.Tree, profiles []*profiled, wanted []string) (settings []result.Setting, err error) {
+func (j *judge) measureSettings(ctx context.Context, tree edit.Snapshot, profiles []*profiled, wanted []string) (settings []result.Setting, err error) {
 	// The workload that collects most has most to gain.
 	p := slices.MaxFunc(slices.DeleteFunc(slices.Clone(profiles), (*profiled).isImported), func(a, b *profiled) int { return cmp.Compare(a.Own.GC, b.Own.GC) })
 	try := func(s gotool.Settings, how string) {
@@ -67,8 +67,8 @@ func (j *judge) measureSettings(ctx context.Context, tree edit.Tree, profiles []
 }
 
 // profileForPGO returns a CPU profile of the patched code, in the run folder.
-func (j *judge) profileForPGO(ctx context.Context, tree edit.Tree, p *profiled) (_ string, err error) {
-	if len(tree) > 0 {
+func (j *judge) profileForPGO(ctx context.Context, tree edit.Snapshot, p *profiled) (_ string, err error) {
+	if len(tree.Edits()) > 0 {
 		j.Progress.Step("profiling " + p.Label + " for PGO")
 		if p, err = j.profile(ctx, tree, newProjectCode(j.project, tree), p.Benchmark, 0, longestProfile); err != nil {
 			return "", err
@@ -78,7 +78,7 @@ func (j *judge) profileForPGO(ctx context.Context, tree edit.Tree, p *profiled) 
 	return filepath.Join(j.raw.Path(), file.Name), j.saveProfile(file, version{rundir.SideNew, tree}, p.raw[0].Profile)
 }
 
-func (j *judge) measureSetting(ctx context.Context, tree edit.Tree, b *workload.Benchmark, s gotool.Settings) (result.Setting, error) {
+func (j *judge) measureSetting(ctx context.Context, tree edit.Snapshot, b *workload.Benchmark, s gotool.Settings) (result.Setting, error) {
 	setting := result.Setting{Name: cmp.Or(strings.Join(s.Env(), " "), "PGO")}
 	if j.Progress.Step("measuring " + setting.Name); s.PGO != "" {
 		j.Progress.Step("building everything anew with PGO")

@@ -65,7 +65,7 @@ func (im *improver) keepTogether(ctx context.Context, round int) (bool, error) {
 func functionOf(f *ranked) string { return f.File + " " + f.Function }
 
 // mayJoin reports whether a finding has some cost, and a rewrite that has done no harm.
-func (im *improver) mayJoin(tree edit.Tree, f *ranked) bool {
+func (im *improver) mayJoin(tree edit.Snapshot, f *ranked) bool {
 	const trace = leastShare / 10
 	if !slices.ContainsFunc(slices.Collect(maps.Values(f.shares)), func(share result.Share) bool { return rules.Weight(share) >= trace }) {
 		return false

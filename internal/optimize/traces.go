@@ -172,7 +172,7 @@ func (s *session) line(at hotspot.Frame) result.Line {
 	if at.Owner < hotspot.User {
 		line.File = s.othersName(at.File)
 	}
-	text, _ := edit.Tree(nil).Read(at.File) // it may be another machine's
+	text, _ := edit.ReadDisk(at.File) // it may be another machine's
 	line.Source = source.LineText(text, at.Line)
 	if file, err := source.Parse(at.File, text); err == nil && at.Owner == hotspot.User {
 		line.Function = cmp.Or(file.FunctionAt(at.Line), line.Function)

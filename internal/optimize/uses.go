@@ -52,7 +52,7 @@ func findUses(project *gotool.Project) *uses {
 			continue
 		}
 		for _, path := range pkg.Sources() {
-			text, _ := edit.Tree(nil).Read(path)
+			text, _ := edit.ReadDisk(path)
 			if file, err := source.Parse(path, text); err == nil {
 				u.addFile(file, names)
 			}

@@ -56,9 +56,7 @@ func Verify(ctx context.Context, options Options, verify VerifyOptions) (*result
 			return nil, err
 		}
 	}
-	if edited, err := s.editedMeanwhile(); err != nil {
-		return nil, err
-	} else if edited != "" {
+	if edited := s.editedMeanwhile(); edited != "" {
 		h.gaps = append(h.gaps, edited+"; run again")
 	}
 	r.Judgement = h.judgement()
@@ -76,20 +74,21 @@ func Verify(ctx context.Context, options Options, verify VerifyOptions) (*result
 
 // versions returns the change that the user has named.
 func (s *session) versions(ctx context.Context, verify VerifyOptions, r *result.Verification) (change check.Change, err error) {
+	change.From, change.To = s.disk(), s.disk()
 	nothing := errors.New("the patch changes nothing")
 	if verify.Patch != "" {
 		patched, err := s.applyPatch(verify.Patch)
 		if err != nil {
 			return change, err
 		}
-		change.To, change.Unapplied = patched.Tree, patched.Unapplied
+		change.To, change.Unapplied = s.disk().With(patched.Tree), patched.Unapplied
 	} else {
 		nothing = fmt.Errorf("the working tree is the same as %s, so there is nothing to verify\nto judge the last commit, pass --base HEAD~", verify.Base)
 		base, err := s.checkout(ctx, verify.Base)
 		if err != nil {
 			return change, err
 		}
-		change.From, change.Unapplied, r.Base = base.Tree, base.Unapplied, base.Commit
+		change.From, change.Unapplied, r.Base = base.Snapshot, base.Unapplied, base.Commit
 	}
 	files, err := edit.Changes(change.From, change.To)
 	if err != nil {

@@ -97,10 +97,10 @@ func (w *watcher) followProgram(ctx context.Context) error {
 	// A slow leak must show in the heap profile within seconds.
 	const heapSampling = 32 << 10
 	w.result.Target = w.program.Label
-	if _, err := w.buildProgram(ctx, nil); err != nil {
+	if _, err := w.buildProgram(ctx, w.disk()); err != nil {
 		return err
 	}
-	build, err := w.runner.WithAgent(ctx, gotool.Build{})
+	build, err := w.runner.WithAgent(ctx, gotool.Build{Snapshot: w.disk()})
 	if err != nil {
 		return err
 	}
@@ -146,14 +146,14 @@ func (w *watcher) conclude(ctx context.Context) error {
 			continue
 		}
 		if all = append(all, hotspot.Whole(raw.Profile)); raw.kind != "" {
-			if err := w.saveProfile(rundir.File{Name: "profiles/" + raw.kind + ".pprof", Kind: raw.kind}, version{}, raw.Profile); err != nil {
+			if err := w.saveProfile(rundir.File{Name: "profiles/" + raw.kind + ".pprof", Kind: raw.kind}, version{tree: w.disk()}, raw.Profile); err != nil {
 				return err
 			}
 		}
 	}
 	var code hotspot.Code
 	if w.Remote == nil {
-		code = newProjectCode(w.project, nil)
+		code = newProjectCode(w.project, w.disk())
 	} else if err := w.findSource(ctx, all); err != nil {
 		return err
 	} else {
@@ -169,7 +169,7 @@ func (w *watcher) conclude(ctx context.Context) error {
 	}
 	if w.record.Goroutines != nil && w.Book != nil {
 		ledger, _ := hotspot.ChargeImported([]hotspot.Imported{hotspot.Whole(w.record.Goroutines)}, code, 0)
-		defer w.draw(version{}, &profiled{files: r.Target, Ledger: ledger})
+		defer w.draw(version{tree: w.disk()}, &profiled{files: r.Target, Ledger: ledger})
 	}
 	if heap != nil {
 		r.Findings, err = w.holders(ctx, heap, code)
@@ -213,7 +213,7 @@ func (w *watcher) holders(ctx context.Context, heap *profile.Profile, code hotsp
 		w.matching.MarkStale(p.Spots)
 		w.warnOfMismatch(p.Ledger)
 	}
-	w.draw(version{}, p)
+	w.draw(version{tree: w.disk()}, p)
 	findings, _, err := w.explainHot(ctx, []*profiled{p}, Causes{})
 	for i := range findings {
 		f := &findings[i]

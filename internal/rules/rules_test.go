@@ -58,7 +58,7 @@ func testArchive(t *testing.T, rule *Rule, path string) {
 	}
 	project := testmodule.Open(t, string(txtar.Format(archive)))
 	cases := filepath.Join(project.Root, "p.go")
-	program, err := source.Load(t.Context(), project.Tool, nil, project.Targets[0].ImportPath)
+	program, err := source.Load(t.Context(), project.Tool, project.Disk, project.Targets[0].ImportPath)
 	if err != nil {
 		t.Fatal(err)
 	}

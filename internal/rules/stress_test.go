@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"maps"
+	"os"
 	"regexp"
 	"runtime/debug"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/testmodule"
 )
 
 var corpus = flag.String("corpus", "go/doc/comment,text/tabwriter,mime", "the packages for the tests on real code, such as std")
@@ -25,12 +27,8 @@ var corpus = flag.String("corpus", "go/doc/comment,text/tabwriter,mime", "the pa
 // rule may panic, and every rewrite must type-check. With -v it prints them.
 func TestRewritesOfRealCodeCompile(t *testing.T) {
 	t.Parallel()
-	project, err := gotool.OpenProject(t.Context(), strings.Split(*corpus, ","), gotool.Flags{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer project.Close()
-	program, err := source.Load(t.Context(), project.Tool, nil, gotool.ImportPaths(project.Targets)...)
+	project := openCorpus(t)
+	program, err := source.Load(t.Context(), project.Tool, project.Disk, gotool.ImportPaths(project.Targets)...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,7 +37,7 @@ func TestRewritesOfRealCodeCompile(t *testing.T) {
 		for _, file := range pkg.Files {
 			for _, files := range everyRewrite(t, file) {
 				rewrites++
-				changes, _ := edit.Changes(nil, files)
+				changes, _ := edit.Changes(project.Disk, project.Disk.With(files))
 				patch := edit.Patch(project.Root, changes)
 				t.Log(patch)
 				if _, err := pkg.With(t.Context(), files); err != nil {
@@ -58,16 +56,12 @@ func TestRewritesOfRealCodeCompile(t *testing.T) {
 // whether the rules' conditions suffice.
 func TestRewritesOfRealCodeKeepItsTests(t *testing.T) {
 	t.Parallel()
-	project, err := gotool.OpenProject(t.Context(), strings.Split(*corpus, ","), gotool.Flags{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer project.Close()
+	project := openCorpus(t)
 	if !project.CanOverlay(project.Targets[0]) {
 		t.Skip("a downloaded toolchain cannot be overlaid")
 	}
 	passes := func(pkg *gotool.Package, tree edit.Tree) error {
-		cmd, err := project.TestCommand(t.Context(), gotool.Build{Tree: tree}, pkg)
+		cmd, err := project.TestCommand(t.Context(), gotool.Build{Snapshot: project.Disk.With(tree)}, pkg)
 		if err != nil {
 			return err
 		}
@@ -89,7 +83,7 @@ func TestRewritesOfRealCodeKeepItsTests(t *testing.T) {
 			t.Logf("%s passes with %d rewrites", pkg.ImportPath, rewrites)
 			tested++
 		} else if !strings.Contains(err.Error(), "import cycle") && passes(pkg, nil) == nil {
-			changes, _ := edit.Changes(nil, tree)
+			changes, _ := edit.Changes(project.Disk, project.Disk.With(tree))
 			t.Errorf("%s: %v\n%s", pkg.ImportPath, err, edit.Patch(project.Root, changes))
 		}
 	}
@@ -100,7 +94,7 @@ func TestRewritesOfRealCodeKeepItsTests(t *testing.T) {
 
 func rewriteAll(t *testing.T, project *gotool.Project, pkg *gotool.Package) (tree edit.Tree, rewrites int) {
 	const mostOnALine = 20
-	program, err := source.Load(t.Context(), project.Tool, nil, pkg.ImportPath)
+	program, err := source.Load(t.Context(), project.Tool, project.Disk, pkg.ImportPath)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -161,4 +155,12 @@ func matchesOf(t *testing.T, rule *Rule, s site) []match {
 		}
 	}()
 	return rule.match(s)
+}
+
+func openCorpus(t *testing.T) *gotool.Project {
+	dir, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return testmodule.OpenTargets(t, dir, strings.Split(*corpus, ",")...)
 }

@@ -24,11 +24,11 @@ import (
 // A Search is for one dependency.
 type Search struct {
 	Project    *gotool.Project
-	Tree       edit.Tree
+	Tree       edit.Snapshot
 	Main       *gotool.Module // whose go.mod is to change
 	Dependency *gotool.Module
 	// Saving returns the part of the cost that a version of the code is without: 1 if all.
-	Saving   func(context.Context, edit.Tree) (float64, error)
+	Saving   func(context.Context, edit.Snapshot) (float64, error)
 	Progress *progress.Meter
 
 	Notes  []string

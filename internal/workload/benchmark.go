@@ -104,7 +104,7 @@ func (r *Runner) Command(ctx context.Context, build gotool.Build, b *Benchmark, 
 }
 
 func (r *Runner) command(ctx context.Context, build gotool.Build, pkg *gotool.Package, pattern string, procs, n int) (proc.Command, error) {
-	build.Tree = build.Tree.With(r.harness)
+	build.Snapshot = build.Snapshot.With(r.harness)
 	cmd, err := r.Project.TestCommand(ctx, build, pkg)
 	cmd.Timeout = r.Patience
 	cmd.Args = []string{

@@ -41,8 +41,8 @@ const (
 
 // Capture profiles a service for d under its load, or a program for its whole run but at most d.
 // It also traces it, if traceFile is set. After a crash, it returns what it has with a *Failure.
-func (r *Runner) Capture(ctx context.Context, tree edit.Tree, b *Benchmark, d time.Duration, traceFile string) (*Run, error) {
-	build, err := r.WithAgent(ctx, gotool.Build{Tree: tree})
+func (r *Runner) Capture(ctx context.Context, tree edit.Snapshot, b *Benchmark, d time.Duration, traceFile string) (*Run, error) {
+	build, err := r.WithAgent(ctx, gotool.Build{Snapshot: tree})
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ type Code struct {
 }
 
 // BenchmarkCode returns the code of each benchmark function of a package.
-func BenchmarkCode(tree edit.Tree, pkg *gotool.Package) map[string]Code {
+func BenchmarkCode(tree edit.Snapshot, pkg *gotool.Package) map[string]Code {
 	tokens := make(map[string][]string) // by declared name; a method goes with its type
 	imports := make(map[string][]string)
 	var benchmarks []string

@@ -34,7 +34,7 @@ func TestB(t *testing.T) { other.Run("golden.txt") }
 
 func codeOf(t *testing.T, text string) Code {
 	pkg := &gotool.Package{Dir: t.TempDir(), TestGoFiles: []string{"p_test.go"}}
-	return BenchmarkCode(edit.Tree{filepath.Join(pkg.Dir, "p_test.go"): []byte(text)}, pkg)["BenchmarkA"]
+	return BenchmarkCode(edit.Empty().With(edit.Tree{filepath.Join(pkg.Dir, "p_test.go"): []byte(text)}), pkg)["BenchmarkA"]
 }
 
 func TestWhatCountsAsABenchmarksCode(t *testing.T) {

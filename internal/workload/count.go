@@ -46,7 +46,7 @@ type Point struct {
 
 // WithCounters returns tree, a version of module, with a counter at each point,
 // for CountPerOp to run the benchmarks in.
-func WithCounters(tree edit.Tree, module *gotool.Module, benchmarks []*Benchmark, points []Point) (edit.Tree, error) {
+func WithCounters(tree edit.Snapshot, module *gotool.Module, benchmarks []*Benchmark, points []Point) (edit.Snapshot, error) {
 	files, counterPath := gotool.Inject(module, counterSource, "counter")
 	for _, b := range benchmarks {
 		files[filepath.Join(b.Package.Dir, counterHookFile)] = fmt.Appendf(nil, counterHook, b.Package.Name, counterPath, counterHookName)
@@ -67,7 +67,7 @@ func WithCounters(tree edit.Tree, module *gotool.Module, benchmarks []*Benchmark
 // CountPerOp returns how often each point runs in an iteration, over so many.
 // Two runs of different lengths cancel the set-up. If the code with counters
 // does not build or run, the error is a *gotool.Error.
-func (r *Runner) CountPerOp(ctx context.Context, tree edit.Tree, b *Benchmark, iterations int) (map[int]float64, error) {
+func (r *Runner) CountPerOp(ctx context.Context, tree edit.Snapshot, b *Benchmark, iterations int) (map[int]float64, error) {
 	dir, err := r.Project.TempDir("counts")
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (r *Runner) CountPerOp(ctx context.Context, tree edit.Tree, b *Benchmark, i
 	defer os.RemoveAll(dir)
 	perOp := make(map[int]float64)
 	for n, sign := range map[int]float64{IdleIterations: -1, IdleIterations + iterations: 1} {
-		cmd, err := r.Command(ctx, gotool.Build{Tree: tree}, b, n)
+		cmd, err := r.Command(ctx, gotool.Build{Snapshot: tree}, b, n)
 		if err != nil {
 			return nil, err
 		}

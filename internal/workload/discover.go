@@ -42,7 +42,7 @@ func (f Family) name(benchmark string) result.BenchmarkName {
 
 // Families returns the selected benchmark functions of packages in tree, and
 // how many others there are.
-func Families(tree edit.Tree, packages []*gotool.Package, sel Selection) (selected []Family, others int, err error) {
+func Families(tree edit.Snapshot, packages []*gotool.Package, sel Selection) (selected []Family, others int, err error) {
 	for _, pkg := range packages {
 		for _, path := range pkg.TestSources() {
 			content, err := tree.Read(path)
@@ -78,11 +78,14 @@ func isTestFunction(fn *ast.FuncDecl, prefix string) bool {
 }
 
 // Build builds the binaries that Discover and Profile run.
-func (r *Runner) Build(ctx context.Context, tree edit.Tree, families []Family) error {
+func (r *Runner) Build(ctx context.Context, tree edit.Snapshot, families []Family) error {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	errs := make([]error, len(families))
 	for i, f := range families {
+		if i > 0 && families[i-1].Package == f.Package {
+			continue
+		}
 		group.Go(func() error {
 			_, errs[i] = r.Project.Binary(ctx, r.profilingBuild(tree, f.Package))
 			return nil
@@ -115,7 +118,7 @@ const OutOfTime = "no time left (raise --time, or narrow --bench)"
 // Discover learns the names of sub-benchmarks, which only a run can tell. It
 // starts nothing once the budget is spent. A benchmark that crashes or hangs
 // is an error, a *Failure.
-func (r *Runner) Discover(ctx context.Context, tree edit.Tree, families []Family, sel Selection, budget time.Duration) (Discovery, error) {
+func (r *Runner) Discover(ctx context.Context, tree edit.Snapshot, families []Family, sel Selection, budget time.Duration) (Discovery, error) {
 	var d Discovery
 	deadline := time.Now().Add(budget)
 	for i, family := range families {
@@ -144,7 +147,7 @@ func (d *Discovery) leaveOut(pkg *gotool.Package, name, reason string) {
 
 var errShareSpent = errors.New("the family's share of the budget is spent")
 
-func (r *Runner) discover(ctx context.Context, tree edit.Tree, family Family, sel Selection, share time.Duration, d *Discovery) error {
+func (r *Runner) discover(ctx context.Context, tree edit.Snapshot, family Family, sel Selection, share time.Duration, d *Discovery) error {
 	cpus := sel.CPUs
 	if len(cpus) == 0 {
 		cpus = []int{runtime.GOMAXPROCS(0)}

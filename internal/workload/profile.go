@@ -33,17 +33,17 @@ func init() {
 }
 `
 
-func (r *Runner) profilingBuild(tree edit.Tree, pkg *gotool.Package) gotool.Build {
+func (r *Runner) profilingBuild(tree edit.Snapshot, pkg *gotool.Package) gotool.Build {
 	if r.Project.CanOverlay(pkg) {
 		hook := filepath.Join(pkg.Dir, "hotline_rate_hook_test.go")
 		tree = tree.With(edit.Tree{hook: fmt.Appendf(nil, rateHook, pkg.Name)})
 	}
-	return gotool.Build{Package: pkg.ImportPath, Tree: tree.With(r.harness)}
+	return gotool.Build{Package: pkg.ImportPath, Snapshot: tree.With(r.harness)}
 }
 
 // Profile records b for about d. Each kind of profile has a run of its own,
 // because counting allocations or waits distorts the time.
-func (r *Runner) Profile(ctx context.Context, tree edit.Tree, b *Benchmark, d time.Duration) (*hotspot.Recording, error) {
+func (r *Runner) Profile(ctx context.Context, tree edit.Snapshot, b *Benchmark, d time.Duration) (*hotspot.Recording, error) {
 	p := profiler{Runner: r, build: r.profilingBuild(tree, b.Package), benchmark: b}
 	var err error
 	if p.pace, err = r.Calibrate(ctx, p.build, b); err != nil {
@@ -200,7 +200,7 @@ func (b *Benchmark) LeastProfilingTime() time.Duration {
 const LongestTraced = 6 * time.Second
 
 // Trace writes an execution trace of a short run of b, or returns false if set-up would be most of it.
-func (r *Runner) Trace(ctx context.Context, tree edit.Tree, b *Benchmark, nsPerOp float64, path string) (bool, error) {
+func (r *Runner) Trace(ctx context.Context, tree edit.Snapshot, b *Benchmark, nsPerOp float64, path string) (bool, error) {
 	const length, slowSetup = 150 * time.Millisecond, 500 * time.Millisecond
 	if operation := time.Duration(nsPerOp); b.first.Wall > max(slowSetup, 3*operation) || operation > LongestTraced {
 		return false, nil

@@ -53,7 +53,7 @@ func ProgramOf(main *gotool.Package, program *Program) *Benchmark {
 
 // WithAgent returns the build of a main package that hotline can look into.
 func (r *Runner) WithAgent(ctx context.Context, build gotool.Build) (gotool.Build, error) {
-	targets, err := r.Project.TargetsIn(ctx, build.Tree)
+	targets, err := r.Project.TargetsIn(ctx, build.Snapshot)
 	if err != nil {
 		return build, err
 	}
@@ -64,8 +64,8 @@ func (r *Runner) WithAgent(ctx context.Context, build gotool.Build) (gotool.Buil
 	own := slices.DeleteFunc(slices.Clone(r.Project.Packages), func(pkg *gotool.Package) bool {
 		return pkg.Name == "main" || pkg.Module == nil || pkg.Module.Path != targets[0].Module.Path
 	})
-	build.Tree = build.Tree.With(live.FileLogHook(targets[0].Module, r.Project.Env.GOROOT))
-	build.Tree, err = live.WithAgent(build.Tree, targets[0], own, live.HasExitHooks(r.Project.Env.GOROOT))
+	build.Snapshot = build.Snapshot.With(live.FileLogHook(targets[0].Module, r.Project.Env.GOROOT))
+	build.Snapshot, err = live.WithAgent(build.Snapshot, targets[0], own, live.HasExitHooks(r.Project.Env.GOROOT))
 	return build, err
 }
 
@@ -98,7 +98,7 @@ func (r *Runner) Launch(ctx context.Context, build gotool.Build, b *Benchmark, a
 		return nil, err
 	}
 	cmd := proc.Command{Path: binary, Env: build.Settings.Env(), Grace: grace}
-	if cmd.Dir, cmd.Args, err = r.place(build.Tree, b.Program); err != nil {
+	if cmd.Dir, cmd.Args, err = r.place(build.Snapshot, b.Program); err != nil {
 		return nil, err
 	}
 	var stdin *os.File
@@ -121,7 +121,7 @@ func (r *Runner) Launch(ctx context.Context, build gotool.Build, b *Benchmark, a
 
 // place returns the directory and the arguments for a version of a program. It runs where the
 // user is, as its arguments may name files there, and sees the files of its own version.
-func (r *Runner) place(tree edit.Tree, program *Program) (dir string, args []string, err error) {
+func (r *Runner) place(tree edit.Snapshot, program *Program) (dir string, args []string, err error) {
 	args = slices.Clone(program.Args)
 	for i, arg := range args {
 		if path := pathIn(arg); filepath.IsAbs(path) && edit.Within(r.Project.Root, path) {

@@ -51,15 +51,15 @@ func (r *Runner) CanDetectRaces() error {
 }
 
 // RunForRaces runs n iterations of b under the race detector.
-func (r *Runner) RunForRaces(ctx context.Context, tree edit.Tree, b *Benchmark, n int, reports *RaceReader) error {
+func (r *Runner) RunForRaces(ctx context.Context, tree edit.Snapshot, b *Benchmark, n int, reports *RaceReader) error {
 	if b.Program != nil {
-		return r.raceProgram(ctx, gotool.Build{Tree: tree, Race: true}, b, reports)
+		return r.raceProgram(ctx, gotool.Build{Snapshot: tree, Race: true}, b, reports)
 	}
 	// Several threads make a parallel benchmark's goroutines meet.
 	const leastProcs = 4
 	parallel := *b
 	parallel.Procs = max(parallel.Procs, leastProcs)
-	cmd, err := r.Command(ctx, gotool.Build{Tree: tree, Race: true}, &parallel, n)
+	cmd, err := r.Command(ctx, gotool.Build{Snapshot: tree, Race: true}, &parallel, n)
 	if err != nil {
 		return err
 	}

@@ -25,14 +25,14 @@ import (
 var gateSource embed.FS
 
 // Gated returns tree with a gate in each benchmark function of the targets, or with the agent in the program.
-func (r *Runner) Gated(ctx context.Context, tree edit.Tree) (edit.Tree, error) {
+func (r *Runner) Gated(ctx context.Context, tree edit.Snapshot) (edit.Snapshot, error) {
 	if r.Program != nil {
-		build, err := r.WithAgent(ctx, gotool.Build{Tree: tree})
-		return build.Tree, err
+		build, err := r.WithAgent(ctx, gotool.Build{Snapshot: tree})
+		return build.Snapshot, err
 	}
 	targets, err := r.Project.TargetsIn(ctx, tree)
 	if err != nil {
-		return nil, err
+		return tree, err
 	}
 	tree = tree.With(r.harness)
 	gated := tree
@@ -50,22 +50,13 @@ func (r *Runner) Gated(ctx context.Context, tree edit.Tree) (edit.Tree, error) {
 		}
 		tests, err := source.Insert(insertions)
 		if err != nil {
-			return nil, err
+			return tree, err
 		}
 		if len(tests) > 0 {
 			gated = gated.With(files).With(tests)
 		}
 	}
 	return gated, nil
-}
-
-// Forget removes the binaries of a version, with and without gates.
-func (r *Runner) Forget(ctx context.Context, tree edit.Tree) error {
-	r.Project.Forget(tree)
-	if gated, err := r.Gated(ctx, tree); err == nil { // or nothing was built
-		r.Project.Forget(gated)
-	}
-	return context.Cause(ctx)
 }
 
 // gatesOf puts a gate into every func(b *testing.B) of a file.

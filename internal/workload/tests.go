@@ -75,7 +75,7 @@ type test struct {
 func testsOf(pkg *gotool.Package, run Pattern) []test {
 	var tests []test
 	for _, path := range pkg.TestSources() {
-		content, _ := edit.Tree(nil).Read(path)
+		content, _ := edit.ReadDisk(path)
 		file, err := source.Parse(path, content)
 		if err != nil {
 			continue // the build reports it
@@ -126,7 +126,7 @@ func (r *Runner) DiscoverTests(ctx context.Context, packages []*gotool.Package, 
 		}
 		r.harness = r.harness.With(edit.Tree{filepath.Join(pkg.Dir, harnessFile): harness(pkg, tests, sel.Run)})
 		all, _ := ParsePattern(".")
-		if err := r.discover(ctx, nil, Family{pkg, TestsBenchmark}, Selection{Bench: all, CPUs: sel.CPUs}, r.Patience, d); err != nil {
+		if err := r.discover(ctx, r.Project.Disk, Family{pkg, TestsBenchmark}, Selection{Bench: all, CPUs: sel.CPUs}, r.Patience, d); err != nil {
 			return err
 		}
 		for _, b := range d.Benchmarks {

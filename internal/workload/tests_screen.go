@@ -26,7 +26,7 @@ type rehearsal struct {
 }
 
 func (r *Runner) rehearse(ctx context.Context, pkg *gotool.Package, tests []test, run Pattern, flags ...string) (*rehearsal, error) {
-	cmd, err := r.Project.TestCommand(ctx, gotool.Build{}, pkg)
+	cmd, err := r.Project.TestCommand(ctx, gotool.Build{Snapshot: r.Project.Disk}, pkg)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/gcexportdata"
@@ -57,7 +58,7 @@ func (p *Program) LoadEscapes(ctx context.Context, importPaths ...string) error 
 	}
 	escapes, err := p.loader.tool.Escapes(ctx, p.Packages[0].tree, importPaths...)
 	for _, e := range escapes {
-		if f := p.files[e.File]; f != nil {
+		if f := p.files[e.File]; f != nil && !slices.ContainsFunc(f.Escapes, e.IsAt) {
 			f.Escapes = append(f.Escapes, e)
 		}
 	}
@@ -75,24 +76,35 @@ type Package struct {
 	Sizes   types.Sizes
 	Root    inspector.Cursor
 
-	tree     edit.Tree
+	tree     edit.Snapshot
 	index    *index
 	siblings *siblings
 }
 
 // Load type-checks the given packages as they are in tree. Their dependencies
-// come from the compiler's export data.
-func Load(ctx context.Context, tool *gotool.Tool, tree edit.Tree, importPaths ...string) (*Program, error) {
-	program := &Program{files: make(map[string]*File)}
+// come from the compiler's export data. Callers that ask for the same packages share the result.
+func Load(ctx context.Context, tool *gotool.Tool, tree edit.Snapshot, importPaths ...string) (*Program, error) {
 	if len(importPaths) == 0 {
-		return program, nil
+		return new(Program), nil
 	}
+	loaded, err := tool.Share(tree, strings.Join(importPaths, " "), func() (gotool.Loaded, error) { return load(ctx, tool, tree, importPaths) })
+	if err != nil {
+		return nil, err
+	}
+	return loaded.(*Program), nil
+}
+
+// FromSnapshot makes a Program a gotool.Loaded.
+func (*Program) FromSnapshot() {}
+
+func load(ctx context.Context, tool *gotool.Tool, tree edit.Snapshot, importPaths []string) (*Program, error) {
+	program := &Program{files: make(map[string]*File)}
 	listed, err := tool.Compile(ctx, tree, importPaths...)
 	if err != nil {
 		return nil, err
 	}
 	program.Listed = listed
-	program.loader = &loader{tool: tool, fset: token.NewFileSet(), exports: map[string]string{}, imported: map[string]*types.Package{}}
+	program.loader = &loader{tool: tool, snapshot: tree, fset: token.NewFileSet(), exports: map[string]string{}, imported: map[string]*types.Package{}}
 	program.loader.note(listed)
 	for _, p := range listed {
 		if p.DepOnly {
@@ -135,6 +147,7 @@ func (p *Program) add(pkg *Package) {
 
 type loader struct {
 	tool     *gotool.Tool
+	snapshot edit.Snapshot
 	fset     *token.FileSet
 	exports  map[string]string
 	imported map[string]*types.Package
@@ -146,7 +159,7 @@ func (l *loader) note(compiled []*gotool.Package) {
 	}
 }
 
-func (l *loader) check(ctx context.Context, tree edit.Tree, listed *gotool.Package) (*Package, error) {
+func (l *loader) check(ctx context.Context, tree edit.Snapshot, listed *gotool.Package) (*Package, error) {
 	pkg := &Package{Listed: listed, Fset: l.fset, Sizes: types.SizesFor("gc", l.tool.Env.GOARCH), tree: tree}
 	var syntax []*ast.File
 	// Cgo files are read as the user wrote them, because those are the ones to
@@ -232,7 +245,7 @@ func (l *loader) importFor(ctx context.Context, importer *gotool.Package, path s
 		return pkg, nil
 	}
 	if l.exports[path] == "" { // a rewrite has added the import
-		compiled, err := l.tool.Compile(ctx, nil, path)
+		compiled, err := l.tool.Compile(ctx, l.snapshot, path)
 		if err != nil {
 			return nil, err
 		}

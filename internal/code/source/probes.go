@@ -82,7 +82,7 @@ func Insert(insertions []Insertion) (edit.Tree, error) {
 
 // TakeProbeLog returns the indexes of the probes that have run, and empties the log.
 func TakeProbeLog(log string) (map[int]bool, error) {
-	content, err := edit.Tree(nil).Read(log)
+	content, err := edit.ReadDisk(log)
 	ran := make(map[int]bool)
 	for field := range strings.FieldsSeq(string(content)) {
 		if id, err := strconv.Atoi(field); err == nil {

@@ -15,7 +15,7 @@ import (
 func loadText(t *testing.T, project *gotool.Project, text string) *File {
 	t.Helper()
 	path := filepath.Join(project.Root, "p.go")
-	program, err := Load(t.Context(), project.Tool, edit.Tree{path: []byte(text)}, "example.com/m")
+	program, err := Load(t.Context(), project.Tool, project.Disk.With(edit.Tree{path: []byte(text)}), "example.com/m")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,7 +18,7 @@ func (c *Checker) build(ctx context.Context, change *Change) (_ result.Check, er
 		return result.Check{}, err
 	}
 	change.changed, change.affected = change.files.changed(), change.files.affected()
-	compile := func(tree edit.Tree, packages ...*gotool.Package) error {
+	compile := func(tree edit.Snapshot, packages ...*gotool.Package) error {
 		if len(packages) == 0 {
 			return nil
 		}

@@ -13,7 +13,6 @@ import (
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
-	"github.com/hotline/hotline/internal/workspace/gotool"
 	"github.com/hotline/hotline/internal/workspace/testmodule"
 )
 
@@ -62,17 +61,13 @@ func checkArchive(t *testing.T, archive *txtar.Archive, newOnDisk bool) string {
 			other[filepath.Join(dir, f.Name)] = []byte(laidOver)
 		}
 	}
-	project, err := gotool.OpenProject(t.Context(), []string{dir}, gotool.Flags{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer project.Close()
+	project := testmodule.OpenTargets(t, dir, ".")
 	if has("needs: cgo") && project.Env.CGOEnabled != "1" {
 		t.Skip("it needs cgo")
 	}
-	change := &Change{To: other}
+	change := &Change{From: project.Disk, To: project.Disk.With(other)}
 	if newOnDisk {
-		change = &Change{From: other}
+		change = &Change{From: change.To, To: change.From}
 	}
 	checker := &Checker{Project: project, Runner: &workload.Runner{Project: project, Patience: time.Minute}, Baseline: change.From, Timeout: time.Minute}
 	if has("workload: program") {

@@ -25,7 +25,7 @@ import (
 type Checker struct {
 	Project  *gotool.Project
 	Runner   *workload.Runner
-	Baseline edit.Tree
+	Baseline edit.Snapshot
 
 	Tests   string // a pattern as for go test -run; empty for all
 	Short   bool
@@ -43,7 +43,7 @@ type Checker struct {
 // A Change is what to check.
 type Change struct {
 	// From is the baseline, or a version of it that has passed already.
-	From, To edit.Tree
+	From, To edit.Snapshot
 	// Unapplied are the parts of the change that neither From nor To can hold.
 	Unapplied []edit.Unapplied
 	// ByRules means that hotline's own rules made the change. Each rewrites only where it has shown the result to be the same.
@@ -53,8 +53,8 @@ type Change struct {
 
 	// Tested is To with From's tests, benchmarks and all files that only they can read, so that a
 	// change cannot pass, or gain, by editing those. It lacks the old tests that no longer compile.
-	Tested          edit.Tree
-	OldWithNewTests edit.Tree
+	Tested          edit.Snapshot
+	OldWithNewTests edit.Snapshot
 	files           *inventory
 	changed         []*gotool.Package        // with files that differ
 	affected        []*gotool.Package        // those, and the user's that import them
@@ -65,7 +65,7 @@ type Change struct {
 	// The caller may then set the benchmarks that show the gain, and the
 	// version that they run in, which is Tested at first.
 	Benchmarks []BenchmarkRun
-	Measured   edit.Tree
+	Measured   edit.Snapshot
 
 	probed *probed
 	// What the program's check has shown.

@@ -111,12 +111,12 @@ func TestChecks(t *testing.T) {
 	testmodule.SkipSlow(t)
 	project := testmodule.Open(t, module)
 	path := filepath.Join(project.Root, "lib", "lib.go")
-	original, err := edit.Tree(nil).Read(path)
+	original, err := edit.ReadDisk(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	runner := &workload.Runner{Project: project, Patience: time.Minute}
-	checker := &Checker{Project: project, Runner: runner, Timeout: time.Minute}
+	checker := &Checker{Project: project, Runner: runner, Baseline: project.Disk, Timeout: time.Minute}
 	var benchmarks []BenchmarkRun
 	for _, name := range []string{"BenchmarkDouble", "BenchmarkCount"} {
 		benchmarks = append(benchmarks, BenchmarkRun{&workload.Benchmark{Package: project.PackageOf(path), Name: name, Procs: 2}, 100})
@@ -144,7 +144,7 @@ func TestChecks(t *testing.T) {
 		{"lines that only a benchmark runs", "n + n\n\t}\n\treturn 2 * n", "n << 1\n\t}\n\treturn n << 1", result.CheckCoverage, result.Failed, `benchmarks run changed lines.*lib/lib.go:10`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			change := &Change{To: edit.Tree{path: []byte(strings.Replace(string(original), c.old, c.new, 1))}, Benchmarks: benchmarks}
+			change := &Change{From: project.Disk, To: project.Disk.With(edit.Tree{path: []byte(strings.Replace(string(original), c.old, c.new, 1))}), Benchmarks: benchmarks}
 			got := runStep(t, checker, change, c.check)
 			if c.check == result.CheckRace && got.Status == result.Skipped && !raceWorks(t, project) {
 				t.Skip(got.Detail)
@@ -170,6 +170,6 @@ func runStep(t *testing.T, checker *Checker, change *Change, name result.CheckNa
 }
 
 func raceWorks(t *testing.T, project *gotool.Project) bool {
-	_, err := project.Binary(t.Context(), gotool.Build{Package: "example.com/m/app", Race: true})
+	_, err := project.Binary(t.Context(), gotool.Build{Package: "example.com/m/app", Snapshot: project.Disk, Race: true})
 	return err == nil
 }

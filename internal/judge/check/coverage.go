@@ -43,7 +43,6 @@ func (c *Checker) coverage(ctx context.Context, change *Change) (result.Check, e
 	if p.differs {
 		return skipped("not run, as the differential check failed"), nil
 	}
-	defer c.Project.Forget(change.Measured.With(p.files))
 	r, err := c.findReach(ctx, change, p)
 	if isComplaint(err) {
 		return skipped("the code does not build with probes in it: " + firstLine(err.Error())), nil
@@ -91,11 +90,11 @@ func (c *Checker) findReach(ctx context.Context, change *Change, p *probed) (*re
 
 // probeTests adds what passing tests run.
 func (c *Checker) probeTests(ctx context.Context, change *Change, p *probed, r *reach) error {
-	run := func(pkg *gotool.Package, tree edit.Tree, request testRequest) error {
+	run := func(pkg *gotool.Package, tree edit.Snapshot, request testRequest) error {
 		if _, err := source.TakeProbeLog(p.log); err != nil || r.isWhole(p) {
 			return err
 		}
-		ran, err := c.runTests(ctx, pkg, gotool.Build{Tree: tree.With(p.files)}, request)
+		ran, err := c.runTests(ctx, pkg, gotool.Build{Snapshot: tree.With(p.files)}, request)
 		if err != nil {
 			return err
 		}
@@ -118,7 +117,7 @@ func (c *Checker) probeTests(ctx context.Context, change *Change, p *probed, r *
 		if r.isWhole(p) {
 			break
 		}
-		onOld, err := c.runTests(ctx, pkg, gotool.Build{Tree: change.OldWithNewTests}, testRequest{})
+		onOld, err := c.runTests(ctx, pkg, gotool.Build{Snapshot: change.OldWithNewTests}, testRequest{})
 		if err == nil && onOld.completed && slices.Contains(slices.Collect(maps.Values(onOld.status)), testPassed) {
 			err = run(pkg, change.To, testRequest{skip: onOld.faulty()})
 		} else if adapted := change.adapted[pkg.ImportPath]; len(adapted) > 0 {

@@ -40,7 +40,7 @@ func (c *Checker) compareOnGenerated(ctx context.Context, change *Change) (resul
 		Project: c.Project, From: change.From, To: change.To, Changed: change.changed, Affected: change.affected,
 		Functions: p.Functions, Old: p.old, New: p.new,
 		Probed: change.To.With(p.files), ProbeLog: p.log, EdgeCases: c.EdgeCases,
-		RunTests: func(ctx context.Context, tree edit.Tree, importPath, env string) error {
+		RunTests: func(ctx context.Context, tree edit.Snapshot, importPath, env string) error {
 			return c.runForSeeds(ctx, change, tree, importPath, env)
 		},
 	})
@@ -83,7 +83,7 @@ func sentences(all []string) string {
 
 // runForSeeds runs a package's passing tests or, if it has none, those of the
 // first package that imports it.
-func (c *Checker) runForSeeds(ctx context.Context, change *Change, tree edit.Tree, importPath, env string) error {
+func (c *Checker) runForSeeds(ctx context.Context, change *Change, tree edit.Snapshot, importPath, env string) error {
 	packages := change.testable()
 	if i := slices.IndexFunc(packages, func(pkg *gotool.Package) bool { return pkg.ImportPath == importPath }); i > 0 {
 		packages[0], packages[i] = packages[i], packages[0]
@@ -94,7 +94,7 @@ func (c *Checker) runForSeeds(ctx context.Context, change *Change, tree edit.Tre
 			return err
 		}
 		if len(s.passing) > 0 {
-			_, err := c.runTests(ctx, pkg, gotool.Build{Tree: tree}, testRequest{skip: s.unreliable(), timeout: s.patience(), env: []string{env}})
+			_, err := c.runTests(ctx, pkg, gotool.Build{Snapshot: tree}, testRequest{skip: s.unreliable(), timeout: s.patience(), env: []string{env}})
 			if !isComplaint(err) {
 				return err
 			}

@@ -94,7 +94,7 @@ var compilerError = regexp.MustCompile(`(?m)^(\S.*_test\.go):(\d+):\d+: (.*)$`)
 
 // withoutFaults returns the test files that a compiler's complaint names, with blanks in place of the
 // declarations at fault. It returns none if there is no such way on, as when all tests depend on one of them.
-func withoutFaults(tree edit.Tree, tests []string, complaint string) edit.Tree {
+func withoutFaults(tree edit.Snapshot, tests []string, complaint string) edit.Tree {
 	files := make(edit.Tree)
 	for _, m := range compilerError.FindAllStringSubmatch(complaint, -1) {
 		i := slices.IndexFunc(tests, func(path string) bool { return filepath.Base(path) == filepath.Base(m[1]) })
@@ -135,7 +135,7 @@ func faultyPart(file *source.File, decl ast.Decl, line int) ast.Node {
 // declarations holds the top-level ones of some files by name. Methods go by their own names.
 type declarations map[string][]ast.Decl
 
-func declarationsIn(tree edit.Tree, paths []string) declarations {
+func declarationsIn(tree edit.Snapshot, paths []string) declarations {
 	all := make(declarations)
 	for _, file := range parseAll(tree, paths) {
 		for _, decl := range file.Syntax.Decls {

@@ -65,18 +65,18 @@ func (r report) without(other report) (rest report) {
 // newFailures returns what a test that fails at the baseline says only with the change. That
 // counts if every run with the change says it, and no run without. Where the baseline's
 // messages vary from run to run, only their places are compared.
-func (c *Checker) newFailures(ctx context.Context, pkg *gotool.Package, s *suite, tree edit.Tree, run *testRun, test string) (report, error) {
+func (c *Checker) newFailures(ctx context.Context, pkg *gotool.Package, s *suite, tree edit.Snapshot, run *testRun, test string) (report, error) {
 	const reruns = 3
 	wasSkipped := slices.ContainsFunc(s.fatal, func(name string) bool { return topLevel(name) == test })
 	if !wasSkipped && len(c.reportOf(run, test).without(s.reports[test])) == 0 {
 		return nil, nil
 	}
-	again := func(tree edit.Tree) (report, error) {
+	again := func(tree edit.Snapshot) (report, error) {
 		request := testRequest{only: workload.ExactPattern(test), timeout: s.patience()}
 		if !wasSkipped { // it may depend on the tests before it
 			request.only, request.skip = "", s.fatal
 		}
-		run, err := c.runTests(ctx, pkg, gotool.Build{Tree: tree}, request)
+		run, err := c.runTests(ctx, pkg, gotool.Build{Snapshot: tree}, request)
 		if err != nil {
 			return nil, err
 		}

@@ -75,7 +75,7 @@ func TestReportWithoutCountsRepeats(t *testing.T) {
 func TestWithoutFaults(t *testing.T) {
 	const text = "package m\n\nimport (\n\t\"os\"\n\t\"testing\"\n)\n\nfunc TestA(*testing.T) {\n\tgone(os.Args)\n}\n\nfunc TestMain(*testing.M) { gone() }\n"
 	tests := []string{filepath.FromSlash("/m/a_test.go")}
-	tree := edit.Tree{tests[0]: []byte(text)}
+	tree := edit.Empty().With(edit.Tree{tests[0]: []byte(text)})
 	got := string(withoutFaults(tree, tests, "# m\n./a_test.go:9:2: undefined: gone\n./a_test.go:4:2: \"os\" imported and not used")[tests[0]])
 	if words := strings.Join(strings.Fields(got), " "); words != `package m import ( "testing" ) func TestMain(*testing.M) { gone() }` || len(got) != len(text) {
 		t.Errorf("got %q", got)

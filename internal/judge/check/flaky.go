@@ -21,11 +21,11 @@ const (
 // rerun runs a test that failed with the change again on both sides, each time in a process of its own.
 // The change is to blame if the test fails again with it, and never without. The test is flaky if it
 // fails without the change too, and can pass with it.
-func (c *Checker) rerun(ctx context.Context, pkg *gotool.Package, s *suite, tree edit.Tree, name string) (blame, error) {
+func (c *Checker) rerun(ctx context.Context, pkg *gotool.Package, s *suite, tree edit.Snapshot, name string) (blame, error) {
 	const reruns, leastReruns, budget = 20, 3, 15 * time.Second
 	request := testRequest{skip: s.fatal, timeout: s.patience()}
-	passes := func(tree edit.Tree) (bool, error) {
-		run, err := c.runTests(ctx, pkg, gotool.Build{Tree: tree}, request)
+	passes := func(tree edit.Snapshot) (bool, error) {
+		run, err := c.runTests(ctx, pkg, gotool.Build{Snapshot: tree}, request)
 		if err != nil {
 			return false, err
 		}
@@ -44,7 +44,7 @@ func (c *Checker) rerun(ctx context.Context, pkg *gotool.Package, s *suite, tree
 		}
 	}
 	// seen reports whether the test ends in a given way before the runs or the time are spent.
-	seen := func(tree edit.Tree, passing bool) (bool, error) {
+	seen := func(tree edit.Snapshot, passing bool) (bool, error) {
 		for i, start := 0, time.Now(); i < reruns && (i < leastReruns || time.Since(start) < budget); i++ {
 			if passed, err := passes(tree); err != nil || passed == passing {
 				return true, err

@@ -30,7 +30,7 @@ type inventory struct {
 	dependencies bool // their versions, or their vendored files, may have changed
 }
 
-func (c *Checker) takeInventory(ctx context.Context, from, to edit.Tree) (*inventory, error) {
+func (c *Checker) takeInventory(ctx context.Context, from, to edit.Snapshot) (*inventory, error) {
 	files, err := edit.Changes(from, to)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func (c *Checker) takeInventory(ctx context.Context, from, to edit.Tree) (*inven
 	}
 	// The rest may be of a module that go.mod replaces by a directory, or be gone.
 	own := gotool.ImportPaths(inv.packages)
-	for side, tree := range []edit.Tree{to, from} {
+	for side, tree := range []edit.Snapshot{to, from} {
 		listed, err := c.Project.ListForTests(ctx, tree, own...)
 		if err != nil && !isComplaint(err) {
 			return nil, err
@@ -97,7 +97,7 @@ func (inv *inventory) adopt(pkg *gotool.Package) *gotool.Package {
 }
 
 // addRest takes a file that the go command does not list.
-func (inv *inventory) addRest(f edit.Change, tree edit.Tree, names *namedFiles) {
+func (inv *inventory) addRest(f edit.Change, tree edit.Snapshot, names *namedFiles) {
 	isCode := gotool.IsSource(f.Path) && !gotool.IsTest(f.Path) && filepath.Ext(f.Path) != ".pgo"
 	if isCode && filepath.Ext(f.Path) == ".go" {
 		if mayAlterAnotherBuild(f, inv.packages) {
@@ -131,9 +131,8 @@ func isHeader(path string) bool {
 
 // includers returns the packages whose C or assembly may take in a file. Those that mention its
 // name do. A header may also come by way of another, and a library by a flag such as -lfoo.
-func (inv *inventory) includers(path string, tree edit.Tree) (includers []*gotool.Package) {
+func (inv *inventory) includers(path string, tree edit.Snapshot) (includers []*gotool.Package) {
 	isOutside := !slices.ContainsFunc(inv.packages, func(pkg *gotool.Package) bool { return pkg.Dir == filepath.Dir(path) })
-	isLibrary := slices.Contains([]string{".a", ".so", ".dylib", ".o"}, filepath.Ext(path))
 	for _, pkg := range inv.packages {
 		if len(pkg.CgoFiles)+len(pkg.SFiles) == 0 {
 			continue
@@ -142,7 +141,7 @@ func (inv *inventory) includers(path string, tree edit.Tree) (includers []*gotoo
 			text, _ := tree.Read(file)
 			return bytes.Contains(text, []byte(filepath.Base(path)+`"`)) || bytes.Contains(text, []byte(filepath.Base(path)+">"))
 		})
-		isUnseen := len(pkg.CgoFiles) > 0 && (isLibrary || isHeader(path) || isOutside && gotool.IsForeign(path))
+		isUnseen := len(pkg.CgoFiles) > 0 && (gotool.IsLibrary(path) || isHeader(path) || isOutside && gotool.IsForeign(path))
 		if mentions || isUnseen && !gotool.IsTestData(path) {
 			includers = append(includers, pkg)
 		}

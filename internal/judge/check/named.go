@@ -15,7 +15,7 @@ import (
 
 // namedFiles tells from its string literals which files some Go code may open.
 type namedFiles struct {
-	tree     edit.Tree
+	tree     edit.Snapshot
 	literals map[string][]string // by source file
 }
 

@@ -83,8 +83,8 @@ func (c *Checker) findChanged(ctx context.Context, change *Change, p *probed) er
 	return nil
 }
 
-func (c *Checker) probeBenchmark(ctx context.Context, tree edit.Tree, p *probed, b BenchmarkRun) (map[int]bool, error) {
-	cmd, err := c.Runner.Command(ctx, gotool.Build{Tree: tree.With(p.files)}, b.Benchmark, b.Iterations)
+func (c *Checker) probeBenchmark(ctx context.Context, tree edit.Snapshot, p *probed, b BenchmarkRun) (map[int]bool, error) {
+	cmd, err := c.Runner.Command(ctx, gotool.Build{Snapshot: tree.With(p.files)}, b.Benchmark, b.Iterations)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (c *Checker) probeBenchmark(ctx context.Context, tree edit.Tree, p *probed,
 }
 
 // Reaching returns those of benchmarks that, in tree, may run the change.
-func (c *Checker) Reaching(ctx context.Context, change *Change, tree edit.Tree, benchmarks []*workload.Benchmark) ([]*workload.Benchmark, error) {
+func (c *Checker) Reaching(ctx context.Context, change *Change, tree edit.Snapshot, benchmarks []*workload.Benchmark) ([]*workload.Benchmark, error) {
 	p, err := c.instrument(ctx, change)
 	if err != nil {
 		return nil, err

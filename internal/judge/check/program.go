@@ -35,8 +35,8 @@ type programRun struct {
 func (c *Checker) program(ctx context.Context, change *Change) (result.Check, error) {
 	const mostBaselines = 4
 	outputs := c.newOutputReader()
-	observe := func(tree edit.Tree, repeats bool) (run programRun, err error) {
-		if run.Observation, err = c.Runner.Observe(ctx, gotool.Build{Tree: tree}, c.Program); err == nil {
+	observe := func(tree edit.Snapshot, repeats bool) (run programRun, err error) {
+		if run.Observation, err = c.Runner.Observe(ctx, gotool.Build{Snapshot: tree}, c.Program); err == nil {
 			run.written, err = outputs.read(run.Files, repeats)
 		}
 		return run, err
@@ -205,7 +205,7 @@ func (c *Checker) judgeAnswers(comparers []*replies.Comparer, run programRun) re
 
 // probeProgram adds what a run of the program reaches. Its answers say nothing of code that sends data elsewhere.
 func (c *Checker) probeProgram(ctx context.Context, change *Change, p *probed, r *reach) error {
-	run, err := c.Runner.Observe(ctx, gotool.Build{Tree: change.To.With(p.files)}, c.Program)
+	run, err := c.Runner.Observe(ctx, gotool.Build{Snapshot: change.To.With(p.files)}, c.Program)
 	if err != nil && !errors.As(err, new(*workload.Failure)) {
 		return err
 	}
@@ -226,7 +226,7 @@ func (c *Checker) probeProgram(ctx context.Context, change *Change, p *probed, r
 }
 
 // raceProgram returns the races in the program, which runs the changed code as tests may not.
-func (c *Checker) raceProgram(ctx context.Context, tree edit.Tree) ([]workload.Race, error) {
+func (c *Checker) raceProgram(ctx context.Context, tree edit.Snapshot) ([]workload.Race, error) {
 	reports := &workload.RaceReader{Project: c.Project}
 	err := c.Runner.RunForRaces(ctx, tree, c.Program, 0, reports)
 	if isComplaint(err) {

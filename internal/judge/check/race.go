@@ -95,7 +95,7 @@ func (c *Checker) placeOf(r workload.Race) string {
 	return fmt.Sprintf("%s:%d", c.Project.Relative(r.Accesses[0].File), r.Accesses[0].Line)
 }
 
-func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.Tree, benchmarks []BenchmarkRun) ([]workload.Race, error) {
+func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.Snapshot, benchmarks []BenchmarkRun) ([]workload.Race, error) {
 	if pkg == nil {
 		return c.raceProgram(ctx, tree)
 	}
@@ -103,7 +103,7 @@ func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.
 	if err != nil {
 		return nil, err
 	}
-	build := gotool.Build{Package: pkg.ImportPath, Tree: tree, Race: true}
+	build := gotool.Build{Package: pkg.ImportPath, Snapshot: tree, Race: true}
 	if _, err := c.Project.Binary(ctx, build); isComplaint(err) && !s.builds() || errors.Is(err, gotool.ErrNoTests) {
 		return nil, nil
 	} else if isComplaint(err) {

@@ -67,8 +67,8 @@ func (c *Checker) testsThatRead(ctx context.Context, change *Change, names *name
 }
 
 // compileTests returns a complaint if a package has tests, and they do not compile.
-func (c *Checker) compileTests(ctx context.Context, pkg *gotool.Package, tree edit.Tree) error {
-	_, err := c.Project.Binary(ctx, gotool.Build{Package: pkg.ImportPath, Tree: tree})
+func (c *Checker) compileTests(ctx context.Context, pkg *gotool.Package, tree edit.Snapshot) error {
+	_, err := c.Project.Binary(ctx, gotool.Build{Package: pkg.ImportPath, Snapshot: tree})
 	if errors.Is(err, gotool.ErrNoTests) {
 		return nil
 	}

@@ -34,12 +34,10 @@ func (c *Checker) compareReturns(ctx context.Context, change *Change) (result.Ch
 		return passed(""), nil // the two sides would not run the same benchmarks
 	}
 	benchmarks := change.Benchmarks[:min(len(change.Benchmarks), mostBenchmarks)]
-	trees, err := c.addWitness([2]edit.Tree{change.From, change.Tested}, change, benchmarks)
-	if err != nil || trees[0] == nil {
+	trees, err := c.addWitness([2]edit.Snapshot{change.From, change.Tested}, change, benchmarks)
+	if err != nil || trees[0].IsZero() {
 		return passed(""), err
 	}
-	defer c.Project.Forget(trees[0])
-	defer c.Project.Forget(trees[1])
 	calls := 0
 	for _, b := range benchmarks {
 		n, check, err := c.compareTestimony(ctx, trees, b)
@@ -57,7 +55,7 @@ func (c *Checker) compareReturns(ctx context.Context, change *Change) (result.Ch
 }
 
 // compareTestimony counts a difference only if each version gives its own answer every time.
-func (c *Checker) compareTestimony(ctx context.Context, trees [2]edit.Tree, b BenchmarkRun) (calls int, _ result.Check, err error) {
+func (c *Checker) compareTestimony(ctx context.Context, trees [2]edit.Snapshot, b BenchmarkRun) (calls int, _ result.Check, err error) {
 	var first [2]testimony
 	for side := range first {
 		if first[side], err = c.testify(ctx, trees[side], b); err != nil {
@@ -100,12 +98,12 @@ func (c *Checker) compareTestimony(ctx context.Context, trees [2]edit.Tree, b Be
 }
 
 // testify returns nothing of a run that fails.
-func (c *Checker) testify(ctx context.Context, tree edit.Tree, b BenchmarkRun) (testimony, error) {
+func (c *Checker) testify(ctx context.Context, tree edit.Snapshot, b BenchmarkRun) (testimony, error) {
 	dir, err := c.Project.TempDir("witness")
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := c.Runner.Command(ctx, gotool.Build{Tree: tree}, b.Benchmark, callsToCompare(b))
+	cmd, err := c.Runner.Command(ctx, gotool.Build{Snapshot: tree}, b.Benchmark, callsToCompare(b))
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +112,7 @@ func (c *Checker) testify(ctx context.Context, tree edit.Tree, b BenchmarkRun) (
 	if outcome, err := proc.Run(ctx, cmd); err != nil || !outcome.OK() {
 		return nil, err
 	}
-	content, err := edit.Tree(nil).Read(path)
+	content, err := edit.ReadDisk(path)
 	all := make(testimony)
 	for line := range bytes.Lines(content) {
 		var record witness.Record

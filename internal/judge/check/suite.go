@@ -67,7 +67,7 @@ func (c *Checker) surveyBaseline(ctx context.Context, pkg *gotool.Package) (*sui
 	const maxRestarts = 8
 	s := &suite{passing: make(map[string]bool), reports: make(map[string]report)}
 	for range maxRestarts {
-		run, err := c.runTests(ctx, pkg, gotool.Build{Tree: c.Baseline}, testRequest{skip: s.fatal})
+		run, err := c.runTests(ctx, pkg, gotool.Build{Snapshot: c.Baseline}, testRequest{skip: s.fatal})
 		if isComplaint(err) {
 			if s.unusable = doNotBuild; errors.Is(err, gotool.ErrNoTests) {
 				s.unusable = doNotExist

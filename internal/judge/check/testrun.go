@@ -84,7 +84,7 @@ func (c *Checker) runTests(ctx context.Context, pkg *gotool.Package, build gotoo
 	for _, path := range gotool.ParseFileLog(log, cmd.Dir).Opened {
 		run.opened = append(run.opened, c.Project.Original(path))
 	}
-	if !build.InCopy && slices.ContainsFunc(run.opened, func(path string) bool { return gotool.IsOnlyOverlaid(build.Tree, path) }) {
+	if !build.InCopy && slices.ContainsFunc(run.opened, func(path string) bool { return gotool.IsOnlyOverlaid(build.Snapshot, path) }) {
 		build.InCopy = true // they have read a Go file of the wrong version
 		return c.runTests(ctx, pkg, build, request)
 	}

@@ -135,7 +135,7 @@ func (c *Checker) testPackage(ctx context.Context, change *Change, pkg *gotool.P
 	isDropped := func(name string) bool { return change.Drops(pkg.ImportPath, name) }
 	var run *testRun
 	for {
-		run, err = c.runTests(ctx, pkg, gotool.Build{Tree: tree}, testRequest{skip: s.fatal, timeout: timeout})
+		run, err = c.runTests(ctx, pkg, gotool.Build{Snapshot: tree}, testRequest{skip: s.fatal, timeout: timeout})
 		if errors.Is(err, gotool.ErrNoTests) {
 			return outcome, nil
 		} else if isComplaint(err) {

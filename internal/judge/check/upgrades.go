@@ -56,7 +56,7 @@ func (c *Checker) addUpgrades(ctx context.Context, change *Change, diff *source.
 }
 
 func isSameCode(change *Change, old, new *gotool.Package) bool {
-	contents := func(tree edit.Tree, pkg *gotool.Package) map[string][]byte {
+	contents := func(tree edit.Snapshot, pkg *gotool.Package) map[string][]byte {
 		files := make(map[string][]byte)
 		for _, path := range slices.Concat(pkg.Sources(), pkg.Foreign(), pkg.Embedded()) {
 			files[filepath.Base(path)], _ = tree.Read(path) // it has just been built
@@ -64,14 +64,14 @@ func isSameCode(change *Change, old, new *gotool.Package) bool {
 		return files
 	}
 	isInPlace := func(path string) bool { return edit.Within(new.Dir, path) }
-	if old.Dir == new.Dir && !slices.ContainsFunc(change.From.With(change.To).Paths(), isInPlace) {
+	if old.Dir == new.Dir && !slices.ContainsFunc(change.From.Edits().With(change.To.Edits()).Paths(), isInPlace) {
 		return true
 	}
 	return maps.EqualFunc(contents(change.From, old), contents(change.To, new), bytes.Equal)
 }
 
 // goLine returns the version of the language that a package's go.mod asks for.
-func goLine(tree edit.Tree, pkg *gotool.Package) string {
+func goLine(tree edit.Snapshot, pkg *gotool.Package) string {
 	text, _ := tree.Read(pkg.Module.GoMod) // the build reports what is wrong with it
 	if file, err := modfile.ParseLax("go.mod", edit.Normalize(text), nil); err == nil && file.Go != nil {
 		return file.Go.Version

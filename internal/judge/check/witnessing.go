@@ -21,7 +21,7 @@ var witnessSource embed.FS
 
 // addWitness returns both versions with a witness in each function that the benchmarks' files name, and whose
 // signature is the same in both. They are nil if there is none.
-func (c *Checker) addWitness(versions [2]edit.Tree, change *Change, benchmarks []BenchmarkRun) (trees [2]edit.Tree, err error) {
+func (c *Checker) addWitness(versions [2]edit.Snapshot, change *Change, benchmarks []BenchmarkRun) (trees [2]edit.Snapshot, err error) {
 	named, packages := make(map[string]bool), make(map[string]*gotool.Package)
 	for _, pkg := range change.changed {
 		packages[pkg.Dir] = pkg
@@ -45,7 +45,7 @@ func (c *Checker) addWitness(versions [2]edit.Tree, change *Change, benchmarks [
 			continue
 		}
 		sources := slices.Clone(pkg.Sources())
-		for _, path := range versions[1].Paths() {
+		for _, path := range versions[1].Edits().Paths() {
 			if filepath.Dir(path) == dir && filepath.Ext(path) == ".go" && !gotool.IsTest(path) && !slices.Contains(sources, path) {
 				sources = append(sources, path)
 			}
@@ -66,7 +66,7 @@ func (c *Checker) addWitness(versions [2]edit.Tree, change *Change, benchmarks [
 	return trees, err
 }
 
-func parseAll(tree edit.Tree, paths []string) (files []*source.File) {
+func parseAll(tree edit.Snapshot, paths []string) (files []*source.File) {
 	for _, path := range paths {
 		if content, _ := tree.Read(path); content != nil {
 			if file, err := source.Parse(path, content); err == nil {

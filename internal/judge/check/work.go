@@ -30,18 +30,16 @@ type place struct {
 // after the change, in change.Measured, than before it, in old. That is what a
 // cache does, and also what a bug does that makes the code faster. Where such code
 // keeps state for others to read, which no check compares, it is a gap and not a note.
-func (c *Checker) SkippedWork(ctx context.Context, change *Change, old edit.Tree) (notes, gaps []string, err error) {
+func (c *Checker) SkippedWork(ctx context.Context, change *Change, old edit.Snapshot) (notes, gaps []string, err error) {
 	const mostBenchmarks, mostPlaces, farLess = 4, 3, 0.35
 	if len(change.changed) == 0 || len(change.Benchmarks) == 0 {
 		return nil, nil, nil
 	}
 	benchmarks := change.Benchmarks[:min(len(change.Benchmarks), mostBenchmarks)]
-	places, trees, err := c.addCounters([2]edit.Tree{old, change.Measured}, change.changed[0].Module, benchmarks)
+	places, trees, err := c.addCounters([2]edit.Snapshot{old, change.Measured}, change.changed[0].Module, benchmarks)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer c.Project.Forget(trees[0])
-	defer c.Project.Forget(trees[1])
 	named := make(map[int]bool)
 	for _, b := range benchmarks {
 		var counts [2]map[int]float64
@@ -99,7 +97,7 @@ func stateKeptBy(packages []*source.Package, at place) string {
 }
 
 // addCounters returns both versions with a counter at each place.
-func (c *Checker) addCounters(versions [2]edit.Tree, module *gotool.Module, benchmarks []BenchmarkRun) (places []place, trees [2]edit.Tree, err error) {
+func (c *Checker) addCounters(versions [2]edit.Snapshot, module *gotool.Module, benchmarks []BenchmarkRun) (places []place, trees [2]edit.Snapshot, err error) {
 	var points [2][]workload.Point
 	for _, pkg := range c.Project.Packages {
 		if c.Project.ReadOnly(pkg) != "" {

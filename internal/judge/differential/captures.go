@@ -48,7 +48,6 @@ func (c *comparison) capture(ctx context.Context, home *source.Package, function
 	}
 	defer os.RemoveAll(dir)
 	tree := c.From.With(files).With(instrumented)
-	defer c.Project.Forget(tree)
 	if err := c.RunTests(ctx, tree, home.Listed.ImportPath, driver.CaptureVariable+"="+dir); err != nil {
 		return nil, err
 	}
@@ -80,7 +79,7 @@ func readCaptures(dir string) map[string][]driver.Call {
 	calls := make(map[string][]driver.Call)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		content, _ := edit.Tree(nil).Read(filepath.Join(dir, entry.Name()))
+		content, _ := edit.ReadDisk(filepath.Join(dir, entry.Name()))
 		for _, call := range decodeAll[driver.Call](bytes.NewReader(content)) {
 			calls[call.Function] = append(calls[call.Function], call)
 		}

@@ -18,14 +18,14 @@ import (
 type version struct {
 	ctx      context.Context
 	project  *gotool.Project
-	tree     edit.Tree
+	tree     edit.Snapshot
 	packages map[string]*source.Package
 	standard map[string]bool
 	imports  map[string][]string
 	mentions map[inspector.Cursor]map[string]bool // see survey.mentionedBy
 }
 
-func newVersion(ctx context.Context, project *gotool.Project, tree edit.Tree) *version {
+func newVersion(ctx context.Context, project *gotool.Project, tree edit.Snapshot) *version {
 	return &version{
 		ctx: ctx, project: project, tree: tree, packages: map[string]*source.Package{},
 		standard: map[string]bool{"unsafe": true}, imports: map[string][]string{}, mentions: map[inspector.Cursor]map[string]bool{},

@@ -130,10 +130,9 @@ func (c *comparison) usersOfSameVariables(t *target) []*callable {
 // findRace returns a race in the new version between calls that have none in the old.
 func (c *comparison) findRace(ctx context.Context, targets []*target, old, new side) (*Race, error) {
 	new.built = new.tree(c.To, new.pkg.Listed.TestSources()) // probes would race themselves
-	defer c.Project.Forget(new.built)
 	report := func(s side, d duet) (string, error) {
 		var err error
-		if s.binary, err = c.Project.Binary(ctx, gotool.Build{Package: s.pkg.Listed.ImportPath, Tree: s.built, Race: true}); err != nil {
+		if s.binary, err = c.Project.Binary(ctx, gotool.Build{Package: s.pkg.Listed.ImportPath, Snapshot: s.built, Race: true}); err != nil {
 			return "", err
 		}
 		s.limits = limits{time.Second, newLimits.memory}

@@ -28,19 +28,19 @@ import (
 // A Request is a change to compare.
 type Request struct {
 	Project  *gotool.Project
-	From, To edit.Tree
+	From, To edit.Snapshot
 	// Changed are the packages whose files differ; Affected adds their importers.
 	Changed, Affected []*gotool.Package
 	// Functions are those to compare. They stand in the packages New; Old are any that are loaded already of From.
 	Functions []*source.ChangedFunction
 	Old, New  []*source.Package
 	// Probed is To with probes in it, which write to ProbeLog.
-	Probed   edit.Tree
+	Probed   edit.Snapshot
 	ProbeLog string
 	// EdgeCases are strings that rewrites tend to get wrong.
 	EdgeCases []string
 	// RunTests runs a package's tests in a version of From, whatever their outcome.
-	RunTests func(ctx context.Context, tree edit.Tree, importPath, env string) error
+	RunTests func(ctx context.Context, tree edit.Snapshot, importPath, env string) error
 }
 
 // A Report is what a comparison found.
@@ -140,8 +140,6 @@ func (c *comparison) comparePackage(ctx context.Context, book *cookbook) error {
 	if err == nil {
 		old, new, err = c.build(ctx, book.harness)
 	}
-	defer c.Project.Forget(old.built)
-	defer c.Project.Forget(new.built)
 	for _, t := range targets {
 		if t.outcome == nil {
 			if t.outcome = err; err == nil && c.Counterexample == nil {
@@ -224,7 +222,7 @@ func (c *comparison) build(ctx context.Context, h *harness) (old, new side, err 
 	var group errgroup.Group
 	for _, s := range []*side{&old, &new} {
 		group.Go(func() (err error) {
-			s.binary, err = c.Project.Binary(ctx, gotool.Build{Package: path, Tree: s.built})
+			s.binary, err = c.Project.Binary(ctx, gotool.Build{Package: path, Snapshot: s.built})
 			return err
 		})
 	}

@@ -42,9 +42,9 @@ func TestCompare(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			file := filepath.Join(project.Root, name, "p.go")
-			pkg, to := project.PackageOf(file), edit.Tree{file: []byte(text)}
-			passes := func(ctx context.Context, tree edit.Tree, env ...string) (proc.Outcome, error) {
-				cmd, err := project.TestCommand(ctx, gotool.Build{Tree: tree}, pkg)
+			pkg, to := project.PackageOf(file), project.Disk.With(edit.Tree{file: []byte(text)})
+			passes := func(ctx context.Context, tree edit.Snapshot, env ...string) (proc.Outcome, error) {
+				cmd, err := project.TestCommand(ctx, gotool.Build{Snapshot: tree}, pkg)
 				if err != nil {
 					return proc.Outcome{}, err
 				}
@@ -52,7 +52,7 @@ func TestCompare(t *testing.T) {
 				return proc.Run(ctx, cmd)
 			}
 			var versions [2]*source.Program
-			for side, tree := range []edit.Tree{nil, to} {
+			for side, tree := range []edit.Snapshot{project.Disk, to} {
 				var err error
 				if versions[side], err = source.Load(t.Context(), project.Tool, tree, pkg.ImportPath); err != nil {
 					t.Fatal(err)
@@ -62,9 +62,9 @@ func TestCompare(t *testing.T) {
 			diff.Add(versions[1].Packages[0], versions[0].Packages[0], nil)
 			report, err := Compare(t.Context(), Request{
 				Functions: diff.Functions, Old: versions[0].Packages, New: versions[1].Packages,
-				Project: project, To: to, Probed: to, ProbeLog: filepath.Join(t.TempDir(), "log"),
+				Project: project, From: project.Disk, To: to, Probed: to, ProbeLog: filepath.Join(t.TempDir(), "log"),
 				Changed: []*gotool.Package{pkg}, Affected: []*gotool.Package{pkg},
-				RunTests: func(ctx context.Context, tree edit.Tree, _, env string) (err error) {
+				RunTests: func(ctx context.Context, tree edit.Snapshot, _, env string) (err error) {
 					if pkg.HasTests() {
 						_, err = passes(ctx, tree, env)
 					}
@@ -87,7 +87,7 @@ func TestCompare(t *testing.T) {
 			}
 			if found := report.Counterexample; found != nil {
 				test := edit.Tree{filepath.Join(pkg.Dir, "pasted_test.go"): []byte(found.Test)}
-				before, errBefore := passes(t.Context(), test)
+				before, errBefore := passes(t.Context(), project.Disk.With(test))
 				after, errAfter := passes(t.Context(), to.With(test))
 				if errBefore != nil || errAfter != nil || !before.OK() || after.OK() {
 					t.Errorf("the test:\n%s\nbefore: %v %s\nafter: %v %s", found.Test, errBefore, before.Output, errAfter, after.Output)

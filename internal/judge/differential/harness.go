@@ -94,7 +94,7 @@ func (h *harness) registerType(t types.Type) string {
 const entryPoint = "TestHotlineDriver"
 
 // tree returns base with the harness in place of the package's tests.
-func (h *harness) tree(base edit.Tree, tests []string) edit.Tree {
+func (h *harness) tree(base edit.Snapshot, tests []string) edit.Snapshot {
 	files, driverPath := Driver(h.pkg.Listed.Module, usesHTTP(h.pkg.Listed))
 	for _, test := range tests {
 		files[test] = nil
@@ -126,7 +126,7 @@ func %s(hotlineT *hotlineTesting.T) {
 // A side is a built harness of one version.
 type side struct {
 	*harness
-	base, built edit.Tree // the version, and the same with the harness in it
+	base, built edit.Snapshot // the version, and the same with the harness in it
 	binary      string
 	limits      limits
 }

@@ -17,7 +17,7 @@ import (
 // Trees is the Rig that compares two versions of a project.
 type Trees struct {
 	runner *workload.Runner
-	trees  [2]edit.Tree
+	trees  [2]edit.Snapshot
 	paces  [2]map[*workload.Benchmark]workload.Pace
 	// Settings, if set, are those of the new side. Runs are then long enough
 	// for the heap to reach its size, and peak memory is measured.
@@ -25,9 +25,9 @@ type Trees struct {
 }
 
 // NewTrees returns the rig for two versions.
-func NewTrees(ctx context.Context, runner *workload.Runner, old, new edit.Tree) (*Trees, error) {
+func NewTrees(ctx context.Context, runner *workload.Runner, old, new edit.Snapshot) (*Trees, error) {
 	t := &Trees{runner: runner, paces: [2]map[*workload.Benchmark]workload.Pace{{}, {}}}
-	for side, tree := range []edit.Tree{old, new} {
+	for side, tree := range []edit.Snapshot{old, new} {
 		var err error
 		if t.trees[side], err = runner.Gated(ctx, tree); err != nil {
 			return nil, blame(Side(side), err)
@@ -57,7 +57,7 @@ func (t *Trees) build(side Side, layout int, b *workload.Benchmark) gotool.Build
 	if side == New && t.trees[Old].ID() == t.trees[New].ID() {
 		layout += 1000 // or the sides would be one binary, and the comparison too easy
 	}
-	build := gotool.Build{Package: b.Package.ImportPath, Tree: t.trees[side], Layout: layout, Main: b.Program != nil}
+	build := gotool.Build{Package: b.Package.ImportPath, Snapshot: t.trees[side], Layout: layout, Main: b.Program != nil}
 	if side == New && t.Settings != nil {
 		build.Settings = *t.Settings
 	}

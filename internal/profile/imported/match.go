@@ -135,7 +135,7 @@ func (m *Matching) Evidence() (functions int) {
 func (m *Matching) parse(local string) *source.File {
 	file, known := m.parsed[local]
 	if !known {
-		if content, _ := edit.Tree(nil).Read(local); content != nil {
+		if content, _ := edit.ReadDisk(local); content != nil {
 			file, _ = source.Parse(local, content)
 		}
 		m.parsed[local] = file

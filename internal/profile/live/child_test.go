@@ -13,11 +13,11 @@ func TestWithoutExitHooksAReturnFromMainIsStillCaught(t *testing.T) {
 	if !HasExitHooks(project.Env.GOROOT) {
 		t.Error("this toolchain's exit hooks are not recognised, so profiles would not survive os.Exit")
 	}
-	tree, err := WithAgent(nil, project.Targets[0], nil, false)
+	tree, err := WithAgent(project.Disk, project.Targets[0], nil, false)
 	if err != nil {
 		t.Fatal(err)
 	}
-	binary, err := project.Binary(t.Context(), gotool.Build{Package: project.Targets[0].ImportPath, Tree: tree, Main: true})
+	binary, err := project.Binary(t.Context(), gotool.Build{Package: project.Targets[0].ImportPath, Snapshot: tree, Main: true})
 	if err != nil {
 		t.Fatal(err)
 	}

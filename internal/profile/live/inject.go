@@ -55,7 +55,7 @@ func HasExitHooks(goroot string) bool {
 
 // WithAgent returns tree with the agent in a main package. No line of the user's
 // moves. The libraries import it too, so that it starts before they do. Without exit hooks, only a return from main is caught.
-func WithAgent(tree edit.Tree, main *gotool.Package, libraries []*gotool.Package, exitHooks bool) (edit.Tree, error) {
+func WithAgent(tree edit.Snapshot, main *gotool.Package, libraries []*gotool.Package, exitHooks bool) (edit.Snapshot, error) {
 	files, path := gotool.Inject(main.Module, agentSource, "agent")
 	start := filepath.Join(filepath.Dir(files.Paths()[0]), "start.go")
 	files[filepath.Join(main.Dir, "hotline_agent.go")] = fmt.Appendf(nil, importAgent, "main", path)
@@ -88,7 +88,7 @@ func WithAgent(tree edit.Tree, main *gotool.Package, libraries []*gotool.Package
 }
 
 // nameIn returns a package's name in a version of the code, or "" if it is not there.
-func nameIn(tree edit.Tree, pkg *gotool.Package) string {
+func nameIn(tree edit.Snapshot, pkg *gotool.Package) string {
 	for _, path := range pkg.Sources() {
 		if content, _ := tree.Read(path); content != nil {
 			if file, err := parser.ParseFile(token.NewFileSet(), path, content, parser.PackageClauseOnly); err == nil {

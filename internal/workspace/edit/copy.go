@@ -12,7 +12,8 @@ import (
 // Copy writes the directory from, as it is in tree, to the directory to. It
 // leaves out version control. A symbolic link to a file becomes a copy of the
 // file, so that nothing done to the copy can reach the original.
-func Copy(from, to string, tree Tree) error {
+func Copy(from, to string, tree Snapshot) error {
+	files := tree.Drift().With(tree.Edits())
 	err := filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -21,7 +22,7 @@ func Copy(from, to string, tree Tree) error {
 			return fs.SkipDir
 		}
 		info, err := os.Stat(path)
-		if _, laidOver := tree[path]; err != nil || !info.Mode().IsRegular() || laidOver || entry.Name() == ".git" {
+		if _, laidOver := files[path]; err != nil || !info.Mode().IsRegular() || laidOver || entry.Name() == ".git" {
 			return nil
 		}
 		in, err := os.Open(path)
@@ -31,7 +32,7 @@ func Copy(from, to string, tree Tree) error {
 		defer in.Close()
 		return create(filepath.Join(to, Relative(from, path)), info.Mode().Perm()|0o200, in)
 	})
-	for path, content := range tree {
+	for path, content := range files {
 		if err == nil && content != nil && Within(from, path) {
 			err = create(filepath.Join(to, Relative(from, path)), 0o644, bytes.NewReader(content))
 		}

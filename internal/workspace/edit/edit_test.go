@@ -71,7 +71,7 @@ func TestGitAppliesPatch(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	for _, c := range changes {
-		if got, _ := Tree(nil).Read(c.Path); !bytes.Equal(got, c.After) {
+		if got, _ := ReadDisk(c.Path); !bytes.Equal(got, c.After) {
 			t.Errorf("%s holds %q, want %q", c.Path, got, c.After)
 		}
 	}

@@ -27,7 +27,7 @@ func Write(changes []Change) error {
 		}
 	}
 	for _, f := range files {
-		now, err := Tree(nil).Read(f.target)
+		now, err := ReadDisk(f.target)
 		if err != nil {
 			return err
 		}

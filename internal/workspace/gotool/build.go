@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/workspace/edit"
@@ -17,7 +18,7 @@ import (
 // A Build names a test binary or, with Main, a program.
 type Build struct {
 	Package  string
-	Tree     edit.Tree
+	Snapshot edit.Snapshot
 	Race     bool
 	Main     bool
 	Settings Settings
@@ -57,33 +58,55 @@ var ErrNoTests = &Error{"the package has no tests"}
 // Binary builds a package's tests or its program, once, and returns the binary's path.
 // If the code does not compile, the error is an *Error.
 func (t *Tool) Binary(ctx context.Context, b Build) (string, error) {
-	key := binaryKey{b.Package, b.Tree.ID(), b.Settings.PGO, b.Race, b.Main, b.InCopy, b.Layout}
-	return t.binaries.get(key, func() (string, error) {
-		dir, err := t.TempDir("bin")
+	key := binaryKey{b.Package, b.Snapshot.ID(), b.Settings.PGO, b.Race, b.Main, b.InCopy, b.Layout}
+	built, err := t.binaries.Get(key, func() (binary, error) {
+		t.trimBinaries()
+		path, err := t.link(ctx, b, key)
 		if err != nil {
-			return "", err
+			return binary{}, err
 		}
-		// Some tests look for ".test" in the program's name.
-		binary := filepath.Join(dir, filepath.Base(b.Package)+".test"+t.Env.GOEXE)
-		if b.Main {
-			binary = filepath.Join(dir, filepath.Base(b.Package)+t.Env.GOEXE)
-		}
-		// Whatever goes wrong with the short way, the go command does or explains.
-		if b.Layout > 0 && t.relink(ctx, b, key, binary) == nil {
-			return binary, nil
-		}
-		cmd, err := t.binaryCommand(b, key, binary)
+		info, err := os.Stat(path)
 		if err != nil {
-			return "", err
+			return binary{}, ErrNoTests
 		}
-		if _, err = t.output(ctx, cmd); err != nil {
-			return "", err
-		}
-		if _, err := os.Stat(binary); err != nil {
-			return "", ErrNoTests
-		}
-		return binary, nil
+		return binary{path, info.Size()}, nil
 	})
+	return built.path, err
+}
+
+type binary struct {
+	path string
+	size int64
+}
+
+// trimBinaries keeps a long run from filling the disk. One that was asked for lately may be about to start.
+func (t *Tool) trimBinaries() {
+	const mostBytes, lately = 1 << 30, 5 * time.Minute
+	for _, old := range t.binaries.Trim(mostBytes, time.Now().Add(-lately), func(b binary) int64 { return b.size }) {
+		os.RemoveAll(filepath.Dir(old.path))
+	}
+}
+
+// link returns where it has put the binary. A package without tests gives none.
+func (t *Tool) link(ctx context.Context, b Build, key binaryKey) (string, error) {
+	dir, err := t.tempDir("bin")
+	if err != nil {
+		return "", err
+	}
+	// Some tests look for ".test" in the program's name.
+	path := filepath.Join(dir, filepath.Base(b.Package)+".test"+t.Env.GOEXE)
+	if b.Main {
+		path = filepath.Join(dir, filepath.Base(b.Package)+t.Env.GOEXE)
+	}
+	// Whatever goes wrong with the short way, the go command does or explains.
+	if b.Layout > 0 && t.relink(ctx, b, key, path) == nil {
+		return path, nil
+	}
+	cmd, err := t.binaryCommand(b, key, path)
+	if err == nil {
+		_, err = t.output(ctx, cmd)
+	}
+	return path, err
 }
 
 func (t *Tool) binaryCommand(b Build, key binaryKey, binary string, flags ...string) (proc.Command, error) {
@@ -140,13 +163,4 @@ func (t *Tool) linkerFlags(key binaryKey) string {
 		flags += " -s " + layoutFlag(key)
 	}
 	return strings.TrimSpace(flags)
-}
-
-// Forget removes the binaries that were built from tree. Without it, a long
-// run would fill the disk.
-func (t *Tool) Forget(tree edit.Tree) {
-	id := tree.ID()
-	for _, binary := range t.binaries.evict(func(k binaryKey) bool { return k.tree == id }) {
-		os.RemoveAll(filepath.Dir(binary))
-	}
 }

@@ -13,7 +13,7 @@ import (
 // copyWith returns a directory that holds the file system with files in it, and
 // a directory for each test of overlaid. The modules that those touch are real
 // copies, as is the one that the go command runs in.
-func (t *Tool) copyWith(files, overlaid edit.Tree) (string, error) {
+func (t *Tool) copyWith(snapshot edit.Snapshot, files, overlaid edit.Tree) (string, error) {
 	modules := map[string]bool{t.dir: true}
 	testDirs := make(map[string]bool)
 	for path := range files {
@@ -27,8 +27,8 @@ func (t *Tool) copyWith(files, overlaid edit.Tree) (string, error) {
 		}
 	}
 	shadow := edit.Shadow{Files: files, Copied: slices.Sorted(maps.Keys(modules)), Made: slices.Sorted(maps.Keys(testDirs)), Except: t.scratch}
-	return t.copies.get(fmt.Sprint(files.ID(), shadow.Made), func() (string, error) {
-		dir, err := t.TempDir("copy")
+	return t.copies.Get(fmt.Sprint(snapshot.DiskID(), files.ID(), shadow.Made), func() (string, error) {
+		dir, err := t.tempDir("copy")
 		if err != nil {
 			return "", err
 		}

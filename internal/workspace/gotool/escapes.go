@@ -36,8 +36,8 @@ var (
 
 // Escapes compiles packages and returns what escapes in them. It reads the text
 // of -m=2, which the build cache keeps; -json writes nothing on a cache hit.
-func (t *Tool) Escapes(ctx context.Context, tree edit.Tree, importPaths ...string) ([]Escape, error) {
-	cmd, err := t.command("list", Build{Tree: tree}, append([]string{"-export", "-gcflags=-m=2", "--"}, importPaths...)...)
+func (t *Tool) Escapes(ctx context.Context, tree edit.Snapshot, importPaths ...string) ([]Escape, error) {
+	cmd, err := t.command("list", Build{Snapshot: tree}, append([]string{"-export", "-gcflags=-m=2", "--"}, importPaths...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -73,4 +73,9 @@ func (t *Tool) Escapes(ctx context.Context, tree edit.Tree, importPaths ...strin
 func number(digits string) int {
 	n, _ := strconv.Atoi(digits)
 	return n
+}
+
+// IsAt reports whether two escapes are of one value.
+func (e Escape) IsAt(other Escape) bool {
+	return e.Line == other.Line && e.Column == other.Column && e.What == other.What
 }

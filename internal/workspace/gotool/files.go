@@ -11,7 +11,7 @@ import (
 
 // IsSource reports whether a file is an input to a build, by its name.
 func IsSource(path string) bool {
-	return !IsTestData(path) && (filepath.Ext(path) == ".go" || filepath.Ext(path) == ".pgo" || IsModuleFile(path) || IsForeign(path))
+	return (filepath.Ext(path) == ".go" || filepath.Ext(path) == ".pgo" || IsModuleFile(path) || IsForeign(path)) && !IsTestData(path)
 }
 
 // IsForeign reports whether a file holds C, assembly or other code that is not Go, by its name.
@@ -20,6 +20,11 @@ func IsForeign(path string) bool {
 		".s", ".S", ".sx", ".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".m",
 		".f", ".F", ".for", ".f90", ".swig", ".swigcxx", ".syso",
 	}, filepath.Ext(path))
+}
+
+// IsLibrary reports whether a file holds compiled code that C code may link to, by its name.
+func IsLibrary(path string) bool {
+	return slices.Contains([]string{".a", ".so", ".dylib", ".o"}, filepath.Ext(path))
 }
 
 // IsModuleFile reports whether a file decides the versions of dependencies.

@@ -23,8 +23,8 @@ type ScratchModule struct {
 }
 
 // Scratch copies the module files of a version of the code.
-func (t *Tool) Scratch(module *Module, tree edit.Tree) (*ScratchModule, error) {
-	dir, err := t.TempDir("mod")
+func (p *Project) Scratch(module *Module, tree edit.Snapshot) (*ScratchModule, error) {
+	dir, err := p.TempDir("mod")
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func (t *Tool) Scratch(module *Module, tree edit.Tree) (*ScratchModule, error) {
 			return nil, err
 		}
 	}
-	return &ScratchModule{t, module, filepath.Join(dir, "go.mod")}, nil
+	return &ScratchModule{p.Tool, module, filepath.Join(dir, "go.mod")}, nil
 }
 
 func (s *ScratchModule) run(ctx context.Context, subcommand []string, args ...string) (string, error) {
@@ -93,7 +93,7 @@ func (s *ScratchModule) Get(ctx context.Context, packages []string, version stri
 }
 
 // Files returns the module files as they are now, with the line endings that they have in tree.
-func (s *ScratchModule) Files(tree edit.Tree) (edit.Tree, error) {
+func (s *ScratchModule) Files(tree edit.Snapshot) (edit.Tree, error) {
 	files := make(edit.Tree)
 	for _, name := range []string{"go.mod", "go.sum"} {
 		path := filepath.Join(s.module.Dir, name)
@@ -133,7 +133,7 @@ func (t *Tool) outgrowsVendor(tree edit.Tree) bool {
 }
 
 // Learn makes the packages of tree's dependencies known, as their directories change with their versions.
-func (p *Project) Learn(ctx context.Context, tree edit.Tree) error {
+func (p *Project) Learn(ctx context.Context, tree edit.Snapshot) error {
 	packages, err := p.ListForTests(ctx, tree, ImportPaths(p.Targets)...)
 	for _, pkg := range packages {
 		if p.byDir[pkg.Dir] == nil {

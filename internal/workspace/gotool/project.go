@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hotline/hotline/internal/workspace/edit"
 )
@@ -19,30 +20,38 @@ type Project struct {
 	// Packages holds the targets and all that their tests depend on.
 	Packages []*Package
 
+	// Disk is the code as it was when the project was loaded.
+	Disk edit.Snapshot
+
 	byDir    map[string]*Package
 	patterns []string
+	mu       sync.Mutex
+	tempDirs []string
 }
 
-// OpenProject loads the packages that targets name: import paths, patterns,
-// or directories, which may lie in a module other than the current one.
-func OpenProject(ctx context.Context, targets []string, flags Flags) (*Project, error) {
-	dir, patterns, err := locate(targets)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkLanguageVersion(dir); err != nil {
-		return nil, err
-	}
-	tool, err := Open(ctx, dir, flags)
-	if err != nil {
-		return nil, err
-	}
-	p := &Project{Tool: tool}
-	if err := p.load(ctx, patterns, strings.Join(targets, " ")); err != nil {
-		tool.Close()
+// Load returns the packages that patterns match. The user typed them as typed.
+func (t *Tool) Load(ctx context.Context, patterns []string, typed string) (*Project, error) {
+	p := &Project{Tool: t}
+	if err := p.load(ctx, patterns, typed); err != nil {
 		return nil, err
 	}
 	return p, nil
+}
+
+// TempDir returns a new directory that lasts until Close.
+func (p *Project) TempDir(purpose string) (string, error) {
+	dir, err := p.tempDir(purpose)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tempDirs = append(p.tempDirs, dir)
+	return dir, err
+}
+
+// Close removes the project's temporary files. What was built stays with the tool.
+func (p *Project) Close() {
+	for _, dir := range p.tempDirs {
+		os.RemoveAll(dir)
+	}
 }
 
 func (p *Project) load(ctx context.Context, patterns []string, typed string) (err error) {
@@ -50,7 +59,7 @@ func (p *Project) load(ctx context.Context, patterns []string, typed string) (er
 		return err
 	}
 	p.patterns = patterns
-	if p.Targets, err = p.List(ctx, nil, patterns...); err != nil {
+	if p.Targets, err = p.List(ctx, edit.Snapshot{}, patterns...); err != nil {
 		return err
 	}
 	if len(p.Targets) == 0 {
@@ -66,10 +75,10 @@ func (p *Project) load(ctx context.Context, patterns []string, typed string) (er
 	return p.AddTargets(ctx)
 }
 
-// AddTargets adds packages to the targets, and loads all that those depend on.
+// AddTargets adds packages to the targets, loads all that those depend on, and takes the snapshot.
 func (p *Project) AddTargets(ctx context.Context, more ...*Package) (err error) {
 	p.Targets, p.patterns = append(p.Targets, more...), append(p.patterns, ImportPaths(more)...)
-	if p.Packages, err = p.ListForTests(ctx, nil, ImportPaths(p.Targets)...); err != nil {
+	if p.Packages, err = p.ListForTests(ctx, edit.Snapshot{}, ImportPaths(p.Targets)...); err != nil {
 		return err
 	}
 	p.byDir = make(map[string]*Package, len(p.Packages))
@@ -80,7 +89,8 @@ func (p *Project) AddTargets(ctx context.Context, more ...*Package) (err error) 
 	for _, target := range p.Targets {
 		p.Root = edit.CommonDir(p.Root, p.moduleRoot(target))
 	}
-	return nil
+	p.Disk, err = p.capture()
+	return err
 }
 
 func (p *Project) requireModule(patterns []string) error {
@@ -143,18 +153,18 @@ func (p *Project) CanOverlay(pkg *Package) bool {
 }
 
 // ListOwn returns all packages of the user's modules, as they are in tree.
-func (p *Project) ListOwn(ctx context.Context, tree edit.Tree) ([]*Package, error) {
-	out, err := p.run(ctx, "list", "-m", "-f={{.Dir}}")
+func (t *Tool) ListOwn(ctx context.Context, tree edit.Snapshot) ([]*Package, error) {
+	out, err := t.run(ctx, "list", "-m", "-f={{.Dir}}")
 	if err != nil {
 		return nil, err
 	}
 	var patterns []string
 	for dir := range strings.Lines(string(out)) {
 		if dir = strings.TrimSpace(dir); dir != "" {
-			patterns = append(patterns, dotted(edit.Relative(p.dir, dir))+"/...")
+			patterns = append(patterns, dotted(edit.Relative(t.dir, dir))+"/...")
 		}
 	}
-	return p.List(ctx, tree, patterns...)
+	return t.List(ctx, tree, patterns...)
 }
 
 // ListModule returns the packages of the module or workspace that holds dir, or
@@ -171,7 +181,7 @@ func ListModule(ctx context.Context, dir string, flags Flags) ([]*Package, error
 		return nil, err
 	}
 	defer tool.Close()
-	packages, err := (&Project{Tool: tool}).ListOwn(ctx, nil)
+	packages, err := tool.ListOwn(ctx, edit.Snapshot{})
 	return slices.DeleteFunc(packages, func(pkg *Package) bool { return pkg.Module == nil || pkg.Dir == "" }), err
 }
 
@@ -182,9 +192,9 @@ func (p *Project) Neighbours(ctx context.Context) ([]*Package, error) {
 	var err error
 	switch first := p.Targets[0]; {
 	case first.Standard:
-		packages, err = p.List(ctx, nil, "std")
+		packages, err = p.List(ctx, p.Disk, "std")
 	case first.Module != nil && first.Module.Main:
-		packages, err = p.ListOwn(ctx, nil)
+		packages, err = p.ListOwn(ctx, p.Disk)
 	}
 	return slices.DeleteFunc(packages, func(pkg *Package) bool {
 		imports := slices.Concat(pkg.Imports, pkg.TestImports, pkg.XTestImports)
@@ -196,8 +206,8 @@ func (p *Project) Neighbours(ctx context.Context) ([]*Package, error) {
 
 // TargetsIn returns the targets as they are in tree, which may have other files
 // and other packages than the disk.
-func (p *Project) TargetsIn(ctx context.Context, tree edit.Tree) ([]*Package, error) {
-	if len(tree) == 0 {
+func (p *Project) TargetsIn(ctx context.Context, tree edit.Snapshot) ([]*Package, error) {
+	if tree.ID() == p.Disk.ID() {
 		return p.Targets, nil
 	}
 	packages, err := p.List(ctx, tree, p.patterns...)

@@ -26,11 +26,14 @@ var errNoLinkCommand = errors.New("the go command showed no link command")
 func (t *Tool) relink(ctx context.Context, b Build, key binaryKey, binary string) error {
 	anyLayout := key
 	anyLayout.layout = 0
-	link, err := t.links.get(anyLayout, func() (linkCommand, error) {
+	link, err := t.links.Get(anyLayout, func() (linkCommand, error) {
 		return t.recordLink(ctx, b, key, binary)
 	})
 	if err != nil {
 		return err
+	}
+	if link.path == "" {
+		return errNoLinkCommand
 	}
 	args := slices.Clone(link.args)
 	for i, arg := range args {
@@ -79,8 +82,11 @@ func (t *Tool) recordLink(ctx context.Context, b Build, key binaryKey, binary st
 	}
 	// Settings of the environment come first.
 	start := slices.IndexFunc(words, func(word string) bool { return filepath.IsAbs(word) && filepath.Base(word) == "link"+t.Env.GOEXE })
-	if !outcome.OK() || start < 0 || start+1 == len(words) || words[start+1] != "-o" {
+	if !outcome.OK() {
 		return linkCommand{}, errNoLinkCommand
+	}
+	if start < 0 || start+1 == len(words) || words[start+1] != "-o" {
+		return linkCommand{}, nil // asking again would not help
 	}
 	return linkCommand{words[start], cmd.Dir, words[start+1:]}, nil
 }

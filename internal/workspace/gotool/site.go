@@ -1,7 +1,6 @@
 package gotool
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -40,20 +39,21 @@ func below(dir, path string) string {
 }
 
 func (t *Tool) siteOf(b Build) (site, error) {
-	if len(b.Tree) == 0 {
+	if b.Snapshot.IsZero() { // for the listing that comes before the first snapshot
 		return site{}, nil
 	}
-	return t.sites.get(siteKey{b.Tree.ID(), b.InCopy}, func() (s site, err error) {
+	drift := b.Snapshot.Drift()
+	return t.sites.Get(siteKey{b.Snapshot.ID() + drift.ID(), b.InCopy}, func() (s site, err error) {
 		overlaid, copied := make(edit.Tree), make(edit.Tree)
-		for path, content := range b.Tree {
+		for path, content := range t.headerStamps.With(drift).With(b.Snapshot.Edits()) {
 			if canOverlay(path) && !b.InCopy {
 				overlaid[path] = content
-			} else if !isOnDisk(path, content) {
+			} else if !edit.IsOnDisk(path, content) {
 				copied[path] = content
 			}
 		}
 		if len(copied) > 0 || hasNewTests(overlaid) {
-			if s.copy, err = t.copyWith(copied, overlaid); err != nil {
+			if s.copy, err = t.copyWith(b.Snapshot, copied, overlaid); err != nil {
 				return site{}, err
 			}
 		}
@@ -68,15 +68,10 @@ func canOverlay(path string) bool {
 	return !IsTestData(path) && (filepath.Ext(path) == ".go" || IsModuleFile(path))
 }
 
-// IsOnlyOverlaid reports whether a program that is built from tree, and not InCopy, finds another version of a file than the compiler did.
-func IsOnlyOverlaid(tree edit.Tree, path string) bool {
-	content, isLaidOver := tree[path]
-	return isLaidOver && canOverlay(path) && !isOnDisk(path, content)
-}
-
-func isOnDisk(path string, content []byte) bool {
-	disk, err := edit.Tree(nil).Read(path)
-	return err == nil && (disk == nil) == (content == nil) && bytes.Equal(disk, content)
+// IsOnlyOverlaid reports whether a program that is built from a snapshot, and not InCopy, finds another version of a file than the compiler did.
+func IsOnlyOverlaid(snapshot edit.Snapshot, path string) bool {
+	content, isLaidOver := snapshot.Edits()[path]
+	return isLaidOver && canOverlay(path) && !edit.IsOnDisk(path, content)
 }
 
 // hasNewTests reports whether tree has tests in a directory that the disk lacks. They need it to run in.
@@ -91,7 +86,7 @@ func hasNewTests(tree edit.Tree) bool {
 
 // writeOverlay writes tree in the form that -overlay reads, and returns the file.
 func (t *Tool) writeOverlay(s site, tree edit.Tree) (string, error) {
-	dir, err := t.TempDir("overlay")
+	dir, err := t.tempDir("overlay")
 	if err != nil {
 		return "", err
 	}
@@ -125,9 +120,9 @@ func (t *Tool) envAt(s site) []string {
 	return append(t.ChildEnv(), "GOWORK="+s.path(t.Env.GOWORK))
 }
 
-// PathIn returns where a program that was built from tree finds a file or a directory of the disk.
-func (t *Tool) PathIn(tree edit.Tree, path string) (string, error) {
-	s, err := t.siteOf(Build{Tree: tree})
+// PathIn returns where a program that was built from a snapshot finds a file or a directory of the disk.
+func (t *Tool) PathIn(snapshot edit.Snapshot, path string) (string, error) {
+	s, err := t.siteOf(Build{Snapshot: snapshot})
 	return s.path(path), err
 }
 

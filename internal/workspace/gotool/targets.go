@@ -14,17 +14,21 @@ import (
 	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
-// locate returns the directory in which the go command understands all the
-// targets, and the targets as patterns for it.
-func locate(targets []string) (dir string, patterns []string, err error) {
+// Locate returns the directory in which the go command understands all the
+// targets, and the targets as patterns for it. Relative ones start at base.
+func Locate(base string, targets []string) (dir string, patterns []string, err error) {
 	type local struct{ dir, wildcard string }
 	var locals []local
 	for _, target := range targets {
 		path, wildcard := splitWildcard(target)
-		info, err := os.Stat(path)
+		absolute := path
+		if !filepath.IsAbs(path) {
+			absolute = filepath.Join(base, path)
+		}
+		info, err := os.Stat(absolute)
 		switch {
 		case err == nil && info.IsDir() && path != "":
-			if path, err = RealPath(path); err != nil {
+			if path, err = filepath.EvalSymlinks(absolute); err != nil {
 				return "", nil, err
 			}
 			locals = append(locals, local{path, wildcard})
@@ -37,7 +41,7 @@ func locate(targets []string) (dir string, patterns []string, err error) {
 		}
 	}
 	if len(locals) == 0 {
-		return ".", patterns, nil
+		return base, patterns, checkLanguageVersion(base)
 	}
 	dir = locals[0].dir
 	if root, ok := findUp(dir, "go.mod"); ok {
@@ -50,7 +54,7 @@ func locate(targets []string) (dir string, patterns []string, err error) {
 		}
 		patterns = append(patterns, workspacePatterns(dir, l.dir, l.wildcard)...)
 	}
-	return dir, patterns, nil
+	return dir, patterns, checkLanguageVersion(dir)
 }
 
 // workspacePatterns spells path+wildcard as seen from dir. The go command
@@ -101,7 +105,6 @@ func dotted(path string) string {
 
 // findUp returns the nearest directory, from dir upwards, that holds name.
 func findUp(dir, name string) (string, bool) {
-	dir, _ = filepath.Abs(dir)
 	for ; ; dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
 			return dir, true

@@ -13,9 +13,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/memo"
 )
 
 // Flags are the user's choices that apply to every build.
@@ -40,13 +42,17 @@ type Tool struct {
 	scratch string
 	flags   Flags
 
-	sites    cache[siteKey, site]
-	copies   cache[string, string]
-	binaries cache[binaryKey, string]
-	links    cache[binaryKey, linkCommand]
+	environment  string // all of "go env"
+	headerStamps edit.Tree
+
+	sites    memo.Map[siteKey, site]
+	copies   memo.Map[string, string]
+	binaries memo.Map[binaryKey, binary]
+	links    memo.Map[binaryKey, linkCommand]
+	loaded   memo.Map[string, Loaded]
 }
 
-// Open finds the go command and asks it about dir. Close removes all that the
+// Open finds the go command and asks it about dir, an absolute path. Close removes all that the
 // tool has built.
 func Open(ctx context.Context, dir string, flags Flags) (*Tool, error) {
 	path, err := exec.LookPath("go")
@@ -55,27 +61,21 @@ func Open(ctx context.Context, dir string, flags Flags) (*Tool, error) {
 	}
 	// The go command drops an overlay whose keys reach the files by another
 	// path than its working directory does, so only the real path is used.
-	if dir, err = RealPath(dir); err != nil {
+	if dir, err = filepath.Abs(dir); err != nil {
+		return nil, err
+	}
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
 	}
 	t := &Tool{path: path, dir: dir, flags: flags}
 	if err := t.makeScratch(); err != nil {
 		return nil, fmt.Errorf("cannot make a temporary directory: %w", err)
 	}
-	if err := t.readEnv(ctx); err != nil {
+	if err := t.Refresh(ctx); err != nil {
 		t.Close()
 		return nil, err
 	}
 	return t, nil
-}
-
-// RealPath returns the absolute path of a directory, without symbolic links.
-func RealPath(dir string) (string, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(dir)
 }
 
 func (t *Tool) makeScratch() error {
@@ -83,18 +83,23 @@ func (t *Tool) makeScratch() error {
 	if err != nil {
 		return err
 	}
-	if t.scratch, err = RealPath(scratch); err != nil {
+	if t.scratch, err = filepath.EvalSymlinks(scratch); err != nil {
 		return err
 	}
 	proc.RemoveAtExit(t.scratch)
 	return os.Mkdir(t.childTemp(), 0o700)
 }
 
-func (t *Tool) readEnv(ctx context.Context) error {
+// gccFlags holds the name of a temporary directory, which is another each time.
+var gccFlags = regexp.MustCompile(`(?m)^\s*"GOGCCFLAGS".*$`)
+
+// Refresh reads the go command's environment, which may have changed since the last command.
+func (t *Tool) Refresh(ctx context.Context) error {
 	out, err := t.run(ctx, "env", "-json")
 	if err != nil {
 		return err
 	}
+	t.environment = gccFlags.ReplaceAllString(string(out), "")
 	if err := json.Unmarshal(out, &t.Env); err != nil {
 		return fmt.Errorf("reading go env: %w", err)
 	}
@@ -110,9 +115,17 @@ func (t *Tool) Close() { os.RemoveAll(t.scratch) }
 // Dir returns the directory that the go command runs in.
 func (t *Tool) Dir() string { return t.dir }
 
-// TempDir returns a new directory that lasts until Close.
-func (t *Tool) TempDir(purpose string) (string, error) {
-	return os.MkdirTemp(t.scratch, purpose+"-")
+// tempDir returns a new directory that lasts until Close.
+func (t *Tool) tempDir(purpose string) (string, error) { return os.MkdirTemp(t.scratch, purpose+"-") }
+
+// A Loaded is a result that a layer above has worked out from a snapshot, such as its types.
+type Loaded interface{ FromSnapshot() }
+
+// Share returns what load gives for a snapshot and a name, and keeps the last few such results.
+func (t *Tool) Share(snapshot edit.Snapshot, name string, load func() (Loaded, error)) (Loaded, error) {
+	const mostKept = 64
+	defer t.loaded.Trim(mostKept, time.Now(), func(Loaded) int64 { return 1 })
+	return t.loaded.Get(snapshot.ID()+name, load)
 }
 
 // HasBuilt reports whether a file is a binary of this tool's that is still there.
@@ -191,7 +204,7 @@ func (t *Tool) command(subcommand string, b Build, rest ...string) (proc.Command
 	}
 	// Profiles must name files by their paths, whatever GOFLAGS says.
 	args := []string{subcommand, "-trimpath=false"}
-	if t.goFlag("mod") == "mod" || t.outgrowsVendor(b.Tree) {
+	if t.goFlag("mod") == "mod" || t.outgrowsVendor(b.Snapshot.Edits()) {
 		args = append(args, "-mod=readonly") // or go might edit go.mod
 	}
 	if t.flags.Tags != "" {

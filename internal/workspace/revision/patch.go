@@ -92,6 +92,14 @@ func (a *applier) path(name string) string {
 	return ""
 }
 
+// read returns a file as the patch has left it so far.
+func (a *applier) read(path string) ([]byte, error) {
+	if content, isPatched := a.tree[path]; isPatched {
+		return content, nil
+	}
+	return edit.ReadDisk(path)
+}
+
 func isNew(f *gitdiff.File) bool {
 	return f.IsNew || len(f.TextFragments) == 1 && f.TextFragments[0].OldPosition == 0 && f.TextFragments[0].OldLines == 0
 }
@@ -138,7 +146,7 @@ func (a *applier) applyAll(files []*gitdiff.File) error {
 		if f.OldMode != 0 && f.NewMode != 0 && f.OldMode != f.NewMode {
 			a.unapplied = append(a.unapplied, edit.Unapplied{Path: to, Why: edit.OtherMode})
 		}
-		before, err := a.tree.Read(from)
+		before, err := a.read(from)
 		switch {
 		case err != nil:
 			return err

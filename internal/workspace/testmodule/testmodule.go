@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/tools/txtar"
 
+	"github.com/hotline/hotline/internal/workspace"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
@@ -69,10 +70,17 @@ func Write(t testing.TB, dir string, files map[string]string) {
 // Open extracts an archive and loads all its packages.
 func Open(t testing.TB, archive string) *gotool.Project {
 	t.Helper()
-	project, err := gotool.OpenProject(t.Context(), []string{Extract(t, archive) + "/..."}, gotool.Flags{})
+	return OpenTargets(t, Extract(t, archive), "./...")
+}
+
+// OpenTargets loads packages in a workspace that lasts as long as the test.
+func OpenTargets(t testing.TB, dir string, targets ...string) *gotool.Project {
+	t.Helper()
+	ws := workspace.New(dir)
+	t.Cleanup(ws.Close)
+	project, err := ws.Open(t.Context(), targets, gotool.Flags{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(project.Close)
 	return project
 }
