@@ -66,6 +66,17 @@ func TestNoPackageImportsFromAbove(t *testing.T) {
 	}
 }
 
+func TestRuntimesImportOnlyTheStandardLibrary(t *testing.T) {
+	for name, pkg := range packages(t) {
+		for _, path := range pkg.Imports {
+			host, _, _ := strings.Cut(path, "/")
+			if strings.HasPrefix(name+"/", "rt/") && strings.Contains(host, ".") && !strings.HasPrefix(path, prefix+"rt/") {
+				t.Errorf("%s is compiled into users' binaries, but imports %s", name, path)
+			}
+		}
+	}
+}
+
 func TestOnlyProcStartsProcesses(t *testing.T) {
 	mayImportExec := []string{"proc", "workspace/gotool", "workspace/revision"} // the last two only look on PATH
 	for name, pkg := range packages(t) {

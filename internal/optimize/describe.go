@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/result"
@@ -70,30 +71,26 @@ func (s *session) addCounts(ctx context.Context, hot []*ranked, profiles []*prof
 	const mostFindings = 25
 	var counted []*ranked
 	var benchmarks []*workload.Benchmark
-	var points []workload.Point
+	var points []instrument.Point
 	for _, f := range hot[:min(len(hot), mostFindings)] {
 		b := profiles[f.hotIn[0]].Benchmark
 		if b == nil || b.Program != nil || s.project.ReadOnly(b.Package) != "" || len(f.Counted()) == 0 || b.LeastProfilingTime() > s.Time/4 {
 			continue
 		}
 		counted, benchmarks = append(counted, f), append(benchmarks, b)
-		for _, probe := range f.Counted() {
-			points = append(points, workload.Point{File: probe.File, At: probe.Statement.Node().Pos()})
-		}
+		points = append(points, f.Counted()...)
 	}
 	if len(counted) == 0 {
 		return nil
 	}
 	s.Progress.Step("counting calls")
-	tree, err := workload.WithCounters(s.disk(), benchmarks[0].Package.Module, benchmarks, points)
-	if err != nil {
-		return err
-	}
+	tree := workload.WithCounters(s.disk(), benchmarks, points)
 	counts, next := make(map[*workload.Benchmark]map[int]float64), 0
 	for i, f := range counted {
 		b := benchmarks[i]
 		if _, tried := counts[b]; !tried {
 			const enough = 100
+			var err error
 			if counts[b], err = s.runner.CountPerOp(ctx, tree, b, min(b.BriefIterations(), enough)); err != nil && !errors.As(err, new(*gotool.Error)) {
 				return err
 			}

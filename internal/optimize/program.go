@@ -34,7 +34,7 @@ func (s *session) takeProgram() error {
 		s.program, s.runner.Program = workload.ProgramOf(main, s.Program), s.Program
 	}
 	s.Program.Dir, s.Program.Stdin = s.Workspace.Dir(), s.Workspace.Path(s.Program.Stdin)
-	if !live.HasExitHooks(s.project.Env.GOROOT) && !s.program.IsService() {
+	if !live.HooksOf(s.project.Env.GOROOT).Exit && !s.program.IsService() {
 		s.warn("This toolchain gives no way to catch os.Exit, so the program must return from main.")
 	}
 	return nil

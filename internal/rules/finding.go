@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/result"
@@ -97,12 +98,12 @@ func (f *Finding) Unexplained() bool {
 }
 
 // Counted returns the statements whose runs the finding would like to quote.
-func (f *Finding) Counted() []source.Probe {
-	var probes []source.Probe
+func (f *Finding) Counted() []instrument.Point {
+	var points []instrument.Point
 	for _, c := range f.match.counted {
-		probes = append(probes, source.Probe{File: f.file.Package.Program.FileAt(c.Node().Pos()), Statement: c})
+		points = append(points, instrument.Point{File: f.file.Package.Program.FileAt(c.Node().Pos()), At: c.Node().Pos()})
 	}
-	return probes
+	return points
 }
 
 // Retell words the finding anew, given how often each of Counted runs in an operation.

@@ -33,8 +33,8 @@ type Observation struct {
 }
 
 // Observe runs a program once, or asks a fresh service its requests one at a time and in order.
-// If it crashes, the error is a *Failure.
-func (r *Runner) Observe(ctx context.Context, build gotool.Build, b *Benchmark) (o Observation, err error) {
+// env is added to its environment. If it crashes, the error is a *Failure.
+func (r *Runner) Observe(ctx context.Context, build gotool.Build, b *Benchmark, env ...string) (o Observation, err error) {
 	if build, err = r.WithAgent(ctx, build); err != nil {
 		return o, err
 	}
@@ -45,15 +45,17 @@ func (r *Runner) Observe(ctx context.Context, build gotool.Build, b *Benchmark) 
 	if err != nil {
 		return o, err
 	}
-	o.Answers, err = r.answers(ctx, build, b, watch)
+	o.Answers, err = r.answers(ctx, build, b, watch, env)
 	o.Files = watch.finish()
 	return o, err
 }
 
-func (r *Runner) answers(ctx context.Context, build gotool.Build, b *Benchmark, watch *fileWatch) ([]Answer, error) {
+func (r *Runner) answers(ctx context.Context, build gotool.Build, b *Benchmark, watch *fileWatch, env []string) ([]Answer, error) {
 	var stdout, stderr replies.Text
 	i, err := r.Launch(ctx, build, b, func(cmd *proc.Command) {
-		if watch.attach(cmd); !b.IsService() {
+		cmd.Env = append(cmd.Env, env...)
+		watch.attach(cmd)
+		if !b.IsService() {
 			cmd.Stdout, cmd.Stderr = &stdout, &stderr
 		}
 	})

@@ -11,32 +11,19 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rt/xtest"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
-// rateHook raises the CPU profile's rate from 100 Hz, which gives a one-second
-// run too few samples. It is added to a package's tests through the overlay.
-const rateHook = `package %s_test
-
-import (
-	hotlineOS "os"
-	hotlineRuntime "runtime"
-)
-
-func init() {
-	if hotlineOS.Getenv("HOTLINE_CPU_PROFILE") != "" {
-		hotlineRuntime.SetCPUProfileRate(1000)
-	}
-}
-`
-
 func (r *Runner) profilingBuild(tree edit.Snapshot, pkg *gotool.Package) gotool.Build {
 	if r.Project.CanOverlay(pkg) {
-		hook := filepath.Join(pkg.Dir, "hotline_rate_hook_test.go")
-		tree = tree.With(edit.Tree{hook: fmt.Appendf(nil, rateHook, pkg.Name)})
+		var in instrument.Instrumenter
+		in.AddTestFile(pkg, "rate")
+		tree = tree.With(in.Files())
 	}
 	return gotool.Build{Package: pkg.ImportPath, Snapshot: tree.With(r.harness)}
 }
@@ -110,7 +97,7 @@ func (r *Runner) NameOriginals(profiles ...*profile.Profile) {
 
 func (p *profiler) recordCPU(ctx context.Context, rec *hotspot.Recording, d time.Duration) error {
 	// The heap is sampled finely enough to stand in when counting is too dear.
-	flags, env := []string{"-test.memprofilerate=131072"}, []string{"HOTLINE_CPU_PROFILE=1"}
+	flags, env := []string{"-test.memprofilerate=131072"}, []string{xtest.HotlineRateVariable + "=1"}
 	n := max(p.pace.Iterations(max(d, p.pace.TimedSetup)), p.benchmark.leastIterations(d))
 	reading, profiles, err := p.record(ctx, n, flags, env, "cpu", "mem")
 	if err != nil {

@@ -64,9 +64,8 @@ func (r *Runner) WithAgent(ctx context.Context, build gotool.Build) (gotool.Buil
 	own := slices.DeleteFunc(slices.Clone(r.Project.Packages), func(pkg *gotool.Package) bool {
 		return pkg.Name == "main" || pkg.Module == nil || pkg.Module.Path != targets[0].Module.Path
 	})
-	build.Snapshot = build.Snapshot.With(live.FileLogHook(targets[0].Module, r.Project.Env.GOROOT))
-	build.Snapshot, err = live.WithAgent(build.Snapshot, targets[0], own, live.HasExitHooks(r.Project.Env.GOROOT))
-	return build, err
+	build.Snapshot = build.Snapshot.With(live.AgentFiles(build.Snapshot, targets[0], own, live.HooksOf(r.Project.Env.GOROOT)))
+	return build, nil
 }
 
 // An Instance is a program or a service that has been started.
@@ -249,7 +248,7 @@ func (i *Instance) AwaitExit(ctx context.Context, patience time.Duration) error 
 	select {
 	case <-i.Exiting():
 	case <-i.Ended():
-		if !live.HasExitHooks(i.runner.Project.Env.GOROOT) {
+		if !live.HooksOf(i.runner.Project.Env.GOROOT).Exit {
 			return fmt.Errorf("%w: with this toolchain, only a return from main is caught", live.ErrGone)
 		}
 		return live.ErrGone

@@ -2,7 +2,6 @@ package workload
 
 import (
 	"context"
-	"embed"
 	"fmt"
 	"go/ast"
 	"go/types"
@@ -13,16 +12,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
-	"github.com/hotline/hotline/internal/workload/gate"
+	"github.com/hotline/hotline/internal/rt/gate"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
-
-//go:embed gate/*.go
-var gateSource embed.FS
 
 // Gated returns tree with a gate in each benchmark function of the targets, or with the agent in the program.
 func (r *Runner) Gated(ctx context.Context, tree edit.Snapshot) (edit.Snapshot, error) {
@@ -35,33 +32,23 @@ func (r *Runner) Gated(ctx context.Context, tree edit.Snapshot) (edit.Snapshot, 
 		return tree, err
 	}
 	tree = tree.With(r.harness)
-	gated := tree
+	var in instrument.Instrumenter
 	for _, pkg := range targets {
 		if r.Project.ReadOnly(pkg) != "" {
 			continue
 		}
-		files, gatePath := gotool.Inject(pkg.Module, gateSource, "gate")
-		var insertions []source.Insertion
 		for _, path := range append(pkg.TestSources(), filepath.Join(pkg.Dir, harnessFile)) {
 			content, _ := tree.Read(path)
 			if file, err := source.Parse(path, content); err == nil { // or it is absent, or the build reports it
-				insertions = append(insertions, gatesOf(file, gatePath)...)
+				addGates(&in, file, instrument.RuntimeIn(pkg, "gate"))
 			}
 		}
-		tests, err := source.Insert(insertions)
-		if err != nil {
-			return tree, err
-		}
-		if len(tests) > 0 {
-			gated = gated.With(files).With(tests)
-		}
 	}
-	return gated, nil
+	return tree.With(in.Files()), nil
 }
 
-// gatesOf puts a gate into every func(b *testing.B) of a file.
-func gatesOf(file *source.File, gatePath string) []source.Insertion {
-	var insertions []source.Insertion
+// addGates puts a gate into every func(b *testing.B) of a file.
+func addGates(in *instrument.Instrumenter, file *source.File, gate instrument.Runtime) {
 	for n := range ast.Preorder(file.Syntax) {
 		var signature *ast.FuncType
 		var body *ast.BlockStmt
@@ -75,13 +62,9 @@ func gatesOf(file *source.File, gatePath string) []source.Insertion {
 			continue
 		}
 		if param := signature.Params.List[0]; types.ExprString(param.Type) == "*testing.B" && len(param.Names) == 1 && param.Names[0].Name != "_" {
-			insertions = append(insertions, source.Insertion{File: file, At: body.Lbrace + 1, Text: "hotlineGate.Enter(" + param.Names[0].Name + "); "})
+			in.Call(instrument.Point{File: file, At: body.Lbrace + 1}, gate, "Enter", param.Names[0].Name)
 		}
 	}
-	if len(insertions) == 0 {
-		return nil
-	}
-	return append(insertions, source.Insertion{File: file, At: file.Syntax.Name.End(), Text: "; import hotlineGate " + strconv.Quote(gatePath)})
 }
 
 // A Series is a fixed number of runs of one benchmark, each made on request.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
@@ -19,50 +20,8 @@ import (
 // tests. One operation runs them all, so each weighs as much as it costs.
 const TestsBenchmark = "BenchmarkTestsAsWorkload"
 
-const (
-	harnessFile = "hotline_workload_test.go"
-	harnessText = `package %s_test
-
-import (
-	hotlineFlag "flag"
-	hotlineOS "os"
-	hotlineRegexp "regexp"
-	"testing"
-%s)
-
-func ` + TestsBenchmark + `(b *testing.B) {
-	tests := []testing.InternalTest{
-%s	}
-	for name, value := range map[string]string{"test.run": %q, "test.count": "1", "test.v": "false"} {
-		defer hotlineFlag.Set(name, hotlineFlag.Lookup(name).Value.String())
-		hotlineFlag.Set(name, value)
-	}
-	discard, _ := hotlineOS.OpenFile(hotlineOS.DevNull, hotlineOS.O_WRONLY, 0)
-	defer discard.Close()
-	defer func(stdout *hotlineOS.File) { hotlineOS.Stdout = stdout }(hotlineOS.Stdout)
-	hotlineOS.Stdout = discard
-	failed := make(chan string, len(tests)+1)
-	for i := range tests {
-		run := tests[i].F
-		tests[i].F = func(t *testing.T) {
-			t.Cleanup(func() {
-				if t.Failed() {
-					failed <- t.Name()
-				}
-			})
-			run(t)
-		}
-	}
-	b.ResetTimer()
-	for i := 0; i < b.N; i++ {
-		if !testing.RunTests(hotlineRegexp.MatchString, tests) {
-			failed <- "a test"
-			b.Fatal(<-failed, "fails when it is run many times")
-		}
-	}
-}
-`
-)
+// harnessFile declares TestsBenchmark.
+const harnessFile = "hotline_workload_test.go"
 
 // A test is a test function, or an example that go test runs.
 type test struct {
@@ -124,7 +83,7 @@ func (r *Runner) DiscoverTests(ctx context.Context, packages []*gotool.Package, 
 		if tests = quickest(pkg, tests, once/time.Duration(len(packages)), d); len(tests) == 0 {
 			continue
 		}
-		r.harness = r.harness.With(edit.Tree{filepath.Join(pkg.Dir, harnessFile): harness(pkg, tests, sel.Run)})
+		r.harness = r.harness.With(harness(pkg, tests, sel.Run))
 		all, _ := ParsePattern(".")
 		if err := r.discover(ctx, r.Project.Disk, Family{pkg, TestsBenchmark}, Selection{Bench: all, CPUs: sel.CPUs}, r.Patience, d); err != nil {
 			return err
@@ -138,8 +97,17 @@ func (r *Runner) DiscoverTests(ctx context.Context, packages []*gotool.Package, 
 	return nil
 }
 
-func harness(pkg *gotool.Package, tests []test, run Pattern) []byte {
-	var imports, entries strings.Builder
+// harness returns the files that add TestsBenchmark to a package.
+func harness(pkg *gotool.Package, tests []test, run Pattern) edit.Tree {
+	text := fmt.Appendf(nil, "package %s_test\nimport \"testing\"\n", pkg.Name)
+	if slices.ContainsFunc(tests, func(t test) bool { return !t.external }) {
+		text = fmt.Appendf(text, "import hotlineTested %q\n", pkg.ImportPath)
+	}
+	subtests := ""
+	if strings.Contains(run.Text, "/") {
+		subtests = run.Text
+	}
+	text = fmt.Appendf(text, "func %s(b *testing.B) { HotlineRunTests(b, %q, []testing.InternalTest{\n", TestsBenchmark, subtests)
 	for _, t := range tests {
 		function := t.name
 		if !t.external {
@@ -148,14 +116,9 @@ func harness(pkg *gotool.Package, tests []test, run Pattern) []byte {
 		if strings.HasPrefix(t.name, "Example") {
 			function = "func(*testing.T) { " + function + "() }"
 		}
-		fmt.Fprintf(&entries, "\t\t{Name: %q, F: %s},\n", t.name, function)
+		text = fmt.Appendf(text, "{Name: %q, F: %s},\n", t.name, function)
 	}
-	if slices.ContainsFunc(tests, func(t test) bool { return !t.external }) {
-		fmt.Fprintf(&imports, "\thotlineTested %q\n", pkg.ImportPath)
-	}
-	subtests := ""
-	if strings.Contains(run.Text, "/") {
-		subtests = run.Text
-	}
-	return fmt.Appendf(nil, harnessText, pkg.Name, &imports, &entries, subtests)
+	var in instrument.Instrumenter
+	in.AddTestFile(pkg, "harness")
+	return in.Files().With(edit.Tree{filepath.Join(pkg.Dir, harnessFile): append(text, "})}\n"...)})
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hotline/hotline/internal/proc"
-	"github.com/hotline/hotline/internal/profile/live/agent"
+	"github.com/hotline/hotline/internal/rt/agent"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )

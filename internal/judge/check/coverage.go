@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workspace/edit"
@@ -61,7 +62,7 @@ func (c *Checker) coverage(ctx context.Context, change *Change) (result.Check, e
 	return check, nil
 }
 
-func (c *Checker) positionOf(probe source.Probe) result.Position {
+func (c *Checker) positionOf(probe instrument.Probe) result.Position {
 	return result.Position{File: c.Project.Relative(probe.File.Path), Line: probe.File.Line(probe.Statement.Node().Pos())}
 }
 
@@ -91,15 +92,16 @@ func (c *Checker) findReach(ctx context.Context, change *Change, p *probed) (*re
 // probeTests adds what passing tests run.
 func (c *Checker) probeTests(ctx context.Context, change *Change, p *probed, r *reach) error {
 	run := func(pkg *gotool.Package, tree edit.Snapshot, request testRequest) error {
-		if _, err := source.TakeProbeLog(p.log); err != nil || r.isWhole(p) {
+		if _, err := p.log.Take(); err != nil || r.isWhole(p) {
 			return err
 		}
+		request.env = []string{p.log.Env()}
 		ran, err := c.runTests(ctx, pkg, gotool.Build{Snapshot: tree.With(p.files)}, request)
 		if err != nil {
 			return err
 		}
 		r.read(ran.opened)
-		logged, err := source.TakeProbeLog(p.log)
+		logged, err := p.log.Take()
 		maps.Copy(r.checked, logged)
 		return err
 	}

@@ -3,9 +3,9 @@ package check
 import (
 	"cmp"
 	"context"
-	"path/filepath"
 	"slices"
 
+	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/workload"
@@ -17,10 +17,10 @@ import (
 type probed struct {
 	source.Diff
 	old, new []*source.Package // those that were compared
-	probes   []source.Probe
+	probes   []instrument.Probe
 	owners   []*source.ChangedFunction // of each probe
 	files    edit.Tree
-	log      string
+	log      instrument.ProbeLog
 	differs  bool         // the differential check failed
 	compared map[int]bool // the probes that the differential check ran
 }
@@ -35,15 +35,14 @@ func (c *Checker) instrument(ctx context.Context, change *Change) (*probed, erro
 	}
 	for _, fn := range p.Functions {
 		for _, statement := range fn.Statements {
-			p.probes, p.owners = append(p.probes, source.Probe{File: fn.File, Statement: statement}), append(p.owners, fn)
+			p.probes, p.owners = append(p.probes, instrument.Probe{File: fn.File, Statement: statement}), append(p.owners, fn)
 		}
 	}
 	dir, err := c.Project.TempDir("probes")
 	if err != nil {
 		return nil, err
 	}
-	p.log = filepath.Join(dir, "log")
-	p.files, err = source.Instrument(p.probes, p.log)
+	p.files, p.log, err = instrument.AddProbes(p.probes, dir)
 	change.probed = p
 	return p, err
 }
@@ -88,10 +87,11 @@ func (c *Checker) probeBenchmark(ctx context.Context, tree edit.Snapshot, p *pro
 	if err != nil {
 		return nil, err
 	}
+	cmd.Env = append(cmd.Env, p.log.Env())
 	if _, err := proc.Run(ctx, cmd); err != nil {
 		return nil, err
 	}
-	return source.TakeProbeLog(p.log)
+	return p.log.Take()
 }
 
 // Reaching returns those of benchmarks that, in tree, may run the change.

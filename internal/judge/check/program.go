@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
 	"github.com/hotline/hotline/internal/traffic/replies"
@@ -205,11 +204,11 @@ func (c *Checker) judgeAnswers(comparers []*replies.Comparer, run programRun) re
 
 // probeProgram adds what a run of the program reaches. Its answers say nothing of code that sends data elsewhere.
 func (c *Checker) probeProgram(ctx context.Context, change *Change, p *probed, r *reach) error {
-	run, err := c.Runner.Observe(ctx, gotool.Build{Snapshot: change.To.With(p.files)}, c.Program)
+	run, err := c.Runner.Observe(ctx, gotool.Build{Snapshot: change.To.With(p.files)}, c.Program, p.log.Env())
 	if err != nil && !errors.As(err, new(*workload.Failure)) {
 		return err
 	}
-	if r.measured, err = source.TakeProbeLog(p.log); err != nil || !change.answersAgree {
+	if r.measured, err = p.log.Take(); err != nil || !change.answersAgree {
 		return err
 	}
 	r.read(run.Files.Opened)

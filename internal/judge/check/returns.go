@@ -10,9 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hotline/hotline/internal/judge/check/witness"
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rt/witness"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
@@ -34,9 +34,9 @@ func (c *Checker) compareReturns(ctx context.Context, change *Change) (result.Ch
 		return passed(""), nil // the two sides would not run the same benchmarks
 	}
 	benchmarks := change.Benchmarks[:min(len(change.Benchmarks), mostBenchmarks)]
-	trees, err := c.addWitness([2]edit.Snapshot{change.From, change.Tested}, change, benchmarks)
-	if err != nil || trees[0].IsZero() {
-		return passed(""), err
+	trees := c.addWitness([2]edit.Snapshot{change.From, change.Tested}, change, benchmarks)
+	if trees[0].IsZero() {
+		return passed(""), nil
 	}
 	calls := 0
 	for _, b := range benchmarks {

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"embed"
 	"fmt"
 	"go/ast"
 	"go/token"
@@ -11,17 +10,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
-//go:embed witness/*.go
-var witnessSource embed.FS
-
 // addWitness returns both versions with a witness in each function that the benchmarks' files name, and whose
 // signature is the same in both. They are nil if there is none.
-func (c *Checker) addWitness(versions [2]edit.Snapshot, change *Change, benchmarks []BenchmarkRun) (trees [2]edit.Snapshot, err error) {
+func (c *Checker) addWitness(versions [2]edit.Snapshot, change *Change, benchmarks []BenchmarkRun) (trees [2]edit.Snapshot) {
 	named, packages := make(map[string]bool), make(map[string]*gotool.Package)
 	for _, pkg := range change.changed {
 		packages[pkg.Dir] = pkg
@@ -36,12 +33,12 @@ func (c *Checker) addWitness(versions [2]edit.Snapshot, change *Change, benchmar
 			}
 		}
 	}
-	module := benchmarks[0].Package.Module
-	var insertions [2][]source.Insertion
-	files, path := gotool.Inject(module, witnessSource, "witness")
+	home := benchmarks[0].Package
+	witness := instrument.RuntimeIn(home, "witness")
+	var sides [2]instrument.Instrumenter
 	for _, dir := range slices.Sorted(maps.Keys(packages)) {
 		pkg := packages[dir]
-		if c.Project.ReadOnly(pkg) != "" || pkg.Module.Path != module.Path {
+		if c.Project.ReadOnly(pkg) != "" || pkg.Module.Path != home.Module.Path {
 			continue
 		}
 		sources := slices.Clone(pkg.Sources())
@@ -53,17 +50,17 @@ func (c *Checker) addWitness(versions [2]edit.Snapshot, change *Change, benchmar
 		old, new := functionsIn(parseAll(versions[0], sources), named), functionsIn(parseAll(versions[1], sources), named)
 		for signature, fn := range old {
 			if twin, ok := new[signature]; ok {
-				insertions[0], insertions[1] = append(insertions[0], fn.witnessed()...), append(insertions[1], twin.witnessed()...)
-				files[filepath.Join(dir, "hotline_witness.go")] = fmt.Appendf(nil, "package %s\n\nimport hotlineWitness %q\n\nvar hotlineReturned = hotlineWitness.Returned\n", pkg.Name, path)
+				fn.addWitness(&sides[0], witness)
+				twin.addWitness(&sides[1], witness)
 			}
 		}
 	}
-	for side := 0; side < len(trees) && len(insertions[side]) > 0 && err == nil; side++ {
-		var edited edit.Tree
-		edited, err = source.Insert(insertions[side])
-		trees[side] = versions[side].With(files).With(edited)
+	for side := range trees {
+		if files := sides[side].Files(); len(files) > 0 {
+			trees[side] = versions[side].With(files)
+		}
 	}
-	return trees, err
+	return trees
 }
 
 func parseAll(tree edit.Snapshot, paths []string) (files []*source.File) {
@@ -101,11 +98,9 @@ func functionsIn(files []*source.File, named map[string]bool) map[string]functio
 	return found
 }
 
-// witnessed names the function's results, and has them reported when it returns.
-func (fn function) witnessed() (insertions []source.Insertion) {
-	insert := func(at token.Pos, text string) {
-		insertions = append(insertions, source.Insertion{File: fn.file, At: at, Text: text})
-	}
+// addWitness names the function's results, and has them reported when it returns.
+func (fn function) addWitness(in *instrument.Instrumenter, witness instrument.Runtime) {
+	insert := func(at token.Pos, text string) { in.Insert(instrument.Point{File: fn.file, At: at}, text) }
 	results, args := fn.Type.Results, []string{fmt.Sprintf("%q", source.FunctionName(fn.FuncDecl))}
 	if !results.Opening.IsValid() {
 		insert(results.Pos(), "(")
@@ -125,6 +120,5 @@ func (fn function) witnessed() (insertions []source.Insertion) {
 			args = append(args, "&"+text)
 		}
 	}
-	insert(fn.Body.Lbrace+1, "defer hotlineReturned("+strings.Join(args, ", ")+"); ")
-	return insertions
+	in.Defer(instrument.Point{File: fn.file, At: fn.Body.Lbrace + 1}, witness, "Returned", args...)
 }

@@ -12,11 +12,12 @@ import (
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 
+	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rt/probe"
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
-	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // A place is a function or a loop that a change does not touch.
@@ -36,10 +37,7 @@ func (c *Checker) SkippedWork(ctx context.Context, change *Change, old edit.Snap
 		return nil, nil, nil
 	}
 	benchmarks := change.Benchmarks[:min(len(change.Benchmarks), mostBenchmarks)]
-	places, trees, err := c.addCounters([2]edit.Snapshot{old, change.Measured}, change.changed[0].Module, benchmarks)
-	if err != nil {
-		return nil, nil, err
-	}
+	places, trees := c.addCounters([2]edit.Snapshot{old, change.Measured}, benchmarks)
 	named := make(map[int]bool)
 	for _, b := range benchmarks {
 		var counts [2]map[int]float64
@@ -97,8 +95,8 @@ func stateKeptBy(packages []*source.Package, at place) string {
 }
 
 // addCounters returns both versions with a counter at each place.
-func (c *Checker) addCounters(versions [2]edit.Snapshot, module *gotool.Module, benchmarks []BenchmarkRun) (places []place, trees [2]edit.Snapshot, err error) {
-	var points [2][]workload.Point
+func (c *Checker) addCounters(versions [2]edit.Snapshot, benchmarks []BenchmarkRun) (places []place, trees [2]edit.Snapshot) {
+	var points [2][]instrument.Point
 	for _, pkg := range c.Project.Packages {
 		if c.Project.ReadOnly(pkg) != "" {
 			continue
@@ -114,11 +112,11 @@ func (c *Checker) addCounters(versions [2]edit.Snapshot, module *gotool.Module, 
 				continue
 			}
 			for blocks, what := range untouchedBlocks(files) {
-				if len(places) == workload.MostCounters {
+				if len(places) == probe.Most {
 					break
 				}
 				for side, block := range blocks {
-					points[side] = append(points[side], workload.Point{File: files[side], At: block.Lbrace + 1})
+					points[side] = append(points[side], instrument.Point{File: files[side], At: block.Lbrace + 1})
 				}
 				line := files[1].Line(blocks[1].Lbrace)
 				places = append(places, place{what, fmt.Sprintf("%s:%d", c.Project.Relative(path), line), path, line})
@@ -130,11 +128,9 @@ func (c *Checker) addCounters(versions [2]edit.Snapshot, module *gotool.Module, 
 		run = append(run, b.Benchmark)
 	}
 	for side, tree := range versions {
-		if trees[side], err = workload.WithCounters(tree, module, run, points[side]); err != nil {
-			return nil, trees, err
-		}
+		trees[side] = workload.WithCounters(tree, run, points[side])
 	}
-	return places, trees, nil
+	return places, trees
 }
 
 // untouchedBlocks yields the bodies of functions and loops that two versions of

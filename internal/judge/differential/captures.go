@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/judge/differential/driver"
 	"github.com/hotline/hotline/internal/workspace/edit"
@@ -18,8 +19,8 @@ import (
 // capture returns the arguments that the tests pass to functions in the old
 // version. They are only seeds, so tests that cannot run this way give none.
 func (c *comparison) capture(ctx context.Context, home *source.Package, functions []*types.Func) (map[string][]driver.Call, error) {
-	files, driverPath := Driver(home.Listed.Module, usesHTTP(home.Listed))
-	var insertions []source.Insertion
+	files, driverPath := Driver(home.Listed)
+	var in instrument.Instrumenter
 	for _, fn := range functions {
 		pkg, decl, ok := c.old.declaration(fn)
 		if !ok || pkg.Listed.ImportPath != home.Listed.ImportPath {
@@ -30,14 +31,9 @@ func (c *comparison) capture(ctx context.Context, home *source.Package, function
 		for _, list := range []*ast.FieldList{syntax.Recv, syntax.Type.Params} {
 			args = append(args, addresses(list)...)
 		}
-		insertions = append(insertions, source.Insertion{
-			File: pkg.FileAt(syntax.Pos()), At: syntax.Body.Lbrace + 1, Text: "hotlineCapture(" + strings.Join(args, ", ") + "); ",
-		})
+		in.Insert(instrument.Point{File: pkg.FileAt(syntax.Pos()), At: syntax.Body.Lbrace + 1}, "hotlineCapture("+strings.Join(args, ", ")+"); ")
 	}
-	instrumented, err := source.Insert(insertions)
-	if err != nil {
-		return nil, err
-	}
+	instrumented := in.Files()
 	instrumented[filepath.Join(home.Listed.Dir, "hotline_capture.go")] = fmt.Appendf(nil,
 		"package %s\n\nimport hotlineDriver %q\n\nvar hotlineUnnamed chan int\n\nfunc hotlineCapture(name string, args ...interface{}) { hotlineDriver.Capture(name, args...) }\n",
 		home.Listed.Name, driverPath)

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/tools/go/ast/inspector"
 
+	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/judge/differential/driver"
 	"github.com/hotline/hotline/internal/result"
@@ -36,7 +37,7 @@ type Request struct {
 	Old, New  []*source.Package
 	// Probed is To with probes in it, which write to ProbeLog.
 	Probed   edit.Snapshot
-	ProbeLog string
+	ProbeLog instrument.ProbeLog
 	// EdgeCases are strings that rewrites tend to get wrong.
 	EdgeCases []string
 	// RunTests runs a package's tests in a version of From, whatever their outcome.
@@ -128,7 +129,7 @@ func (c *comparison) changedFunctions() []*source.ChangedFunction {
 
 func (c *comparison) cookbookFor(pkg *source.Package) *cookbook {
 	if c.books[pkg] == nil {
-		c.books[pkg] = &cookbook{pairing: &c.pairing, harness: newHarness(c.Project, pkg), recipes: map[string]*recipe{}, hazards: map[string]string{}}
+		c.books[pkg] = &cookbook{pairing: &c.pairing, harness: newHarness(c.Project, pkg, c.ProbeLog), recipes: map[string]*recipe{}, hazards: map[string]string{}}
 	}
 	return c.books[pkg]
 }
@@ -265,13 +266,13 @@ func (c *comparison) compare(ctx context.Context, t *target, old, new side) erro
 	c.Compared, c.Inputs = append(c.Compared, t.name), c.Inputs+run.inputs
 
 	// A line that only ran on the way to a panic has not been compared.
-	if _, err := source.TakeProbeLog(c.ProbeLog); err != nil {
+	if _, err := c.ProbeLog.Take(); err != nil {
 		return err
 	}
 	if _, err := new.run(ctx, run.compared, rerunBudget, false); err != nil {
 		return err
 	}
-	ran, err := source.TakeProbeLog(c.ProbeLog)
+	ran, err := c.ProbeLog.Take()
 	maps.Copy(c.Probes, ran)
 	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/tools/txtar"
 
+	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/workspace/edit"
@@ -62,7 +63,7 @@ func TestCompare(t *testing.T) {
 			diff.Add(versions[1].Packages[0], versions[0].Packages[0], nil)
 			report, err := Compare(t.Context(), Request{
 				Functions: diff.Functions, Old: versions[0].Packages, New: versions[1].Packages,
-				Project: project, From: project.Disk, To: to, Probed: to, ProbeLog: filepath.Join(t.TempDir(), "log"),
+				Project: project, From: project.Disk, To: to, Probed: to, ProbeLog: instrument.ProbeLog(filepath.Join(t.TempDir(), "log")),
 				Changed: []*gotool.Package{pkg}, Affected: []*gotool.Package{pkg},
 				RunTests: func(ctx context.Context, tree edit.Snapshot, _, env string) (err error) {
 					if pkg.HasTests() {

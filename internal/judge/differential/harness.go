@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/judge/differential/driver"
 	"github.com/hotline/hotline/internal/proc"
@@ -26,11 +27,12 @@ import (
 //go:embed driver/*.go
 var driverSource embed.FS
 
-// Driver returns the files that add the driver to a module, and its import path.
-func Driver(module *gotool.Module, withHTTP bool) (edit.Tree, string) {
-	files, importPath := gotool.Inject(module, driverSource, "driver")
-	maps.DeleteFunc(files, func(path string, _ []byte) bool { return !withHTTP && filepath.Base(path) == "http.go" })
-	return files, importPath
+// Driver returns the files that add the driver to a package's module, and its import path.
+func Driver(pkg *gotool.Package) (edit.Tree, string) {
+	runtime := instrument.RuntimeFrom(driverSource, pkg, "driver")
+	files := runtime.Files()
+	maps.DeleteFunc(files, func(path string, _ []byte) bool { return !usesHTTP(pkg) && filepath.Base(path) == "http.go" })
+	return files, runtime.Path
 }
 
 func usesHTTP(pkg *gotool.Package) bool { return slices.Contains(pkg.Deps, "net/http") }
@@ -39,8 +41,9 @@ func usesHTTP(pkg *gotool.Package) bool { return slices.Contains(pkg.Deps, "net/
 // The package's own tests are left out of it, so they need not compile, and
 // their TestMain does not run.
 type harness struct {
-	project *gotool.Project
-	pkg     *source.Package
+	project  *gotool.Project
+	pkg      *source.Package
+	probeLog instrument.ProbeLog
 
 	functions map[string]string // how each is written in the harness
 	types     map[string]string
@@ -50,8 +53,8 @@ type harness struct {
 	hidden   map[string]bool
 }
 
-func newHarness(project *gotool.Project, pkg *source.Package) *harness {
-	return &harness{project, pkg, map[string]string{}, map[string]string{}, map[string]string{}, map[string]string{}, nil}
+func newHarness(project *gotool.Project, pkg *source.Package, probeLog instrument.ProbeLog) *harness {
+	return &harness{project, pkg, probeLog, map[string]string{}, map[string]string{}, map[string]string{}, map[string]string{}, nil}
 }
 
 // readable qualifies names as the user would.
@@ -95,7 +98,7 @@ const entryPoint = "TestHotlineDriver"
 
 // tree returns base with the harness in place of the package's tests.
 func (h *harness) tree(base edit.Snapshot, tests []string) edit.Snapshot {
-	files, driverPath := Driver(h.pkg.Listed.Module, usesHTTP(h.pkg.Listed))
+	files, driverPath := Driver(h.pkg.Listed)
 	for _, test := range tests {
 		files[test] = nil
 	}
@@ -179,7 +182,7 @@ func (s side) execute(ctx context.Context, cases []driver.Case, budget time.Dura
 	}
 	ended, err := proc.Run(ctx, proc.Command{
 		Path: s.binary, Dir: workDir, Args: []string{"-test.run=^" + entryPoint + "$", "-test.paniconexit0"},
-		Env:     append(s.project.ChildEnv(), driver.BatchVariable+"="+batchFile, driver.OutcomesVariable+"="+outcomesFile, "GORACE=atexit_sleep_ms=0 halt_on_error=1"),
+		Env:     append(s.project.ChildEnv(), s.probeLog.Env(), driver.BatchVariable+"="+batchFile, driver.OutcomesVariable+"="+outcomesFile, "GORACE=atexit_sleep_ms=0 halt_on_error=1"),
 		Timeout: budget + s.limits.time + time.Minute,
 	})
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/profile/hotspot"
-	"github.com/hotline/hotline/internal/profile/live/agent"
+	"github.com/hotline/hotline/internal/rt/agent"
 )
 
 // ErrGone is the error of asking a process that has died.
@@ -41,7 +41,7 @@ type Child struct {
 	err     error
 }
 
-// StartChild starts a program that was built WithAgent, and holds it before its
+// StartChild starts a program that was built with AgentFiles, and holds it before its
 // main package starts. dir is for its socket. The caller must Stop it.
 func StartChild(ctx context.Context, cmd proc.Command, dir string) (*Child, error) {
 	socket := filepath.Join(dir, "s")

@@ -10,13 +10,10 @@ import (
 
 func TestWithoutExitHooksAReturnFromMainIsStillCaught(t *testing.T) {
 	project := testmodule.Open(t, "-- main.go --\npackage main\n\nvar kept []byte\n\nfunc main() { kept = make([]byte, 30<<20) }\n")
-	if !HasExitHooks(project.Env.GOROOT) {
+	if !HooksOf(project.Env.GOROOT).Exit {
 		t.Error("this toolchain's exit hooks are not recognised, so profiles would not survive os.Exit")
 	}
-	tree, err := WithAgent(project.Disk, project.Targets[0], nil, false)
-	if err != nil {
-		t.Fatal(err)
-	}
+	tree := project.Disk.With(AgentFiles(project.Disk, project.Targets[0], nil, Hooks{}))
 	binary, err := project.Binary(t.Context(), gotool.Build{Package: project.Targets[0].ImportPath, Snapshot: tree, Main: true})
 	if err != nil {
 		t.Fatal(err)

@@ -1,9 +1,6 @@
 package live
 
 import (
-	"bytes"
-	"embed"
-	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -11,80 +8,70 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
-//go:embed agent/*.go
-var agentSource embed.FS
-
-const (
-	importAgent = "package %s\n\nimport _ %q\n"
-	connect     = "//go:build go1.22\n\npackage agent\n\nfunc init() { Connect() }\n"
-	// The runtime's exit hooks run after main returns, and in os.Exit.
-	connectWithHook = `//go:build go1.22
-
-package agent
-
-import _ "unsafe"
-
-type hook struct {
-	f            func()
-	runOnFailure bool
+// Hooks says which of the standard library's internal interfaces the agent can use.
+// They are not promised, so a later toolchain may lack them.
+type Hooks struct {
+	Exit    bool // to catch os.Exit, and not only a return from main
+	FileLog bool // to list the files that the program uses
 }
 
-//go:linkname addExitHook internal/runtime/exithook.Add
-func addExitHook(hook)
-
-func init() {
-	if Connect() {
-		addExitHook(hook{Exit, true})
-	}
-}
-`
+var (
+	exitHookAPI = regexp.MustCompile(`type Hook struct \{\s+F +func\(\).*\s+RunOnFailure +bool.*\s+\}(?s:.*)\nfunc Add\(h Hook\) \{`)
+	fileLogAPI  = regexp.MustCompile(`(?s)type Interface interface \{\s+Getenv\(\w+ string\)\s+Stat\(\w+ string\)\s+Open\(\w+ string\)\s+Chdir\(\w+ string\)\s+\}.*\nfunc SetLogger\(`)
 )
 
-var hookDeclaration = regexp.MustCompile(`type Hook struct \{\s+F +func\(\).*\s+RunOnFailure +bool.*\s+\}`)
-
-// HasExitHooks reports whether the toolchain still has the internal interface that catches os.Exit.
-func HasExitHooks(goroot string) bool {
-	text, _ := os.ReadFile(filepath.Join(goroot, "src", "internal", "runtime", "exithook", "hooks.go"))
-	return hookDeclaration.Match(text) && bytes.Contains(text, []byte("\nfunc Add(h Hook) {"))
+// HooksOf returns the hooks that a toolchain has.
+func HooksOf(goroot string) Hooks {
+	declares := func(file string, api *regexp.Regexp) bool {
+		text, _ := os.ReadFile(filepath.Join(goroot, "src", "internal", file))
+		return api.Match(text)
+	}
+	return Hooks{Exit: declares("runtime/exithook/hooks.go", exitHookAPI), FileLog: declares("testlog/log.go", fileLogAPI)}
 }
 
-// WithAgent returns tree with the agent in a main package. No line of the user's
-// moves. The libraries import it too, so that it starts before they do. Without exit hooks, only a return from main is caught.
-func WithAgent(tree edit.Snapshot, main *gotool.Package, libraries []*gotool.Package, exitHooks bool) (edit.Snapshot, error) {
-	files, path := gotool.Inject(main.Module, agentSource, "agent")
-	start := filepath.Join(filepath.Dir(files.Paths()[0]), "start.go")
-	files[filepath.Join(main.Dir, "hotline_agent.go")] = fmt.Appendf(nil, importAgent, "main", path)
+// AgentFiles returns the files that add the agent to a main package in tree. The
+// libraries import it too, so that it starts before they do.
+func AgentFiles(tree edit.Snapshot, main *gotool.Package, libraries []*gotool.Package, hooks Hooks) edit.Tree {
+	var in instrument.Instrumenter
+	runtimes := []instrument.Runtime{instrument.RuntimeIn(main, "agent/start")}
+	if hooks.FileLog {
+		runtimes = append(runtimes, instrument.RuntimeIn(main, "agent/filelog"))
+	}
+	if hooks.Exit {
+		runtimes = append(runtimes, instrument.RuntimeIn(main, "agent/exithook"))
+	} else if start, ok := startOfMain(tree, main); ok {
+		in.Defer(start, instrument.RuntimeIn(main, "agent"), "Exit")
+	}
+	in.Import(main.Dir, "main", runtimes...)
 	for _, pkg := range libraries {
 		if name := nameIn(tree, pkg); name != "" {
-			files[filepath.Join(pkg.Dir, "hotline_agent.go")] = fmt.Appendf(nil, importAgent, name, path)
+			in.Import(pkg.Dir, name, runtimes...)
 		}
 	}
-	if files[start] = []byte(connectWithHook); exitHooks {
-		return tree.With(files), nil
-	}
-	files[start] = []byte(connect)
-	var insertions []source.Insertion
-	for _, name := range main.Sources() {
-		content, _ := tree.Read(name)
-		file, err := source.Parse(name, content)
+	return in.Files()
+}
+
+// startOfMain returns the start of the function main.
+func startOfMain(tree edit.Snapshot, main *gotool.Package) (instrument.Point, bool) {
+	for _, path := range main.Sources() {
+		content, _ := tree.Read(path)
+		file, err := source.Parse(path, content)
 		if err != nil {
 			continue // the build reports it
 		}
 		for _, decl := range file.Syntax.Decls {
 			if fn, ok := decl.(*ast.FuncDecl); ok && source.FunctionName(fn) == "main" && fn.Body != nil {
-				insertions = append(insertions,
-					source.Insertion{File: file, At: file.Syntax.Name.End(), Text: fmt.Sprintf("; import hotlineAgent %q", path)},
-					source.Insertion{File: file, At: fn.Body.Lbrace + 1, Text: "defer hotlineAgent.Exit(); "})
+				return instrument.Point{File: file, At: fn.Body.Lbrace + 1}, true
 			}
 		}
 	}
-	deferred, err := source.Insert(insertions)
-	return tree.With(files).With(deferred), err
+	return instrument.Point{}, false
 }
 
 // nameIn returns a package's name in a version of the code, or "" if it is not there.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotline/hotline/internal/profile/live/agent"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rt/agent"
 )
 
 // Vitals are the state of a process at one time. Counts are from its start, and zero means not known.

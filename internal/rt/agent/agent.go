@@ -27,6 +27,10 @@ import (
 // Variable names hotline's socket.
 const Variable = "HOTLINE_AGENT"
 
+// FileLogVariable names the file in which package filelog lists the files that the
+// program uses, in the format of -test.testlogfile.
+const FileLogVariable = "HOTLINE_FILE_LOG"
+
 // HeapAddress is the line of the vitals that gives the address of an object on the heap.
 const HeapAddress = "heap-address"
 
@@ -54,20 +58,19 @@ var (
 )
 
 // Connect returns once hotline lets the program start.
-func Connect() bool {
+func Connect() {
 	path := os.Getenv(Variable)
 	if path == "" {
-		return false
+		return
 	}
 	os.Unsetenv(Variable) // the program may start copies of itself
 	var err error
 	if conn, err = net.Dial("unix", path); err != nil {
-		return false
+		return
 	}
 	onHeap = new([64]byte)
 	go serve()
 	<-started
-	return true
 }
 
 // Exit returns once hotline has all that it wants.
