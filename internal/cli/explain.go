@@ -18,13 +18,13 @@ func newExplain() *cobra.Command {
 		ValidArgsFunction: cobra.FixedCompletions(causeNames(), cobra.ShellCompDirectiveNoFileComp),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return report.Causes(os.Stdout, rules.All(), textOptions(os.Stdout))
+				return printText(os.Stdout, report.Causes(rules.All()))
 			}
 			rule, err := lookUpCause(args[0])
 			if err != nil {
 				return err
 			}
-			return report.Explanation(os.Stdout, rule, textOptions(os.Stdout))
+			return printText(os.Stdout, report.Explanation(rule))
 		},
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hotline/hotline/internal/progress"
 	"github.com/hotline/hotline/internal/report"
+	"github.com/hotline/hotline/internal/report/text"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
 	"github.com/hotline/hotline/internal/traffic"
@@ -64,7 +65,7 @@ Exit status:
 				return err
 			}
 			if options.ABFigures {
-				output.ab = &report.ABOptions{Target: options.Requests[0].URL, VaryingLength: flags.varyingLength}
+				output.ab = &text.ABOptions{Target: options.Requests[0].URL, VaryingLength: flags.varyingLength}
 			}
 			err = errors.Join(err, output.print(cmd, args, l))
 			return cmp.Or(err, error(gateStatuses[l.Status()]))
@@ -109,7 +110,7 @@ func runLoad(cmd *cobra.Command, flags *loadFlags, options load.Options) (_ *res
 		return nil, err
 	}
 	if csv != nil {
-		err = errors.Join(err, report.Percentiles(csv, l))
+		err = errors.Join(err, text.Percentiles(csv, l))
 	}
 	l.RawData, l.Warnings = raw.Path(), append(l.Warnings, flags.requests.notes...)
 	return l, errors.Join(err, raw.SaveResult(l))

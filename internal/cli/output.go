@@ -14,6 +14,9 @@ import (
 	"github.com/hotline/hotline/internal/profile/flame"
 	"github.com/hotline/hotline/internal/progress"
 	"github.com/hotline/hotline/internal/report"
+	"github.com/hotline/hotline/internal/report/markdown"
+	"github.com/hotline/hotline/internal/report/sarif"
+	"github.com/hotline/hotline/internal/report/text"
 	"github.com/hotline/hotline/internal/report/web"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/textfile"
@@ -27,8 +30,8 @@ type outputFlags struct {
 	html, markdown, sarif string
 	book                  *flame.Book
 
-	to *os.File          // takes the place of standard output
-	ab *report.ABOptions // set if the text of a load is to be ApacheBench's
+	to *os.File        // takes the place of standard output
+	ab *text.ABOptions // set if the text of a load is to be ApacheBench's
 }
 
 func (f *outputFlags) add(cmd *cobra.Command) {
@@ -52,9 +55,8 @@ func (f *outputFlags) addTop(cmd *cobra.Command, initial uint) {
 	cmd.Flags().UintVar(&f.top, "top", initial, "show this many findings; 0 for all")
 }
 
-// check finds out before the long run what would spoil it afterwards.
-func (f *outputFlags) check(*cobra.Command, []string) error {
-	var printed []string
+// printed returns the flags whose output goes to standard output.
+func (f *outputFlags) printed() (printed []string) {
 	if f.json {
 		printed = append(printed, "--json")
 	}
@@ -63,7 +65,12 @@ func (f *outputFlags) check(*cobra.Command, []string) error {
 			printed = append(printed, flag[0])
 		}
 	}
-	if len(printed) > 1 {
+	return printed
+}
+
+// check rejects flags that conflict, before the run rather than after it.
+func (f *outputFlags) check(*cobra.Command, []string) error {
+	if printed := f.printed(); len(printed) > 1 {
 		return fmt.Errorf("%s would both go to standard output\ngive one a file, as in %s=FILE", strings.Join(printed[:2], " and "), printed[1])
 	}
 	if f.html != "" {
@@ -73,48 +80,58 @@ func (f *outputFlags) check(*cobra.Command, []string) error {
 }
 
 // print writes a result in each form that was asked for, and as text unless one of those takes standard output.
-func (f *outputFlags) print(cmd *cobra.Command, args []string, r result.Report) (err error) {
+func (f *outputFlags) print(cmd *cobra.Command, args []string, r result.Report) error {
 	out := cmp.Or(f.to, os.Stdout)
-	isPrinted := false
-	write := func(path string, render func(result.Report) ([]byte, error)) {
+	var failures []error
+	write := func(path string, render func() ([]byte, error)) {
 		if path == "" {
 			return
 		}
-		content, failure := render(r)
-		if failure == nil && path == "-" {
-			_, failure = out.Write(content)
-		} else if failure == nil {
-			failure = textfile.Write(path, content)
+		content, err := render()
+		if err == nil && path == "-" {
+			_, err = out.Write(content)
+		} else if err == nil {
+			err = textfile.Write(path, content)
 		}
-		err, isPrinted = errors.Join(err, failure), isPrinted || path == "-"
+		failures = append(failures, err)
 	}
 	if f.json {
-		write("-", result.JSON)
+		write("-", func() ([]byte, error) { return result.JSON(r) })
 	}
-	write(f.markdown, func(r result.Report) ([]byte, error) { return []byte(report.Markdown(r)), nil })
-	write(f.sarif, report.SARIF)
-	write(f.html, func(r result.Report) ([]byte, error) { return web.Page(r, commandLine(cmd, args), f.book) })
-	if isPrinted {
-		return err
+	write(f.markdown, func() ([]byte, error) {
+		return markdown.Comment(report.Layout(r, report.Comment, report.Options{})), nil
+	})
+	write(f.sarif, func() ([]byte, error) { return sarif.Log(r) })
+	write(f.html, func() ([]byte, error) {
+		return web.Page(report.Layout(r, report.Page, report.Options{}), commandLine(cmd, args), f.book)
+	})
+	switch {
+	case len(f.printed()) > 0:
+	case f.ab != nil:
+		failures = append(failures, text.AB(out, r.(*result.Load), *f.ab))
+	default:
+		failures = append(failures, printText(out, report.Layout(r, report.Text, f.layoutOptions(cmd, args))))
 	}
-	if f.ab != nil {
-		return errors.Join(err, report.AB(out, r.(*result.Load), f.ab.Target, f.ab.VaryingLength))
-	}
-	options := textOptions(out)
-	options.Top, options.Rerun, options.TriedUpgrades = int(f.top), rerun(cmd, args), cmd.Flags().Changed("deps")
-	options.Patch, _ = cmd.Flags().GetString("patch") // which only verify has
-	options.SavedAs, _ = cmd.Flags().GetString("output")
-	if cmd.Name() == "load" {
-		options.Rerun = loadAsWorkload(cmd, args)
-	}
-	options.Dir, _ = os.Getwd()
-	options.Dir, _ = filepath.EvalSymlinks(options.Dir)
-	return errors.Join(err, report.Text(out, r, options))
+	return errors.Join(failures...)
 }
 
-func textOptions(out *os.File) report.Options {
+// layoutOptions reads the flags that the text refers to. A command that lacks one leaves it empty.
+func (f *outputFlags) layoutOptions(cmd *cobra.Command, args []string) report.Options {
+	o := report.Options{Top: int(f.top), Rerun: rerun(cmd, args), TriedUpgrades: cmd.Flags().Changed("deps")}
+	if cmd.Name() == "load" {
+		o.Rerun = loadAsWorkload(cmd, args)
+	}
+	o.Patch, _ = cmd.Flags().GetString("patch")
+	o.SavedAs, _ = cmd.Flags().GetString("output")
+	if dir, err := os.Getwd(); err == nil {
+		o.Dir, _ = filepath.EvalSymlinks(dir)
+	}
+	return o
+}
+
+func printText(out *os.File, d *report.Document) error {
 	terminal := isTerminal(out)
-	return report.Options{Terminal: terminal, Color: terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	return text.Write(out, d, text.Options{Terminal: terminal, Color: terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"})
 }
 
 func newMeter() *progress.Meter {

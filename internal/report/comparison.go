@@ -1,91 +1,77 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/hotline/hotline/internal/result"
 )
 
-// Comparison writes the result of "hotline compare".
-func Comparison(w io.Writer, c *result.Comparison, options Options) error {
-	p := &page{Options: options}
-	p.rows("", c.Rows)
-	p.movedLines(c.Moved)
-	p.remarks(Remarks(c))
-	p.warnings(c.Header)
-	p.gap()
-	p.line(p.paint(bold, tally(c.Rows)))
-	if c.Gate != nil {
-		a := gateAnswer(c.Gate)
-		p.answer(a, a.Sentence)
-	} else if leading := Leading(c.Rows); leading.Verdict == result.Better || leading.Verdict == result.Worse {
-		p.wrap("Most of note: ", rowStyles[leading.Verdict], leading.Sentence()+".")
-	}
-	if leading := Leading(c.Rows); leading.Verdict == result.Worse && len(c.Moved) > 0 {
-		p.next("To see the new code's profile", "hotline view")
-	} else if leading.Verdict == result.Better && c.Paired {
-		p.next("To check its behaviour too", "hotline verify --base "+c.Base[:min(len(c.Base), 12)]+" "+p.Rerun)
-	} else if !c.Paired {
-		p.next("For paired runs, which drift cannot fool", "hotline compare PACKAGES --base REF")
-	} else {
-		p.next("To see where the time goes", "hotline diagnose "+p.Rerun)
-	}
-	return p.flush(w)
+var gateAnswers = map[result.GateStatus]Answer{
+	result.GatePassed: {Style: Good, Title: "Passed"},
+	result.GateFailed: {Style: Bad, Title: "Failed"},
+	result.GateUnsure: {Style: Open, Title: "Cannot tell"},
 }
 
-func (p *page) movedLines(lines []result.MovedLine) {
-	for i, m := range lines {
-		if i == 0 || m.BenchmarkName != lines[i-1].BenchmarkName || m.Unit != lines[i-1].Unit {
-			p.gap()
-			p.line(p.paint(bold, fmt.Sprintf("Where the %s of %s moved, by its profiles:", result.Row{Unit: m.Unit}.Measure(), cmp.Or(m.Benchmark, "a request"))))
-		}
-		note := ""
-		if m.Removed {
-			note = "  (in the old code)"
-		} else if m.Edited {
-			note = "  (edited)"
-		}
-		p.line("  ", p.paint(plain, fmt.Sprintf("%s  %s  %s -> %s", position(m.Position), m.Function, result.Quantity(m.Old, m.Unit), result.Quantity(m.New, m.Unit))), p.paint(faint, note))
-		p.block("    ", cyan, shorten(m.Source, width-4))
+func (l *layout) comparison(c *result.Comparison) {
+	leading := leadingRow(c.Rows)
+	l.summarize(l.only(Text, Paragraph{Text: tally(c.Rows), Style: Strong}))
+	switch {
+	case c.Gate != nil:
+		l.conclude(gateAnswers[c.Gate.Status], c.Gate.Reason)
+	case leading.Verdict == result.Better || leading.Verdict == result.Worse:
+		l.Answer = Answer{rowStyles[leading.Verdict], capitalize(leading.Sentence()), ""}
+		l.summarize(l.only(Text, Paragraph{"Main change", leading.Sentence() + ".", l.Answer.Style}))
+	case leading.Verdict == result.Unsure:
+		l.Answer = Answer{Open, "Cannot tell", "No difference was shown, but the noise could hide one: " + leading.Sentence() + "."}
+	case len(c.Gaps) > 0:
+		l.Answer = Answer{Open, "Cannot tell", "No difference was shown, but not everything was compared."}
+	default:
+		l.Answer = Answer{Neutral, "No difference", ""}
+	}
+	l.addToAnswer(tally(c.Rows) + " " + sides(c.Base))
+
+	l.section("cost", "Cost", l.measurements(c.Rows), l.movedLines(c.Moved),
+		benchmarkNames("Added", c.Added), benchmarkNames("Removed", c.Removed), benchmarkNames("Changed", c.Changed), gaps(c.Gaps), leftOut(c.LeftOut))
+	l.profiles(c.Rows)
+
+	switch {
+	case leading.Verdict == result.Worse && len(c.Moved) > 0:
+		l.next("To see the new code's profile", "hotline view")
+	case leading.Verdict == result.Better && c.Paired:
+		l.next("To check its behaviour too", "hotline verify --base "+shortCommit(c.Base)+" "+l.Rerun)
+	case !c.Paired:
+		l.next("For paired runs, which cancel out drift", "hotline compare PACKAGES --base REF")
+	default:
+		l.next("To see where the time goes", "hotline diagnose "+l.Rerun)
 	}
 }
 
-// MovedTable returns the lines whose cost moved.
-func MovedTable(lines []result.MovedLine) Table {
-	t := Table{Align: "lllrr", Head: []string{"line", "function", "measure", "old", "new"}}
-	for _, m := range lines {
-		at := position(m.Position)
-		if m.Removed {
-			at += " (old code)"
+func tally(rows []result.Row) string {
+	var counts []string
+	for _, verdict := range []result.RowVerdict{result.Better, result.Worse, result.Same, result.Unsure} {
+		if n := len(withVerdict(rows, verdict)); n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, verdict))
 		}
-		t.Rows = append(t.Rows, []string{at, m.Function, result.Row{Unit: m.Unit}.Measure() + " of " + cmp.Or(m.Benchmark, "a request"), result.Quantity(m.Old, m.Unit), result.Quantity(m.New, m.Unit)})
 	}
-	return t
+	if len(counts) == 0 {
+		return "Rows: none."
+	}
+	return "Rows: " + strings.Join(counts, ", ") + "."
 }
 
-// Remarks returns what a comparison has left out or cannot vouch for.
-func Remarks(c *result.Comparison) (sentences []string) {
-	const mostGaps = 10
-	for _, group := range []struct {
-		label string
-		names []result.BenchmarkName
-	}{{"Added: ", c.Added}, {"Removed: ", c.Removed}, {"Changed: ", c.Changed}} {
-		var words []string
-		for _, name := range group.names {
-			words = append(words, name.Short())
-		}
-		if len(words) > 0 {
-			sentences = append(sentences, group.label+strings.Join(words, ", ")+".")
-		}
+func benchmarkNames(label string, names []result.BenchmarkName) Group {
+	var short []string
+	for _, name := range names {
+		short = append(short, name.Short())
 	}
-	for _, gap := range c.Gaps[:min(len(c.Gaps), mostGaps)] {
-		sentences = append(sentences, "Gap: "+gap.Sentence()+".")
+	return when(len(names) > 0, Paragraph{label, strings.Join(short, ", ") + ".", Open})
+}
+
+func gaps(all []result.Gap) (paragraphs Group) {
+	const most = 10
+	for _, gap := range first(all, most) {
+		paragraphs = append(paragraphs, Paragraph{"Gap", gap.Sentence() + ".", Open})
 	}
-	if more := len(c.Gaps) - mostGaps; more > 0 {
-		sentences = append(sentences, "--json lists "+result.Count(more, "more gap")+".")
-	}
-	return append(sentences, LeftOut(c.LeftOut)...)
+	return append(paragraphs, when(len(all) > most, aside("--json lists "+result.Count(len(all)-most, "more gap")+".")))
 }

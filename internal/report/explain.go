@@ -2,70 +2,29 @@ package report
 
 import (
 	"cmp"
-	"fmt"
-	"io"
 	"strings"
 
 	"github.com/hotline/hotline/internal/rules"
 )
 
-// Explanation writes what a cause is.
-func Explanation(w io.Writer, rule *rules.Rule, options Options) error {
-	p := &page{Options: options}
-	p.line(p.paint(bold, rule.Cause), ": ", rule.Title)
-	p.gap()
-	p.wrap("", plain, rule.Why)
-	for _, example := range [][2]string{{"Before", rule.Before}, {"After", rule.After}} {
-		if example[1] != "" {
-			p.gap()
-			p.line(p.paint(bold, example[0]))
-			p.block("    ", cyan, strings.ReplaceAll(example[1], "\t", "    "))
-		}
-	}
-	p.gap()
-	p.line(p.paint(bold, "Traps"))
-	for _, trap := range rule.Traps {
-		p.wrap("  - ", plain, trap)
-	}
-	p.gap()
-	p.wrap("hotline fix: ", plain, cmp.Or(rule.Rewrite, "No rewrite."))
-	return p.flush(w)
+// Explanation returns the document that says what a cause is.
+func Explanation(rule *rules.Rule) *Document {
+	rewrite := Paragraph{Label: "hotline fix", Text: cmp.Or(rule.Rewrite, "No rewrite.")}
+	return &Document{Summary: group(Paragraph{Text: rule.Cause + ": " + rule.Title, Style: Strong}, explanation(rule), rewrite)}
 }
 
-// Causes writes a line for each cause.
-func Causes(w io.Writer, all []*rules.Rule, options Options) error {
-	p := &page{Options: options}
-	var rows [][]cell
-	for _, rule := range all {
-		rows = append(rows, []cell{{rule.Cause, bold}, {text: rule.Title}})
+func explanation(rule *rules.Rule) Group {
+	example := func(title Heading, code string) Group {
+		return when(code != "", title, Code{Text: strings.ReplaceAll(code, "\t", "    "), Language: Go, Indented: true})
 	}
-	p.table("", "ll", rows)
-	p.next("To read about one", "hotline explain "+all[0].Cause)
-	return p.flush(w)
+	return group(prose(rule.Why), example("Before", rule.Before), example("After", rule.After), Heading("Traps"), List(rule.Traps))
 }
 
-// CausesMarkdown returns the manual's page on causes.
-func CausesMarkdown(all []*rules.Rule) string {
-	var page strings.Builder
-	page.WriteString("# Causes\n\n<!-- Written from the rules by: go test ./internal/report -update -->\n\n")
-	page.WriteString("`hotline explain CAUSE` prints the same text. The names are the values of `cause` in JSON, `--only` and `--skip`.\n\n")
-	page.WriteString("| Cause | What it is | Rewrite |\n|---|---|---|\n")
+// Causes returns a document with a line for each cause.
+func Causes(all []*rules.Rule) *Document {
+	t := Table{Align: "ll"}
 	for _, rule := range all {
-		rewrites := "no"
-		if rule.Rewrite != "" {
-			rewrites = "yes"
-		}
-		fmt.Fprintf(&page, "| [`%[1]s`](#%[1]s) | %s | %s |\n", rule.Cause, rule.Title, rewrites)
+		t.Rows = append(t.Rows, []Cell{{rule.Cause, Strong}, {Text: rule.Title}})
 	}
-	for _, rule := range all {
-		fmt.Fprintf(&page, "\n## %s\n\n%s\n", rule.Cause, rule.Why)
-		if rule.Before != "" {
-			fmt.Fprintf(&page, "\n```go\n// Before\n%s\n\n// After\n%s\n```\n", rule.Before, rule.After)
-		}
-		if rule.Rewrite != "" {
-			fmt.Fprintf(&page, "\n**Rewrite.** %s\n", rule.Rewrite)
-		}
-		fmt.Fprintf(&page, "\n**Traps.**\n\n- %s\n", strings.Join(rule.Traps, "\n- "))
-	}
-	return page.String()
+	return &Document{Summary: Group{t}, Next: Step{"To read about one", "hotline explain " + all[0].Cause}}
 }

@@ -3,159 +3,160 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/hotline/hotline/internal/result"
 )
 
-// Fix writes the result of "hotline fix". The patch was saved to savedAs, if
-// that is not empty. The whole report is a patch that git apply accepts.
-func Fix(w io.Writer, f *result.Fix, savedAs string, options Options) error {
-	p := &page{Options: options}
-	p.diagnosis(&f.Diagnosis)
-	p.patch(f.GitPatch)
-	kept := Kept(f)
-	shared := ShareChecks(kept)
-	for _, c := range f.Changes {
-		if p.gap(); c.Kept && shared {
-			c.Checks = nil
-		}
-		p.change(c)
+// fix lays out a result whose text, as a whole, is a patch that git apply accepts.
+func (l *layout) fix(f *result.Fix) {
+	kept := keptChanges(f)
+	l.Answer = FixAnswer(f)
+	outcome := Block(Heading(fmt.Sprintf("The patch (%s), against the original, on fresh runs:", result.Count(len(kept), "change"))))
+	if len(f.Changes) == 0 {
+		outcome = prose("No finding has a rewrite, so there is no patch.")
+	} else if len(kept) == 0 {
+		outcome = prose("No change was kept, so there is no patch.")
 	}
-	if shared {
-		p.gap()
-		p.line(p.paint(bold, "The checks, on all kept changes together:"))
-		p.checks("  ", kept[0].Checks)
+	l.section("gain", "The whole patch, on fresh runs", l.only(Text, outcome), when(len(kept) > 0, l.measurements(withoutRepeats(f.Rows))), settings(f.Settings))
+	checkedTogether := len(kept) > 1 && !slices.ContainsFunc(kept, func(c result.Change) bool { return !reflect.DeepEqual(c.Checks, kept[0].Checks) })
+	if checkedTogether {
+		l.section("checks", "Checks", Heading("The checks, on all kept changes together:"), l.checks(kept[0].Checks))
 	}
-	p.gap()
+	l.section("changes", "Step by step", when(len(kept) > 1, l.only(Page, l.steps(kept))), l.changes(f.Changes, checkedTogether))
+	l.section("patch", "The patch", l.foldedIn(Comment, "The patch", Code{Text: f.GitPatch, Language: Diff}))
+	if l.form != Comment {
+		l.diagnosisSections(&f.Diagnosis, f)
+	}
+
+	suggestUpgrade := !l.TriedUpgrades && slices.ContainsFunc(f.Findings, needsUpgrade)
+	l.summarize(l.only(Text,
+		when(suggestUpgrade, prose("Some of the cost is in a dependency. --deps tries its newer versions.")),
+		suggestion(f.Suggestion),
+		when(len(kept) > 0 && f.Written, prose("The patch has been applied."))))
+	if len(kept) == 0 {
+		l.next("To look at the profile yourself", "hotline view")
+	} else if !f.Written {
+		l.next("To apply it", l.applyCommand(f))
+	}
+}
+
+func keptChanges(f *result.Fix) []result.Change {
+	return filter(f.Changes, func(c result.Change) bool { return c.Kept })
+}
+
+// FixAnswer says what a patch gains, and what it costs.
+func FixAnswer(f *result.Fix) Answer {
+	kept := keptChanges(f)
 	switch {
-	case len(kept) > 0:
-		p.line(p.paint(bold, fmt.Sprintf("The patch (%s), against the original, on fresh runs:", result.Count(len(kept), "change"))))
-		p.rows("  ", Telling(f.Rows))
-	case len(f.Changes) > 0:
-		p.line("No change was kept, so there is no patch.")
-	default:
-		p.line("No finding has a rewrite, so there is no patch.")
-	}
-	p.settings(f.Settings)
-	p.warnings(f.Header)
-	if !p.TriedUpgrades && slices.ContainsFunc(f.Findings, isDependencys) {
-		p.gap()
-		p.line("Some of the cost is a dependency's. --deps tries its newer versions.")
-	}
-	p.suggestion(f.Suggestion)
-	switch {
+	case len(f.Changes) == 0:
+		return Answer{Neutral, "No patch", "No finding has a rewrite."}
 	case len(kept) == 0:
-		p.next("To look at the profile yourself", "hotline view")
-	case f.Written:
-		p.gap()
-		p.line("The patch has been applied.")
-	default:
-		p.next("To apply it", p.applyCommand(f.GitPatchDir, cmp.Or(savedAs, filepath.Join(f.RawData, "fix.patch"))))
+		return Answer{Open, "No patch", "Of " + result.Count(len(f.Changes), "change") + " tried, none was kept."}
 	}
-	return p.flush(w)
+	text := fmt.Sprintf("The patch has %s, of %d tried.", result.Count(len(kept), "change"), len(f.Changes))
+	if worst := leadingRow(f.Rows); worst.Verdict == result.Worse {
+		text += " It also has a cost: " + worst.Sentence() + "."
+	}
+	for _, c := range kept[len(kept)-1].Checks {
+		if c.Status == result.Skipped {
+			text += " The " + string(c.Name) + " check was skipped."
+		}
+	}
+	return Answer{Good, capitalize(largestGain(f.Rows).Sentence()), text}
 }
 
-// Telling leaves out the rows of CPU that only repeat those of time.
-func Telling(rows []result.Row) []result.Row {
-	return slices.DeleteFunc(slices.Clone(rows), func(r result.Row) bool { return r.Unit == result.UnitCPU && r.Verdict != result.Worse && !r.PerRequest })
-}
+func largestGain(rows []result.Row) result.Row { return leadingRow(withVerdict(rows, result.Better)) }
 
-// ShareChecks reports whether changes were checked in one go.
-func ShareChecks(kept []result.Change) bool {
-	return len(kept) > 1 && !slices.ContainsFunc(kept, func(c result.Change) bool { return !reflect.DeepEqual(c.Checks, kept[0].Checks) })
-}
-
-func (p *page) applyCommand(dir, patch string) string {
-	if dir == p.Dir {
+func (l *layout) applyCommand(f *result.Fix) string {
+	patch := cmp.Or(l.SavedAs, filepath.Join(f.RawData, "fix.patch"))
+	if f.GitPatchDir == l.Dir {
 		return "git apply " + Quote(patch)
 	}
 	if !filepath.IsAbs(patch) {
-		patch = filepath.Join(p.Dir, patch)
+		patch = filepath.Join(l.Dir, patch)
 	}
-	return "git -C " + Quote(dir) + " apply " + Quote(patch)
+	return "git -C " + Quote(f.GitPatchDir) + " apply " + Quote(patch)
 }
 
-func (p *page) change(c result.Change) {
-	outcome := "Dropped"
-	if c.Kept {
-		outcome = "Kept"
+// steps shows what each kept change gained.
+func (l *layout) steps(kept []result.Change) Group {
+	var steps Measurements
+	for i, c := range kept {
+		gain := largestGain(c.Rows)
+		steps = append(steps, l.measurement(fmt.Sprintf("%d. %s at %s, in %s", i+1, c.Cause, position(c.Position), gain.Benchmark), gain))
 	}
-	p.line(p.paint(verdictStyles[c.Verdict], outcome), "  ", p.paint(bold, position(c.Position)), "  ", p.paint(plain, c.Cause))
-	p.wrap("  ", plain, strings.ToUpper(c.Description[:1])+c.Description[1:]+".")
-	p.wrap(fmt.Sprintf("  %s: ", c.Verdict), plain, c.Reason)
-	p.checks("  ", slices.DeleteFunc(slices.Clone(c.Checks), func(check result.Check) bool {
-		return !c.Kept && check.Output == "" && check.Counterexample == nil && check.Differences == nil
-	}))
-	if c.Upgrade == nil || c.Kept || len(c.Rows) == 0 {
-		return
-	}
-	p.gap()
-	p.line("  ", p.paint(bold, "What it would gain:"))
-	p.rows("  ", c.Rows)
-	p.ignoreHint("  ", c.Checks)
+	return Group{steps, aside("Each step is measured in runs of its own, against the code with the earlier steps in it.")}
 }
 
-// patch writes a diff byte for byte, unless it is for a terminal.
-func (p *page) patch(diff string) {
-	p.gap()
-	if !p.Terminal {
-		p.WriteString(diff)
-		return
-	}
-	for line := range strings.Lines(diff) {
-		s := map[byte]style{'+': green, '-': red, '@': cyan, 'd': bold}[line[0]]
-		if strings.HasPrefix(line, "+++ ") || strings.HasPrefix(line, "--- ") {
-			s = bold
+// changes returns a card for each. Only those that were kept have a number.
+func (l *layout) changes(all []result.Change, checkedTogether bool) (cards Group) {
+	step := 0
+	for i, c := range all {
+		card := Card{ID: fmt.Sprint("change-", i+1), Label: "Dropped", Style: verdicts[c.Verdict].Style, Title: position(c.Position), Tag: c.Cause}
+		if l.form != Text {
+			card.Function = c.Function
 		}
-		p.WriteString(p.paint(s, strings.TrimRight(line, "\r\n")) + "\n")
-	}
-}
-
-func (p *page) settings(settings []result.Setting) {
-	if len(settings) == 0 {
-		return
-	}
-	p.gap()
-	p.line(p.paint(bold, "Settings, each measured on top of any patch, and not part of it:"))
-	p.table("", "llll", settingRows(settings))
-	p.gap()
-	for _, s := range settings {
-		if s.Verdict == result.Verified {
-			price := ""
-			if s.MemorySpent > 0 {
-				price = " for " + bytesText(s.MemorySpent) + " more memory"
-			}
-			p.wrap(s.Name+": ", plain, fmt.Sprintf("It saves %s of the CPU%s. %s", percent(max(0, s.CPUSaved)), price, s.How))
-		} else if s.Verdict == result.Broken {
-			p.wrap(s.Name+": ", red, s.Reason)
+		if c.Kept {
+			step++
+			card.Label, card.Number = "Kept", step
 		}
+		if c.Kept && checkedTogether {
+			c.Checks = nil
+		}
+		reason, notChecked := reasons(c.Judgement)
+		showsGain := c.Upgrade != nil && !c.Kept && len(c.Rows) > 0
+		card.Blocks = group(
+			prose(sentence(c.Description)), Paragraph{Label: string(c.Verdict), Text: reason}, notChecked, l.changeChecks(c),
+			l.only(Page, fold("Its diff", Code{Text: c.Diff, Language: Diff}), fold("Its measurements", l.measurements(withoutRepeats(c.Rows)))),
+			when(showsGain, l.only(Text, Heading("What it would gain:"), l.measurements(c.Rows), ignoreHint(c.Checks))))
+		cards = append(cards, card)
 	}
+	return cards
 }
 
-// SettingsTable returns the CPU and the memory with each setting.
-func SettingsTable(settings []result.Setting) Table {
-	return tableOf("llll", true, settingRows(settings))
+// changeChecks shows the checks that explain why a change was kept or dropped. A page has the others too.
+func (l *layout) changeChecks(c result.Change) Group {
+	hasRun := func(check result.Check) bool {
+		return check.Name != result.CheckBuild && check.Status != result.Skipped
+	}
+	switch {
+	case l.form == Comment: // which must have room for the patch
+		return when(c.Kept, l.checks(c.Checks))
+	case l.form == Text:
+		return l.checks(filter(c.Checks, func(check result.Check) bool { return c.Kept || len(l.evidence(check)) > 0 }))
+	case c.Verdict == result.Differs || c.Verdict == result.Broken:
+		return l.checks(c.Checks)
+	}
+	return when(slices.ContainsFunc(c.Checks, hasRun), fold("Its checks", l.checks(c.Checks)))
 }
 
-func settingRows(settings []result.Setting) [][]cell {
-	rows := [][]cell{heading("setting", "CPU", "peak memory", "")}
-	for _, s := range settings {
+func settings(all []result.Setting) Group {
+	t := Table{Align: "llll", Head: []string{"setting", "CPU", "peak memory", ""}}
+	var advice Group
+	for _, s := range all {
 		cpu, memory := "", "not known"
 		for _, r := range s.Rows {
-			if r.Unit == result.UnitCPU {
+			switch r.Unit {
+			case result.UnitCPU:
 				cpu = r.Movement()
-			} else if r.Unit == result.UnitPeak {
-				if memory = bytesText(int64(r.Old)) + " -> " + bytesText(int64(r.New)); s.MemorySpent > int64(r.New-r.Old) {
-					memory += ", in time " + bytesText(int64(r.Old)+s.MemorySpent)
+			case result.UnitPeak:
+				memory = bytesText(r.Old) + " -> " + bytesText(r.New)
+				if s.MemorySpent > int64(r.New-r.Old) {
+					memory += ", later " + bytesText(int64(r.Old)+s.MemorySpent)
 				}
 			}
 		}
-		rows = append(rows, []cell{{text: s.Name}, {text: cpu}, {text: memory}, {string(s.Verdict), verdictStyles[s.Verdict]}})
+		t.Rows = append(t.Rows, append(cells(s.Name, cpu, memory), Cell{string(s.Verdict), verdicts[s.Verdict].Style}))
+		saving := "It saves " + percent(max(0, s.CPUSaved)) + " of the CPU"
+		if s.MemorySpent > 0 {
+			saving += " for " + bytesText(s.MemorySpent) + " more memory"
+		}
+		advice = append(advice,
+			when(s.Verdict == result.Verified, Paragraph{Label: s.Name, Text: saving + ". " + s.How}),
+			when(s.Verdict == result.Broken, Paragraph{s.Name, s.Reason, Bad}))
 	}
-	return rows
+	return when(len(all) > 0, Heading("Settings, each measured on top of any patch, and not part of it:"), t, advice)
 }

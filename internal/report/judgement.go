@@ -8,62 +8,87 @@ import (
 	"github.com/hotline/hotline/internal/result"
 )
 
-var (
-	verdictStyles = map[result.Verdict]style{
-		result.Broken: red, result.Differs: red, result.Slower: red,
-		result.Unverified: yellow, result.NoGain: yellow, result.Verified: green,
-	}
-	statusStyles = map[result.Status]style{result.Passed: plain, result.Failed: red, result.Skipped: yellow}
-	rowStyles    = map[result.RowVerdict]style{result.Better: green, result.Worse: red, result.Unsure: yellow}
-)
-
-func (p *page) checks(indent string, checks []result.Check) {
-	names := 0
-	for _, c := range checks {
-		names = max(names, len(c.Name))
-	}
-	for _, c := range checks {
-		p.wrap(fmt.Sprintf("%s%-*s  %-7s  ", indent, names, c.Name, c.Status), statusStyles[c.Status], c.Detail)
-		p.block(indent+"  | ", plain, c.Output)
-		p.differences(indent+"  | ", c.Differences)
-		if found := c.Counterexample; found != nil {
-			const longest = 300
-			for line := range strings.Lines(found.Input) {
-				p.block(indent+"  | ", cyan, shorten(line, longest))
-			}
-			p.line(indent, "  | ", p.paint(faint, "old: "), p.paint(plain, shorten(found.Old, longest)))
-			p.line(indent, "  | ", p.paint(faint, "new: "), p.paint(plain, shorten(found.New, longest)))
-		}
-	}
+var verdicts = map[result.Verdict]Answer{
+	result.Verified:   {Style: Good, Title: "Verified"},
+	result.Broken:     {Style: Bad, Title: "It is broken"},
+	result.Differs:    {Style: Bad, Title: "It behaves differently"},
+	result.Slower:     {Style: Bad, Title: "It is slower"},
+	result.Unverified: {Style: Open, Title: "Unverified"},
+	result.NoGain:     {Style: Open, Title: "No gain"},
 }
 
-// rows writes a table for each benchmark.
-func (p *page) rows(indent string, rows []result.Row) {
-	var table [][]cell
-	name := RowNamer(rows)
-	for i, r := range rows {
-		if i == 0 || r.Benchmark != rows[i-1].Benchmark || r.Package != rows[i-1].Package {
-			table = append(table, []cell{{name(r), bold}})
-		}
-		table = append(table, []cell{
-			{text: "  " + r.Measure()}, {text: result.Quantity(r.Old, r.Unit)}, {"->", faint}, {text: result.Quantity(r.New, r.Unit)},
-			{string(r.Verdict), rowStyles[r.Verdict]}, {text: r.Movement()},
-		})
+var statusStyles = map[result.Status]Style{result.Passed: Good, result.Failed: Bad, result.Skipped: Open}
+
+// reasons returns why a change has its verdict, and the list of what was not checked.
+// The reason for an unverified change may repeat that list. Each sentence is then shown only once.
+func reasons(j result.Judgement) (reason string, notChecked Group) {
+	gaps := j.Evidence.NotChecked
+	if len(gaps) == 0 || len(gaps) == 1 && gaps[0] == j.Reason {
+		return j.Reason, nil
 	}
-	p.table(indent, "lrlrll", table)
+	reason = j.Reason
+	if j.Verdict == result.Unverified && strings.Contains(reason, gaps[0]) {
+		reason = "parts of the change were not checked"
+	}
+	return reason, Group{Heading("Not checked:"), List(gaps)}
 }
 
-func (p *page) differences(indent string, differences []result.Difference) {
-	const shown = 5
-	for _, d := range differences[:min(len(differences), shown)] {
-		p.line(indent, p.paint(bold, d.Field), p.paint(plain, Where(d)))
-		p.line(indent, p.paint(faint, "  old: "), p.paint(plain, strings.ReplaceAll(d.Example.Old, "\n", `\n`)))
-		p.line(indent, p.paint(faint, "  new: "), p.paint(plain, strings.ReplaceAll(d.Example.New, "\n", `\n`)))
+// checks lists the checks with their evidence, and on a page the changed statements.
+func (l *layout) checks(checks []result.Check) Group {
+	var list Checks
+	for _, c := range checks {
+		shown := Check{Name: string(c.Name), Status: string(c.Status), Style: statusStyles[c.Status], Detail: c.Detail, Blocks: l.evidence(c)}
+		if slices.Contains(c.NotChecked, c.Detail) { // which stands with the verdict
+			shown.Detail = "see the verdict for what was not checked"
+		}
+		list = append(list, shown)
 	}
+	all := statements(checks)
+	ran := filter(all, func(s result.Statement) bool { return s.Ran })
+	coverage := fold(fmt.Sprintf("Which changed lines ran: %d of %d statements", len(ran), len(all)), when(len(all) > 0, all))
+	return group(when(len(list) > 0, list), l.only(Page, coverage))
+}
+
+func statements(checks []result.Check) (all Statements) {
+	for _, c := range checks {
+		all = append(all, c.Statements...)
+	}
+	return all
+}
+
+// evidence returns what a check saw that made it fail.
+func (l *layout) evidence(c result.Check) Group {
+	blocks := l.foldedIn(Comment, "What the "+string(c.Name)+" check saw", Code{Text: c.Output})
+	if l.form == Text {
+		blocks = append(blocks, l.differences(first(c.Differences, 5), false))
+	} else {
+		blocks = append(blocks, l.ranked(l.differences(c.Differences, true), "other difference"))
+	}
+	if found := c.Counterexample; found != nil {
+		test := fold("The counterexample as a test", Code{Text: found.Test, Language: Go})
+		blocks = append(blocks, Code{Text: found.Input, Language: Go}, Values{found.Old, found.New}, test)
+	}
+	return group(blocks)
+}
+
+func (l *layout) differences(all []result.Difference, withCurl bool) (cards Group) {
+	for _, d := range all {
+		card := Card{Title: d.Field, Blocks: group(Values{d.Example.Old, d.Example.New}, when(withCurl, Code{Text: d.Example.Curl}))}
+		if d.Route != "" {
+			card.Remark = fmt.Sprintf(", in %s to %s", result.Count(d.Count, "response"), d.Route)
+		} else if d.Example.Request != "" {
+			card.Remark = fmt.Sprintf(", in %s, such as to %s", result.Count(d.Count, "response"), d.Example.Request)
+		}
+		if d.Unconfirmed && l.form != Text {
+			card.Tag = "may vary by itself"
+		}
+		cards = append(cards, card)
+	}
+	return cards
 }
 
 // ignoreHint says how to allow the differences that checks have found, if they are few.
-func (p *page) ignoreHint(indent string, checks []result.Check) {
+func ignoreHint(checks []result.Check) Group {
 	const few = 4
 	var flags []string
 	for _, check := range checks {
@@ -71,27 +96,5 @@ func (p *page) ignoreHint(indent string, checks []result.Check) {
 			flags = append(flags, "--ignore "+Quote(d.Field))
 		}
 	}
-	if len(flags) > 0 && len(flags) <= few {
-		p.gap()
-		p.wrap(indent, plain, "If that difference is welcome, run again with "+strings.Join(flags, " ")+".")
-	}
-}
-
-// RowNamer returns what names a row: its benchmark, with its package if the rows are of several.
-func RowNamer(rows []result.Row) func(result.Row) string {
-	if slices.ContainsFunc(rows, func(r result.Row) bool { return r.Package != rows[0].Package }) {
-		return func(r result.Row) string { return r.Benchmark + " in " + r.Package }
-	}
-	return func(r result.Row) string { return r.Benchmark }
-}
-
-// Where says, after the name of a field, in which responses it differs.
-func Where(d result.Difference) string {
-	switch {
-	case d.Route != "":
-		return fmt.Sprintf(", in %s to %s", result.Count(d.Count, "response"), d.Route)
-	case d.Example.Request != "":
-		return fmt.Sprintf(", in %s, such as to %s", result.Count(d.Count, "response"), d.Example.Request)
-	}
-	return ""
+	return when(len(flags) > 0 && len(flags) <= few, prose("To accept that difference, run again with "+strings.Join(flags, " ")+"."))
 }

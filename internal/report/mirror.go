@@ -1,9 +1,7 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strings"
@@ -12,48 +10,36 @@ import (
 	"github.com/hotline/hotline/internal/result"
 )
 
-// Mirror writes the result of "hotline mirror".
-func Mirror(w io.Writer, m *result.Mirror, options Options) error {
-	p := &page{Options: options}
-	if m.Verdict == result.MirrorRecorded {
-		p.warnings(m.Header)
-		p.gap()
-		p.wrap("", plain, fmt.Sprintf("Of %s requests, %s.", result.Grouped(m.Requests), m.Reason))
-		p.next("To replay them", "hotline mirror PACKAGE --base REF --replay FILE")
-		return p.flush(w)
+var mirrorAnswers = map[result.MirrorVerdict]Answer{
+	result.MirrorSame:       {Style: Good, Title: "Same"},
+	result.MirrorDiffers:    {Style: Bad, Title: "They differ"},
+	result.MirrorCannotTell: {Style: Open, Title: "Cannot tell"},
+	result.MirrorRecorded:   {Style: Neutral, Title: "Recorded"},
+}
+
+func (l *layout) mirror(m *result.Mirror) {
+	if m.Verdict == result.MirrorRecorded && l.form == Text {
+		l.summarize(prose(fmt.Sprintf("Of %s requests, %s.", result.Grouped(m.Requests), m.Reason)))
+		l.next("To replay them", "hotline mirror PACKAGE --base REF --replay FILE")
+		return
 	}
-	p.table("", "lrl", mirrorCounts(m))
-	if m.Old.Requests > 0 {
-		p.gap()
-		p.table("", "lrrr", sideRows(m.Old, m.New))
-		p.gap()
-		for _, sentence := range CostSources(m) {
-			p.wrap("", faint, sentence)
-		}
+	l.conclude(mirrorAnswers[m.Verdict], m.Reason)
+	l.addToAnswer(sides(m.Base))
+	l.section("answers", "Answers", masks(m.Noise), l.ranked(l.differences(m.Differences, true), "rarer difference"), unconfirmedHint(m.Differences))
+	if m.Old.Requests > 0 && m.Verdict != result.MirrorRecorded {
+		l.section("cost", "Cost", sideCosts(m.Old, m.New), costSources(m), l.only(Page, sideCharts(m.Old, m.New)), l.movedLines(m.Moved))
 	}
-	p.movedLines(m.Moved)
-	for _, sentence := range Masks(m.Noise) {
-		p.gap()
-		p.wrap("", plain, sentence)
-	}
-	p.mirrorDifferences(m.Differences)
-	p.warnings(m.Header)
-	p.gap()
-	if p.answer(AnswerOf(m), m.Reason); m.Base != "" && len(m.Moved) > 0 {
-		p.next("To see the new build's profile", "hotline view")
+	l.section("requests", "What became of the requests", mirrorCounts(m))
+	l.profiles(nil)
+	if m.Base != "" && len(m.Moved) > 0 {
+		l.next("To see the new build's profile", "hotline view")
 	} else if m.Verdict == result.MirrorSame {
-		p.next("For a verdict on speed, with intervals", "hotline verify PACKAGE --targets RECORDING --url URL")
+		l.next("For a verdict on speed, with intervals", "hotline verify PACKAGE --targets RECORDING --url URL")
 	}
-	return p.flush(w)
 }
 
-// MirrorTables returns what became of the requests, and the two builds' cost.
-func MirrorTables(m *result.Mirror) (counts, cost Table) {
-	return tableOf("lrl", false, mirrorCounts(m)), tableOf("lrrr", true, sideRows(m.Old, m.New))
-}
-
-func mirrorCounts(m *result.Mirror) [][]cell {
-	rows := [][]cell{{{"requests", faint}, {result.Grouped(m.Requests), bold}}, {{"compared", faint}, {text: result.Grouped(m.Compared)}}}
+func mirrorCounts(m *result.Mirror) Table {
+	rows := [][]Cell{{{"requests", Faint}, {result.Grouped(m.Requests), Strong}}, {{"compared", Faint}, {Text: result.Grouped(m.Compared)}}}
 	for _, row := range []struct {
 		name   string
 		count  int64
@@ -68,115 +54,109 @@ func mirrorCounts(m *result.Mirror) [][]cell {
 		{"recorded", m.Recorded, ""},
 	} {
 		if row.count > 0 {
-			rows = append(rows, []cell{{row.name, faint}, {text: result.Grouped(row.count)}, {text: row.remark}})
+			rows = append(rows, []Cell{{row.name, Faint}, {Text: result.Grouped(row.count)}, {Text: row.remark}})
 		}
 	}
-	return rows
+	return Table{Align: "lrl", Rows: rows}
 }
 
-func sideRows(old, new result.MirrorSide) [][]cell {
-	rows := [][]cell{heading("", "old", "new", "ratio")}
-	add := func(name string, figure func(result.MirrorSide) float64, text func(float64) string, showsZero bool) {
-		before, after := figure(old), figure(new)
-		row := []cell{{name, faint}, {text: text(before)}, {text: text(after)}, {}}
-		for i, value := range []float64{before, after} {
-			if value == 0 && !showsZero {
-				row[i+1].text = "-"
+// sideCosts has a row for each figure that either build gave.
+func sideCosts(old, new result.MirrorSide) Table {
+	t := Table{Align: "lrrr", Head: []string{"", "old", "new", "ratio"}}
+	count := func(name string, before, after int64) {
+		t.Rows = append(t.Rows, append([]Cell{{name, Faint}}, cells(result.Grouped(before), result.Grouped(after), ratioText(float64(before), float64(after)))...))
+	}
+	figure := func(name, unit string, before, after float64) { // zero means not known
+		text := func(value float64) string {
+			if value == 0 {
+				return "-"
 			}
+			return result.Quantity(value, unit)
 		}
-		if before > 0 && after > 0 {
-			row[3].text = fmt.Sprintf("%.*fx", max(2, 1-int(math.Floor(math.Log10(after/before)))), after/before)
-		}
-		if before+after > 0 || showsZero {
-			rows = append(rows, row)
+		if before+after > 0 {
+			t.Rows = append(t.Rows, append([]Cell{{name, Faint}}, cells(text(before), text(after), ratioText(before, after))...))
 		}
 	}
-	times := func(ns float64) string { return timeText(time.Duration(ns)) }
-	bytes := func(n float64) string { return bytesText(int64(n)) }
-	count := func(n float64) string { return result.Grouped(int64(n)) }
-	gc := func(s result.MirrorSide) *result.GCSummary { return cmp.Or(s.GC, &result.GCSummary{}) }
-	add("CPU a request", func(s result.MirrorSide) float64 { return float64(s.CPUPerRequest) }, times, false)
-	add("bytes a request", func(s result.MirrorSide) float64 { return s.BytesPerRequest }, bytes, false)
-	add("allocs a request", func(s result.MirrorSide) float64 { return s.AllocsPerRequest }, func(n float64) string { return result.Quantity(n, "") }, false)
-	add("RSS", func(s result.MirrorSide) float64 { return float64(s.RSS) }, bytes, false)
+	duration := func(name string, before, after time.Duration) {
+		figure(name, result.UnitTime, float64(before), float64(after))
+	}
+	duration("CPU a request", old.CPUPerRequest, new.CPUPerRequest)
+	figure("bytes a request", result.UnitBytes, math.Trunc(old.BytesPerRequest), math.Trunc(new.BytesPerRequest))
+	figure("allocs a request", result.UnitAllocs, old.AllocsPerRequest, new.AllocsPerRequest)
+	figure("RSS", result.UnitBytes, float64(old.RSS), float64(new.RSS))
 	if old.GC != nil && new.GC != nil {
-		add("collections", func(s result.MirrorSide) float64 { return float64(gc(s).Count - gc(s).Forced) }, count, true)
-		add("GC pauses", func(s result.MirrorSide) float64 { return float64(gc(s).Pauses.Total) }, times, false)
+		count("collections", old.GC.Count-old.GC.Forced, new.GC.Count-new.GC.Forced)
+		duration("GC pauses", old.GC.Pauses.Total, new.GC.Pauses.Total)
 	}
-	add("latency p50", func(s result.MirrorSide) float64 { return float64(s.Latencies.P50) }, times, false)
-	add("latency p90", func(s result.MirrorSide) float64 { return float64(s.Latencies.P90) }, times, false)
-	add("latency p99", func(s result.MirrorSide) float64 { return float64(s.Latencies.P99) }, times, false)
-	add("latency max", func(s result.MirrorSide) float64 { return float64(s.Latencies.Max) }, times, false)
+	duration("latency p50", old.Latencies.P50, new.Latencies.P50)
+	duration("latency p90", old.Latencies.P90, new.Latencies.P90)
+	duration("latency p99", old.Latencies.P99, new.Latencies.P99)
+	duration("latency max", old.Latencies.Max, new.Latencies.Max)
 	for i, slower := range old.Slower {
-		add(fmt.Sprint("over ", slower.Than), func(s result.MirrorSide) float64 { return float64(s.Slower[i].Count) }, count, true)
+		count(fmt.Sprint("over ", slower.Than), slower.Count, new.Slower[i].Count)
 	}
 	if old.Failed+new.Failed > 0 {
-		add("no answer", func(s result.MirrorSide) float64 { return float64(s.Failed) }, count, true)
+		count("no answer", old.Failed, new.Failed)
 	}
-	return rows
+	return t
 }
 
-// CostSources says where each build's figures are from, and what they are worth.
-func CostSources(m *result.Mirror) (sentences []string) {
+// ratioText has at least two significant digits.
+func ratioText(before, after float64) string {
+	if before <= 0 || after <= 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.*fx", max(2, 1-int(math.Floor(math.Log10(after/before)))), after/before)
+}
+
+func sideCharts(old, new result.MirrorSide) Block {
+	return charts(
+		byPercentile(percentileSeries("old", old.Curve), percentileSeries("new", new.Curve)),
+		overTime("p99 latency over time", nanoseconds, latencySeries("old", old.Timeline, p99), latencySeries("new", new.Timeline, p99)),
+		overTime("RSS", inBytes, vitalSeries("old", old.Samples, rss), vitalSeries("new", new.Samples, rss)),
+		overTime(cpuChartTitle, inPercent, vitalSeries("old", old.Samples, cpuPercent), vitalSeries("new", new.Samples, cpuPercent)))
+}
+
+// costSources says where each build's figures are from, and how far to trust them.
+func costSources(m *result.Mirror) Paragraph {
+	var sentences []string
 	for i, s := range []result.MirrorSide{m.Old, m.New} {
 		if m.Base != "" && s.Source != "" {
 			continue // hotline ran it
 		}
 		side := []string{"old", "new"}[i]
-		source := "Its cost is not known, as neither its process nor its profiles could be read (see --" + side + "-pprof)."
+		source := "Its cost is not known, because neither its process nor its profiles could be read (see --" + side + "-pprof)."
 		if s.Source != "" {
 			source = "Its cost is from " + s.Source + "."
 		} else if m.Base != "" {
-			source = "Its cost is not known, as its run was cut short."
+			source = "Its cost is not known, because its run was cut short."
 		}
 		sentences = append(sentences, fmt.Sprintf("The %s build is %s. %s", side, s.Name, source))
 	}
-	return append(sentences, "These are the figures of one run, with no interval: a gap may be noise.")
+	return aside(strings.Join(append(sentences, "These figures are from one run and have no interval, so a difference may be noise."), " "))
 }
 
-// Masks says which fields were not compared.
-func Masks(noise []result.Masked) (sentences []string) {
-	const shown = 12
-	for _, ignored := range []bool{false, true} {
-		var fields []string
-		for _, m := range noise {
-			if m.Ignored == ignored {
-				fields = append(fields, m.Field)
-			}
-		}
-		if len(fields) > shown {
-			fields = append(fields[:shown], fmt.Sprint(len(fields)-shown, " more"))
-		}
-		if label := "Masked, as the old build varies there: "; len(fields) > 0 {
-			if ignored {
-				label = "Different, and ignored: "
-			}
-			sentences = append(sentences, label+strings.Join(fields, ", ")+".")
-		}
+// masks says which fields were not compared.
+func masks(noise []result.Masked) Group {
+	fields := make(map[bool][]string)
+	for _, m := range noise {
+		fields[m.Ignored] = append(fields[m.Ignored], m.Field)
 	}
-	return sentences
+	list := func(label string, names []string) Group {
+		return when(len(names) > 0, prose(label+": "+someOf(names, 12)+"."))
+	}
+	return Group{list("Not compared, because the old build varies there", fields[false]), list("Different, and ignored", fields[true])}
 }
 
-func (p *page) mirrorDifferences(all []result.Difference) {
-	shown := all[:min(len(all), cmp.Or(p.Top, len(all)))]
-	for _, d := range shown {
-		p.gap()
-		p.line(p.paint(red, d.Field), p.paint(plain, Where(d)))
-		p.line(p.paint(faint, "  old: "), p.paint(plain, strings.ReplaceAll(d.Example.Old, "\n", `\n`)))
-		p.line(p.paint(faint, "  new: "), p.paint(plain, strings.ReplaceAll(d.Example.New, "\n", `\n`)))
-		p.block("  ", cyan, d.Example.Curl)
-	}
-	if p.gap(); len(shown) < len(all) {
-		p.line(p.paint(faint, fmt.Sprintf("--top 0 also shows %s.", result.Count(len(all)-len(shown), "rarer difference"))))
-	}
+// unconfirmedHint says how to mask the differences that may vary by themselves.
+func unconfirmedHint(differences []result.Difference) Group {
 	var flags []string
-	for _, d := range all {
-		if flag := "--ignore " + Quote(d.Field); d.Unconfirmed && d.Field != "status" && !slices.Contains(flags, flag) {
+	for _, d := range differences {
+		flag := "--ignore " + Quote(d.Field)
+		if d.Unconfirmed && d.Field != "status" && !slices.Contains(flags, flag) {
 			flags = append(flags, flag)
 		}
 	}
-	if len(flags) > 0 {
-		p.gap()
-		p.wrap("Note: ", yellow, "For some of these the old build was not asked again, as it never is for a write. To mask those that vary by themselves: "+strings.Join(flags[:min(len(flags), 6)], " "))
-	}
+	const hint = "Some of these may vary by themselves: the old build was not asked twice, which it never is for a write. To ignore them: "
+	return when(len(flags) > 0, Paragraph{"Note", hint + strings.Join(first(flags, 6), " "), Open})
 }

@@ -110,9 +110,11 @@ func differs() result.Judgement {
 
 func unverified() result.Judgement {
 	gaps := []string{"no check ran the changed lines of Valid; add a test", "shop_windows.go is not built here; verify it on Windows"}
+	check := coverage(result.Failed, false)
+	check.Detail, check.NotChecked = gaps[0], gaps[:1]
 	return result.Judgement{
 		Verdict: result.Unverified, Reason: gaps[0] + ". Also, " + gaps[1], Evidence: result.Evidence{NotChecked: gaps},
-		Rows: gains(), Checks: []result.Check{coverage(result.Failed, false)},
+		Rows: gains(), Checks: []result.Check{check},
 	}
 }
 

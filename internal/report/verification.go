@@ -1,65 +1,65 @@
 package report
 
 import (
-	"io"
+	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/hotline/hotline/internal/result"
 )
 
-// Verification writes the result of "hotline verify".
-func Verification(w io.Writer, v *result.Verification, options Options) error {
-	p := &page{Options: options}
-	const shownFiles = 5
-	files := strings.Join(v.Files[:min(len(v.Files), shownFiles)], ", ")
-	if len(v.Files) > shownFiles {
-		files += " and " + result.Count(len(v.Files)-shownFiles, "other file")
-	}
-	p.wrap("Changed: ", plain, files)
-	p.gap()
-	p.checks("", v.Checks)
+func (l *layout) verification(v *result.Verification) {
+	reason, notChecked := reasons(v.Judgement)
+	l.Answer = verdicts[v.Verdict]
+	l.addToAnswer(sentence(reason))
+	l.addToAnswer(cmp.Or(sides(v.Base), "Old is the working tree, and new is the same with the patch."))
+	l.summarize(l.only(Text, Paragraph{Text: string(v.Verdict) + ": " + reason, Style: l.Answer.Style}), notChecked)
+
+	var tests Group
 	for _, c := range v.Checks {
 		if c.Counterexample != nil {
-			p.gap()
-			p.line(p.paint(bold, "The counterexample as a test to paste:"))
-			p.gap()
-			p.block("", cyan, c.Counterexample.Test)
+			tests = append(tests, Paragraph{Text: "The counterexample as a test to paste:", Style: Strong}, Code{Text: c.Counterexample.Test, Language: Go})
 		}
 	}
-	p.ignoreHint("", v.Checks)
-	p.gap()
-	p.rows("", v.Rows)
-	p.warnings(v.Header)
-	p.gap()
-	p.wrap("", verdictStyles[v.Verdict], string(v.Verdict)+": "+v.Reason)
-	if v.Verdict == result.Unverified && slices.ContainsFunc(Statements(v.Checks), func(s result.Statement) bool { return !s.Ran }) {
-		p.next("To see which changed lines ran", "hotline view coverage")
-	} else if v.Verdict == result.Unverified && len(v.Rows) > 0 {
-		p.next("To measure for longer", "hotline verify --time 2m "+p.changeFlag(v)+" "+p.Rerun)
-	} else if v.Verdict == result.Verified && p.Patch != "" && p.Patch != "-" {
-		p.next("To apply it", "git apply "+Quote(p.Patch))
-	} else if v.Verdict == result.NoGain || v.Verdict == result.Slower {
-		p.next("To see where the time goes", "hotline diagnose "+p.Rerun)
-	} else if len(Statements(v.Checks)) > 0 {
-		p.next("To see which changed lines ran", "hotline view coverage")
-	} else {
-		p.next("Once it is mended", "hotline verify "+p.changeFlag(v)+" "+p.Rerun)
+	l.section("cost", "Cost", l.only(Text, l.measurements(v.Rows)), l.only(^Text, l.measurements(withoutRepeats(v.Rows))), l.only(Page, l.movedLines(v.Moved)))
+	l.section("checks", "Checks", l.checks(v.Checks), l.only(Text, tests, ignoreHint(v.Checks)))
+	if l.form == Page && slices.Contains([]result.Verdict{result.Broken, result.Differs, result.Unverified}, v.Verdict) {
+		slices.Reverse(l.Sections) // the checks are the answer
 	}
-	return p.flush(w)
+	l.section("change", "The change", l.only(Text, Paragraph{Label: "Changed", Text: someOf(v.Files, 5)}), l.only(Page, Code{Text: v.Diff, Language: Diff}))
+	l.profiles(v.Rows)
+	l.nextAfterVerify(v)
 }
 
-// Statements returns the changed ones that the coverage check lists.
-func Statements(checks []result.Check) (all []result.Statement) {
-	for _, c := range checks {
-		all = append(all, c.Statements...)
+func (l *layout) nextAfterVerify(v *result.Verification) {
+	change := "--base " + shortCommit(v.Base) + " " + l.Rerun
+	if l.Patch != "" {
+		change = "--patch " + Quote(l.Patch) + " " + l.Rerun
 	}
-	return all
+	switch {
+	case v.Verdict == result.Unverified:
+		l.nextAfterUnverified(v.Judgement, change)
+	case v.Verdict == result.Verified && l.Patch != "" && l.Patch != "-":
+		l.next("To apply it", "git apply "+Quote(l.Patch))
+	case v.Verdict == result.NoGain || v.Verdict == result.Slower:
+		l.next("To see where the time goes", "hotline diagnose "+l.Rerun)
+	case len(statements(v.Checks)) > 0:
+		l.next("To see which changed lines ran", "hotline view coverage")
+	case v.Verdict != result.Verified:
+		l.next("Once it is fixed", "hotline verify "+change)
+	}
 }
 
-func (p *page) changeFlag(v *result.Verification) string {
-	if p.Patch != "" {
-		return "--patch " + Quote(p.Patch)
+// nextAfterUnverified suggests what could settle the verdict. More time helps only if the timing is all that is in doubt.
+func (l *layout) nextAfterUnverified(j result.Judgement, change string) {
+	coverage := filter(j.Checks, func(c result.Check) bool { return c.Name == result.CheckCoverage && c.Status != result.Passed })
+	switch {
+	case slices.ContainsFunc(statements(coverage), func(s result.Statement) bool { return !s.Ran }):
+		l.next("To see which changed lines did not run", "hotline view coverage")
+	case len(j.Evidence.NotChecked) > 0 || len(coverage) > 0:
+		l.next("Once the rest can be checked", "hotline verify "+change)
+	case len(withVerdict(j.Rows, result.Unsure)) > 0:
+		l.next("To measure for longer", "hotline verify --time 2m "+change)
+	case len(j.Rows) == 0:
+		l.next("Once a benchmark runs the change", "hotline verify "+change)
 	}
-	return "--base " + v.Base[:min(len(v.Base), 12)]
 }

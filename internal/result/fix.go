@@ -1,5 +1,7 @@
 package result
 
+import "slices"
+
 // A Fix is the result of "hotline fix". Its findings are those of the code as
 // it was, and all its positions refer to that code.
 type Fix struct {
@@ -15,6 +17,19 @@ type Fix struct {
 	// expects them to start.
 	GitPatch    string `json:"-"`
 	GitPatchDir string `json:"-"`
+}
+
+// ChangeFor returns the last change that was tried for a finding, or nil. f may be nil.
+func (f *Fix) ChangeFor(finding Finding) *Change {
+	if f == nil {
+		return nil
+	}
+	for i, c := range slices.Backward(f.Changes) {
+		if c.Position == finding.Position && c.Cause == finding.Cause {
+			return &f.Changes[i]
+		}
+	}
+	return nil
 }
 
 // A Change is one rewrite that was tried.

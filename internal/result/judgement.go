@@ -130,6 +130,9 @@ type Row struct {
 	PerRequest bool `json:"per_request,omitempty"`
 }
 
+// Name returns that of the row's benchmark.
+func (r Row) Name() BenchmarkName { return BenchmarkName{r.Package, r.Benchmark} }
+
 // A RowVerdict says which way a row moved.
 type RowVerdict string
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -61,18 +60,17 @@ func threeDigits(x float64) string {
 // Movement returns how far a row moved, with its interval: "-12% (-15% to -9%)",
 // or for a time that moved far, "4.10x faster (3.90x to 4.31x)".
 func (r Row) Movement() string {
-	const far = 1.5
 	var centre, low, high string
-	switch isTime := r.Unit == UnitTime; {
+	switch {
 	case r.Old == r.New && r.Low == 1 && r.High == 1:
 		return "unchanged"
 	case r.Ratio == Unbounded:
 		return "up from none"
 	case r.High == Unbounded:
 		return percent(r.Ratio) + " (no interval)"
-	case isTime && r.Ratio <= 1/far && r.Low > 0 && r.High < 1:
+	case r.isFactor() && r.Ratio < 1:
 		centre, low, high = factor(1/r.Ratio)+" faster", factor(1/r.High), factor(1/r.Low)
-	case isTime && r.Ratio >= far && r.Low > 1:
+	case r.isFactor():
 		centre, low, high = factor(r.Ratio)+" slower", factor(r.Low), factor(r.High)
 	default:
 		centre, low, high = percent(r.Ratio), percent(r.Low), percent(r.High)
@@ -81,6 +79,14 @@ func (r Row) Movement() string {
 		return centre
 	}
 	return fmt.Sprintf("%s (%s to %s)", centre, low, high)
+}
+
+// isFactor reports whether a row is a time that moved so far that it reads best as "2x faster" or "2x slower".
+func (r Row) isFactor() bool {
+	const far = 1.5
+	faster := r.Ratio <= 1/far && r.Low > 0 && r.High < 1
+	slower := r.Ratio >= far && r.Low > 1 && max(r.Ratio, r.High) != Unbounded
+	return r.Unit == UnitTime && (faster || slower)
 }
 
 func factor(ratio float64) string { return threeDigits(ratio) + "x" }
@@ -114,7 +120,7 @@ func (r Row) Measure() string {
 // Sentence describes a row in a few words.
 func (r Row) Sentence() string {
 	movement := r.Movement()
-	if !strings.Contains(movement, "faster") && !strings.Contains(movement, "slower") {
+	if !r.isFactor() { // "faster" and "slower" already say that it is time
 		movement = r.Measure() + " " + movement
 	}
 	return movement + " in " + r.Benchmark

@@ -16,6 +16,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/hotline/hotline/internal/profile/flame"
+	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/result"
 )
 
@@ -81,7 +82,7 @@ func openTab(t *testing.T) *tab {
 // load returns the page's size.
 func (b *tab) load(r result.Report, book *flame.Book) int {
 	b.Helper()
-	page, err := Page(r, "hotline "+markup, book)
+	page, err := Page(report.Layout(r, report.Page, report.Options{}), "hotline "+markup, book)
 	path := filepath.Join(b.TempDir(), "page.html")
 	if err == nil {
 		err = os.WriteFile(path, page, 0o600)

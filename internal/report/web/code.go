@@ -5,13 +5,20 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/report"
 )
 
 // code is lines of fixed-width text, each with a class.
 type code struct{ Lines []codeLine }
 
 type codeLine struct{ Class, Text string }
+
+func codeOf(c report.Code) *code {
+	if c.Language == report.Diff {
+		return diffCode(c.Text)
+	}
+	return plainCode(c.Text)
+}
 
 func plainCode(text string) *code {
 	const mostLines = 3000
@@ -47,7 +54,7 @@ func diffCode(diff string) *code {
 }
 
 // statementCode lists the changed statements, each with whether a check ran it.
-func statementCode(statements []result.Statement) *code {
+func statementCode(statements report.Statements) *code {
 	c := new(code)
 	for i, s := range statements {
 		if i == 0 || s.File != statements[i-1].File {

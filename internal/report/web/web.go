@@ -1,4 +1,4 @@
-// Package web writes a result as one page that needs nothing else.
+// Package web renders a report.Document as one HTML page that needs no network and no server.
 package web
 
 import (
@@ -7,6 +7,7 @@ import (
 	"embed"
 	"encoding/base64"
 	"html/template"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -20,28 +21,22 @@ var assets embed.FS
 
 // A page is what the template reads.
 type page struct {
-	result.Header
-	report.Answer
+	report.Document
 	CommandLine string
-	Leads       []lead
-	Sections    []*section
-
-	Style      template.CSS
-	Script     template.JS
-	ScriptHash string
-	Data       data
-
-	marks []result.Position // the lines that the page leads to
+	Style       template.CSS
+	Script      template.JS
+	ScriptHash  string
+	Data        *data
 }
 
 // data is what the script reads.
 type data struct {
 	flame.Graphs
-	Charts []chart `json:"charts"`
-	Notes  []note  `json:"notes"`
+	Charts result.List[report.Chart] `json:"charts"`
+	Notes  result.List[note]         `json:"notes"`
 }
 
-// A note stands under its line in the source.
+// A note stands under its line in the source, and leads back to its card.
 type note struct {
 	result.Position
 	ID    string `json:"id"`
@@ -49,85 +44,48 @@ type note struct {
 	Text  string `json:"text"`
 }
 
-// A lead is a sentence at the top that leads further down.
-type lead struct{ ID, Place, Text, Cost string }
-
-type section struct {
-	ID, Title string
-	Blocks    []block
-}
-
-// A block has one of its fields set.
-type block struct {
-	Heading, Text, Aside string
-	Verdict              *report.Answer
-	Code                 *code
-	Table                *report.Table
-	Plot                 *plot
-	Bars                 []bar
-	Charts               []int
-	Checks               []result.Check
-	Differences          []result.Difference
-	Card                 *card
-	Fold                 *section
-	IsFlame              bool
-}
-
-func (p *page) section(id, title string, blocks ...block) {
-	if len(blocks) > 0 {
-		p.Sections = append(p.Sections, &section{id, title, blocks})
+// Page renders a document that was laid out as report.Page. book holds the run's profiles, and may be nil.
+func Page(d *report.Document, commandLine string, book *flame.Book) ([]byte, error) {
+	p := &page{Document: *d, CommandLine: strings.TrimSpace(commandLine), Data: new(data)}
+	var marks []result.Position
+	for _, section := range d.Sections {
+		marks = append(marks, p.linkSource(section.Blocks, book)...)
 	}
-}
-
-// Page returns the page of a result. book holds its profiles, and may be nil.
-func Page(r result.Report, commandLine string, book *flame.Book) ([]byte, error) {
-	p := &page{Header: r.Head(), Answer: report.AnswerOf(r), CommandLine: strings.TrimSpace(commandLine)}
-	p.Sentence = strings.TrimSpace(p.Sentence + " " + report.Sides(r))
-	p.Data.Charts, p.Data.Notes = []chart{}, []note{}
-	switch r := r.(type) {
-	case *result.Diagnosis:
-		p.diagnosis(r, nil)
-	case *result.Fix:
-		book.Scale(r.Rows)
-		p.fix(r)
-	case *result.Verification:
-		book.Scale(r.Rows)
-		p.verification(r)
-	case *result.Comparison:
-		book.Scale(r.Rows)
-		p.comparison(r)
-	case *result.Load:
-		p.load(r)
-	case *result.Watch:
-		p.watch(r)
-	case *result.Mirror:
-		p.mirror(r)
-	}
-	p.Data.Graphs = book.Export(p.marks)
-	p.dropDeadEnds()
+	p.Data.Graphs = book.Export(marks)
+	p.Sections = slices.DeleteFunc(slices.Clone(d.Sections), func(s report.Section) bool {
+		_, isProfiles := s.Blocks[0].(report.Profiles)
+		return isProfiles && len(p.Data.Graphs.Graphs) == 0
+	})
 	return p.render()
 }
 
-const flameID = "profiles"
-
-func (p *page) flames() { p.section(flameID, "Profiles", block{IsFlame: true}) }
-
-// dropDeadEnds removes what would lead to a graph or to source that the page does not have.
-func (p *page) dropDeadEnds() {
-	p.Sections = slices.DeleteFunc(p.Sections, func(s *section) bool { return s.ID == flameID && len(p.Data.Graphs.Graphs) == 0 })
-	var visit func(*section)
-	visit = func(s *section) {
-		for _, b := range s.Blocks {
-			if c := b.Card; c != nil {
-				c.HasSource = c.Measure != "" && len(p.Data.Graphs.Graphs) > 0 && slices.ContainsFunc(p.Data.Files, func(f flame.File) bool { return f.Name == c.File && f.Side == flame.Old })
-			} else if b.Fold != nil {
-				visit(b.Fold)
+// linkSource notes each card at its line, and scales the graphs. It returns the lines that the page must have.
+func (p *page) linkSource(blocks report.Group, book *flame.Book) (marks []result.Position) {
+	for _, block := range blocks {
+		switch b := block.(type) {
+		case report.Profiles:
+			book.Scale(b.Measured)
+		case report.Fold:
+			marks = append(marks, p.linkSource(b.Blocks, book)...)
+		case report.Card:
+			if b.Link != nil {
+				marks = append(append(marks, b.Link.Position), b.Link.Related...)
+				p.Data.Notes = append(p.Data.Notes, note{b.Link.Position, b.ID, strings.TrimSpace(b.Tag + " " + strings.ToLower(b.Label)), b.Link.Note})
 			}
 		}
 	}
-	for _, s := range p.Sections {
-		visit(s)
-	}
+	return marks
+}
+
+// hasSource reports whether the page has the source that a link leads to.
+func (d *data) hasSource(link *report.Link) bool {
+	return link != nil && len(d.Graphs.Graphs) > 0 && slices.ContainsFunc(d.Files, func(f flame.File) bool { return f.Name == link.File && f.Side == flame.Old })
+}
+
+// addChart returns the number by which the script finds a chart.
+func (d *data) addChart(c report.Chart) int {
+	d.Charts = append(d.Charts, c)
+	return len(d.Charts) - 1
 }
 
 func asset(name string) string {
@@ -143,10 +101,14 @@ func (p *page) render() ([]byte, error) {
 	hash := sha256.Sum256([]byte(script))
 	p.Style, p.Script, p.ScriptHash = template.CSS(asset("page.css")), template.JS(script), base64.StdEncoding.EncodeToString(hash[:])
 	t, err := template.New("page").Funcs(template.FuncMap{
-		"statusTone": report.ToneOf[result.Status],
-		"where":      report.Where,
+		"kind":       func(b report.Block) string { return reflect.TypeOf(b).Name() },
 		"isRight":    func(align string, column int) bool { return align[column] == 'r' },
-		"plain":      func(text string) *code { return plainCode(text) },
+		"code":       codeOf,
+		"plainCode":  plainCode,
+		"statements": statementCode,
+		"plot":       plotOf,
+		"hasSource":  p.Data.hasSource,
+		"addChart":   p.Data.addChart,
 	}).Parse(asset("page.html"))
 	if err != nil {
 		return nil, err

@@ -93,7 +93,7 @@ func tryFlame(b *tab) {
 	b.want("#source .current", "75.0%2func handle()")
 	b.want("#source .remark a[href='#finding-1']", "rebuilt-per-call")
 	b.want("#finding-1 details .added", "+fast "+markup)
-	b.want("#finding-1 details", "Trap:")
+	b.want("#finding-1 details", "Traps")
 }
 
 func tryKeyboard(b *tab) {

@@ -1,4 +1,4 @@
-package report
+package sarif
 
 import (
 	"encoding/json"
@@ -15,34 +15,6 @@ import (
 	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
-func TestTextStaysTextInMarkdown(t *testing.T) {
-	for text, want := range map[string]string{
-		"(*T).m <b>&amp; a|b": `(\*T).m \<b\>\&amp; a\|b`,
-		"![x](y)\n# z":        `\!\[x\](y) # z`,
-		"- a":                 `\- a`,
-		"-5%":                 "-5%",
-		"1. a":                `1\. a`,
-		"ask @ann, see #12":   "ask ` @ann `, see ` #12 `",
-		"http://h/`<i>|":      "`` http://h/`<i>¦ ``",
-	} {
-		if got := escape(text); got != want {
-			t.Errorf("%q became %q, not %q", text, got, want)
-		}
-	}
-	fence := result.Difference{Example: result.DifferenceExample{Old: "\n```\n<b>\x1b[2J"}}
-	if text := Markdown(&result.Mirror{Differences: []result.Difference{fence}}); !strings.Contains(text, "````\nold:") || strings.Contains(text, "\x1b") {
-		t.Error(text)
-	}
-}
-
-func TestACommentFitsAPullRequest(t *testing.T) {
-	rows := append(make([]result.Row, 5000), result.Row{Benchmark: "Loser", Verdict: result.Worse, Ratio: 2})
-	text := Markdown(&result.Fix{Rows: rows, GitPatch: strings.Repeat("+x\n", 50_000)})
-	if len(text) > 65_536 || !strings.Contains(text, "| Loser |") || !strings.Contains(text, "left out") {
-		t.Errorf("%d bytes: %.500s", len(text), text)
-	}
-}
-
 func TestASARIFFixGivesThePatchedFile(t *testing.T) {
 	top := t.TempDir()
 	if err := os.Mkdir(filepath.Join(top, ".git"), 0o700); err != nil {
@@ -52,7 +24,7 @@ func TestASARIFFixGivesThePatchedFile(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		before, after := text.Draw(t, "before"), text.Draw(t, "after")+"x"+rapid.SampledFrom([]string{"", "\n"}).Draw(t, "end")
 		diff := edit.Patch(root, []edit.Change{{Path: filepath.Join(root, "a.go"), Before: []byte(before), After: []byte(after)}})
-		content, err := SARIF(&result.Diagnosis{Header: result.Header{Root: root}, Findings: []result.Finding{{Cause: "hot-line", Diff: diff}}})
+		content, err := Log(&result.Diagnosis{Header: result.Header{Root: root}, Findings: []result.Finding{{Cause: "hot-line", Diff: diff}}})
 		var log sarifLog
 		if err != nil || json.Unmarshal(content, &log) != nil {
 			t.Fatal(err)

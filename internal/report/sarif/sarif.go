@@ -1,4 +1,5 @@
-package report
+// Package sarif writes the findings of a result as SARIF 2.1.0, for code scanning.
+package sarif
 
 import (
 	"cmp"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
+	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/workspace/edit"
@@ -89,22 +91,24 @@ const sarifBase = "SRCROOT"
 // A sarifWriter names files from the top of the git work tree, as code scanning wants them.
 type sarifWriter struct{ root, top string }
 
-// SARIF returns the findings of diagnose, fix or watch. After fix, only a change that was kept has a fix: the whole patch, as that is what was checked.
-func SARIF(r result.Report) ([]byte, error) {
+// Log returns the findings of diagnose, fix or watch. After fix,
+// only a change that was kept has a fix: the whole patch, as that is what was checked.
+func Log(r result.Report) ([]byte, error) {
 	w := sarifWriter{r.Head().Root, r.Head().Root}
 	var run sarifRun
-	if run.Tool.Driver.Name = "hotline"; w.root != "" {
+	run.Tool.Driver.Name = "hotline"
+	if w.root != "" {
 		if top, ok := edit.WorkTree(w.root); ok {
 			w.top = top
 		}
 		run.Bases = map[string]sarifArtifact{sarifBase: {URI: fileURI(w.top) + "/"}}
 	}
-	for _, f := range FindingsOf(r) {
+	for _, f := range findingsOf(r) {
 		out := w.result(f)
 		description, diff := "The rewrite that hotline fix would try. It has been neither checked nor measured.", f.Diff
 		if fix, ok := r.(*result.Fix); ok {
-			description, diff = "The whole patch. "+AnswerOf(fix).Title+".", ""
-			if c := ChangeFor(fix, f); c != nil && c.Kept {
+			description, diff = "The whole patch. "+report.FixAnswer(fix).Title+".", ""
+			if c := fix.ChangeFor(f); c != nil && c.Kept {
 				diff = fix.Patch
 			}
 		}
@@ -125,8 +129,7 @@ func SARIF(r result.Report) ([]byte, error) {
 	return append(text, '\n'), err
 }
 
-// FindingsOf returns those of any result.
-func FindingsOf(r result.Report) []result.Finding {
+func findingsOf(r result.Report) []result.Finding {
 	switch r := r.(type) {
 	case *result.Diagnosis:
 		return r.Findings
@@ -134,16 +137,6 @@ func FindingsOf(r result.Report) []result.Finding {
 		return r.Findings
 	case *result.Watch:
 		return r.Findings
-	}
-	return nil
-}
-
-// ChangeFor returns the last change that was tried for a finding, or nil.
-func ChangeFor(fix *result.Fix, f result.Finding) *result.Change {
-	for i, c := range slices.Backward(fix.Changes) {
-		if c.Position == f.Position && c.Cause == f.Cause {
-			return &fix.Changes[i]
-		}
 	}
 	return nil
 }
@@ -156,8 +149,11 @@ func (w sarifWriter) result(f result.Finding) sarifResult {
 	text := f.Summary + " " + f.Remedy
 	if f.Cause == rules.DataRace.Cause {
 		out.Level = "error"
-	} else if text += fmt.Sprintf(" Cost: %s.", Cost(f, true)); max(f.Share.CPU, f.Share.Bytes, f.Share.Live, f.Share.Wait) >= 0.1 {
-		out.Level = "warning"
+	} else {
+		text += fmt.Sprintf(" Cost: %s.", report.Cost(f, true))
+		if max(f.Share.CPU, f.Share.Bytes, f.Share.Live, f.Share.Wait) >= 0.1 {
+			out.Level = "warning"
+		}
 	}
 	out.Message.Text = sarifEscapes.Replace(text)
 	for i, related := range f.Related {

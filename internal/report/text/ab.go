@@ -1,4 +1,4 @@
-package report
+package text
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
 )
@@ -20,18 +21,18 @@ type ABOptions struct {
 
 // AB writes a load run as ApacheBench would, for the scripts that read its
 // labels. What ab has no place for follows at the end.
-func AB(w io.Writer, l *result.Load, target *url.URL, varyingLength bool) error {
-	p, ab := new(page), l.AB
-	field := func(label, value string) { p.line(fmt.Sprintf("%-24s", label), Printable(value)) }
+func AB(w io.Writer, l *result.Load, o ABOptions) error {
+	p, ab := new(printer), l.AB
+	field := func(label, value string) { p.line(fmt.Sprintf("%-24s", label), report.Printable(value)) }
 	count := func(label string, n int64, unit string) { field(label, fmt.Sprint(n, " ", unit)) }
-	host, port, _ := net.SplitHostPort(traffic.Address(target))
-	p.line("Benchmarking ", Printable(host), " (be patient).....done\n\n")
+	host, port, _ := net.SplitHostPort(traffic.Address(o.Target))
+	p.line("Benchmarking ", report.Printable(host), " (be patient).....done\n\n")
 	field("Server Software:", ab.Server)
 	field("Server Hostname:", host)
 	field("Server Port:", port)
 	p.gap()
-	field("Document Path:", traffic.RedactText(target.RequestURI()))
-	if varyingLength {
+	field("Document Path:", traffic.RedactText(o.Target.RequestURI()))
+	if o.VaryingLength {
 		field("Document Length:", "Variable")
 	} else {
 		count("Document Length:", ab.DocumentLength, "bytes")
@@ -42,7 +43,8 @@ func AB(w io.Writer, l *result.Load, target *url.URL, varyingLength bool) error 
 	count("Concurrency Level:", int64(l.Plan.Connections), "")
 	field("Time taken for tests:", fmt.Sprintf("%.3f seconds", seconds))
 	count("Complete requests:", l.Requests, "")
-	if count("Failed requests:", failed, ""); failed > 0 {
+	count("Failed requests:", failed, "")
+	if failed > 0 {
 		f := l.Failures
 		connect, receive := f[result.Refused]+f[result.Unreachable]+f[result.BadTLS], f[result.Reset]+f[result.Closed]+f[result.Truncated]
 		fmt.Fprintf(p, "   (Connect: %d, Receive: %d, Length: 0, Exceptions: %d)\n", connect, receive, failed-connect-receive)
@@ -53,7 +55,8 @@ func AB(w io.Writer, l *result.Load, target *url.URL, varyingLength bool) error 
 	if l.Plan.KeepAlive {
 		count("Keep-Alive requests:", ab.KeptAlive, "")
 	}
-	if count("Total transferred:", ab.Received, "bytes"); l.BytesOut.Total > 0 {
+	count("Total transferred:", ab.Received, "bytes")
+	if l.BytesOut.Total > 0 {
 		count("Total body sent:", ab.Sent, "")
 	}
 	count("HTML transferred:", l.BytesIn.Total, "bytes")
@@ -62,20 +65,21 @@ func AB(w io.Writer, l *result.Load, target *url.URL, varyingLength bool) error 
 	field("Time per request:", fmt.Sprintf("%.3f [ms] (mean)", each*float64(l.Plan.Connections)))
 	field("Time per request:", fmt.Sprintf("%.3f [ms] (mean, across all concurrent requests)", each))
 	kilobytes := func(n int64) float64 { return float64(n) / 1024 / seconds }
-	if field("Transfer rate:", fmt.Sprintf("%.2f [Kbytes/sec] received", kilobytes(ab.Received))); l.BytesOut.Total > 0 {
+	field("Transfer rate:", fmt.Sprintf("%.2f [Kbytes/sec] received", kilobytes(ab.Received)))
+	if l.BytesOut.Total > 0 {
 		field("", fmt.Sprintf("%.2f kb/s sent", kilobytes(ab.Sent)))
 		field("", fmt.Sprintf("%.2f kb/s total", kilobytes(ab.Sent+ab.Received)))
 	}
 	p.abTimes(l)
-	p.warnings(l.Header)
-	p.thresholds(l)
+	p.warnings(l.Warnings)
+	p.spaced(report.Thresholds(l))
 	_, err := io.WriteString(w, strings.TrimRight(p.String(), "\n")+"\n")
 	return err
 }
 
 func milliseconds(d time.Duration) float64 { return 1000 * d.Seconds() }
 
-func (p *page) abTimes(l *result.Load) {
+func (p *printer) abTimes(l *result.Load) {
 	p.gap()
 	p.line("Connection Times (ms)")
 	p.line("              min  mean[+/-sd] median   max")
@@ -96,10 +100,11 @@ func (p *page) abTimes(l *result.Load) {
 
 // Percentiles writes the CSV file of ab's -e.
 func Percentiles(w io.Writer, l *result.Load) error {
-	p := new(page)
+	p := new(printer)
 	p.line("Percentage served,Time in ms")
 	for percent, latency := range l.Percentiles {
 		fmt.Fprintf(p, "%d,%.3f\n", percent, milliseconds(latency))
 	}
-	return p.flush(w)
+	_, err := p.WriteTo(w)
+	return err
 }
