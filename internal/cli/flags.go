@@ -11,6 +11,7 @@ import (
 
 	"github.com/hotline/hotline/internal/optimize"
 	"github.com/hotline/hotline/internal/rules"
+	"github.com/hotline/hotline/internal/rules/rule"
 	"github.com/hotline/hotline/internal/workload"
 )
 
@@ -146,7 +147,7 @@ func addMarginFlag(cmd *cobra.Command, margin *float64) {
 	cmd.Flags().Var((*percentValue)(margin), "margin", "treat a difference smaller than this as no change")
 }
 
-func lookUpCause(name string) (*rules.Rule, error) {
+func lookUpCause(name string) (*rule.Rule, error) {
 	if rule := rules.Lookup(strings.ToLower(strings.TrimSpace(name))); rule != nil {
 		return rule, nil
 	}

@@ -188,9 +188,9 @@ func (s *session) dependency(f *ranked) string {
 	weights := make(map[string]float64)
 	total := 0.0
 	for _, sample := range f.Samples {
-		total += rules.Weight(sample.Share)
+		total += sample.Share.Weight()
 		if i := slices.IndexFunc(sample.Callees, func(c hotspot.Frame) bool { return c.Owner == hotspot.Dependency }); i >= 0 {
-			weights[s.moduleOf(sample.Callees[i].File)] += rules.Weight(sample.Share)
+			weights[s.moduleOf(sample.Callees[i].File)] += sample.Share.Weight()
 		}
 	}
 	for module, weight := range weights {

@@ -85,7 +85,7 @@ func (s *session) diagnose(ctx context.Context, causes Causes) (*result.Diagnosi
 func (s *session) suggestBenchmark(program *source.Program, findings []result.Finding) *result.Suggestion {
 	weights := make(map[string]float64)
 	for _, f := range findings {
-		weights[f.File+f.Function] += rules.Weight(f.Share)
+		weights[f.File+f.Function] += f.Share.Weight()
 	}
 	for _, f := range slices.SortedStableFunc(slices.Values(findings), func(a, b result.Finding) int {
 		return cmp.Compare(weights[b.File+b.Function], weights[a.File+a.Function])

@@ -82,7 +82,7 @@ func (p *profiled) score(share result.Share) float64 {
 	const fullWeightFrom = 0.05
 	matters := min(1, p.allocationCost(result.Share{Bytes: 1, Allocs: 1})/fullWeightFrom)
 	share.Bytes, share.Allocs = share.Bytes*matters, share.Allocs*matters
-	return rules.Weight(share)
+	return share.Weight()
 }
 
 // maxSaving is generous, as a ceiling should be: it counts the unattributed

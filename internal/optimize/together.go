@@ -67,7 +67,7 @@ func functionOf(f *ranked) string { return f.File + " " + f.Function }
 // mayJoin reports whether a finding has some cost, and a rewrite that has done no harm.
 func (im *improver) mayJoin(tree edit.Snapshot, f *ranked) bool {
 	const trace = leastShare / 10
-	if !slices.ContainsFunc(slices.Collect(maps.Values(f.shares)), func(share result.Share) bool { return rules.Weight(share) >= trace }) {
+	if !slices.ContainsFunc(slices.Collect(maps.Values(f.shares)), func(share result.Share) bool { return share.Weight() >= trace }) {
 		return false
 	}
 	key := im.newAttempt(tree, f, 0).key

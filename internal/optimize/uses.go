@@ -11,7 +11,6 @@ import (
 
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/profile/hotspot"
-	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
@@ -142,7 +141,7 @@ func (u *uses) search(stack hotspot.Stack) (at hotspot.Frame, from, candidates i
 // broughtInBy returns the line that brings in the dependency in which a finding's
 // cost arises, unless that is the finding's own.
 func (u *uses) broughtInBy(f *ranked) (hotspot.Frame, bool) {
-	heaviest := slices.MaxFunc(f.Samples, func(a, b hotspot.Sample) int { return cmp.Compare(rules.Weight(a.Share), rules.Weight(b.Share)) })
+	heaviest := slices.MaxFunc(f.Samples, func(a, b hotspot.Sample) int { return cmp.Compare(a.Share.Weight(), b.Share.Weight()) })
 	isHere := func(named use) bool { return named.at.File == f.File && named.at.Line == f.Line }
 	if slices.ContainsFunc(heaviest.Callees, func(frame hotspot.Frame) bool { return slices.ContainsFunc(u.of(frame), isHere) }) {
 		return hotspot.Frame{}, false

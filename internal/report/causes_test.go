@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/hotline/hotline/internal/rules"
+	"github.com/hotline/hotline/internal/rules/rule"
 )
 
 func TestCausesPageIsCurrent(t *testing.T) {
@@ -13,7 +14,7 @@ func TestCausesPageIsCurrent(t *testing.T) {
 }
 
 // causesPage returns the manual's page on causes.
-func causesPage(all []*rules.Rule) string {
+func causesPage(all []*rule.Rule) string {
 	var page strings.Builder
 	page.WriteString("# Causes\n\n<!-- Written from the rules by: go test ./internal/report -update -->\n\n")
 	page.WriteString("`hotline explain CAUSE` prints the same text. The names are the values of `cause` in JSON, `--only` and `--skip`.\n\n")

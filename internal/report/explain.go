@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/hotline/hotline/internal/rules"
+	"github.com/hotline/hotline/internal/rules/rule"
 )
 
 // Explanation returns the document that says what a cause is.
-func Explanation(rule *rules.Rule) *Document {
+func Explanation(rule *rule.Rule) *Document {
 	rewrite := Paragraph{Label: "hotline fix", Text: cmp.Or(rule.Rewrite, "No rewrite.")}
 	return &Document{Summary: group(Paragraph{Text: rule.Cause + ": " + rule.Title, Style: Strong}, explanation(rule), rewrite)}
 }
 
-func explanation(rule *rules.Rule) Group {
+func explanation(rule *rule.Rule) Group {
 	example := func(title Heading, code string) Group {
 		return when(code != "", title, Code{Text: strings.ReplaceAll(code, "\t", "    "), Language: Go, Indented: true})
 	}
@@ -21,7 +21,7 @@ func explanation(rule *rules.Rule) Group {
 }
 
 // Causes returns a document with a line for each cause.
-func Causes(all []*rules.Rule) *Document {
+func Causes(all []*rule.Rule) *Document {
 	t := Table{Align: "ll"}
 	for _, rule := range all {
 		t.Rows = append(t.Rows, []Cell{{rule.Cause, Strong}, {Text: rule.Title}})

@@ -141,3 +141,9 @@ const (
 	RoleUse  Role = "use"  // the line that brings in the dependency where the cost arises
 	RoleRace Role = "race" // the other access of a data race
 )
+
+// Weight puts the kinds of cost on one scale. Time is what users wait for;
+// allocation counts too, as its share is exact where that of CPU is sampled.
+func (s Share) Weight() float64 {
+	return s.CPU + s.Wait + (s.Bytes+s.Allocs+s.Live+s.Goroutines)/4
+}

@@ -11,6 +11,9 @@ import (
 
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/rules/allocation"
+	"github.com/hotline/hotline/internal/rules/concurrency"
+	"github.com/hotline/hotline/internal/rules/rule"
 )
 
 // Find accounts for all the cost of spots, however small. What no other rule
@@ -25,18 +28,18 @@ func Find(program *source.Program, spots []*hotspot.Spot) ([]*Finding, error) {
 	var findings []*Finding
 	var faults error
 	anchored := make(map[key]*Finding)
-	survey := newSurvey(unwrap(program, spots))
+	profile := rule.NewProfile(unwrap(program, spots))
 	var sourceless []*hotspot.Spot
-	for _, spot := range survey.spots {
+	for _, spot := range profile.Spots {
 		file := program.File(spot.File)
 		if file == nil || spot.Stale { // it may be assembly, or a grammar that a //line directive names
 			sourceless = append(sourceless, spot)
 			continue
 		}
-		found, err := findAt(survey.site(file, spot))
+		found, err := findAt(profile.SiteAt(file, spot))
 		faults = errors.Join(faults, err)
 		for _, f := range found {
-			k := key{f.Cause, f.match.anchor}
+			k := key{f.Cause, f.match.Anchor}
 			if earlier := anchored[k]; earlier != nil && k.anchor.IsValid() {
 				earlier.absorb(f)
 			} else {
@@ -80,43 +83,43 @@ func recoverAs(err *error, cause string, at Place) {
 	}
 }
 
-func findAt(s site) (findings []*Finding, faults error) {
-	all := s.spot
+func findAt(s rule.Site) (findings []*Finding, faults error) {
+	all := s.Spot
 	taken := make([]bool, len(all.Samples))
-	for _, rule := range All() {
-		if rule == HotLine { // which describes what is left
-			s.spot = &hotspot.Spot{File: all.File, Line: all.Line, Function: all.Function}
+	for _, r := range All() {
+		if r == HotLine { // which describes what is left
+			s.Spot = &hotspot.Spot{File: all.File, Line: all.Line, Function: all.Function}
 			for i, sample := range all.Samples {
 				if !taken[i] {
-					s.spot.Samples = append(s.spot.Samples, sample)
+					s.Spot.Samples = append(s.Spot.Samples, sample)
 				}
 			}
 		}
-		if rule.match != nil && len(s.spot.Samples) > 0 {
-			found, err := rule.findAt(s, all.Samples, taken)
+		if r.Match != nil && len(s.Spot.Samples) > 0 {
+			found, err := applyRule(r, s, all.Samples, taken)
 			findings, faults = append(findings, found...), errors.Join(faults, err)
 		}
 	}
 	return findings, faults
 }
 
-// findAt marks the samples that the rule claims as taken.
-func (r *Rule) findAt(s site, samples []hotspot.Sample, taken []bool) (findings []*Finding, err error) {
-	at := Place{s.Path, s.spot.Line}
+// applyRule marks the samples that the rule claims as taken.
+func applyRule(r *rule.Rule, s rule.Site, samples []hotspot.Sample, taken []bool) (findings []*Finding, err error) {
+	at := Place{s.Path, s.Spot.Line}
 	defer recoverAs(&err, r.Cause, at)
-	for _, m := range r.match(s) {
+	for _, m := range r.Match(s) {
 		f := newFinding(r, s.File, at, m)
 		for i, sample := range samples {
 			switch {
-			case !m.claims(sample):
+			case !m.Claims(sample):
 			case !taken[i]:
 				taken[i], f.Samples = true, append(f.Samples, sample)
-			case m.plan != nil:
+			case m.Plan != nil:
 				f.Shared = append(f.Shared, sample)
 			}
 		}
 		if len(f.Samples)+len(f.Shared) > 0 {
-			f.Function, f.weights = cmp.Or(f.Function, s.spot.Function), map[Place]float64{at: weigh(f.Samples)}
+			f.Function, f.weights = cmp.Or(f.Function, s.Spot.Function), map[Place]float64{at: rule.Weigh(f.Samples)}
 			findings = append(findings, f)
 		}
 	}
@@ -127,26 +130,26 @@ func findByFunction(spots []*hotspot.Spot) []*Finding {
 	type key struct{ cause, function string }
 	var findings []*Finding
 	byFunction := make(map[key]*Finding)
-	signed := slices.DeleteFunc(All(), func(r *Rule) bool { return r.signs == nil })
+	signed := slices.DeleteFunc(All(), func(r *rule.Rule) bool { return r.Signs == nil })
 	for _, spot := range spots {
 		at, function := Place{spot.File, spot.Line}, hotspot.Frame{Function: spot.Function}.ShortName()
 		for _, sample := range spot.Samples {
-			rule := HotLine
-			if i := slices.IndexFunc(signed, func(r *Rule) bool { return sample.Callees.Enters(r.signs...) }); i >= 0 {
-				rule = signed[i]
-			} else if isTiny(sample) {
-				rule = tinyGoroutines
+			cause := HotLine
+			if i := slices.IndexFunc(signed, func(r *rule.Rule) bool { return sample.Callees.Enters(r.Signs...) }); i >= 0 {
+				cause = signed[i]
+			} else if concurrency.IsTiny(sample) {
+				cause = concurrency.TinyGoroutines
 			} else if sample.Callees.Has("compress/flate.NewWriter") {
-				rule = unpooledBuffer
+				cause = allocation.UnpooledBuffer
 			}
-			k := key{rule.Cause, spot.Function}
+			k := key{cause.Cause, spot.Function}
 			if byFunction[k] == nil {
-				byFunction[k] = &Finding{Rule: rule, Place: at, Function: function, Stale: spot.Stale, weights: map[Place]float64{}}
+				byFunction[k] = &Finding{Rule: cause, Place: at, Function: function, Stale: spot.Stale, weights: map[Place]float64{}}
 				findings = append(findings, byFunction[k])
 			}
 			f := byFunction[k]
 			f.Samples = append(f.Samples, sample)
-			if f.weights[at] += Weight(sample.Share); f.weights[at] > f.weights[f.Place] {
+			if f.weights[at] += sample.Share.Weight(); f.weights[at] > f.weights[f.Place] {
 				f.Place = at
 			}
 		}
@@ -155,8 +158,8 @@ func findByFunction(spots []*hotspot.Spot) []*Finding {
 		if f.Summary, f.Remedy = describeCost(f.Samples); f.Rule != HotLine {
 			f.Remedy = fmt.Sprintf("The stacks suggest %s; \"hotline explain %[1]s\" shows what to look for.", f.Cause)
 		}
-		if f.Rule == tinyGoroutines {
-			f.Summary, f.Remedy = describeTiny(*f.Samples[0].Tiny)
+		if f.Rule == concurrency.TinyGoroutines {
+			f.Summary, f.Remedy = concurrency.DescribeTiny(*f.Samples[0].Tiny)
 		}
 		f.listOthers()
 	}

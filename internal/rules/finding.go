@@ -10,9 +10,11 @@ import (
 	"sync"
 
 	"github.com/hotline/hotline/internal/code/instrument"
+	"github.com/hotline/hotline/internal/code/refactor"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rules/rule"
 	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
@@ -28,7 +30,7 @@ func comparePlaces(a, b Place) int {
 
 // A Finding is a cause with the cost that it accounts for.
 type Finding struct {
-	*Rule
+	*rule.Rule
 	Place                   // as a rule, the line with the most cost
 	Others          []Place // with the rest of it
 	Edit            Place   // where the mend goes, if the rule names a place
@@ -41,23 +43,9 @@ type Finding struct {
 	Shared []hotspot.Sample
 
 	file    *source.File
-	match   match
+	match   rule.Match
 	weights map[Place]float64
 	written func() ([]Candidate, error)
-}
-
-// Weight puts the kinds of cost on one scale. Time is what users wait for;
-// allocation counts too, as its share is exact where that of CPU is sampled.
-func Weight(s result.Share) float64 {
-	return s.CPU + s.Wait + (s.Bytes+s.Allocs+s.Live+s.Goroutines)/4
-}
-
-func weigh(samples []hotspot.Sample) float64 {
-	total := 0.0
-	for _, s := range samples {
-		total += Weight(s.Share)
-	}
-	return total
 }
 
 // Shares adds up samples for each workload that has any.
@@ -73,21 +61,21 @@ func Shares(samples ...[]hotspot.Sample) map[int]result.Share {
 
 // AnchorPlace returns the line that stands for the finding, whichever of its lines is hottest.
 func (f *Finding) AnchorPlace() Place {
-	if !f.match.anchor.IsValid() {
+	if !f.match.Anchor.IsValid() {
 		return f.Place
 	}
-	file := f.file.Package.Program.FileAt(f.match.anchor)
-	return Place{file.Path, file.Line(f.match.anchor)}
+	file := f.file.Package.Program.FileAt(f.match.Anchor)
+	return Place{file.Path, file.Line(f.match.Anchor)}
 }
 
 // Anchor returns the code from where the finding starts to the end of that
 // line, which tells two findings on one line apart.
 func (f *Finding) Anchor() string {
-	if !f.match.anchor.IsValid() {
+	if !f.match.Anchor.IsValid() {
 		return ""
 	}
-	file := f.file.Package.Program.FileAt(f.match.anchor)
-	text, _, _ := strings.Cut(file.Between(f.match.anchor, file.Syntax.FileEnd), "\n")
+	file := f.file.Package.Program.FileAt(f.match.Anchor)
+	text, _, _ := strings.Cut(file.Between(f.match.Anchor, file.Syntax.FileEnd), "\n")
 	return text
 }
 
@@ -100,14 +88,14 @@ func (f *Finding) Unexplained() bool {
 // Counted returns the statements whose runs the finding would like to quote.
 func (f *Finding) Counted() []instrument.Point {
 	var points []instrument.Point
-	for _, c := range f.match.counted {
+	for _, c := range f.match.Counted {
 		points = append(points, instrument.Point{File: f.file.Package.Program.FileAt(c.Node().Pos()), At: c.Node().Pos()})
 	}
 	return points
 }
 
 // Retell words the finding anew, given how often each of Counted runs in an operation.
-func (f *Finding) Retell(perOp []float64) { f.Summary, f.Remedy = f.match.retell(perOp) }
+func (f *Finding) Retell(perOp []float64) { f.Summary, f.Remedy = f.match.Retell(perOp) }
 
 // Untouchable says why the finding's lines may not be rewritten, if so. The
 // edit itself may be on another line than the comment that protects them.
@@ -143,19 +131,19 @@ func (f *Finding) Candidates() ([]Candidate, error) {
 
 func (f *Finding) writeCandidates() (candidates []Candidate, err error) {
 	defer recoverAs(&err, f.Cause, f.Place)
-	if f.match.plan == nil {
+	if f.match.Plan == nil {
 		return nil, nil
 	}
 	if err := f.Untouchable(); err != nil {
 		return nil, err
 	}
-	fixes, err := f.match.plan()
+	fixes, err := f.match.Plan()
 	for _, fix := range fixes {
-		rewrite := f.file.Rewrite()
-		fix.write(rewrite)
+		rewrite := refactor.New(f.file)
+		fix.Write(rewrite)
 		var files edit.Tree
 		if files, err = rewrite.Finish(); err == nil {
-			candidates = append(candidates, Candidate{fix.description, files})
+			candidates = append(candidates, Candidate{fix.Description, files})
 		}
 	}
 	if len(candidates) > 0 {
@@ -165,8 +153,8 @@ func (f *Finding) writeCandidates() (candidates []Candidate, err error) {
 }
 
 // newFinding returns the finding of a match on a line of file, with no cost yet.
-func newFinding(rule *Rule, file *source.File, at Place, m match) *Finding {
-	f := &Finding{Rule: rule, Place: at, Summary: m.summary, Remedy: m.remedy, file: file, match: m}
+func newFinding(r *rule.Rule, file *source.File, at Place, m rule.Match) *Finding {
+	f := &Finding{Rule: r, Place: at, Summary: m.Summary, Remedy: m.Remedy, file: file, match: m}
 	if file == nil {
 		return f
 	}
@@ -174,11 +162,11 @@ func newFinding(rule *Rule, file *source.File, at Place, m match) *Finding {
 		holder := file.Package.Program.FileAt(pos)
 		return holder, Place{holder.Path, holder.Line(pos)}
 	}
-	if m.at.IsValid() {
-		f.file, f.Place = locate(m.at)
+	if m.At.IsValid() {
+		f.file, f.Place = locate(m.At)
 	}
-	if m.editAt.IsValid() {
-		_, f.Edit = locate(m.editAt)
+	if m.EditAt.IsValid() {
+		_, f.Edit = locate(m.EditAt)
 	}
 	f.Function = f.file.FunctionAt(f.Line)
 	return f
@@ -199,7 +187,7 @@ func (f *Finding) absorb(other *Finding) {
 // listOthers names the other lines with a part of the cost that is worth a look.
 func (f *Finding) listOthers() {
 	const most, trifle = 6, 0.03
-	total := weigh(f.Samples)
+	total := rule.Weigh(f.Samples)
 	for _, at := range slices.SortedFunc(maps.Keys(f.weights), func(a, b Place) int {
 		return cmp.Or(cmp.Compare(f.weights[b], f.weights[a]), comparePlaces(a, b))
 	}) {
@@ -208,11 +196,4 @@ func (f *Finding) listOthers() {
 		}
 	}
 	slices.SortFunc(f.Others, comparePlaces)
-}
-
-// largest returns the keys of totals, largest value first.
-func largest[K cmp.Ordered](totals map[K]float64) []K {
-	return slices.SortedFunc(maps.Keys(totals), func(a, b K) int {
-		return cmp.Or(cmp.Compare(totals[b], totals[a]), cmp.Compare(a, b))
-	})
 }

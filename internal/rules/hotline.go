@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/rules/rule"
 )
 
 // HotLine takes the cost that no other rule claims.
-var HotLine = &Rule{
+var HotLine = &rule.Rule{
 	Cause: "hot-line",
 	Title: "A costly line with none of the known causes",
 	Why: "The line takes a large share of the time, the allocation or the waiting, and no rule knows " +
@@ -19,29 +20,29 @@ var HotLine = &Rule{
 	Traps: []string{
 		"The line may be as fast as it can be, and only run too often: look at its callers.",
 	},
-	match: func(s site) []match {
-		m := match{claims: everything}
-		if m.summary, m.remedy = describeCost(s.spot.Samples); m.remedy == ownCode.remedy {
-			m.remedy += mainCaller(s)
+	Match: func(s rule.Site) []rule.Match {
+		m := rule.Match{Claims: rule.Everything}
+		if m.Summary, m.Remedy = describeCost(s.Spot.Samples); m.Remedy == ownCode.remedy {
+			m.Remedy += mainCaller(s)
 		}
-		if len(s.nodes) > 0 {
-			m = m.withCount(s.nodes[0])
+		if len(s.Nodes) > 0 {
+			m = m.WithCount(s.Nodes[0])
 		}
-		return []match{m}
+		return []rule.Match{m}
 	},
 }
 
 // mainCaller names the line above that most of the cost comes through, if one does.
-func mainCaller(s site) string {
+func mainCaller(s rule.Site) string {
 	const most = 0.7
 	weights := make(map[string]float64)
-	for _, sample := range s.spot.Samples {
-		if len(sample.Callers) > 0 && sample.Callers[0].Function != s.spot.Function {
+	for _, sample := range s.Spot.Samples {
+		if len(sample.Callers) > 0 && sample.Callers[0].Function != s.Spot.Function {
 			from := sample.Callers[0]
-			weights[fmt.Sprintf("%s:%d", filepath.Base(from.File), from.Line)] += Weight(sample.Share)
+			weights[fmt.Sprintf("%s:%d", filepath.Base(from.File), from.Line)] += sample.Share.Weight()
 		}
 	}
-	if from := largest(weights); len(from) > 0 && weights[from[0]] > most*weigh(s.spot.Samples) {
+	if from := rule.Largest(weights); len(from) > 0 && weights[from[0]] > most*rule.Weigh(s.Spot.Samples) {
 		return " Most of the cost comes through the call at " + from[0] + "."
 	}
 	return ""
@@ -67,7 +68,7 @@ func deeperCost(samples []hotspot.Sample, activityName func(hotspot.Sample) stri
 			}
 		}
 	}
-	if top := largest(parts); total > leastDescribed && !strings.Contains(name, " within ") && !strings.HasPrefix(name, "allocating") && parts[top[0]] > much*total {
+	if top := rule.Largest(parts); total > leastDescribed && !strings.Contains(name, " within ") && !strings.HasPrefix(name, "allocating") && parts[top[0]] > much*total {
 		return fmt.Sprintf("Within %s, %.0f%% of the time is %s.", name, 100*parts[top[0]]/total, top[0])
 	}
 	return ""
@@ -79,7 +80,7 @@ const leastDescribed = 0.05
 func describeCost(samples []hotspot.Sample) (summary, remedy string) {
 	times, bytes, waits := map[string]float64{}, map[string]float64{}, map[string]float64{}
 	weights, remedies := map[string]float64{}, map[string]string{}
-	allocator := allocation
+	allocator := newObjects
 	for _, a := range allocating {
 		if slices.ContainsFunc(samples, func(s hotspot.Sample) bool { return s.Callees.Enters(a.prefixes...) }) {
 			allocator = a
@@ -90,7 +91,7 @@ func describeCost(samples []hotspot.Sample) (summary, remedy string) {
 		times[a.name] += s.Share.CPU
 		bytes[a.name] += s.Share.Bytes + s.Share.Live
 		waits[a.name] += s.Share.Wait + s.Share.Goroutines
-		weights[a.name] += Weight(s.Share)
+		weights[a.name] += s.Share.Weight()
 		remedies[a.name] = a.remedy
 	}
 	var sentences []string
@@ -105,15 +106,15 @@ func describeCost(samples []hotspot.Sample) (summary, remedy string) {
 	case time != "":
 		sentences = append(sentences, "The time goes to "+time+".")
 	case len(sentences) == 0:
-		sentences = append(sentences, "The memory goes to "+cmp.Or(memory, largest(weights)[0])+".")
+		sentences = append(sentences, "The memory goes to "+cmp.Or(memory, rule.Largest(weights)[0])+".")
 	}
-	if deeper := deeperCost(samples, func(s hotspot.Sample) string { return activityOf(s, allocator).name }, largest(times)[0]); deeper != "" {
+	if deeper := deeperCost(samples, func(s hotspot.Sample) string { return activityOf(s, allocator).name }, rule.Largest(times)[0]); deeper != "" {
 		sentences = append(sentences, deeper)
 	}
-	if slices.ContainsFunc(samples, func(s hotspot.Sample) bool { return s.Share.Goroutines > Weight(s.Share) }) {
+	if slices.ContainsFunc(samples, func(s hotspot.Sample) bool { return s.Share.Goroutines > s.Share.Weight() }) {
 		return strings.Join(sentences, " "), "Unless they are idle workers, they may have leaked: see whether their number grows, and that something can still wake or cancel them."
 	}
-	return strings.Join(sentences, " "), remedies[largest(weights)[0]]
+	return strings.Join(sentences, " "), remedies[rule.Largest(weights)[0]]
 }
 
 // mainParts lists the largest of totals, or returns "" if they are trifling.
@@ -127,7 +128,7 @@ func mainParts(totals map[string]float64) string {
 		return ""
 	}
 	var parts []string
-	for i, name := range largest(totals) {
+	for i, name := range rule.Largest(totals) {
 		part := totals[name] / sum
 		if part > 1-minor {
 			return name
@@ -136,5 +137,5 @@ func mainParts(totals map[string]float64) string {
 			parts = append(parts, fmt.Sprintf("%s (%.0f%%)", name, 100*part))
 		}
 	}
-	return list(parts)
+	return rule.List(parts)
 }

@@ -2,11 +2,11 @@ package rules
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/rules/rule"
 )
 
 // An activity is something that the runtime does for a line.
@@ -17,7 +17,7 @@ type activity struct {
 
 var (
 	ownCode    = activity{name: "the line's own code", remedy: "Run the line less often: leave the loop sooner, skip cases that need no work, or keep results."}
-	allocation = activity{
+	newObjects = activity{
 		prefixes: []string{"runtime.newobject", "runtime.mallocgc", "runtime.makeslice", "runtime.makemap", "runtime.makechan", "runtime.newarray", "runtime.gcWriteBarrier", "runtime.wbBuf", "runtime.wbMove", "runtime.wbZero", "gcWriteBarrier"},
 		name:     "allocating new objects", remedy: "If the objects are short-lived, reuse one or keep it by value. If they are kept, allocate many at a time.",
 	}
@@ -30,7 +30,7 @@ var (
 		{[]string{"runtime.convT"}, "boxing values in interfaces", "Pass the concrete type: putting a value in an interface allocates a copy."},
 	}
 	activities = []activity{
-		allocation,
+		newObjects,
 		{[]string{"runtime.mapaccess"}, "map lookups", "Look up once and keep the result, or use a slice or a switch if the keys are few or small."},
 		{[]string{"runtime.mapassign", "runtime.mapdelete"}, "map writes", "Write less often, or use a slice if the keys are few or small."},
 		{[]string{"runtime.mapIter", "runtime.mapiter", "internal/runtime/maps.(*Iter)"}, "iterating over a map", "Keep the entries in a slice as well: ranging over one is several times faster."},
@@ -53,12 +53,9 @@ var (
 
 const lockingRemedy = "Even a lock that no one waits for has a price: take it once for a batch of work."
 
-// typeArguments hold compiler's shapes, which tell a reader nothing.
-var typeArguments = regexp.MustCompile(`\[.*\]`)
-
 // activityOf names what a sample is of, given why its line allocates.
 func activityOf(s hotspot.Sample, allocator activity) activity {
-	if allocatesDirectly(s) {
+	if rule.AllocatesDirectly(s) {
 		return allocator
 	}
 	grows := s.ObjectSize > 0 || s.Callees.Has("runtime.growslice", "bytes.growSlice")

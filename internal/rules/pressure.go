@@ -1,7 +1,9 @@
 package rules
 
+import "github.com/hotline/hotline/internal/rules/rule"
+
 // GCPressure is found in an execution trace, not in a profile.
-var GCPressure = &Rule{
+var GCPressure = &rule.Rule{
 	Cause: "gc-pressure",
 	Title: "A small live heap is collected again and again",
 	Why: "A collection starts whenever the heap has doubled. With a few megabytes live and much garbage, that is many times " +

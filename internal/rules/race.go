@@ -1,7 +1,9 @@
 package rules
 
+import "github.com/hotline/hotline/internal/rules/rule"
+
 // DataRace is found by the race detector, not in a profile.
-var DataRace = &Rule{
+var DataRace = &rule.Rule{
 	Cause: "data-race",
 	Title: "Two goroutines use the same memory, and one writes",
 	Why: "With --race, the workload has a run of its own under the race detector, which is not profiled. A race is " +

@@ -19,6 +19,7 @@ import (
 
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/rules/rule"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 	"github.com/hotline/hotline/internal/workspace/testmodule"
@@ -51,7 +52,7 @@ func TestRules(t *testing.T) {
 	}
 }
 
-func testArchive(t *testing.T, rule *Rule, path string) {
+func testArchive(t *testing.T, r *rule.Rule, path string) {
 	archive, err := txtar.ParseFile(path)
 	if err != nil {
 		t.Fatal(err)
@@ -71,7 +72,7 @@ func testArchive(t *testing.T, rule *Rule, path string) {
 		if name == "init" { // which a rewrite may remove
 			continue
 		}
-		fixed, reasons, matched := firstRewrite(rule, file, name)
+		fixed, reasons, matched := firstRewrite(r, file, name)
 		if want, ok := strings.CutPrefix(strings.TrimSpace(fn.Doc.Text()), "declines: "); ok {
 			if fixed != nil || !slices.ContainsFunc(reasons, regexp.MustCompile(want).MatchString) {
 				t.Errorf("%s: rewritten: %t, reasons %q; want a refusal that matches %q", name, fixed != nil, reasons, want)
@@ -98,7 +99,7 @@ func testArchive(t *testing.T, rule *Rule, path string) {
 				t.Fatalf("%s: %v\n%s", name, err, udiff.Unified("before", "after", string(file.Raw), string(fixed)))
 			}
 			file = program.File(cases)
-			fixed, _, _ = firstRewrite(rule, file, name)
+			fixed, _, _ = firstRewrite(r, file, name)
 		}
 	}
 	compareGolden(t, archive, path, file.Raw)
@@ -121,13 +122,13 @@ func functions(file *source.File) []*ast.FuncDecl {
 }
 
 // firstRewrite takes every line of a function for hot.
-func firstRewrite(rule *Rule, file *source.File, function string) (content []byte, reasons []string, matched bool) {
+func firstRewrite(r *rule.Rule, file *source.File, function string) (content []byte, reasons []string, matched bool) {
 	all := functions(file)
 	lines := file.Lines(all[slices.IndexFunc(all, func(fn *ast.FuncDecl) bool { return source.FunctionName(fn) == function })])
 	for line := lines.Start; line < lines.End; line++ {
-		for _, m := range rule.match(newSurvey(nil).site(file, &hotspot.Spot{File: file.Path, Line: line})) {
+		for _, m := range r.Match(rule.NewProfile(nil).SiteAt(file, &hotspot.Spot{File: file.Path, Line: line})) {
 			matched = true
-			candidates, err := newFinding(rule, file, Place{file.Path, line}, m).Candidates()
+			candidates, err := newFinding(r, file, Place{file.Path, line}, m).Candidates()
 			if len(candidates) > 0 {
 				return candidates[0].Files[file.Path], nil, true
 			}

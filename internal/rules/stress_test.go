@@ -16,6 +16,7 @@ import (
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/rules/rule"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 	"github.com/hotline/hotline/internal/workspace/testmodule"
@@ -130,13 +131,13 @@ func everyRewrite(t *testing.T, file *source.File) []edit.Tree {
 }
 
 func rewritesOn(t *testing.T, file *source.File, line int) (found []edit.Tree) {
-	s := newSurvey(nil).site(file, &hotspot.Spot{File: file.Path, Line: line})
-	for _, rule := range All() {
-		if rule == HotLine || rule.match == nil {
+	s := rule.NewProfile(nil).SiteAt(file, &hotspot.Spot{File: file.Path, Line: line})
+	for _, r := range All() {
+		if r == HotLine || r.Match == nil {
 			continue
 		}
-		for _, m := range matchesOf(t, rule, s) {
-			candidates, err := newFinding(rule, file, Place{file.Path, line}, m).Candidates()
+		for _, m := range matchesOf(t, r, s) {
+			candidates, err := newFinding(r, file, Place{file.Path, line}, m).Candidates()
 			if err != nil && ownFault.MatchString(err.Error()) {
 				t.Errorf("%s:%d: %v", file.Path, line, err)
 			}
@@ -148,13 +149,13 @@ func rewritesOn(t *testing.T, file *source.File, line int) (found []edit.Tree) {
 	return found
 }
 
-func matchesOf(t *testing.T, rule *Rule, s site) []match {
+func matchesOf(t *testing.T, r *rule.Rule, s rule.Site) []rule.Match {
 	defer func() {
 		if fault := recover(); fault != nil {
-			t.Errorf("%s:%d: %s panics: %v\n%s", s.Path, s.spot.Line, rule.Cause, fault, debug.Stack())
+			t.Errorf("%s:%d: %s panics: %v\n%s", s.Path, s.Spot.Line, r.Cause, fault, debug.Stack())
 		}
 	}()
-	return rule.match(s)
+	return r.Match(s)
 }
 
 func openCorpus(t *testing.T) *gotool.Project {

@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"errors"
 	"go/ast"
 	"regexp"
 	"strings"
@@ -43,3 +44,9 @@ func (f *File) statementFrom(line int) edit.Span {
 	}
 	return edit.Span{Start: line, End: line + 1}
 }
+
+// Why a file may not be rewritten at all.
+var (
+	ErrGenerated = errors.New("the file is generated")
+	ErrProtected = errors.New("a //hotline:ignore comment protects it")
+)

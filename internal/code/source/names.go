@@ -6,12 +6,12 @@ import (
 	"go/token"
 	"go/types"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 )
 
@@ -52,7 +52,7 @@ func (s *siblings) add(file *ast.File, isTest bool) {
 		}
 	}
 	for _, spec := range file.Imports {
-		s.imported[importName(spec)] = true
+		s.imported[ImportName(spec)] = true
 	}
 	note := func(e ast.Expr) {
 		if id, ok := ast.Unparen(e).(*ast.Ident); ok {
@@ -117,6 +117,9 @@ func (p *Package) NeverModified(v *types.Var) bool {
 // a package-level object, in ways that Uses does not show.
 func (p *Package) NamedElsewhere(obj types.Object) bool { return p.otherFiles().named[obj.Name()] }
 
+// DeclaredElsewhere reports whether a test, or a file for another build, declares a package-level name.
+func (p *Package) DeclaredElsewhere(name string) bool { return p.otherFiles().declared[name] }
+
 // NamedInTests reports whether the package's own tests use a name.
 func (p *Package) NamedInTests(name string) bool { return p.otherFiles().tested[name] }
 
@@ -130,38 +133,12 @@ func (p *Package) UsedOnlyHere(obj types.Object) bool {
 	return obj.Pkg() == p.Types && !obj.Exported() && !others.named[obj.Name()] && !others.tested[obj.Name()]
 }
 
-// takenInPackage reports whether a new package-level name would clash.
-func (p *Package) takenInPackage(name string) bool {
+// Taken reports whether a new package-level name would clash.
+func (p *Package) Taken(name string) bool {
 	if p.Types.Scope().Lookup(name) != nil || p.otherFiles().declared[name] || p.otherFiles().imported[name] {
 		return true
 	}
 	return slices.ContainsFunc(p.Files, func(f *File) bool { return p.Info.Scopes[f.Syntax].Lookup(name) != nil })
-}
-
-// Name returns the first of the wanted names that is free within the
-// declaration around at or, if all are taken, the last with a number. It may
-// be the name of replaced, a variable that the rewrite removes.
-func (r *Rewrite) Name(at inspector.Cursor, replaced types.Object, wanted ...string) string {
-	used := make(map[string]bool)
-	for c := range TopLevel(at).Preorder((*ast.Ident)(nil)) {
-		id := c.Node().(*ast.Ident)
-		if obj := r.Package.Info.ObjectOf(id); (obj == nil || obj != replaced) && c.ParentEdgeKind() != edge.SelectorExpr_Sel {
-			used[id.Name] = true
-		}
-	}
-	free := func(name string) bool {
-		return token.IsIdentifier(name) && name != "_" && name != "init" && name != "main" && types.Universe.Lookup(name) == nil &&
-			!used[name] && !r.named[name] && !r.Package.takenInPackage(name)
-	}
-	name := wanted[len(wanted)-1]
-	if i := slices.IndexFunc(wanted, free); i >= 0 {
-		name = wanted[i]
-	}
-	for base, n := name, 2; !free(name); n++ {
-		name = base + strconv.Itoa(n)
-	}
-	r.named[name] = true
-	return name
 }
 
 // Lookup returns what a name means at a position, or nil.
@@ -180,4 +157,56 @@ func (f *File) Predeclared(pos token.Pos, names ...string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool {
 		return f.Lookup(name, pos) != types.Universe.Lookup(name) || f.Package.otherFiles().declared[name]
 	})
+}
+
+// KeepsPredeclared reports whether no predeclared name has another meaning at c,
+// of those that added code uses.
+func (f *File) KeepsPredeclared(c inspector.Cursor, names ...string) bool {
+	return f.Predeclared(c.Node().Pos(), names...) && f.Predeclared(TopLevel(c).Node().Pos(), names...)
+}
+
+// MeansSameAt reports whether the names in code mean at pos what they do there.
+func (f *File) MeansSameAt(code ast.Node, pos token.Pos) bool {
+	for n := range ast.Preorder(code) {
+		id, ok := n.(*ast.Ident)
+		if obj := f.Package.Info.Uses[id]; ok && obj != nil && obj.Parent() != nil && f.Lookup(id.Name, id.Pos()) == obj && f.Lookup(id.Name, pos) != obj {
+			return false
+		}
+	}
+	return true
+}
+
+// TypeName returns how to write a type at pos, or false if it cannot be named
+// with the imports that the file has.
+func (f *File) TypeName(t types.Type, pos token.Pos) (string, bool) {
+	ok := true
+	name := types.TypeString(t, func(pkg *types.Package) string {
+		if pkg == f.Package.Types {
+			return ""
+		}
+		for _, spec := range f.Syntax.Imports {
+			if imported := f.Package.Info.PkgNameOf(spec); imported != nil && imported.Imported().Path() == pkg.Path() {
+				return imported.Name()
+			}
+		}
+		ok = false
+		return pkg.Name()
+	})
+	// Evaluating the name shows up whatever shadows a part of it.
+	meant, err := types.Eval(f.Package.Fset, f.Package.Types, pos, name)
+	return name, ok && err == nil && meant.IsType() && types.Identical(meant.Type, t)
+}
+
+// ImportPath returns the path of an import, without its quotes.
+func ImportPath(spec *ast.ImportSpec) string {
+	importPath, _ := strconv.Unquote(spec.Path.Value)
+	return importPath
+}
+
+// ImportName returns the name that an import most likely declares.
+func ImportName(spec *ast.ImportSpec) string {
+	if spec.Name != nil {
+		return spec.Name.Name
+	}
+	return path.Base(ImportPath(spec))
 }

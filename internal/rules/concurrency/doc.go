@@ -1,0 +1,2 @@
+// Package concurrency holds the rules about goroutines, locks and timers.
+package concurrency

@@ -1,0 +1,111 @@
+package io
+
+import (
+	"fmt"
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/rules/rule"
+)
+
+var ConnectionChurn = &rule.Rule{
+	Cause: "connection-churn",
+	Title: "Each request opens a new connection",
+	Why: "An http.Transport keeps connections for the next request, but only if the Transport itself is kept and " +
+		"each response's body is read to its end.",
+	Before: "resp, err := client.Get(url)\n...\nresp.Body.Close()",
+	After:  "resp, err := client.Get(url)\n...\nio.CopyN(io.Discard, resp.Body, 64<<10)\nresp.Body.Close()",
+	Traps:  []string{"Draining a long or slow body costs more than a new connection: set a limit."},
+	Signs:  []string{"net.Dial", "crypto/tls.Dial"},
+	Match:  rule.EachNode(matchDialling),
+}
+
+func matchDialling(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Match, bool) {
+	callee := s.Package.Callee(call)
+	if source.HasAnyPrefix(callee, "net.Dial", "(*net.Dialer).Dial", "crypto/tls.Dial") {
+		return rule.Match{
+			Anchor: call.Lparen, Claims: rule.Calling(rule.ProfileName(callee)),
+			Summary: source.ShortCallee(callee) + " opens a new connection every time.",
+			Remedy:  "Keep the connection, or a few of them, between calls.",
+		}.WithCount(c), true
+	}
+	if !source.HasAnyPrefix(callee, "net/http.Get", "net/http.Post", "net/http.Head", "(*net/http.Client).", "(*net/http.Transport).RoundTrip", "(net/http.RoundTripper).") || !dialsOften(s) {
+		return rule.Match{}, false
+	}
+	m := rule.Match{
+		Anchor: call.Lparen, Claims: rule.Calling("net/http."),
+		Summary: "Requests here open new connections instead of reusing one.",
+		Remedy:  "See that the Transport is shared, that each body is read to its end and closed, and that MaxIdleConnsPerHost covers the concurrent requests.",
+	}
+	if literal, ok := ownTransport(s); ok {
+		m.EditAt, m.Summary = literal.Pos(), fmt.Sprintf("Each call makes its own http.Transport, on %s, and so its own connection.", s.Where(literal.Pos()))
+		m.Remedy = "Make the Transport and the Client once, and share them."
+	} else if _, isDropped := c.Parent().Node().(*ast.ExprStmt); isDropped {
+		m.Summary = "The response is dropped, so its body is never closed and its connection never used again."
+		m.Remedy = "Read the body to its end, and close it."
+	} else if response, held := s.Package.HolderOf(c); held && !readsBody(s.Package, response) {
+		m.Summary = fmt.Sprintf("%s.Body is not read, so its connection is closed and the next request dials anew.", response.Name())
+		m.Remedy = fmt.Sprintf("Before closing it, drain it up to a limit: io.CopyN(io.Discard, %s.Body, 64<<10).", response.Name())
+	}
+	return m, true
+}
+
+// dialsOften reports whether dialling is a fair part of what the line's requests cost.
+func dialsOften(s rule.Site) bool {
+	const fairPart = 0.1
+	dials := slices.DeleteFunc(slices.Clone(s.Spot.Samples), func(sample hotspot.Sample) bool {
+		return !sample.Callees.Has("net/http.(*Transport).dialConn", "net/http.(*Transport).queueForDial")
+	})
+	return rule.Weigh(dials) > fairPart*rule.Weigh(s.Spot.Samples)
+}
+
+// ownTransport finds an http.Transport that the site's function, one above it or
+// one that it calls makes.
+func ownTransport(s rule.Site) (ast.Node, bool) {
+	for _, level := range append([]rule.Caller{{Site: s}}, s.Callers()...) {
+		fn, ok := level.Function()
+		if !ok {
+			continue
+		}
+		// What is made before the loop that repeats the request is made once.
+		loops := source.LoopsAround(level.Nodes[0])
+		if len(loops) > 0 {
+			fn = loops[len(loops)-1]
+		}
+		bodies := []inspector.Cursor{fn}
+		for _, call := range source.Within[*ast.CallExpr](fn) {
+			if decl, ok := level.Package.Declaration(call.Node().(*ast.CallExpr)); ok {
+				bodies = append(bodies, decl)
+			}
+		}
+		for _, body := range bodies {
+			for _, c := range source.Within[ast.Expr](body) {
+				literal, isLiteral := c.Node().(*ast.CompositeLit)
+				if isLiteral && level.Package.Info.TypeOf(literal).String() == "net/http.Transport" || level.Package.Callee(c.Node()) == "(*net/http.Transport).Clone" {
+					return c.Node(), true
+				}
+			}
+		}
+		if len(loops) > 0 {
+			break
+		}
+	}
+	return nil, false
+}
+
+// readsBody reports whether a response's body may be read, here or elsewhere.
+func readsBody(pkg *source.Package, response *types.Var) bool {
+	return slices.ContainsFunc(pkg.Uses(response), func(use inspector.Cursor) bool {
+		field, selected := use.Parent().Node().(*ast.SelectorExpr)
+		if !selected || field.Sel.Name != "Body" {
+			return !selected
+		}
+		call, ok := source.CallOn(use.Parent())
+		return !ok || source.CalledName(call.Node().(*ast.CallExpr)) != "Close"
+	})
+}

@@ -1,0 +1,2 @@
+// Package io holds the rules about files, connections and HTTP.
+package io

@@ -1,0 +1,133 @@
+package repeated
+
+import (
+	"fmt"
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/rules/rule"
+)
+
+var RepeatedParse = &rule.Rule{
+	Cause:  "repeated-parse",
+	Title:  "A stored string is parsed again and again",
+	Why:    "A number, a time or an address that is kept as text must be parsed wherever it is used. Parsed once, where it is stored, it is free to use.",
+	Before: "type Zone struct{ City string }\n\ncity, _ := strconv.Atoi(zone.City)",
+	After:  "type Zone struct{ City int }\n\ncity := zone.City",
+	Traps: []string{
+		`"" and "0", or "7" and "007", become the same value.`,
+		"The field's type is a part of any JSON or other form in which it is stored.",
+	},
+	Match: rule.EachNode(matchParse),
+}
+
+// parsers gives the argument that holds the text.
+var parsers = map[string]int{
+	"strconv.Atoi": 0, "strconv.ParseInt": 0, "strconv.ParseUint": 0, "strconv.ParseFloat": 0, "strconv.ParseBool": 0,
+	"time.Parse": 1, "time.ParseInLocation": 1, "time.ParseDuration": 0, "net/url.Parse": 0, "net/url.ParseQuery": 0,
+	"net.ParseIP": 0, "net.ParseCIDR": 0, "net/netip.ParseAddr": 0, "net/netip.ParsePrefix": 0, "net/netip.MustParseAddr": 0, "net/netip.MustParsePrefix": 0,
+}
+
+func matchParse(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Match, bool) {
+	callee := s.Package.Callee(call)
+	index, parses := parsers[callee]
+	if !parses || s.Package.Spreads(call) {
+		return rule.Match{}, false
+	}
+	stored, name := storedText(s, call.Args[index])
+	if stored == nil {
+		return rule.Match{}, false
+	}
+	parsed := s.Package.Info.TypeOf(call)
+	if tuple, ok := parsed.(*types.Tuple); ok {
+		parsed = tuple.At(0).Type()
+	}
+	m := rule.Match{
+		Anchor: call.Lparen, Claims: func(sample hotspot.Sample) bool { return sample.Callees.Enters(callee) },
+		Summary: fmt.Sprintf("%s is kept as text, and is parsed each time that this line runs.", name),
+		Remedy:  fmt.Sprintf("Parse it once, where %s is set, and store the %s.", name, s.Package.TypeString(parsed)),
+	}
+	if s.Package.Program.FileAt(stored.Pos()) != nil {
+		m.EditAt = stored.Pos()
+	}
+	return m.Counting(c, func(often string) string { return fmt.Sprintf("%s is kept as text, and is parsed %s.", name, often) }), true
+}
+
+// storedText follows text back, through variables and one call, to a field or
+// a package-level variable of the user's, and names that.
+func storedText(s rule.Site, text ast.Expr) (*types.Var, string) {
+	if v, name := originOfText(s.Package, text); v != nil {
+		return v, name
+	}
+	for _, above := range s.Callers() {
+		for _, call := range above.Calls() {
+			for i, arg := range call.Node().(*ast.CallExpr).Args {
+				if parameter, ok := above.Package.ParameterOf(source.Argument(call, i)); ok && parameter == s.Package.Var(text) {
+					return originOfText(above.Package, arg)
+				}
+			}
+		}
+	}
+	return nil, ""
+}
+
+func originOfText(pkg *source.Package, e ast.Expr) (*types.Var, string) {
+	switch n := ast.Unparen(e).(type) {
+	case *ast.IndexExpr:
+		return originOfText(pkg, n.X)
+	case *ast.CallExpr:
+		if pkg.IsConversion(n) || pkg.Calls(n, "strings.Trim") {
+			return originOfText(pkg, n.Args[0])
+		}
+	case *ast.SelectorExpr:
+		if v := pkg.StoredIn(n); v != nil && v.IsField() && !pkg.Program.IsStandard(v.Pkg()) && !setNearby(pkg, v, n) && !isFresh(pkg, n.X) {
+			owner := pkg.Info.TypeOf(n.X)
+			if pointer, ok := owner.(*types.Pointer); ok {
+				owner = pointer.Elem()
+			}
+			return v, pkg.TypeString(owner) + "." + v.Name()
+		}
+	case *ast.Ident:
+		v := pkg.Var(n)
+		if v == nil || !source.IsLocal(v) {
+			return v, n.Name
+		}
+		if def, _ := pkg.Def(v); def.Valid() && def.ParentEdgeKind() == edge.RangeStmt_Value {
+			return originOfText(pkg, def.Parent().Node().(*ast.RangeStmt).X)
+		}
+		if value, ok := pkg.FixedValue(n); ok {
+			return originOfText(pkg, value.Node().(ast.Expr))
+		}
+	}
+	return nil, ""
+}
+
+// setNearby reports whether the function that reads a field also sets it, so
+// that its text is new each time.
+func setNearby(pkg *source.Package, field *types.Var, read ast.Node) bool {
+	return slices.ContainsFunc(pkg.Uses(field), func(use inspector.Cursor) bool {
+		return source.Assigned(source.WithSelector(use)) && source.Holds(source.TopLevel(use).Node(), read.Pos())
+	})
+}
+
+// isFresh reports whether a struct was just made, as a lexer's token is.
+func isFresh(pkg *source.Package, owner ast.Expr) bool {
+	v := pkg.Var(owner)
+	if v == nil || !source.IsLocal(v) {
+		return false
+	}
+	def, _ := pkg.Def(v)
+	assign, ok := def.Parent().Node().(*ast.AssignStmt)
+	if !ok {
+		return false
+	}
+	call, called := assign.Rhs[0].(*ast.CallExpr)
+	return pkg.IsNew(assign.Rhs[0]) || called && source.HasAnyPrefix(strings.ToLower(source.CalledName(call)), "next", "scan", "read", "lex", "peek", "parse", "new")
+}

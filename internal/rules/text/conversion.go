@@ -1,0 +1,249 @@
+package text
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/code/effects"
+	"github.com/hotline/hotline/internal/code/flow"
+	"github.com/hotline/hotline/internal/code/refactor"
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/code/stdfacts"
+	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/rules/rule"
+)
+
+var NeedlessConversion = &rule.Rule{
+	Cause: "needless-conversion",
+	Title: "Text is copied only to change its type",
+	Why: "Each conversion between string, []byte and []rune copies the text, and as a rule allocates. Most " +
+		"functions have a twin for the other type, and a strings.Builder hands over its bytes with no copy.",
+	Before: "if strings.HasPrefix(string(line), \"#\") {\n\tout = append(out, []byte(name)...)\n}",
+	After:  "if bytes.HasPrefix(line, []byte(\"#\")) {\n\tout = append(out, name...)\n}",
+	Traps: []string{
+		"The string was a snapshot, and the bytes change before they are used.",
+		"One append becomes several, or an Append function: where the whole did not fit, a part now overwrites the caller's spare capacity.",
+		"The bytes are a view of the bytes.Buffer that they are written to, which moves its contents first.",
+		"A wrapper overrides Write and inherits WriteString, so io.WriteString goes round it.",
+		"The buffer is reused, or its bytes are read, so that it cannot be a strings.Builder.",
+	},
+	Rewrite: "Calls the twin function, appends or writes without the temporary, drops a variable that only holds the copy, " +
+		"and builds a buffer that ends as a string in a strings.Builder. A slice or Buffer that other code can see " +
+		"still gets the text in one step: room is made for all of it first, or it is put together on the stack.",
+	EdgeCases: []string{"\xff", "\ufffd", "é"},
+	Signs:     convertingText,
+	Match:     rule.InOrder(rule.EachNode(matchBuffer), rule.EachNode(matchCopyVariable), matchConsumers, rule.EachNode(matchRuneRange), rule.EachNode(matchWrappedWrite)),
+}
+
+var convertingText = []string{"runtime.slicebytetostring", "runtime.stringtoslice", "runtime.slicerunetostring", "runtime.intstring"}
+
+// copyingIn claims the cost of the temporaries within code.
+func copyingIn(s rule.Site, code ast.Node) func(hotspot.Sample) bool {
+	return s.AllocationIn(code, append([]string{"runtime.concatstring", "runtime.concatbyte"}, convertingText...)...)
+}
+
+// matchConsumers finds the expressions that can do without a temporary, outermost first.
+func matchConsumers(s rule.Site) []rule.Match {
+	var matches []rule.Match
+	for _, c := range slices.Backward(s.Nodes) {
+		found, ok := (&flipper{Rewrite: refactor.New(s.File)}).consume(c)
+		if !ok {
+			continue
+		}
+		e := c.Node().(ast.Expr)
+		claims := copyingIn(s, e)
+		if _, isCall := found.temporary.(*ast.CallExpr); isCall {
+			claims = rule.Either(claims, rule.Beneath(s.Package, found.temporary))
+		}
+		remedy, description := "Write "+found.text+" instead.", "do without "+source.Brief(found.temporary)
+		if _, joins := found.temporary.(*ast.BinaryExpr); joins {
+			remedy, description = "Take the parts one by one, without joining them first.", "take the parts of a concatenation one by one"
+		}
+		if found.unless != "" {
+			remedy = strings.TrimSuffix(remedy, ".") + ", unless " + found.unless + "."
+		}
+		matches = append(matches, rule.Match{
+			Anchor: found.temporary.Pos(), Claims: claims,
+			Summary: fmt.Sprintf("%s is a temporary, made only to be used once and thrown away.", source.Brief(found.temporary)),
+			Remedy:  remedy,
+			Plan: func() ([]rule.Fix, error) {
+				if found.unless != "" {
+					return nil, errors.New("the rewrite would be wrong if " + found.unless)
+				}
+				return rule.OneFix(description, func(r *refactor.Rewrite) {
+					again, _ := (&flipper{Rewrite: r}).consume(c)
+					r.ReplaceExpression(c, again.text, again.op)
+				}), nil
+			},
+		})
+	}
+	return matches
+}
+
+// consume returns the expression at c without a temporary that it uses up.
+func (f *flipper) consume(c inspector.Cursor) (rewording, bool) {
+	if _, deferred := c.Parent().Node().(*ast.DeferStmt); deferred || c.ParentEdgeKind() == edge.GoStmt_Call || !f.Predeclared(c.Node().Pos(), "string", "byte", "len", "append", "make", "int64") {
+		return rewording{}, false
+	}
+	var found rewording
+	switch e := c.Node().(type) {
+	case *ast.BinaryExpr:
+		// The compiler spares the copy of a bare conversion that is compared.
+		if call, ok := e.X.(*ast.CallExpr); ok && source.Mirrored[e.Op] != token.ILLEGAL && !f.Package.IsConversion(call) && source.IsString(f.Package.Info.TypeOf(call)) && effects.ChangesNothing(f.Package, e.Y) {
+			found = f.flip(call).within("string(%s) "+e.Op.String()+" "+escapeVerbs(f.Source(e.Y)), e.Op)
+		}
+	case *ast.CallExpr:
+		if !f.Package.Spreads(e) && len(e.Args) > 0 && f.Package.Info.Types[e].Value == nil {
+			found = f.consumeCall(c, e)
+		}
+	}
+	// A comparison, unlike a call, may be made after a later call.
+	if source.Mirrored[found.op] != token.ILLEGAL {
+		if later := effects.FirstEffect(f.Package, effects.Following(f.Package, c)); later != nil {
+			found.unless = source.Brief(later) + " changes what is compared"
+		}
+	}
+	return found, found.text != "" && found.temporary != nil
+}
+
+func (f *flipper) consumeCall(c inspector.Cursor, call *ast.CallExpr) rewording {
+	pkg, first := f.Package, call.Args[0]
+	switch callee := pkg.Callee(call); {
+	case pkg.IsConversion(call):
+		return f.roundTrip(c, call)
+	case callee == "len":
+		if terms := pkg.Summands(first); len(terms) > 1 && source.IsString(pkg.Info.TypeOf(first)) {
+			return rewording{text: f.totalLength(terms), op: token.ADD, temporary: first}
+		}
+		return f.flip(first).within("len(%s)", token.ILLEGAL)
+	case callee == "append" && call.Ellipsis.IsValid() && types.Identical(pkg.Info.TypeOf(first), source.ByteSlice):
+		return f.appended(c, call.Args[1])
+	case callee == "copy" && source.IsBytes(pkg.Info.TypeOf(first)):
+		return f.flip(call.Args[1]).within("copy("+escapeVerbs(f.Source(first))+", %s)", token.ILLEGAL)
+	case callee == "bytes.Equal" && effects.ChangesNothing(pkg, call):
+		left, right := f.asString(first), f.asString(call.Args[1])
+		return rewording{text: left.text + " == " + right.text, op: token.EQL, temporary: cmp.Or(left.temporary, right.temporary)}
+	case source.LastName(callee) == "Write" || source.LastName(callee) == "WriteString":
+		return f.written(c, call)
+	case callee == "bytes.NewReader" || callee == "bytes.NewBuffer":
+		if slices.Contains(plainReaders, pkg.Callee(c.Parent().Node())) {
+			if text := f.flip(first); text.temporary != nil {
+				return text.within(f.Qualify(call.Pos(), "strings", "NewReader")+"(%s)", token.ILLEGAL)
+			}
+		}
+	case callee == "strings.Contains" || callee == "strings.Index":
+		// For an invalid rune, string gives U+FFFD where IndexRune finds nothing or any invalid byte.
+		set, constant := pkg.ConstantString(first)
+		if r, ok := runeOf(f.File, call.Args[1]); ok && constant && !strings.ContainsRune(set, utf8.RuneError) {
+			return rewording{text: fmt.Sprintf("%s(%s, %s)", f.Qualify(call.Pos(), "strings", source.LastName(callee)+"Rune"), f.Source(first), r), temporary: call.Args[1]}
+		}
+	}
+	if t := twins[pkg.Callee(call)]; t.name != "" && !t.returnsText {
+		return f.twinCall(call, t)
+	}
+	return rewording{}
+}
+
+func (f *flipper) totalLength(terms []ast.Expr) string {
+	return "len(" + strings.Join(f.sources(terms), ") + len(") + ")"
+}
+
+// These only call Read, so the type of the reader makes no difference.
+var plainReaders = strings.Fields(`encoding/json.NewDecoder encoding/csv.NewReader bufio.NewScanner io.ReadAll io/ioutil.ReadAll`)
+
+// roundTrip is for a conversion of text that was itself converted.
+func (f *flipper) roundTrip(c inspector.Cursor, conversion *ast.CallExpr) rewording {
+	pkg, inner := f.Package, conversion.Args[0]
+	recased, reader := caseMapping(pkg, inner) != "", pkg.Callee(c.Parent().Node())
+	switch to, from := pkg.Info.TypeOf(conversion), pkg.Info.TypeOf(inner); {
+	case source.IsString(to) && source.IsBytes(from) && types.Identical(to, types.Typ[types.String]):
+		return f.backToString(inner)
+	case !types.Identical(to, source.ByteSlice) || !source.IsString(from):
+	case pkg.Calls(inner, "strconv.Itoa", "strconv.Format", "strconv.Quote"): // never empty, so never nil
+		if pkg.Calls(inner, "strconv.FormatFloat", "strconv.Quote") && flow.ShowsCapacity(pkg, c) {
+			return f.formattedTo(scratch, inner).within("append([]byte(nil), %s...)", token.ILLEGAL)
+		}
+		return f.formattedTo("nil", inner)
+	case recased && !flow.ShowsCapacity(pkg, c), slices.Contains(stdfacts.ReadingFunctions, reader) && reader != "cap" && effects.ChangesNothing(pkg, c.Parent().Node()):
+		return f.flip(inner)
+	case recased && f.Allows("go1.21"):
+		if flipped := f.flip(inner); flipped.text != "" {
+			return flipped.within(f.Qualify(conversion.Pos(), "slices", "Clip")+"(%s)", token.ILLEGAL)
+		}
+	default:
+		return f.flip(inner).within("append([]byte{}, %s...)", token.ILLEGAL)
+	}
+	return rewording{}
+}
+
+// backToString is for string(bytes), where those come from a string. With nothing
+// between the two conversions, the copy is what the code is after.
+func (f *flipper) backToString(bytes ast.Expr) rewording {
+	flipped := f.flip(bytes)
+	if flipped.temporary == nil || flipped.op == token.ADD || f.Package.Var(bytes) == nil && flipped.temporary != ast.Unparen(bytes) {
+		return flipped
+	}
+	if !f.Allows("go1.18") {
+		flipped.unless = "the copy is meant to part the string from the memory that it is in"
+		return flipped
+	}
+	return flipped.within(f.Qualify(bytes.Pos(), "strings", "Clone")+"(%s)", token.ILLEGAL)
+}
+
+// runeOf returns the r of string(r), as source of the type rune.
+func runeOf(file *source.File, e ast.Expr) (string, bool) {
+	call, ok := e.(*ast.CallExpr)
+	if !ok || !file.Package.IsConversion(call) || !source.IsString(file.Package.Info.TypeOf(call)) || file.Package.Info.Types[call].Value != nil {
+		return "", false
+	}
+	from := file.Package.Info.TypeOf(call.Args[0])
+	return refactor.Converted(file.Source(call.Args[0]), from, types.Rune), source.BasicKind(from) == types.Rune || source.BasicKind(from) == types.Byte
+}
+
+func matchRuneRange(s rule.Site, c inspector.Cursor, conversion *ast.CallExpr) (rule.Match, bool) {
+	loop, ranged := c.Parent().Node().(*ast.RangeStmt)
+	if !ranged || !s.Package.IsConversion(conversion) || !source.IsString(s.Package.Info.TypeOf(conversion.Args[0])) ||
+		!types.Identical(s.Package.Info.TypeOf(conversion), types.NewSlice(types.Typ[types.Rune])) {
+		return rule.Match{}, false
+	}
+	text := conversion.Args[0]
+	return rule.Match{
+		Anchor: conversion.Pos(), Claims: copyingIn(s, conversion),
+		Summary: fmt.Sprintf("%s is decoded into a slice of runes, only to be ranged over.", source.Brief(text)),
+		Remedy:  "Range over the string, which yields the same runes.",
+		Plan: func() ([]rule.Fix, error) {
+			if loop.Key != nil && !source.IsBlank(loop.Key) {
+				return nil, errors.New("the loop's index counts runes, and would count bytes")
+			}
+			return rule.OneFix("range over the string itself", func(r *refactor.Rewrite) { r.Replace(conversion, s.Source(text)) }), nil
+		},
+	}, true
+}
+
+// matchWrappedWrite is for w.Write([]byte(s)) on a writer of unknown type.
+func matchWrappedWrite(s rule.Site, _ inspector.Cursor, call *ast.CallExpr) (rule.Match, bool) {
+	w := s.Package.ReceiverOf(call)
+	if w == nil || source.CalledName(call) != "Write" || len(call.Args) != 1 || writesAlike(s.Package, w) || strings.HasPrefix(s.Package.Info.TypeOf(w).String(), "hash.") {
+		return rule.Match{}, false
+	}
+	conversion, ok := call.Args[0].(*ast.CallExpr)
+	if !ok || !s.Package.IsConversion(conversion) || !source.IsString(s.Package.Info.TypeOf(conversion.Args[0])) {
+		return rule.Match{}, false
+	}
+	return rule.Match{
+		Anchor: conversion.Pos(), Claims: s.AllocationIn(conversion, "runtime.stringtoslicebyte", "runtime.newobject"),
+		Summary: fmt.Sprintf("%s is copied to the heap, only to be written.", source.Brief(conversion.Args[0])),
+		Remedy:  fmt.Sprintf("Use io.WriteString, if every type that %s can have treats WriteString as Write.", source.Brief(w)),
+		Plan:    rule.Declines(source.Brief(w) + " may be a wrapper that overrides Write and inherits WriteString"),
+	}, true
+}

@@ -1,0 +1,154 @@
+// Package textbuf answers questions about a buffer that a function builds text in, for the rules that
+// size it, pool it or write to it in another way. [Local] is such a buffer.
+package textbuf
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/code/effects"
+	"github.com/hotline/hotline/internal/code/flow"
+	"github.com/hotline/hotline/internal/code/source"
+)
+
+// A Local is a local []byte, bytes.Buffer or strings.Builder, which rules turn
+// into a Builder, size, or take from a pool.
+type Local struct {
+	*source.File
+	V *types.Var
+	source.Declaration
+}
+
+// Capacity returns the n of make([]byte, 0, n), alone or within bytes.NewBuffer.
+func (b *Local) Capacity() (n ast.Expr, empty bool) {
+	if !b.Value.Valid() {
+		return nil, !source.Is[*types.Pointer](b.V.Type())
+	}
+	e := b.Value.Node().(ast.Expr)
+	if b.Package.Callee(e) == "bytes.NewBuffer" {
+		e = e.(*ast.CallExpr).Args[0]
+	} else if address, ok := e.(*ast.UnaryExpr); ok {
+		e = address.X
+	}
+	if call, _ := e.(*ast.CallExpr); b.Package.Callee(e) == "make" && len(call.Args) == 3 {
+		length, constant := b.Package.ConstantInt(call.Args[1])
+		return call.Args[2], constant && length == 0
+	}
+	return nil, b.Package.Callee(e) == "new" || b.Package.Info.Types[e].IsNil() || b.Package.IsEmptyContainer(e)
+}
+
+func (b *Local) StartsEmpty() bool {
+	_, empty := b.Capacity()
+	return empty
+}
+
+// Calls returns the calls of the buffer's methods.
+func (b *Local) Calls() []inspector.Cursor {
+	var calls []inspector.Cursor
+	for _, use := range b.Package.Uses(b.V) {
+		if call, ok := source.CallOn(use); ok {
+			calls = append(calls, call)
+		}
+	}
+	return calls
+}
+
+// FirstUse returns the statement of the declaration's block that first uses the buffer.
+func (b *Local) FirstUse() inspector.Cursor {
+	return source.SiblingAround(b.Package.Uses(b.V)[0], b.Statement)
+}
+
+// IsOwn reports whether w, as it is written to at c, is a Builder or Buffer that
+// the function made and has not yet shown to other code. Then no operand is a view of
+// its bytes, its array is no one else's, and no one finds it half written after a panic.
+func IsOwn(file *source.File, w ast.Expr, c inspector.Cursor) bool {
+	pkg := file.Package
+	v := bufferVariable(pkg, w)
+	if v == nil || !source.IsLocal(v) || source.HasGoto(c) {
+		return false
+	}
+	d, declared := pkg.DeclarationOf(v)
+	def, _ := pkg.Def(v)
+	if !declared || !(&Local{File: file, V: v, Declaration: d}).StartsEmpty() || !source.SameFunction(def, c) {
+		return false
+	}
+	end := c.Node().End()
+	if loops := source.LoopsWithin(c, v); len(loops) > 0 {
+		end = loops[len(loops)-1].Node().End()
+	}
+	return !slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool {
+		return use.Node().Pos() < end && (!source.SameFunction(def, use) || showsBuffer(pkg, use))
+	})
+}
+
+// showsBuffer reports whether a use lets other code see the buffer or its bytes afterwards.
+func showsBuffer(pkg *source.Package, use inspector.Cursor) bool {
+	call, isMethod := source.CallOn(use)
+	if !isMethod {
+		if use.ParentEdgeKind() == edge.UnaryExpr_X {
+			use = use.Parent()
+		}
+		call = use.Parent()
+	}
+	switch {
+	case call.ParentEdgeKind() == edge.DeferStmt_Call || call.ParentEdgeKind() == edge.GoStmt_Call:
+		return true
+	case isMethod:
+		return source.IsBytes(pkg.Info.TypeOf(call.Node().(ast.Expr))) || source.CalledName(call.Node().(*ast.CallExpr)) == "Peek"
+	}
+	return !pkg.Calls(call.Node(), PlainWriters...) || use.ParentEdgeIndex() != 0
+}
+
+func isBuilder(t types.Type) bool {
+	return strings.TrimPrefix(types.Unalias(t).String(), "*") == "strings.Builder"
+}
+
+// TakesPartsAlike reports whether writing parts to w one by one, at c, is as good as
+// writing them joined. Another's Buffer may slide or leave its array between two writes.
+func TakesPartsAlike(file *source.File, w ast.Expr, c inspector.Cursor, parts []ast.Expr) bool {
+	if IsOwn(file, w, c) {
+		return len(BytesHandedOn(file.Package, bufferVariable(file.Package, w))) == 0
+	}
+	return isBuilder(file.Package.Info.TypeOf(w)) && !effects.MayPanic(file.Package, parts...)
+}
+
+// bufferVariable returns the b of b or &b, or nil.
+func bufferVariable(pkg *source.Package, w ast.Expr) *types.Var {
+	if address, ok := w.(*ast.UnaryExpr); ok {
+		w = address.X
+	}
+	return pkg.Var(w)
+}
+
+// BytesHandedOn returns the calls of v.Bytes whose capacity, which depends on how v grew, can be seen.
+func BytesHandedOn(pkg *source.Package, v *types.Var) []inspector.Cursor {
+	var calls []inspector.Cursor
+	for _, use := range pkg.Uses(v) {
+		if call, ok := source.CallOn(use); ok && pkg.Callee(call.Node()) == "(*bytes.Buffer).Bytes" && flow.ShowsCapacity(pkg, call) {
+			calls = append(calls, call)
+		}
+	}
+	return calls
+}
+
+// LeavesBytesAlone reports whether a Write to w, at c, cannot change the bytes that it is given.
+func LeavesBytesAlone(file *source.File, w ast.Expr, c inspector.Cursor) bool {
+	t := file.Package.Info.TypeOf(w)
+	return isBuilder(t) || t.String() == "*os.File" || (IsPointer(t) || IsPointer(types.NewPointer(t))) && IsOwn(file, w, c)
+}
+
+// These only write to the writer that they are given.
+var PlainWriters = []string{
+	"fmt.Fprint", "io.WriteString", "encoding/xml.EscapeText", "encoding/json.NewEncoder", "encoding/binary.Write",
+	"(*text/template.Template).Execute", "(*html/template.Template).Execute", "text/template.HTMLEscape", "html/template.HTMLEscape",
+}
+
+func IsPointer(t types.Type) bool {
+	name := types.Unalias(t).String()
+	return name == "*strings.Builder" || name == "*bytes.Buffer"
+}
