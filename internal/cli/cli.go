@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/report"
@@ -100,20 +101,25 @@ Exit status:
 		SilenceUsage:      true,
 		PersistentPreRunE: guardFiles,
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		if text, _, found := strings.Cut(err.Error(), "' in -"); found && strings.HasPrefix(text, "unknown shorthand") {
-			err = errors.New(text + "'") // the rest may be its value, as in -Auser:password
-		}
-		if strings.HasSuffix(err.Error(), "--run") {
-			return fmt.Errorf("%w\nto choose the tests that check a change, use --tests", err)
-		}
-		return fmt.Errorf("%w\nsee %s --help", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(newDiagnose(), newFix(), newVerify(), newCompare(), newLoad(), newWatch(), newMirror(), newView(), newExplain(), newVersion())
 	root.Version = versionLine()
 	root.SetVersionTemplate("{{.Version}}\n")
 	finishHelp(root)
 	return root
+}
+
+// explainFlagError adds a hint to an error in the flags.
+func explainFlagError(cmd *cobra.Command, err error) error {
+	hint := "see " + cmd.CommandPath() + " --help"
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		if rest := unknown.GetSpecifiedShortnames(); rest != "" {
+			err = fmt.Errorf("unknown shorthand flag: %q", rest[0]) // the rest may be its value, as in -Auser:password
+		} else if unknown.GetSpecifiedName() == "run" {
+			hint = "to choose the tests that check a change, use --tests"
+		}
+	}
+	return fmt.Errorf("%w\n%s", err, hint)
 }
 
 // allowSingleDash turns -bench into --bench, as users of go test type it. An

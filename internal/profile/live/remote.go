@@ -129,8 +129,9 @@ func (r *Remote) explain(err error) error {
 	hint := "name the port that serves /debug/pprof; to add that to a program, import net/http/pprof or hotline's package probe"
 	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Status/100 == 4 && refusal.Status != http.StatusNotFound {
 		return fmt.Errorf("cannot read %s: %w", r, err)
-	} else if strings.Contains(err.Error(), "x509") {
-		hint = "name its authority with --root-certs, or skip the check with --insecure"
+	}
+	if errors.As(err, new(*tls.CertificateVerificationError)) {
+		hint = "name its certificate authority with --root-certs, or skip the check with --insecure"
 	}
 	return fmt.Errorf("cannot read %s: %w\n%s", r, err, hint)
 }
