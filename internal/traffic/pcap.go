@@ -2,165 +2,123 @@ package traffic
 
 import (
 	"bytes"
-	"cmp"
+	"encoding/binary"
 	"io"
 	"maps"
-	"net/netip"
-	"slices"
 	"time"
+
+	"github.com/gopacket/gopacket"
+	"github.com/gopacket/gopacket/layers"
+	"github.com/gopacket/gopacket/reassembly"
 )
 
 const (
-	// A segment that has not come within reorderTime was lost.
-	reorderTime, idleTime = 3 * time.Second, 5 * time.Minute
-	mostHeld, mostWays    = 64 << 20, 1 << 20
-	heldOverhead          = 200 // bytes for each segment
+	reorderTime    = 3 * time.Second // a segment that has not come by then was lost
+	idleTime       = 5 * time.Minute
+	mostHeldPages  = 32 << 10 // of about 2 kB, for the segments beyond a gap
+	mostDirections = 1 << 20
 )
 
 // A capture puts the TCP streams of a file together again.
 type capture struct {
 	*File
-	ways    map[[2]netip.AddrPort]*way
-	waiting map[*way]bool // those that hold segments
-	held    int           // bytes, in all of those
-	whole   []Request     // not yet yielded
-
+	assembler      *reassembly.Assembler
+	directions     map[[2]gopacket.Flow]direction // by hosts and ports
+	serial         uint64                         // of the last direction
 	flushed, swept time.Time
+	whole          []Request // not yet yielded
 }
 
-// A way is one direction of one connection.
-type way struct {
-	clientStream
-	isServer       bool
-	firstSeq, next uint32
-	held           []tcpSegment // those beyond a gap, in order
-	seen           time.Time
+// A direction is one half of one connection.
+type direction struct {
+	serial   uint64 // tells apart the connections that use the same ports
+	firstSeq uint32
+	isServer bool
+	seen     time.Time
 }
 
 func (f *File) readCapture(yield func(Request) bool) {
 	f.Hint = "capture a port that serves plain HTTP/1, with whole packets: tcpdump -i lo -B 65536 -w FILE tcp port PORT"
-	c := &capture{File: f, ways: map[[2]netip.AddrPort]*way{}, waiting: map[*way]bool{}}
-	for next, isEnd := packets(f.reader), false; !isEnd; c.whole = c.whole[:0] {
+	c := &capture{File: f, directions: make(map[[2]gopacket.Flow]direction)}
+	c.assembler = reassembly.NewAssembler(reassembly.NewStreamPool(c))
+	c.assembler.MaxBufferedPagesTotal = mostHeldPages
+	next := packets(f.reader)
+	for {
 		p, err := next()
-		if isEnd = err != nil; isEnd {
-			before := f.Damaged
-			if c.closeWays(func(*way) bool { return true }); err != io.EOF {
-				_, err := f.reader.Peek(1)
-				f.Damaged, f.IsMuchLost = max(f.Damaged, before+1), err != io.EOF && err != io.ErrUnexpectedEOF
-			}
-		} else if s, ok := p.segment(); ok && (len(s.data) > 0 || s.has(flagSYN|flagFIN|flagRST)) {
-			c.tidy(s.at)
-			c.wayOf(s).add(s)
+		if err == nil {
+			c.add(p)
+		} else {
+			c.finish(err)
 		}
 		for _, r := range c.whole {
 			if !yield(r) {
 				return
 			}
 		}
+		if err != nil {
+			return
+		}
+		c.whole = c.whole[:0]
 	}
 }
 
-func (c *capture) wayOf(s tcpSegment) *way {
-	w := c.ways[s.ends]
-	if w == nil || s.has(flagSYN) && s.seq != w.firstSeq { // ports are used again
-		if w != nil {
-			w.close()
-		}
-		// Of a connection that was open already, the first words tell the side.
-		isServer := s.has(flagSYN) && s.has(flagACK) || bytes.HasPrefix(s.data, []byte("HTTP/1."))
-		w = &way{clientStream: clientStream{capture: c}, isServer: isServer, firstSeq: s.seq, next: s.seq}
-		if c.ways[s.ends] = w; s.has(flagSYN) {
-			w.next++
-		}
+// add passes a client's segment to its clientStream.
+func (c *capture) add(p packet) {
+	tcp, hosts := p.segment()
+	if tcp == nil || len(tcp.Payload) == 0 && !tcp.SYN && !tcp.FIN && !tcp.RST {
+		return
 	}
-	w.seen = s.at
-	return w
+	c.tidy(p.at)
+	if d := c.directionOf(hosts, tcp, p.at); !d.isServer {
+		// The assembler knows a stream by its hosts and ports, so the serial number stands in for the hosts.
+		key := gopacket.NewFlow(layers.EndpointMAC, binary.BigEndian.AppendUint64(nil, d.serial), nil)
+		c.assembler.AssembleWithContext(key, tcp, p)
+	}
 }
 
-// tidy stops waiting for what was lost, and forgets idle connections.
+// tidy stops waiting for segments that were lost, and forgets idle connections.
 func (c *capture) tidy(now time.Time) {
-	if now.Sub(c.flushed).Abs() > reorderTime || c.held > mostHeld {
+	if now.Sub(c.flushed).Abs() > reorderTime {
 		c.flushed = now
-		for _, w := range slices.SortedFunc(maps.Keys(c.waiting), bySeen) {
-			for len(w.held) > 0 && (now.Sub(w.held[0].at).Abs() > reorderTime || c.held > mostHeld/2) {
-				w.skipGap()
-			}
-		}
+		c.assembler.FlushWithOptions(reassembly.FlushOptions{T: now.Add(-reorderTime), TC: now.Add(-idleTime)})
 	}
-	if isFull := len(c.ways) >= mostWays; isFull || now.Sub(c.swept).Abs() > idleTime {
+	if now.Sub(c.swept).Abs() > idleTime {
 		c.swept = now
-		c.closeWays(func(w *way) bool { return isFull || now.Sub(w.seen).Abs() > idleTime })
+		maps.DeleteFunc(c.directions, func(_ [2]gopacket.Flow, d direction) bool { return now.Sub(d.seen).Abs() > idleTime })
+	}
+	if len(c.directions) >= mostDirections {
+		c.assembler.FlushAll()
+		clear(c.directions)
 	}
 }
 
-func bySeen(a, b *way) int {
-	return cmp.Or(a.seen.Compare(b.seen), cmp.Compare(a.firstSeq, b.firstSeq))
+func (c *capture) directionOf(hosts gopacket.Flow, tcp *layers.TCP, now time.Time) direction {
+	key := [2]gopacket.Flow{hosts, tcp.TransportFlow()}
+	d, isKnown := c.directions[key]
+	if !isKnown || tcp.SYN && tcp.Seq != d.firstSeq {
+		c.serial++
+		// If the connection was open before the capture began, its first bytes tell the side.
+		isServer := tcp.SYN && tcp.ACK || bytes.HasPrefix(tcp.Payload, []byte("HTTP/1."))
+		d = direction{serial: c.serial, firstSeq: tcp.Seq, isServer: isServer}
+	}
+	d.seen = now
+	c.directions[key] = d
+	return d
 }
 
-func (c *capture) closeWays(isOver func(*way) bool) {
-	var over []*way
-	for ends, w := range c.ways {
-		if isOver(w) {
-			over = append(over, w)
-			delete(c.ways, ends)
-		}
+// finish ends all streams, given the error that ended the file.
+func (c *capture) finish(err error) {
+	before := c.Damaged
+	c.assembler.FlushAll()
+	if err == io.EOF {
+		return
 	}
-	slices.SortFunc(over, bySeen)
-	for _, w := range over {
-		w.close()
-	}
+	c.Damaged = max(c.Damaged, before+1)
+	_, err = c.reader.Peek(1)
+	c.IsMuchLost = err != io.EOF && err != io.ErrUnexpectedEOF
 }
 
-// ahead returns how far a segment starts beyond what has come. Sequence numbers wrap.
-func (w *way) ahead(s tcpSegment) int { return int(int32(s.seq - w.next)) }
-
-func (w *way) add(s tcpSegment) {
-	if s.has(flagSYN) {
-		s.seq++
-	}
-	switch {
-	case w.isServer:
-	case w.ahead(s) <= 0:
-		w.accept(s)
-		w.drain()
-	case len(s.data) > 0 || s.has(flagFIN): // which shows a loss at the very end
-		s.data = bytes.Clone(s.data)
-		i, _ := slices.BinarySearchFunc(w.held, s, func(a, b tcpSegment) int { return w.ahead(a) - w.ahead(b) })
-		w.held, w.waiting[w] = slices.Insert(w.held, i, s), true
-		w.capture.held += len(s.data) + heldOverhead
-	}
-}
-
-// accept passes on the part of a segment that is new.
-func (w *way) accept(s tcpSegment) {
-	data := after(s.data, -w.ahead(s))
-	w.next += uint32(len(data))
-	w.receive(data, s.at)
-}
-
-func (w *way) drain() {
-	for ; len(w.held) > 0 && w.ahead(w.held[0]) <= 0; w.held = w.held[1:] {
-		w.accept(w.held[0])
-		w.capture.held -= len(w.held[0].data) + heldOverhead
-	}
-	if len(w.held) == 0 {
-		w.held = nil
-		delete(w.waiting, w)
-	}
-}
-
-func (w *way) skipGap() {
-	if w.next = w.held[0].seq; !w.isOther {
-		w.lose()
-	}
-	w.drain()
-}
-
-func (w *way) close() {
-	for len(w.held) > 0 {
-		w.skipGap()
-	}
-	if len(w.pending) > 0 {
-		w.lose()
-	}
+// New implements reassembly.StreamFactory.
+func (c *capture) New(_, _ gopacket.Flow, _ *layers.TCP, _ reassembly.AssemblerContext) reassembly.Stream {
+	return &clientStream{capture: c}
 }

@@ -7,6 +7,10 @@ import (
 	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/gopacket/gopacket"
+	"github.com/gopacket/gopacket/layers"
+	"github.com/gopacket/gopacket/reassembly"
 )
 
 // A clientStream is the bytes that one client sends on one connection.
@@ -15,7 +19,9 @@ type clientStream struct {
 	pending []byte    // the start of a request
 	began   time.Time // when that came
 	// needed is how long pending must be before it is worth reading again, so that a large body is not read once for each packet.
-	needed   int
+	needed int
+	// owed is how many bytes are yet to come, once the client has closed the stream.
+	owed     int
 	isLost   bool // it must wait for the start of a request
 	isOther  bool // it has left HTTP/1
 	wasClean bool // it has given a request
@@ -28,12 +34,27 @@ var (
 	headEnd       = regexp.MustCompile(`\n\r?\n`)
 )
 
-// receive takes the next bytes of the stream. A capture may begin in the middle of one.
-func (s *clientStream) receive(data []byte, at time.Time) {
-	length := len(data)
+// Accept implements reassembly.Stream. A capture may begin in the middle of a connection.
+func (s *clientStream) Accept(tcp *layers.TCP, _ gopacket.CaptureInfo, _ reassembly.TCPFlowDirection, next reassembly.Sequence, start *bool, _ reassembly.AssemblerContext) bool {
+	if tcp.FIN && next >= 0 { // the assembler does not report a gap that only a FIN follows
+		s.owed = next.Difference(reassembly.Sequence(tcp.Seq))
+	}
+	*start = true
+	return true
+}
+
+// ReassembledSG implements reassembly.Stream.
+func (s *clientStream) ReassembledSG(sg reassembly.ScatterGather, _ reassembly.AssemblerContext) {
+	length, _ := sg.Lengths()
+	_, _, _, skipped := sg.Info()
+	s.owed -= length + max(skipped, 0)
+	if skipped > 0 && !s.isOther {
+		s.lose()
+	}
 	if length == 0 || s.isOther {
 		return
 	}
+	data, at := sg.Fetch(length), sg.CaptureInfo(0).Timestamp
 	if len(s.pending) == 0 {
 		s.began = at
 	}
@@ -102,4 +123,12 @@ func (s *clientStream) take() bool {
 		s.whole, s.pending, s.wasClean = append(s.whole, r), s.pending[size:], true
 	}
 	return len(s.pending) > 0
+}
+
+// ReassemblyComplete implements reassembly.Stream.
+func (s *clientStream) ReassemblyComplete(reassembly.AssemblerContext) bool {
+	if len(s.pending) > 0 || s.owed > 0 && !s.isOther {
+		s.lose()
+	}
+	return true
 }

@@ -72,9 +72,9 @@ func TestGoReplaysOwnRecordsAsPeopleSaveThem(t *testing.T) {
 
 // A segment is a client's packet.
 type segment struct {
-	seq     uint32
-	payload string
-	syn     bool
+	seq      uint32
+	payload  string
+	syn, fin bool
 }
 
 func capturePackets(t *testing.T, segments []segment, ng bool) []byte {
@@ -90,7 +90,7 @@ func capturePackets(t *testing.T, segments []segment, ng bool) []byte {
 	for i, s := range segments {
 		packet := gopacket.NewSerializeBuffer()
 		ip := &layers.IPv4{Version: 4, Protocol: layers.IPProtocolTCP, SrcIP: net.IP{10, 0, 0, 1}, DstIP: net.IP{10, 0, 0, 2}}
-		err := gopacket.SerializeLayers(packet, gopacket.SerializeOptions{FixLengths: true}, ip, &layers.TCP{SrcPort: 40000, DstPort: 80, Seq: s.seq, SYN: s.syn, ACK: !s.syn}, gopacket.Payload(s.payload))
+		err := gopacket.SerializeLayers(packet, gopacket.SerializeOptions{FixLengths: true}, ip, &layers.TCP{SrcPort: 40000, DstPort: 80, Seq: s.seq, SYN: s.syn, FIN: s.fin, ACK: !s.syn}, gopacket.Payload(s.payload))
 		if size := len(packet.Bytes()); err != nil || write(gopacket.CaptureInfo{Timestamp: time.Unix(100, int64(i)*1000), CaptureLength: size, Length: size}, packet.Bytes()) != nil {
 			t.Fatal(err)
 		}
@@ -139,6 +139,14 @@ func TestADamagedCaptureGivesWhatIsWhole(t *testing.T) {
 	if got, damaged := recovered(t, capturePackets(t, slices.Delete(slices.Clone(segments), 2, 3), false), FormatAny); len(got) != 3 || damaged != 1 {
 		t.Errorf("with a packet lost: %q, and %d damaged", got, damaged)
 	}
+	lastLost := append(slices.Clone(segments[:3]), segment{seq: seq, fin: true})
+	if got, damaged := recovered(t, capturePackets(t, lastLost, false), FormatAny); len(got) != 3 || damaged != 1 {
+		t.Errorf("with the last packet lost: %q, and %d damaged", got, damaged)
+	}
+	cutOff := []segment{segments[0], {seq: segments[1].seq, payload: streamed[1][:30], fin: true}}
+	if got, damaged := recovered(t, capturePackets(t, cutOff, false), FormatAny); len(got) != 1 || damaged != 1 {
+		t.Errorf("closed within a request: %q, and %d damaged", got, damaged)
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, ng := range []bool{false, true} {
 		whole := capturePackets(t, segments, ng)
@@ -165,28 +173,30 @@ func TestEachLinkGivesTheSameSegment(t *testing.T) {
 		return &layers.Ethernet{SrcMAC: mac, DstMAC: mac, EthernetType: next}
 	}
 	type stack = []gopacket.SerializableLayer
-	for link, stacks := range map[linkType][]stack{
-		linkEthernet: {
+	for link, stacks := range map[layers.LinkType][]stack{
+		layers.LinkTypeEthernet: {
 			{ethernet(layers.EthernetTypeIPv4), v4(layers.IPProtocolTCP)},
 			{ethernet(layers.EthernetTypeDot1Q), &layers.Dot1Q{Type: layers.EthernetTypeIPv6}, v6},
 		},
-		linkNull:    {{&layers.Loopback{Family: layers.ProtocolFamilyIPv4}, v4(layers.IPProtocolTCP)}},
-		linkRaw:     {{v4(layers.IPProtocolIPv4), v4(layers.IPProtocolTCP)}},
-		linkCooked:  {{gopacket.Payload(append(make([]byte, 14), 8, 0)), v4(layers.IPProtocolTCP)}},
-		linkCooked2: {{gopacket.Payload(append([]byte{0x86, 0xdd}, make([]byte, 18)...)), v6}},
+		layers.LinkTypeNull:      {{&layers.Loopback{Family: layers.ProtocolFamilyIPv4}, v4(layers.IPProtocolTCP)}},
+		layers.LinkTypeIPv4:      {{v4(layers.IPProtocolTCP)}},
+		layers.LinkTypeIPv6:      {{v6}},
+		layers.LinkTypeRaw:       {{v4(layers.IPProtocolIPv4), v4(layers.IPProtocolTCP)}},
+		layers.LinkTypeLinuxSLL:  {{gopacket.Payload(append(make([]byte, 14), 8, 0)), v4(layers.IPProtocolTCP)}},
+		layers.LinkTypeLinuxSLL2: {{gopacket.Payload(append([]byte{0x86, 0xdd}, make([]byte, 18)...)), v6}},
 	} {
 		for _, headers := range stacks {
 			buffer := gopacket.NewSerializeBuffer()
 			if err := gopacket.SerializeLayers(buffer, gopacket.SerializeOptions{FixLengths: true}, append(headers, &layers.TCP{DstPort: 80, Seq: 7}, payload)...); err != nil {
 				t.Fatal(err)
 			}
-			if s, ok := (packet{link: link, data: buffer.Bytes()}).segment(); !ok || s.seq != 7 || s.ends[1].Port() != 80 || string(s.data) != "x" {
+			if s, _ := (packet{link: link, data: buffer.Bytes()}).segment(); s == nil || s.Seq != 7 || s.DstPort != 80 || string(s.Payload) != "x" {
 				t.Errorf("link %d, %x: got %+v", link, buffer.Bytes(), s)
 			}
 			property.Check(t, func(t *rapid.T) {
 				damaged := property.Damage(t, buffer.Bytes())
 				damaged = damaged[:rapid.IntRange(0, len(damaged)).Draw(t, "length")]
-				if s, _ := (packet{link: link, data: damaged}).segment(); !bytes.Contains(damaged, s.data) {
+				if s, _ := (packet{link: link, data: damaged}).segment(); s != nil && !bytes.Contains(damaged, s.Payload) {
 					t.Fatalf("%x gives %+v", damaged, s)
 				}
 			})
