@@ -1,6 +1,6 @@
 // Visitors serves a greeting that counts its visitors.
 //
-// It is slow in the ways that first drafts are; "hotline fix" mends it.
+// It is slow in the ways that first drafts are; "hotline fix" speeds it up.
 package main
 
 import (
