@@ -13,6 +13,7 @@ import (
 	"github.com/hotline/hotline/internal/cli/guard"
 	"github.com/hotline/hotline/internal/rundir"
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/files"
 )
 
 // outputKinds are the flags that write a file, in whichever command has them.
@@ -29,7 +30,7 @@ func guardFiles(cmd *cobra.Command, _ []string) error {
 	// Mirror opens its file only after it has replaced the earlier run.
 	replay, _ := cmd.Flags().GetString("replay")
 	if info, err := os.Stat(replay); err == nil && info.Mode().IsRegular() {
-		if file, err := traffic.Open(replay, traffic.FormatAny); err == nil { // or else mirror says what is wrong
+		if file, err := files.Open(replay, files.FormatAny); err == nil { // or else mirror says what is wrong
 			defer file.Close()
 			if !file.IsRecording() {
 				return guardRequests(cmd, slices.Collect(file.Requests()))

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/files"
 )
 
 // finishHelp wraps the help at 80 columns, and tells the shell what each flag takes.
@@ -19,7 +19,7 @@ func finishHelp(root *cobra.Command) {
 		completion.Example = "  source <(hotline completion bash)\n  hotline completion zsh --help"
 	}
 	choices := map[string][]string{"only": causeNames(), "skip": causeNames(), "settings": allSettings, "sample-index": {"alloc_space", "alloc_objects", "inuse_space", "inuse_objects"}}
-	for _, format := range traffic.Formats {
+	for _, format := range files.Formats {
 		choices["format"] = append(choices["format"], string(format))
 	}
 	for _, cmd := range root.Commands() {

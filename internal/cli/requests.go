@@ -15,6 +15,7 @@ import (
 
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/files"
 )
 
 // requestFlags say what requests to send. They are kept as text until they are
@@ -53,9 +54,9 @@ func (f *requestFlags) addShortcuts(cmd *cobra.Command) {
 	flags.BoolVar(&f.inChunks, "chunked", false, "send the body in chunks")
 }
 
-func (f *requestFlags) parseFormat() (traffic.Format, error) {
-	format := traffic.Format(strings.ToLower(f.format))
-	if format != traffic.FormatAny && !slices.Contains(traffic.Formats, format) {
+func (f *requestFlags) parseFormat() (files.Format, error) {
+	format := files.Format(strings.ToLower(f.format))
+	if format != files.FormatAny && !slices.Contains(files.Formats, format) {
 		return "", fmt.Errorf("there is no format %q\nuse http, json, gor or pcap", f.format)
 	}
 	return format, nil
@@ -101,7 +102,7 @@ func (f *requestFlags) readTargets(server *url.URL, header traffic.Header) ([]tr
 	if err != nil {
 		return nil, err
 	}
-	file, err := traffic.Open(f.targets, format)
+	file, err := files.Open(f.targets, format)
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +136,7 @@ func (f *requestFlags) readTargets(server *url.URL, header traffic.Header) ([]tr
 		f.notes = append(f.notes, file.DamageNote())
 	}
 	if !isAll {
-		f.notes = append(f.notes, traffic.PartNote(all))
+		f.notes = append(f.notes, files.PartNote(all))
 	}
 	if !isAll || file.IsMuchLost || 2*int64(len(requests)) < int64(all)+file.Damaged+file.Upgrades {
 		f.shortfall = shortfallOf(file.Name)
@@ -178,7 +179,7 @@ func (f *requestFlags) defaults() (d traffic.Defaults, err error) {
 		d.Method = http.MethodPut
 	}
 	if err == nil && len(paths) > 0 {
-		d.Body, err = traffic.ReadBody(paths[0])
+		d.Body, err = files.ReadBody(paths[0])
 	}
 	if err == nil {
 		d.Header, err = f.header()

@@ -11,6 +11,7 @@ import (
 	"github.com/hotline/hotline/internal/command/mirror"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/files"
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
@@ -40,7 +41,7 @@ type pass struct {
 // need no request to be sent twice, so a counter or a cache in them is compared too. A write may reach beyond its
 // process, so only the first two runs get those.
 func MirrorSource(ctx context.Context, options Options, base string, o mirror.Options) (*result.Mirror, error) {
-	file, err := traffic.Open(o.Replay, o.Format)
+	file, err := files.Open(o.Replay, o.Format)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +57,7 @@ func MirrorSource(ctx context.Context, options Options, base string, o mirror.Op
 	}
 	defer r.close()
 	if !isAll {
-		r.warn(traffic.PartNote(len(all)))
+		r.warn(files.PartNote(len(all)))
 		r.judge.NotePartial(tooMuchToKeep)
 	}
 	old, err := r.checkout(ctx, base)

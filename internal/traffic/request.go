@@ -1,4 +1,5 @@
-// Package traffic reads files of HTTP requests.
+// Package traffic holds the Request that load, mirror and the services' workloads
+// share, and masks the secrets in one before it is shown or stored.
 package traffic
 
 import (
@@ -81,7 +82,7 @@ func ParseField(line string) (Field, error) {
 
 // NewField checks that a field can be sent as one line.
 func NewField(name, value string) (Field, error) {
-	if !isToken(name) {
+	if !IsToken(name) {
 		return Field{}, errors.New("a header's name is one word of letters, digits and dashes, as in Accept: text/html")
 	}
 	if strings.ContainsFunc(value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }) {
@@ -92,13 +93,14 @@ func NewField(name, value string) (Field, error) {
 
 // ParseMethod returns a method in capitals.
 func ParseMethod(text string) (string, error) {
-	if !isToken(text) {
-		return "", fmt.Errorf("%q is not a method; write one such as GET or POST", excerpt(text))
+	if !IsToken(text) {
+		return "", fmt.Errorf("%q is not a method; write one such as GET or POST", Excerpt(text))
 	}
 	return strings.ToUpper(text), nil
 }
 
-func isToken(text string) bool {
+// IsToken reports whether text can be a method or the name of a header.
+func IsToken(text string) bool {
 	return text != "" && !strings.ContainsFunc(text, func(r rune) bool {
 		return r <= ' ' || r >= 0x7f || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
 	})
@@ -106,7 +108,7 @@ func isToken(text string) bool {
 
 // ParseURL reads an absolute http or https URL.
 func ParseURL(text string) (*url.URL, error) {
-	shown := excerpt(RedactText(text))
+	shown := Excerpt(RedactText(text))
 	if !strings.Contains(text, "://") {
 		if strings.HasPrefix(text, "/") {
 			return nil, fmt.Errorf("%q has no host; write it as http://HOST%s", shown, shown)
@@ -123,7 +125,7 @@ func ParseURL(text string) (*url.URL, error) {
 	port, err := strconv.Atoi(u.Port())
 	switch {
 	case u.Scheme != "http" && u.Scheme != "https":
-		return nil, fmt.Errorf("%q has the scheme %s; use http or https", shown, excerpt(u.Scheme))
+		return nil, fmt.Errorf("%q has the scheme %s; use http or https", shown, Excerpt(u.Scheme))
 	case u.Hostname() == "":
 		return nil, fmt.Errorf("%q has no host; name one, such as localhost", shown)
 	case u.Port() != "" && (err != nil || port < 1 || port > 65535):
@@ -146,7 +148,8 @@ func Address(u *url.URL) string {
 	return strings.TrimSuffix(u.Host, ":") + ":80"
 }
 
-func excerpt(text string) string {
+// Excerpt shortens a text for an error message.
+func Excerpt(text string) string {
 	const limit = 80
 	if len(text) > limit {
 		return strings.ToValidUTF8(text[:limit], "") + "…"

@@ -101,7 +101,14 @@ func (p place) with(secret string) Request {
 	return r
 }
 
-func recorded(r Request) string { return string(AppendGor(nil, r, 1)) }
+// recorded returns all that a recording keeps of a request.
+func recorded(r Request) string {
+	text := fmt.Sprintf("%s %s HTTP/1.1\r\nHost: %s\r\n", r.Method, r.URL.RequestURI(), r.URL.Host)
+	for _, f := range r.Header {
+		text += f.Name + ": " + f.Value + "\r\n"
+	}
+	return text + "\r\n" + string(r.Body) + "\n"
+}
 
 func TestASecretIsMaskedWhateverItsName(t *testing.T) {
 	const secret = "Zq7Rk2Vx9Tb4"

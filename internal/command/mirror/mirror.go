@@ -15,13 +15,14 @@ import (
 	"github.com/hotline/hotline/internal/progress"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/files"
 )
 
 // Options describe a run. The traffic comes from clients at Listen, or from the file Replay.
 type Options struct {
 	Listen string
 	Replay string
-	Format traffic.Format
+	Format files.Format
 
 	Old, New           *url.URL // New is nil if traffic is only recorded
 	OldPprof, NewPprof *url.URL // if that is not on the build's own port

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/files"
 )
 
 // A recorder writes requests to a GoReplay file, each as soon as it can, so that a crash loses next to nothing.
@@ -71,7 +72,7 @@ func (r *recorder) write(request traffic.Request) {
 		r.missed.Add(1)
 		return
 	}
-	if r.record = traffic.AppendGor(r.record[:0], request, r.written+1); r.zipped == nil {
+	if r.record = files.AppendGor(r.record[:0], request, r.written+1); r.zipped == nil {
 		_, r.err = r.file.Write(r.record)
 	} else if _, r.err = r.zipped.Write(r.record); r.err == nil && len(r.queue.items) == 0 {
 		r.err = r.zipped.Flush()

@@ -10,13 +10,14 @@ import (
 
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/files"
 )
 
 // StoppedEarly is why a part of a file is used if its replay is ended.
 const StoppedEarly = "the replay ended before the file did; let it run to the end, with --speed 0 if that takes too long"
 
 func (m *mirror) replay(ctx context.Context) (began bool, err error) {
-	file, err := traffic.Open(m.Replay, m.Format)
+	file, err := files.Open(m.Replay, m.Format)
 	if err != nil {
 		return false, err
 	}
@@ -72,7 +73,7 @@ func (j *Judge) Sendable(o Options, requests iter.Seq[traffic.Request], read *in
 }
 
 // NoteFile books what was left out of a file that has been read, and a note from Pace.
-func (j *Judge) NoteFile(file *traffic.File, note string) {
+func (j *Judge) NoteFile(file *files.File, note string) {
 	j.Count(func(r *result.Mirror) { r.Damaged, r.NotCopied = file.Damaged, r.NotCopied+file.Upgrades })
 	if file.Damaged > 0 {
 		j.Warn(file.DamageNote())

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/files"
 	"github.com/hotline/hotline/internal/traffic/load"
 )
 
@@ -59,7 +60,7 @@ func NewJob(p Plan, image string, o load.Options, pems map[string][]byte) (*Job,
 	if len(o.Requests) == 1 && isBare(o.Requests[0]) {
 		j.Args = append(j.Args, o.Requests[0].URL.String())
 	} else {
-		targets, err := traffic.JSONTargets(o.Requests)
+		targets, err := files.JSONTargets(o.Requests)
 		if err != nil {
 			return nil, err
 		}

@@ -1,4 +1,4 @@
-package traffic
+package files
 
 import (
 	"bytes"
@@ -14,10 +14,12 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/hotline/hotline/internal/traffic"
 )
 
 // parseTargets reads either of vegeta's formats. Body files are also looked for in dir.
-func parseTargets(text []byte, format Format, dir string) ([]Request, error) {
+func parseTargets(text []byte, format Format, dir string) ([]traffic.Request, error) {
 	p := targetParser{dir: dir, bodies: map[string]bodyFile{}}
 	number := 0
 	for line := range bytes.Lines(text) {
@@ -46,7 +48,7 @@ func parseTargets(text []byte, format Format, dir string) ([]Request, error) {
 type targetParser struct {
 	dir      string
 	bodies   map[string]bodyFile // by the path as written, so that targets share one copy
-	requests []Request
+	requests []traffic.Request
 }
 
 type bodyFile struct {
@@ -71,7 +73,7 @@ func (p *targetParser) httpLine(content []byte) error {
 		return errors.New("a target starts in the middle of the line, as when files are joined; put a line break before it")
 	case line[0] == '@':
 		return p.bodyLine(strings.TrimSpace(line[1:]))
-	case strings.HasPrefix(value, "//") && isToken(name):
+	case strings.HasPrefix(value, "//") && traffic.IsToken(name):
 		return p.add("", line)
 	case hasColon && slices.Contains(methods, strings.ToUpper(name)):
 		return fmt.Errorf("%s is followed by a colon; write METHOD URL, as in GET http://localhost:8080/", name)
@@ -79,8 +81,8 @@ func (p *targetParser) httpLine(content []byte) error {
 		return p.headerLine(line)
 	case hasColon && rest != "":
 		return errors.New("a header comes before any target; put it below its METHOD URL line")
-	case rest == "" && isToken(word) && !strings.Contains(word, "."):
-		return fmt.Errorf("%q has no URL; write METHOD URL, as in GET http://localhost:8080/", excerpt(word))
+	case rest == "" && traffic.IsToken(word) && !strings.Contains(word, "."):
+		return fmt.Errorf("%q has no URL; write METHOD URL, as in GET http://localhost:8080/", traffic.Excerpt(word))
 	case rest == "":
 		return p.add("", line)
 	}
@@ -89,7 +91,7 @@ func (p *targetParser) httpLine(content []byte) error {
 	}
 	if !strings.Contains(rest, "://") && !strings.HasPrefix(rest, "/") && !slices.Contains(methods, strings.ToUpper(word)) {
 		// It may be a header that lacks its colon, so the value is not repeated.
-		return fmt.Errorf("%q is followed by neither a URL nor a colon; write METHOD http://HOST/PATH, or Name: value", excerpt(word))
+		return fmt.Errorf("%q is followed by neither a URL nor a colon; write METHOD http://HOST/PATH, or Name: value", traffic.Excerpt(word))
 	}
 	return p.add(word, rest)
 }
@@ -108,13 +110,13 @@ func looksLikeURL(name, value string) bool {
 }
 
 func (p *targetParser) add(method, target string) (err error) {
-	var r Request
+	var r traffic.Request
 	if method != "" {
-		if r.Method, err = ParseMethod(method); err != nil {
+		if r.Method, err = traffic.ParseMethod(method); err != nil {
 			return err
 		}
 	}
-	if r.URL, err = ParseURL(target); err != nil {
+	if r.URL, err = traffic.ParseURL(target); err != nil {
 		return err
 	}
 	p.requests = append(p.requests, r)
@@ -125,7 +127,7 @@ func (p *targetParser) headerLine(line string) error {
 	if len(p.requests) == 0 {
 		return errors.New("a header comes before any target; put it below its METHOD URL line")
 	}
-	field, err := ParseField(line)
+	field, err := traffic.ParseField(line)
 	last := &p.requests[len(p.requests)-1]
 	last.Header = append(last.Header, field)
 	return err
@@ -172,7 +174,7 @@ func (p *targetParser) jsonLine(line []byte) error {
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&target); err != nil || decoder.InputOffset() < int64(len(line)) {
 		if err = cmp.Or(err, io.ErrUnexpectedEOF); strings.Contains(err.Error(), "unknown field") {
-			return fmt.Errorf(`%s would not be sent; the fields are "method", "url", "header" and "body"`, excerpt(strings.TrimPrefix(err.Error(), "json: unknown field ")))
+			return fmt.Errorf(`%s would not be sent; the fields are "method", "url", "header" and "body"`, traffic.Excerpt(strings.TrimPrefix(err.Error(), "json: unknown field ")))
 		}
 		if strings.Contains(err.Error(), "base64") {
 			return errors.New(`"body" is not base64; encode it, as jq's @base64 does`)
@@ -192,7 +194,7 @@ func (p *targetParser) jsonLine(line []byte) error {
 	last.Body = target.Body
 	for _, name := range slices.Sorted(maps.Keys(target.Header)) {
 		for _, value := range target.Header[name] {
-			field, err := NewField(name, value)
+			field, err := traffic.NewField(name, value)
 			if err != nil {
 				return err
 			}
@@ -214,7 +216,7 @@ func (v *headerValues) UnmarshalJSON(text []byte) error {
 }
 
 // JSONTargets returns requests as a file of targets in JSON.
-func JSONTargets(requests []Request) ([]byte, error) {
+func JSONTargets(requests []traffic.Request) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	for _, r := range requests {

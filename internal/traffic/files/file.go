@@ -1,4 +1,6 @@
-package traffic
+// Package files reads and writes files of HTTP requests: targets in vegeta's two
+// formats, GoReplay's recordings and packet captures. Open returns a File of any Format.
+package files
 
 import (
 	"bufio"
@@ -17,6 +19,7 @@ import (
 
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/textfile"
+	"github.com/hotline/hotline/internal/traffic"
 )
 
 // MaxFile is the size limit of a file of targets, of a body, and of all requests that are held at once.
@@ -49,7 +52,7 @@ type File struct {
 
 	file    *os.File
 	reader  *bufio.Reader
-	targets []Request
+	targets []traffic.Request
 }
 
 var (
@@ -122,7 +125,7 @@ func (f *File) IsRecording() bool { return f.Format == FormatGor || f.Format == 
 func (f *File) Close() { f.file.Close() }
 
 // Requests yields the requests that are whole, once. A target whose method is not written has none.
-func (f *File) Requests() iter.Seq[Request] {
+func (f *File) Requests() iter.Seq[traffic.Request] {
 	switch f.Format {
 	case FormatGor:
 		return f.readGor
@@ -133,7 +136,7 @@ func (f *File) Requests() iter.Seq[Request] {
 }
 
 // ReadAll returns the requests, or as many from the start as fit in MaxFile. It reports whether that is all.
-func (f *File) ReadAll() (requests []Request, isAll bool, err error) {
+func (f *File) ReadAll() (requests []traffic.Request, isAll bool, err error) {
 	if !f.IsRecording() {
 		return f.targets, true, nil
 	}
@@ -148,7 +151,7 @@ func (f *File) ReadAll() (requests []Request, isAll bool, err error) {
 		return nil, true, f.Empty()
 	}
 	// A capture gives a request only when it has ended.
-	slices.SortStableFunc(requests, func(a, b Request) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(requests, func(a, b traffic.Request) int { return a.At.Compare(b.At) })
 	return requests, true, nil
 }
 
@@ -187,7 +190,7 @@ const maxRecorded = 64 << 20
 
 // parseRequest reads one request as it went over a connection, and returns how many bytes that took.
 // If they end too soon, the error is io.ErrUnexpectedEOF.
-func parseRequest(raw []byte, at time.Time) (r Request, size int, isUpgrade bool, err error) {
+func parseRequest(raw []byte, at time.Time) (r traffic.Request, size int, isUpgrade bool, err error) {
 	source := &exhaustible{Reader: bytes.NewReader(raw)}
 	reader := bufio.NewReaderSize(source, 512)
 	var body []byte
@@ -200,9 +203,9 @@ func parseRequest(raw []byte, at time.Time) (r Request, size int, isUpgrade bool
 	} else if err != nil {
 		return r, 0, false, err
 	}
-	r = FromStandard(parsed, body)
+	r = traffic.FromStandard(parsed, body)
 	r.At = at
-	return r, len(raw) - source.Len() - reader.Buffered(), IsUpgrade(parsed), nil
+	return r, len(raw) - source.Len() - reader.Buffered(), traffic.IsUpgrade(parsed), nil
 }
 
 type exhaustible struct {

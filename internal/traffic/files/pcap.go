@@ -1,4 +1,4 @@
-package traffic
+package files
 
 import (
 	"bytes"
@@ -10,6 +10,8 @@ import (
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/reassembly"
+
+	"github.com/hotline/hotline/internal/traffic"
 )
 
 const (
@@ -26,7 +28,7 @@ type capture struct {
 	directions     map[[2]gopacket.Flow]direction // by hosts and ports
 	serial         uint64                         // of the last direction
 	flushed, swept time.Time
-	whole          []Request // not yet yielded
+	whole          []traffic.Request // not yet yielded
 }
 
 // A direction is one half of one connection.
@@ -37,7 +39,7 @@ type direction struct {
 	seen     time.Time
 }
 
-func (f *File) readCapture(yield func(Request) bool) {
+func (f *File) readCapture(yield func(traffic.Request) bool) {
 	f.Hint = "capture a port that serves plain HTTP/1, with whole packets: tcpdump -i lo -B 65536 -w FILE tcp port PORT"
 	c := &capture{File: f, directions: make(map[[2]gopacket.Flow]direction)}
 	c.assembler = reassembly.NewAssembler(reassembly.NewStreamPool(c))

@@ -1,4 +1,4 @@
-package traffic
+package files
 
 import (
 	"fmt"
@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/hotline/hotline/internal/traffic"
 )
 
 func read(t *testing.T, text string) (string, error) {
@@ -21,7 +23,7 @@ func read(t *testing.T, text string) (string, error) {
 	}
 	defer file.Close()
 	requests, _, err := file.ReadAll()
-	Defaults{Header: Header{{"x-id", "0"}}}.Apply(requests)
+	traffic.Defaults{Header: traffic.Header{{Name: "x-id", Value: "0"}}}.Apply(requests)
 	var lines strings.Builder
 	for _, r := range requests {
 		fmt.Fprintf(&lines, "%s %s %v %q\n", r.Method, r.URL, r.Header, r.Body)
@@ -49,7 +51,7 @@ func TestTargetsAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
-func TestBadTargetsGiveTheLineAndTheMendButNoSecret(t *testing.T) {
+func TestBadTargetsGiveTheLineAndTheFixButNoSecret(t *testing.T) {
 	for text, want := range map[string]string{
 		"\n# none\n":                                   "has no targets",
 		"GET http://h/\nGET":                           `line 2: "GET" has no URL; write METHOD URL`,

@@ -1,10 +1,12 @@
-package traffic
+package files
 
 import (
 	"bufio"
 	"bytes"
 	"fmt"
 	"io"
+
+	"github.com/hotline/hotline/internal/traffic"
 )
 
 // gorMark, on a line of its own, ends each record of a GoReplay file.
@@ -13,7 +15,7 @@ const gorMark = "\U0001F435\U0001F648\U0001F649"
 // GorFormat is the version of the recordings that hotline writes. It is in the first digits of each record's id.
 const GorFormat = 1
 
-func (f *File) readGor(yield func(Request) bool) {
+func (f *File) readGor(yield func(traffic.Request) bool) {
 	var stretch []byte // up to the next mark
 	var size, lost int64
 	for atLineStart := true; ; {
@@ -52,7 +54,7 @@ func (f *File) readGor(yield func(Request) bool) {
 }
 
 // AppendGor appends the record of a request, which is the nth of its file.
-func AppendGor(out []byte, r Request, n int64) []byte {
+func AppendGor(out []byte, r traffic.Request, n int64) []byte {
 	out = fmt.Appendf(out, "1 401e%02x%018x %d 0\n%s %s HTTP/1.1\r\nHost: %s\r\n", GorFormat, n, r.At.UnixNano(), r.Method, r.URL.RequestURI(), r.URL.Host)
 	for _, f := range r.Header {
 		out = fmt.Appendf(out, "%s: %s\r\n", f.Name, f.Value)

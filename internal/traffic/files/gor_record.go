@@ -1,4 +1,4 @@
-package traffic
+package files
 
 import (
 	"bufio"
@@ -9,11 +9,13 @@ import (
 	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/hotline/hotline/internal/traffic"
 )
 
 // A gorRecord is what was read of one record: "TYPE ID UNIX_NS [LATENCY]", and raw HTTP. Types other than 1 are responses.
 type gorRecord struct {
-	request   Request // with no URL if it gave none
+	request   traffic.Request // with no URL if it gave none
 	isUpgrade bool
 	damaged   int // bytes that could not be read
 }

@@ -1,4 +1,4 @@
-package traffic
+package files
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package traffic
+package files
 
 import (
 	"bufio"
@@ -19,6 +19,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hotline/hotline/internal/property"
+	"github.com/hotline/hotline/internal/traffic"
 )
 
 // recovered returns each request of a file in a few words, and how many places are damaged.
@@ -39,12 +40,12 @@ func recovered(t *testing.T, content []byte, format Format) (requests []string, 
 }
 
 func threeRecords(t *testing.T) (content []byte, want []string) {
-	u, err := ParseURL("http://shop/a?b=c")
+	u, err := traffic.ParseURL("http://shop/a?b=c")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for i, body := range []string{"", "one\n" + gorMark + "\ntwo", "last\n"} {
-		content = AppendGor(content, Request{Method: "POST", URL: u, Body: []byte(body), At: time.Unix(1, 0)}, int64(i))
+		content = AppendGor(content, traffic.Request{Method: "POST", URL: u, Body: []byte(body), At: time.Unix(1, 0)}, int64(i))
 		want = append(want, "POST http://shop/a?b=c "+body)
 	}
 	return content, want

@@ -1,12 +1,14 @@
-package traffic
+package files
 
 import (
 	"testing"
 	"time"
+
+	"github.com/hotline/hotline/internal/traffic"
 )
 
 func TestAnEncodedSlashStaysOne(t *testing.T) {
-	server, err := ParseURL("http://other/v%2F^%2F")
+	server, err := traffic.ParseURL("http://other/v%2F^%2F")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -16,7 +18,7 @@ func TestAnEncodedSlashStaysOne(t *testing.T) {
 		"/é%2F{x}%3B":  "/%C3%A9%2F%7Bx%7D%3B",
 		"/\xff%2F\"[]": "/%FF%2F%22[]",
 	} {
-		written, err := ParseURL("http://h" + path)
+		written, err := traffic.ParseURL("http://h" + path)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -24,7 +26,7 @@ func TestAnEncodedSlashStaysOne(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, r := range []Request{{URL: written}, recorded, Masked(recorded)} {
+		for _, r := range []traffic.Request{{URL: written}, recorded, traffic.Masked(recorded)} {
 			if got, moved := r.URL.RequestURI(), r.To(server).URL.RequestURI(); got != want || moved != "/v%2F%5E%2F"+want {
 				t.Errorf("%q became %q, and %q below another path", path, got, moved)
 			}
