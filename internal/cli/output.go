@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -117,15 +116,12 @@ func (f *outputFlags) print(cmd *cobra.Command, args []string, r result.Report) 
 
 // layoutOptions reads the flags that the text refers to. A command that lacks one leaves it empty.
 func (f *outputFlags) layoutOptions(cmd *cobra.Command, args []string) report.Options {
-	o := report.Options{Top: int(f.top), Rerun: rerun(cmd, args), TriedUpgrades: cmd.Flags().Changed("deps")}
+	o := report.Options{Top: int(f.top), Dir: workspaceOf(cmd).Dir(), Rerun: rerun(cmd, args), TriedUpgrades: cmd.Flags().Changed("deps")}
 	if cmd.Name() == "load" {
 		o.Rerun = loadAsWorkload(cmd, args)
 	}
 	o.Patch, _ = cmd.Flags().GetString("patch")
 	o.SavedAs, _ = cmd.Flags().GetString("output")
-	if dir, err := os.Getwd(); err == nil {
-		o.Dir, _ = filepath.EvalSymlinks(dir)
-	}
 	return o
 }
 

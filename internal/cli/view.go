@@ -57,7 +57,7 @@ Web pages are served at 127.0.0.1 until you press Ctrl-C.`,
 			}
 			var text bytes.Buffer
 			o.Out = &text
-			err := view.Run(cmd.Context(), o)
+			err := view.Run(cmd.Context(), workspaceOf(cmd), o)
 			_, writeErr := os.Stdout.WriteString(report.Printable(text.String()))
 			return errors.Join(err, writeErr)
 		},
@@ -85,11 +85,11 @@ func parseViewArgs(o *view.Options, args []string) error {
 			o.Tool = tool
 		case o.Dir == "":
 			if _, err := os.Stat(word); err != nil {
-				return errors.New(word + " is neither a folder nor a way to view one" + usage)
+				return errors.New(word + " is not a folder, or one of the views below" + usage)
 			}
 			o.Dir = word
 		default:
-			return errors.New(word + " is one argument too many" + usage)
+			return errors.New("unexpected argument " + word + usage)
 		}
 		args = args[1:]
 	}

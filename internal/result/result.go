@@ -1,4 +1,5 @@
-// Package result is the data model that every output format reads.
+// Package result is the data model that every output format reads. Each command
+// returns a Report: a Diagnosis, Fix, Verification, Comparison, Load, Watch or Mirror.
 //
 // The JSON names are a contract: add fields, but never rename or remove one.
 // Paths are relative to the module root, shares are fractions of 1, and

@@ -23,6 +23,7 @@ type binary struct {
 	ctx     context.Context // pprof's interfaces have none
 	profile *profile.Profile
 	path    string
+	dir     string // where the go command runs, which decides the toolchain
 
 	once    sync.Once
 	err     error
@@ -46,14 +47,15 @@ func hex(digits string) uint64 {
 func (b *binary) load() error {
 	b.once.Do(func() {
 		var listing []byte
-		if b.tool, b.err = gotool.Open(b.ctx, ".", gotool.Flags{}); b.err == nil {
+		if b.tool, b.err = gotool.Open(b.ctx, b.dir, gotool.Flags{}); b.err == nil {
 			listing, b.err = b.tool.RunTool(b.ctx, "nm", "-size", b.path)
 		}
 		small := make(map[string]uint64)
 		const page = 4096
 		for _, m := range symbolLine.FindAllStringSubmatch(string(listing), -1) {
 			size, _ := strconv.ParseUint(m[2], 10, 64)
-			if b.symbols = append(b.symbols, &driver.Sym{Name: []string{strings.TrimSuffix(m[3], ".abi0")}, File: b.path, Start: hex(m[1]), End: hex(m[1]) + max(size, 1) - 1}); size < page {
+			b.symbols = append(b.symbols, &driver.Sym{Name: []string{strings.TrimSuffix(m[3], ".abi0")}, File: b.path, Start: hex(m[1]), End: hex(m[1]) + max(size, 1) - 1})
+			if size < page {
 				small[m[3]] = hex(m[1])
 			}
 		}
@@ -75,7 +77,7 @@ func (b *binary) close() {
 
 func (b *binary) Open(file string, _, _, _ uint64, _ string) (driver.ObjFile, error) {
 	if file != b.path || file == "" {
-		return nil, errors.New("it was not kept")
+		return nil, errors.New("the run has no copy of it")
 	}
 	return b, nil
 }

@@ -52,7 +52,7 @@ func (v *viewer) coverage(ctx context.Context) error {
 	if _, err := tool.RunTool(ctx, "cover", "-html=.profile", "-o=.page"); err != nil {
 		return err
 	}
-	v.Say("showing the changed statements: green ran in a check, and red did not")
+	v.Say("showing the changed statements: the checks ran the green ones, but not the red ones")
 	return v.serve(ctx, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, filepath.Join(dir, ".page")) }))
 }
 
@@ -94,7 +94,7 @@ func (v *viewer) statements() (statements []result.Statement, err error) {
 		statements = append(statements, c.Statements...)
 	}
 	if len(statements) == 0 {
-		return nil, errors.New("that run has no coverage, which is of the statements that a change touches\nit comes from hotline verify, and from a hotline fix that keeps a change")
+		return nil, errors.New("that run has no coverage of a change\nonly hotline verify records it, and hotline fix when it keeps a change")
 	}
 	return statements, nil
 }

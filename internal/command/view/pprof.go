@@ -26,7 +26,7 @@ func (v *viewer) pprof(ctx context.Context) error {
 		return err
 	}
 	v.useKeptSource(p, file.Side)
-	binary := &binary{ctx: ctx, profile: p, path: v.Binary}
+	binary := &binary{ctx: ctx, profile: p, path: v.Binary, dir: v.workspace.Dir()}
 	if _, err := os.Stat(v.Binary); v.Binary != "" && err != nil {
 		return fmt.Errorf("--binary: %w", err)
 	}
@@ -36,10 +36,9 @@ func (v *viewer) pprof(ctx context.Context) error {
 		}
 	}
 	if binary.path == "" && v.Tool == Disasm {
-		return fmt.Errorf("the run has no binary for %s\nname the one that ran with --binary", file.Name)
+		return fmt.Errorf("the run has no binary for %s\nuse --binary to name the program that ran", file.Name)
 	}
 	if len(p.Mapping) > 0 && binary.path != "" {
-		binary.path, _ = filepath.Abs(binary.path)
 		p.Mapping[0].File, p.Mapping[0].BuildID = binary.path, ""
 	}
 	defer binary.close()
@@ -100,7 +99,7 @@ func (v *viewer) chooseProfile() (rundir.File, *profile.Profile, error) {
 			return file, p, nil
 		}
 	}
-	return rundir.File{}, nil, fmt.Errorf("no function in the run's profiles matches %q\n\"hotline view top\" names the hottest", v.Functions)
+	return rundir.File{}, nil, fmt.Errorf("no function in the run's profiles matches %q\n\"hotline view top\" lists the most expensive ones", v.Functions)
 }
 
 // withHosts adds to the functions asked for those that they were inlined into, where their instructions are.
@@ -126,9 +125,9 @@ func (v *viewer) useKeptSource(p *profile.Profile, side string) {
 		if f.Kind != rundir.KindSource || f.Side != side {
 			continue
 		}
-		now, _ := os.ReadFile(f.Original)
+		now, _ := os.ReadFile(v.workspace.Path(f.Original))
 		if kept, err := v.read(f); err == nil && (v.Tool == Web || !bytes.Equal(kept, now)) {
-			copies[f.Original], _ = filepath.Abs(filepath.Join(v.Dir, f.Name))
+			copies[f.Original] = filepath.Join(v.Dir, f.Name)
 		}
 	}
 	for _, fn := range p.Function {

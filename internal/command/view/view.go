@@ -1,4 +1,5 @@
-// Package view opens a run's raw data in the standard tools.
+// Package view opens a run's raw data in Go's own tools: pprof, the trace viewer
+// and the coverage page. Run takes Options, whose Tool chooses among them.
 package view
 
 import (
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"github.com/hotline/hotline/internal/rundir"
+	"github.com/hotline/hotline/internal/workspace"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
@@ -37,13 +39,13 @@ var Tools = []Tool{Web, Top, List, Disasm, Trace, Coverage, Files}
 
 // Options say what to show.
 type Options struct {
-	Dir       string // empty for the last run
+	Dir       string // the run's folder; empty for the last run
 	Tool      Tool   // empty for the first that suits the run
 	Functions string // a regular expression, for List and Disasm
 	// Profile chooses among the run's profiles or traces by a regular expression on their names.
 	Profile string
 	Sample  string // pprof's sample index
-	Binary  string
+	Binary  string // the program that ran, if the run has no copy of it
 	Port    int
 	Out     io.Writer
 	// Say is told what is being opened, and Ready where it is served.
@@ -53,19 +55,22 @@ type Options struct {
 type viewer struct {
 	Options
 	rundir.Manifest
+	workspace *workspace.Workspace
 }
 
 // Run shows a run. A server runs until ctx ends, which is no error.
-func Run(ctx context.Context, o Options) (err error) {
-	v := &viewer{Options: o}
+func Run(ctx context.Context, ws *workspace.Workspace, o Options) (err error) {
+	o.Dir, o.Binary = ws.Path(o.Dir), ws.Path(o.Binary)
+	v := &viewer{Options: o, workspace: ws}
 	if v.Dir == "" {
 		if v.Dir, err = rundir.Last(); err != nil {
 			return err
 		}
 	}
 	rundir.Hold(v.Dir)
-	if v.Manifest, err = rundir.ReadManifest(v.Dir); errors.Is(err, os.ErrNotExist) {
-		return fmt.Errorf("%s is not the folder of a run, as it has no run.json\nname one that --out made, or none for the last run", v.Dir)
+	v.Manifest, err = rundir.ReadManifest(v.Dir)
+	if errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("%s is not the folder of a run: it has no run.json\nname a folder that --out made, or leave it out to open the last run", v.Dir)
 	} else if err != nil {
 		return err
 	}
@@ -145,10 +150,9 @@ func (v *viewer) announce(f rundir.File, among int) {
 		text += ", of the " + f.Side + " code"
 	}
 	if among > 1 {
-		v.Say(fmt.Sprintf("%s, one of %d; --profile RE chooses", text, among))
-	} else {
-		v.Say(text)
+		text += fmt.Sprintf(", one of %d; use --profile RE to choose another", among)
 	}
+	v.Say(text)
 }
 
 func (v *viewer) address() string { return fmt.Sprint("127.0.0.1:", v.Port) }
@@ -163,7 +167,7 @@ func (v *viewer) trace(ctx context.Context) error {
 		return err
 	}
 	v.announce(traces[0], len(traces))
-	tool, err := gotool.Open(ctx, ".", gotool.Flags{})
+	tool, err := gotool.Open(ctx, v.workspace.Dir(), gotool.Flags{})
 	if err != nil {
 		return err
 	}
@@ -175,10 +179,10 @@ func (v *viewer) trace(ctx context.Context) error {
 func (v *viewer) serve(ctx context.Context, handler http.Handler) error {
 	listener, err := net.Listen("tcp", v.address())
 	if err != nil {
-		return fmt.Errorf("%w\nname another --port", err)
+		return fmt.Errorf("%w\nchoose another port with --port", err)
 	}
 	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// Or a page elsewhere could read the source, under a name of its own that it points here.
+		// This stops DNS rebinding, by which another site could read the source.
 		if host, _, _ := net.SplitHostPort(r.Host); host != "localhost" && !net.ParseIP(host).IsLoopback() {
 			http.Error(w, "only localhost is served", http.StatusForbidden)
 			return

@@ -1,5 +1,5 @@
 // Package flame gathers a run's stacks into flame graphs, with the source that they
-// name, and thins them until they fit on a page.
+// name. A Book collects them, and its Export thins them to Graphs that fit on a page.
 package flame
 
 import (
