@@ -98,12 +98,12 @@ func (l *layout) benchmarks(all []result.Benchmark) Block {
 		if spansPackages {
 			b.Name = path.Base(b.Package) + "." + strings.TrimPrefix(b.Name, "Benchmark")
 		}
-		t.add(shortenName(b.Name, l.room(30)),
+		t.Add(shortenName(b.Name, l.room(30)),
 			timeText(b.NsPerOp), result.Quantity(b.BytesPerOp, result.UnitBytes), result.Quantity(b.AllocsPerOp, result.UnitAllocs),
 			percent(b.Own.CPU), percent(b.Harness.CPU), percent(b.Unattributed.CPU))
 	}
 	if more := len(all) - len(shown); more > 0 {
-		t.Rows = append(t.Rows, []Cell{{fmt.Sprintf("and %d more (--top 0 lists them)", more), Faint}})
+		t.Add(fmt.Sprintf("and %d more (--top 0 lists them)", more))
 	}
 	return t
 }
@@ -128,7 +128,7 @@ func (l *layout) profileFiles(profiles []result.Profile) Table {
 		if file.Duration > 0 {
 			length = timeText(file.Duration)
 		}
-		t.add(shortenPath(file.File, l.room(48)), file.Kind, strconv.Itoa(file.Stacks), length)
+		t.Add(shortenPath(file.File, l.room(48)), file.Kind, strconv.Itoa(file.Stacks), length)
 	}
 	return t
 }
@@ -147,15 +147,14 @@ func (l *layout) instances(all []result.Instance) Table {
 	}
 	t := Table{Align: "lrrrr", Head: []string{"instance", "CPU", "bytes/s", "live heap", "goroutines"}}
 	for _, in := range first(up, l.room(12)) {
-		row := cells(Shorten(strings.TrimPrefix(in.URL, "http://"), l.room(36)),
+		row := t.Add(Shorten(strings.TrimPrefix(in.URL, "http://"), l.room(36)),
 			figure(in.CPU, coresText), figure(in.BytesPerSecond, bytesText), figure(in.LiveHeap, bytesText), figure(in.Goroutines, countText))
 		if in.Unlike != "" {
 			row[0] = Cell{row[0].Text + " (!)", Open}
 		}
-		t.Rows = append(t.Rows, row)
 	}
 	if more := len(up) - len(t.Rows); more > 0 {
-		t.Rows = append(t.Rows, []Cell{{fmt.Sprintf("and %d more", more), Faint}})
+		t.Add(fmt.Sprintf("and %d more", more))
 	}
 	return t
 }

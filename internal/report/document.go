@@ -7,6 +7,8 @@
 package report
 
 import (
+	"strings"
+
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/result"
 )
@@ -43,10 +45,12 @@ type Section struct {
 type Style string
 
 const (
-	Plain  Style = ""
-	Strong Style = "strong"
-	Faint  Style = "faint"
-	Source Style = "source"
+	Plain   Style = ""
+	Strong  Style = "strong"
+	Faint   Style = "faint"
+	Source  Style = "source"
+	Added   Style = "added"
+	Removed Style = "removed"
 
 	// These say what a verdict means for the user.
 	Good    Style = "good"
@@ -80,6 +84,25 @@ type Code struct {
 	Indented bool // it is an example amid prose
 }
 
+// Lines returns the lines without their ends, each with its style.
+func (c Code) Lines() (lines []Cell) {
+	inHunk := false
+	for line := range strings.Lines(c.Text) {
+		inHunk = strings.HasPrefix(line, "@@") || inHunk && !strings.HasPrefix(line, "diff ")
+		style := Plain
+		switch {
+		case c.Language == Go:
+			style = Source
+		case c.Language == Diff && inHunk:
+			style = map[byte]Style{'+': Added, '-': Removed, '@': Faint}[line[0]]
+		case c.Language == Diff:
+			style = Strong
+		}
+		lines = append(lines, Cell{strings.TrimRight(line, "\r\n"), style})
+	}
+	return lines
+}
+
 // A Language is that of some Code, by its name in Markdown.
 type Language string
 
@@ -93,9 +116,10 @@ type Table struct {
 	Align string // a letter for each column: "l" for left, "r" for right
 	Head  []string
 	Rows  [][]Cell
+	Bars  []float64 // if not nil, a share for each row, which is drawn after it
 }
 
-// A Cell is an entry of a Table.
+// A Cell is an entry of a Table, or other text in one style.
 type Cell struct {
 	Text  string
 	Style Style
@@ -104,8 +128,14 @@ type Cell struct {
 // Facts are named values, one below the other.
 type Facts []Fact
 
-// A Fact with Source is a position, and the line that stands there.
-type Fact struct{ Name, Text, Source string }
+// A Fact is one of Facts.
+type Fact struct {
+	Name, Text string
+	Source     string // if Text is a position, the line there
+	// A check has a status, and may have evidence for it.
+	Status   Cell
+	Evidence Group
+}
 
 // Values are what the old and the new code gave.
 type Values struct{ Old, New string }
@@ -118,16 +148,6 @@ type Measurement struct {
 	Group, Name, Old, New, Verdict, Movement string
 	Style                                    Style
 	Ratio, Low, High                         float64
-}
-
-// Checks say how the checks of a change ended.
-type Checks []Check
-
-// A Check has the evidence for its status in Blocks.
-type Check struct {
-	Name, Status, Detail string
-	Style                Style
-	Blocks               Group
 }
 
 // A Card is one of several things of a kind, such as a finding, a change or a leak.
@@ -165,10 +185,6 @@ type Fold struct {
 type (
 	// Leads are sentences that each link to a card.
 	Leads []Lead
-	// Statements are the changed ones, each with whether a check ran it.
-	Statements []result.Statement
-	// Bars show percentages.
-	Bars []Bar
 	// Charts stand side by side.
 	Charts []Chart
 	// Profiles is the place of the run's flame graphs. Measured has their totals, if paired runs gave any.
@@ -177,12 +193,6 @@ type (
 
 // A Lead sums up the card with its ID.
 type Lead struct{ ID, Place, Text, Cost string }
-
-// A Bar is one of Bars.
-type Bar struct {
-	Name    string
-	Percent float64
-}
 
 func (Group) block()        {}
 func (Heading) block()      {}
@@ -193,11 +203,8 @@ func (Table) block()        {}
 func (Facts) block()        {}
 func (Values) block()       {}
 func (Measurements) block() {}
-func (Checks) block()       {}
 func (Card) block()         {}
 func (Fold) block()         {}
 func (Leads) block()        {}
-func (Statements) block()   {}
-func (Bars) block()         {}
 func (Charts) block()       {}
 func (Profiles) block()     {}

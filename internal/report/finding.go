@@ -59,9 +59,9 @@ func (l *layout) findingFacts(f result.Finding, nameBenchmark bool) (facts Facts
 	for _, r := range f.Related {
 		switch {
 		case r.Role != result.RoleCost:
-			facts = append(facts, Fact{string(r.Role), position(r.Position), r.Source})
+			facts = append(facts, Fact{Name: string(r.Role), Text: position(r.Position), Source: r.Source})
 		case l.form == Page:
-			facts = append(facts, Fact{"also", position(r.Position), r.Source})
+			facts = append(facts, Fact{Name: "also", Text: position(r.Position), Source: r.Source})
 		case r.File == f.File:
 			others = append(others, "line "+strconv.Itoa(r.Line))
 		default:

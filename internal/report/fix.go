@@ -149,7 +149,8 @@ func settings(all []result.Setting) Group {
 				}
 			}
 		}
-		t.Rows = append(t.Rows, append(cells(s.Name, cpu, memory), Cell{string(s.Verdict), verdicts[s.Verdict].Style}))
+		row := t.Add(s.Name, cpu, memory, string(s.Verdict))
+		row[3].Style = verdicts[s.Verdict].Style
 		saving := "It saves " + percent(max(0, s.CPUSaved)) + " of the CPU"
 		if s.MemorySpent > 0 {
 			saving += " for " + bytesText(s.MemorySpent) + " more memory"

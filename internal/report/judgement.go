@@ -35,21 +35,26 @@ func reasons(j result.Judgement) (reason string, notChecked Group) {
 
 // checks lists the checks with their evidence, and on a page the changed statements.
 func (l *layout) checks(checks []result.Check) Group {
-	var list Checks
+	var list Facts
 	for _, c := range checks {
-		shown := Check{Name: string(c.Name), Status: string(c.Status), Style: statusStyles[c.Status], Detail: c.Detail, Blocks: l.evidence(c)}
-		if slices.Contains(c.NotChecked, c.Detail) { // which stands with the verdict
-			shown.Detail = "see the verdict for what was not checked"
+		if slices.Contains(c.NotChecked, c.Detail) { // so it is shown with the verdict
+			c.Detail = "see the verdict for what was not checked"
 		}
-		list = append(list, shown)
+		list = append(list, Fact{Name: string(c.Name), Text: c.Detail, Status: Cell{string(c.Status), statusStyles[c.Status]}, Evidence: l.evidence(c)})
 	}
-	all := statements(checks)
-	ran := filter(all, func(s result.Statement) bool { return s.Ran })
-	coverage := fold(fmt.Sprintf("Which changed lines ran: %d of %d statements", len(ran), len(all)), when(len(all) > 0, all))
-	return group(when(len(list) > 0, list), l.only(Page, coverage))
+	coverage, ran := Table{Align: "lll"}, 0
+	for _, s := range statements(checks) {
+		row := []Cell{{"not run", Bad}, {position(s.Position), Faint}, {s.Source, Removed}}
+		if s.Ran {
+			row[0], row[2].Style = Cell{Text: "ran"}, Source
+			ran++
+		}
+		coverage.Rows = append(coverage.Rows, row)
+	}
+	return group(list, l.only(Page, fold(fmt.Sprintf("Which changed lines ran: %d of %d statements", ran, len(coverage.Rows)), coverage)))
 }
 
-func statements(checks []result.Check) (all Statements) {
+func statements(checks []result.Check) (all []result.Statement) {
 	for _, c := range checks {
 		all = append(all, c.Statements...)
 	}

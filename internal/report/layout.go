@@ -73,6 +73,8 @@ func group(blocks ...Block) (flat Group) {
 			isEmpty = b.Text == ""
 		case Table:
 			isEmpty = len(b.Rows) == 0
+		case Facts:
+			isEmpty = len(b) == 0
 		case Fold:
 			isEmpty = len(b.Blocks) == 0
 		}
@@ -158,14 +160,21 @@ func prose(text string) Paragraph { return Paragraph{Text: text} }
 
 func aside(text string) Paragraph { return Paragraph{Text: text, Style: Faint} }
 
-// add appends a row of plain cells.
-func (t *Table) add(texts ...string) { t.Rows = append(t.Rows, cells(texts...)) }
-
-func cells(texts ...string) (row []Cell) {
-	for _, text := range texts {
-		row = append(row, Cell{Text: text})
+// Add appends a row of plain cells, and returns it.
+func (t *Table) Add(texts ...string) []Cell {
+	row := make([]Cell, len(texts))
+	for i, text := range texts {
+		row[i].Text = text
 	}
+	t.Rows = append(t.Rows, row)
 	return row
+}
+
+// addCount appends a row that says how many there were of something, unless there were none.
+func (t *Table) addCount(name string, n int64, style Style, remark string) {
+	if n > 0 {
+		t.Add(name, result.Grouped(n), remark)[1].Style = style
+	}
 }
 
 // add appends a fact, unless its text is empty.

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"maps"
-	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,15 +15,15 @@ func (l *layout) load(r *result.Load) {
 	l.Answer = loadAnswer(r)
 	l.summarize(l.only(Text, Thresholds(r)))
 	l.section("thresholds", "Thresholds", l.only(^Text, Thresholds(r)))
-	note := when(r.Service != nil, aside("Latency counts from when a request was due; service time, from when it was sent."))
-	l.section("latency", "Latency", l.only(Page, loadCharts(r), note))
+	l.section("latency", "Latency", l.only(Page, loadCharts(r)))
 
 	var intro, details Group
 	if len(r.ByTarget) == 1 {
 		intro = Group{Heading(Shorten(r.ByTarget[0].Name, 160))}
 	}
 	if r.Requests > 0 {
-		details = Group{latencies(r), l.only(Text, note, histogram(r.Histogram)), l.loadGroups("status", r.ByStatus)}
+		note := when(r.Service != nil, aside("Latency counts from when a request was due; service time, from when it was sent."))
+		details = Group{latencies(r), note, histogram(r.Histogram), l.loadGroups("status", r.ByStatus)}
 	}
 	if len(r.ByTarget) > 1 {
 		details = append(details, l.loadGroups("target", r.ByTarget))
@@ -109,72 +108,53 @@ func describePlan(r *result.Load) string {
 }
 
 func loadCounts(r *result.Load) Table {
-	row := func(label string, s Style, n int64, remark string) []Cell {
-		return []Cell{{label, Faint}, {result.Grouped(n), s}, {remark, Plain}}
-	}
-	outcome := Good
-	if r.Succeeded < r.Requests || r.Succeeded == 0 {
-		outcome = Bad
-	}
 	// n starts span n-1 intervals, which vegeta's figure overlooks.
 	rate := r.Rate
 	if r.Service != nil && r.Requests > 1 {
 		rate *= float64(r.Requests-1) / float64(r.Requests)
 	}
-	rows := [][]Cell{
-		row("requests", Strong, r.Requests, fmt.Sprintf("in %s, sent at %s a second", result.Latency(r.Duration+r.Wait), perSecond(rate))),
-		row("succeeded", outcome, r.Succeeded, fmt.Sprintf("%s, or %s a second", share(r.Succeeded, r.Requests), perSecond(min(r.Throughput, rate*r.Success)))),
+	var failures []string
+	for _, kind := range slices.Sorted(maps.Keys(r.Failures)) {
+		failures = append(failures, fmt.Sprintf("%s %s", result.Grouped(r.Failures[kind]), kind))
 	}
-	failed := r.StatusCodes["0"]
-	if n := r.Requests - r.Succeeded - failed; n > 0 {
-		rows = append(rows, row("bad status", Bad, n, "not 2xx or 3xx"))
+	t := Table{Align: "lrl"}
+	t.Add("requests", result.Grouped(r.Requests), fmt.Sprintf("in %s, sent at %s a second", result.Latency(r.Duration+r.Wait), perSecond(rate)))
+	row := t.Add("succeeded", result.Grouped(r.Succeeded), fmt.Sprintf("%s, or %s a second", share(r.Succeeded, r.Requests), perSecond(min(r.Throughput, rate*r.Success))))
+	row[1].Style = Good
+	if r.Succeeded < r.Requests || r.Succeeded == 0 {
+		row[1].Style = Bad
 	}
-	if failed > 0 {
-		var kinds []string
-		for _, kind := range slices.Sorted(maps.Keys(r.Failures)) {
-			kinds = append(kinds, fmt.Sprintf("%s %s", result.Grouped(r.Failures[kind]), kind))
-		}
-		rows = append(rows, row("failed", Bad, failed, strings.Join(kinds, ", ")))
-	}
+	t.addCount("bad status", r.Requests-r.Succeeded-r.StatusCodes["0"], Bad, "not 2xx or 3xx")
+	t.addCount("failed", r.StatusCodes["0"], Bad, strings.Join(failures, ", "))
 	if r.Service != nil {
-		rows = append(rows, row("late", Plain, r.Late, fmt.Sprintf("sent over %v after they were due", result.LateAfter)))
+		t.Add("late", result.Grouped(r.Late), fmt.Sprintf("sent over %v after they were due", result.LateAfter))
 	}
-	if r.Unsent > 0 {
-		rows = append(rows, row("never sent", Bad, r.Unsent, "their wait until the end counts as their latency"))
-	}
-	rows = append(rows, row("connections", Plain, r.Connections, fmt.Sprintf("opened; %s of bodies in, %s out", bytesText(r.BytesIn.Total), bytesText(r.BytesOut.Total))))
-	return Table{Align: "lrl", Rows: rows}
-}
-
-func latencyCells(times ...time.Duration) (row []Cell) {
-	for _, d := range times {
-		row = append(row, Cell{Text: result.Latency(d)})
-	}
-	return row
+	t.addCount("never sent", r.Unsent, Bad, "their wait until the end counts as their latency")
+	t.Add("connections", result.Grouped(r.Connections), fmt.Sprintf("opened; %s of bodies in, %s out", bytesText(r.BytesIn.Total), bytesText(r.BytesOut.Total)))
+	return t
 }
 
 func latencies(r *result.Load) Table {
-	row := func(name string, t result.Latencies) []Cell {
-		return append([]Cell{{name, Faint}}, latencyCells(t.Mean, t.P50, t.P90, t.P99, t.P999, t.Max)...)
+	t := Table{Align: "lrrrrrr", Head: []string{"", "mean", "p50", "p90", "p99", "p99.9", "max"}}
+	add := func(name string, l result.Latencies) {
+		t.Add(name, result.Latency(l.Mean), result.Latency(l.P50), result.Latency(l.P90), result.Latency(l.P99), result.Latency(l.P999), result.Latency(l.Max))
 	}
-	t := Table{"lrrrrrr", []string{"", "mean", "p50", "p90", "p99", "p99.9", "max"}, [][]Cell{row("latency", r.Latencies)}}
+	add("latency", r.Latencies)
 	if r.Service != nil {
-		t.Rows = append(t.Rows, row("service", *r.Service))
+		add("service", *r.Service)
 	}
 	return t
 }
 
 func histogram(buckets []result.Bucket) Table {
-	const barWidth = 40
 	var total, most int64
 	for _, b := range buckets {
 		total, most = total+b.Count, max(most, b.Count)
 	}
-	t := Table{Align: "rrrl"}
+	t := Table{Align: "rrr"}
 	for _, b := range buckets {
-		bar := strings.Repeat("#", int(math.Ceil(barWidth*float64(b.Count)/float64(most))))
-		bound := strings.ReplaceAll(result.Latency(b.High), ".000", "")
-		t.Rows = append(t.Rows, []Cell{{"< " + bound, Faint}, {result.Grouped(b.Count), Plain}, {share(b.Count, total), Faint}, {bar, Source}})
+		t.Add("< "+strings.ReplaceAll(result.Latency(b.High), ".000", ""), result.Grouped(b.Count), share(b.Count, total))
+		t.Bars = append(t.Bars, float64(b.Count)/float64(max(most, 1)))
 	}
 	return t
 }
@@ -186,12 +166,12 @@ func (l *layout) loadGroups(title string, groups []result.LoadGroup) Table {
 	}
 	t := Table{Align: "rrrrrl", Head: []string{"requests", "success", "p50", "p99", "max", title}}
 	for _, g := range groups {
-		name := Cell{Text: Shorten(strings.Replace(g.Name, origin, "", 1), l.room(80))}
+		row := t.Add(result.Grouped(g.Requests), share(g.Succeeded, g.Requests),
+			result.Latency(g.Latencies.P50), result.Latency(g.Latencies.P99), result.Latency(g.Latencies.Max),
+			Shorten(strings.Replace(g.Name, origin, "", 1), l.room(80)))
 		if g.Succeeded < g.Requests {
-			name.Style = Bad
+			row[5].Style = Bad
 		}
-		counts := cells(result.Grouped(g.Requests), share(g.Succeeded, g.Requests))
-		t.Rows = append(t.Rows, slices.Concat(counts, latencyCells(g.Latencies.P50, g.Latencies.P99, g.Latencies.Max), []Cell{name}))
 	}
 	return t
 }

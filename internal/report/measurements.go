@@ -79,21 +79,22 @@ func weight(r result.Row) float64 {
 func (l *layout) movedLines(lines []result.MovedLine) (blocks Group) {
 	var t Table
 	for i, m := range lines {
+		if i == 0 || lines[i-1].BenchmarkName != m.BenchmarkName || lines[i-1].Unit != m.Unit {
+			t = Table{Align: "llrrl", Head: []string{"line", "function", "old", "new", ""}}
+			title := fmt.Sprintf("Where the %s of %s changed, according to the profiles:", result.Row{Unit: m.Unit}.Measure(), cmp.Or(m.Benchmark, "a request"))
+			blocks = append(blocks, Heading(title), nil)
+		}
 		note := ""
 		if m.Removed {
 			note = "(in the old code)"
 		} else if m.Edited {
 			note = "(edited)"
 		}
-		t.Rows = append(t.Rows, append(cells(position(m.Position), m.Function, result.Quantity(m.Old, m.Unit), result.Quantity(m.New, m.Unit)), Cell{note, Faint}))
+		t.Add(position(m.Position), m.Function, result.Quantity(m.Old, m.Unit), result.Quantity(m.New, m.Unit), note)
 		if m.Source != "" {
 			t.Rows = append(t.Rows, []Cell{{"  " + Shorten(m.Source, l.room(76)), Source}})
 		}
-		if i+1 == len(lines) || lines[i+1].BenchmarkName != m.BenchmarkName || lines[i+1].Unit != m.Unit {
-			title := fmt.Sprintf("Where the %s of %s changed, according to the profiles:", result.Row{Unit: m.Unit}.Measure(), cmp.Or(m.Benchmark, "a request"))
-			t.Align, t.Head = "llrrl", []string{"line", "function", "old", "new", ""}
-			blocks, t = append(blocks, Heading(title), t), Table{}
-		}
+		blocks[len(blocks)-1] = t
 	}
 	return blocks
 }

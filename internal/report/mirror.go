@@ -39,32 +39,24 @@ func (l *layout) mirror(m *result.Mirror) {
 }
 
 func mirrorCounts(m *result.Mirror) Table {
-	rows := [][]Cell{{{"requests", Faint}, {result.Grouped(m.Requests), Strong}}, {{"compared", Faint}, {Text: result.Grouped(m.Compared)}}}
-	for _, row := range []struct {
-		name   string
-		count  int64
-		remark string
-	}{
-		{"dropped", m.Dropped, "the new build did not keep up"},
-		{"held back", m.HeldBack, "they may write; --writes sends them"},
-		{"not copied", m.NotCopied, "upgrades, bodies over --max-body, or clients that left"},
-		{"too large", m.TooLarge, "the reply is over --max-body, and was not compared"},
-		{"unanswered", m.Unanswered, "by one build or the other"},
-		{"damaged", m.Damaged, "places in the file that could not be read"},
-		{"recorded", m.Recorded, ""},
-	} {
-		if row.count > 0 {
-			rows = append(rows, []Cell{{row.name, Faint}, {Text: result.Grouped(row.count)}, {Text: row.remark}})
-		}
-	}
-	return Table{Align: "lrl", Rows: rows}
+	t := Table{Align: "lrl"}
+	t.Add("requests", result.Grouped(m.Requests))
+	t.Add("compared", result.Grouped(m.Compared))
+	t.addCount("dropped", m.Dropped, Plain, "the new build did not keep up")
+	t.addCount("held back", m.HeldBack, Plain, "they may write; --writes sends them")
+	t.addCount("not copied", m.NotCopied, Plain, "upgrades, bodies over --max-body, or clients that left")
+	t.addCount("too large", m.TooLarge, Plain, "the reply is over --max-body, and was not compared")
+	t.addCount("unanswered", m.Unanswered, Plain, "by one build or the other")
+	t.addCount("damaged", m.Damaged, Plain, "places in the file that could not be read")
+	t.addCount("recorded", m.Recorded, Plain, "")
+	return t
 }
 
 // sideCosts has a row for each figure that either build gave.
 func sideCosts(old, new result.MirrorSide) Table {
 	t := Table{Align: "lrrr", Head: []string{"", "old", "new", "ratio"}}
 	count := func(name string, before, after int64) {
-		t.Rows = append(t.Rows, append([]Cell{{name, Faint}}, cells(result.Grouped(before), result.Grouped(after), ratioText(float64(before), float64(after)))...))
+		t.Add(name, result.Grouped(before), result.Grouped(after), ratioText(float64(before), float64(after)))
 	}
 	figure := func(name, unit string, before, after float64) { // zero means not known
 		text := func(value float64) string {
@@ -74,7 +66,7 @@ func sideCosts(old, new result.MirrorSide) Table {
 			return result.Quantity(value, unit)
 		}
 		if before+after > 0 {
-			t.Rows = append(t.Rows, append([]Cell{{name, Faint}}, cells(text(before), text(after), ratioText(before, after))...))
+			t.Add(name, text(before), text(after), ratioText(before, after))
 		}
 	}
 	duration := func(name string, before, after time.Duration) {

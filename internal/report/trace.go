@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/hotline/hotline/internal/result"
@@ -17,9 +16,9 @@ func (l *layout) traces(d *result.Diagnosis) (blocks Group) {
 		if isBenchmark && !hasFinding && l.Top > 0 || l.form == Page && i >= most {
 			continue
 		}
-		var cores Bars
+		cores := Table{Align: "lr", Bars: t.Cores}
 		for core, busy := range t.Cores {
-			cores = append(cores, Bar{fmt.Sprint("core ", core), math.Round(100 * busy)})
+			cores.Add(fmt.Sprint("core ", core), coresText(busy))
 		}
 		title := fmt.Sprintf("A trace of %s, %s long", t.Workload, timeText(t.Duration))
 		parts := group(traceFacts(t), l.only(Page, heapCharts(t), Heading("How busy each core was"), cores))

@@ -59,7 +59,7 @@ func leaks(w *result.Watch) (cards Group) {
 		}
 		facts := Facts{{Name: "growth", Text: growth}}
 		if stuck := leak.Stuck; stuck != nil {
-			facts = append(facts, Fact{"stuck", position(stuck.Position) + "  " + stuck.Function, stuck.Source})
+			facts = append(facts, Fact{Name: "stuck", Text: position(stuck.Position) + "  " + stuck.Function, Source: stuck.Source})
 		}
 		facts.add("in", leak.State)
 		cards = append(cards, Card{

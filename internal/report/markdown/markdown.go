@@ -64,42 +64,35 @@ func (c *comment) block(block report.Block) {
 		}
 		c.add(escape(b.Text))
 	case report.List:
-		c.list(b)
-	case report.Facts:
-		var items report.List
-		for _, f := range b {
-			items = append(items, f.Name+": "+f.Text+" "+f.Source)
+		var lines []string
+		for _, item := range b {
+			lines = append(lines, "- "+escape(item))
 		}
-		c.list(items)
+		c.add(strings.Join(lines, "\n"))
 	case report.Code:
 		c.code(b.Language, b.Text)
 	case report.Values:
 		c.code("", "old: "+b.Old+"\nnew: "+b.New)
 	case report.Table:
-		var rows [][]string
-		for _, row := range b.Rows {
-			var texts []string
-			for _, cell := range row {
-				texts = append(texts, cell.Text)
-			}
-			rows = append(rows, texts)
-		}
-		c.table(b.Align, b.Head, rows)
+		c.table(b)
 	case report.Measurements:
-		var rows [][]string
+		t := report.Table{Align: "llrrll", Head: []string{"benchmark", "measure", "old", "new", "verdict", "change, with its interval"}}
 		for _, m := range b {
-			rows = append(rows, []string{m.Group, m.Name, m.Old, m.New, m.Verdict, m.Movement})
+			t.Add(m.Group, m.Name, m.Old, m.New, m.Verdict, m.Movement)
 		}
-		c.table("llrrll", []string{"benchmark", "measure", "old", "new", "verdict", "change, with its interval"}, rows)
-	case report.Checks:
-		var rows [][]string
-		for _, check := range b {
-			rows = append(rows, []string{check.Name, check.Status, check.Detail})
+		c.table(t)
+	case report.Facts:
+		t := report.Table{Align: "lll"}
+		if b[0].Status.Text != "" {
+			t.Head = []string{"check", "status", "detail"}
 		}
-		c.table("lll", []string{"check", "status", "detail"}, rows)
-		for _, check := range b {
-			c.blocks(check.Blocks)
+		var evidence report.Group
+		for _, f := range b {
+			t.Add(f.Name, f.Status.Text, f.Text+" "+f.Source)
+			evidence = append(evidence, f.Evidence...)
 		}
+		c.table(t)
+		c.blocks(evidence)
 	case report.Card:
 		title := bold(b.Label+" "+b.Title) + escape(b.Remark)
 		for _, part := range []string{b.Function, b.Tag} {
@@ -122,14 +115,6 @@ func (c *comment) block(block report.Block) {
 
 func bold(text string) string { return "**" + escape(text) + "**" }
 
-func (c *comment) list(items report.List) {
-	var lines []string
-	for _, item := range items {
-		lines = append(lines, "- "+escape(item))
-	}
-	c.add(strings.Join(lines, "\n"))
-}
-
 func (c *comment) code(language report.Language, text string) {
 	if text != "" {
 		fence := fenceFor(text, 3)
@@ -137,21 +122,23 @@ func (c *comment) code(language report.Language, text string) {
 	}
 }
 
-func (c *comment) table(align string, head []string, rows [][]string) {
+func (c *comment) table(t report.Table) {
 	const mostRows = 200
-	line := func(cells []string) string {
-		escaped := make([]string, len(align))
-		for i, cell := range cells {
-			escaped[i] = escape(cell)
-		}
-		return "| " + strings.Join(escaped, " | ") + " |"
+	head := new(report.Table).Add(t.Head...)
+	lines := []string{tableRow(head, len(t.Align)), "|" + strings.NewReplacer("l", "---|", "r", "--:|").Replace(t.Align)}
+	for _, row := range t.Rows[:min(len(t.Rows), mostRows)] {
+		lines = append(lines, tableRow(row, len(t.Align)))
 	}
-	lines := []string{line(head), "|" + strings.NewReplacer("l", "---|", "r", "--:|").Replace(align)}
-	for _, row := range rows[:min(len(rows), mostRows)] {
-		lines = append(lines, line(row))
-	}
-	c.isCut = c.isCut || len(rows) > mostRows
+	c.isCut = c.isCut || len(t.Rows) > mostRows
 	c.add(strings.Join(lines, "\n"))
+}
+
+func tableRow(cells []report.Cell, columns int) string {
+	texts := make([]string, columns)
+	for i, cell := range cells {
+		texts[i] = escape(cell.Text)
+	}
+	return "| " + strings.Join(texts, " | ") + " |"
 }
 
 var (

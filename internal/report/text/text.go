@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -16,13 +17,15 @@ import (
 type Options struct{ Terminal, Color bool }
 
 const (
-	width = 80
+	width    = 80
+	barWidth = 40
 	// longestValue bounds a line of a counterexample or of a difference.
 	longestValue = 300
 )
 
 var colors = map[report.Style]string{
 	report.Strong: "1", report.Faint: "2", report.Bad: "31", report.Good: "32", report.Open: "33", report.Source: "36",
+	report.Removed: "31", report.Added: "32",
 }
 
 // Write writes a document that was laid out as report.Text.
@@ -60,7 +63,7 @@ func (p *printer) spaced(blocks report.Group) {
 		}
 		indent := ""
 		switch block.(type) {
-		case report.Facts, report.Measurements, report.Checks:
+		case report.Facts, report.Measurements:
 			if afterHeading {
 				indent = "  "
 			}
@@ -102,46 +105,23 @@ func (p *printer) block(indent string, block report.Block) {
 		}
 	case report.Measurements:
 		p.measurements(indent, b)
-	case report.Checks:
-		p.checks(indent, b)
 	case report.Card:
 		p.card(indent, b)
 	}
 }
 
 func (p *printer) code(indent string, c report.Code) {
-	if c.Language == report.Diff {
-		p.diff(c.Text)
+	if c.Language == report.Diff && !p.Terminal { // git may read it, so it goes byte for byte
+		p.WriteString(c.Text)
 		return
 	}
-	style := report.Plain
-	if c.Language == report.Go {
-		style = report.Source
-	}
-	for line := range strings.Lines(c.Text) {
-		line = strings.TrimRight(line, "\r\n")
+	for _, line := range c.Lines() {
 		if c.Indented {
-			line = "    " + line
+			line.Text = "    " + line.Text
 		} else if c.Language == report.Go && indent != "" { // it is evidence, and not to be pasted
-			line = report.Shorten(line, longestValue)
+			line.Text = report.Shorten(line.Text, longestValue)
 		}
-		p.line(indent, p.paint(style, line))
-	}
-}
-
-// diff writes a patch byte for byte, unless it is for a terminal.
-func (p *printer) diff(patch string) {
-	if !p.Terminal {
-		p.WriteString(patch)
-		return
-	}
-	styles := map[byte]report.Style{'+': report.Good, '-': report.Bad, '@': report.Source, 'd': report.Strong}
-	for line := range strings.Lines(patch) {
-		style := styles[line[0]]
-		if strings.HasPrefix(line, "+++ ") || strings.HasPrefix(line, "--- ") {
-			style = report.Strong
-		}
-		p.WriteString(p.paint(style, strings.TrimRight(line, "\r\n")) + "\n")
+		p.line(indent, p.paint(line.Style, line.Text))
 	}
 }
 
@@ -162,7 +142,7 @@ func (p *printer) table(indent string, t report.Table) {
 			}
 		}
 	}
-	for _, row := range rows {
+	for n, row := range rows {
 		parts := []string{indent}
 		for i, c := range row {
 			padding := strings.Repeat(" ", max(0, widths[i]-utf8.RuneCountInString(c.Text)))
@@ -171,6 +151,9 @@ func (p *printer) table(indent string, t report.Table) {
 			} else {
 				parts = append(parts, p.paint(c.Style, c.Text), padding, "  ")
 			}
+		}
+		if bar := n - (len(rows) - len(t.Bars)); bar >= 0 {
+			parts = append(parts, p.paint(report.Source, strings.Repeat("#", int(math.Ceil(barWidth*t.Bars[bar])))))
 		}
 		p.line(parts...)
 	}
@@ -183,12 +166,20 @@ func (p *printer) facts(indent string, facts report.Facts) {
 	}
 	for _, f := range facts {
 		label := fmt.Sprintf("%s%-*s  ", indent, longest, f.Name)
-		if f.Source == "" {
-			p.wrap(label, report.Plain, f.Text)
-			continue
+		style := report.Plain
+		if f.Status.Text != "" {
+			label += fmt.Sprintf("%-7s  ", f.Status.Text)
 		}
-		source := report.Shorten(f.Source, max(20, width-len(label)-len(f.Text)-2))
-		p.line(p.paint(report.Faint, label), p.paint(report.Plain, f.Text), "  ", p.paint(report.Source, source))
+		if f.Status.Style != report.Good { // only what needs attention stands out
+			style = f.Status.Style
+		}
+		if f.Source == "" {
+			p.wrap(label, style, f.Text)
+		} else {
+			source := report.Shorten(f.Source, max(20, width-len(label)-len(f.Text)-2))
+			p.line(p.paint(report.Faint, label), p.paint(style, f.Text), "  ", p.paint(report.Source, source))
+		}
+		p.blocks(indent+"  | ", f.Evidence)
 	}
 }
 
@@ -198,25 +189,10 @@ func (p *printer) measurements(indent string, all report.Measurements) {
 		if i == 0 || m.Group != all[i-1].Group {
 			t.Rows = append(t.Rows, []report.Cell{{Text: m.Group, Style: report.Strong}})
 		}
-		t.Rows = append(t.Rows, []report.Cell{
-			{Text: "  " + m.Name}, {Text: m.Old}, {Text: "->", Style: report.Faint}, {Text: m.New}, {Text: m.Verdict, Style: m.Style}, {Text: m.Movement},
-		})
+		row := t.Add("  "+m.Name, m.Old, "->", m.New, m.Verdict, m.Movement)
+		row[2].Style, row[4].Style = report.Faint, m.Style
 	}
 	p.table(indent, t)
-}
-
-func (p *printer) checks(indent string, checks report.Checks) {
-	longest := 0
-	for _, c := range checks {
-		longest = max(longest, len(c.Name))
-	}
-	for _, c := range checks {
-		if c.Style == report.Good { // only what needs attention stands out
-			c.Style = report.Plain
-		}
-		p.wrap(fmt.Sprintf("%s%-*s  %-7s  ", indent, longest, c.Name, c.Status), c.Style, c.Detail)
-		p.blocks(indent+"  | ", c.Blocks)
-	}
 }
 
 func (p *printer) card(indent string, c report.Card) {

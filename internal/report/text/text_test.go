@@ -30,9 +30,9 @@ func TestUsersTextStaysText(t *testing.T) {
 }
 
 func TestAPatchIsWrittenByteForByteUnlessToATerminal(t *testing.T) {
-	const patch = "+a\x1b \r\n \n"
+	const patch = "@@\n+a\x1b \r\n"
 	d := &report.Document{Summary: report.Group{report.Code{Text: patch, Language: report.Diff}}}
-	for options, want := range map[Options]string{{}: patch, {Terminal: true, Color: true}: "\x1b[32m+a\ufffd \x1b[0m\n \n"} {
+	for options, want := range map[Options]string{{}: patch, {Terminal: true, Color: true}: "\x1b[2m@@\x1b[0m\n\x1b[32m+a\ufffd \x1b[0m\n"} {
 		var out strings.Builder
 		if err := Write(&out, d, options); err != nil || out.String() != want {
 			t.Errorf("with %+v: %q, %v", options, &out, err)

@@ -7,6 +7,7 @@ import (
 	"embed"
 	"encoding/base64"
 	"html/template"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -88,6 +89,15 @@ func (d *data) addChart(c report.Chart) int {
 	return len(d.Charts) - 1
 }
 
+func lines(c report.Code) []report.Cell {
+	const most = 3000
+	all := c.Lines()
+	if len(all) > most {
+		return append(all[:most], report.Cell{Text: "(the rest is left out)", Style: report.Faint})
+	}
+	return all
+}
+
 func asset(name string) string {
 	content, _ := assets.ReadFile("assets/" + name) // it is embedded
 	return strings.ReplaceAll(string(content), "\r", "")
@@ -101,14 +111,14 @@ func (p *page) render() ([]byte, error) {
 	hash := sha256.Sum256([]byte(script))
 	p.Style, p.Script, p.ScriptHash = template.CSS(asset("page.css")), template.JS(script), base64.StdEncoding.EncodeToString(hash[:])
 	t, err := template.New("page").Funcs(template.FuncMap{
-		"kind":       func(b report.Block) string { return reflect.TypeOf(b).Name() },
-		"isRight":    func(align string, column int) bool { return align[column] == 'r' },
-		"code":       codeOf,
-		"plainCode":  plainCode,
-		"statements": statementCode,
-		"plot":       plotOf,
-		"hasSource":  p.Data.hasSource,
-		"addChart":   p.Data.addChart,
+		"kind":      func(b report.Block) string { return reflect.TypeOf(b).Name() },
+		"isRight":   func(align string, column int) bool { return align[column] == 'r' },
+		"lines":     lines,
+		"goCode":    func(text string) report.Code { return report.Code{Text: text, Language: report.Go} },
+		"percent":   func(share float64) float64 { return math.Round(100 * share) },
+		"plot":      plotOf,
+		"hasSource": p.Data.hasSource,
+		"addChart":  p.Data.addChart,
 	}).Parse(asset("page.html"))
 	if err != nil {
 		return nil, err
