@@ -14,7 +14,7 @@ import (
 func (l *layout) load(r *result.Load) {
 	l.Answer = loadAnswer(r)
 	l.summarize(l.only(Text, Thresholds(r)))
-	l.section("thresholds", "Thresholds", l.only(^Text, Thresholds(r)))
+	l.section("thresholds", "Thresholds", when(len(r.Thresholds) > 0, l.only(^Text, Thresholds(r))))
 	l.section("latency", "Latency", l.only(Page, loadCharts(r)))
 
 	var intro, details Group
@@ -58,7 +58,7 @@ func loadAnswer(r *result.Load) Answer {
 	return a
 }
 
-// Thresholds says whether each threshold of a load was met.
+// Thresholds says whether a load met each threshold, and says so if no request succeeded.
 func Thresholds(r *result.Load) (paragraphs Group) {
 	labels := map[result.GateStatus]string{result.GatePassed: "Met", result.GateFailed: "Missed", result.GateUnsure: "Cannot tell"}
 	for _, t := range r.Thresholds {
