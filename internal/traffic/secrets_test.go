@@ -107,6 +107,9 @@ func recorded(r Request) string {
 	for _, f := range r.Header {
 		text += f.Name + ": " + f.Value + "\r\n"
 	}
+	if len(r.Body) > 0 {
+		text += fmt.Sprintf("Content-Length: %d\r\n", len(r.Body))
+	}
 	return text + "\r\n" + string(r.Body) + "\n"
 }
 
