@@ -3,6 +3,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -46,10 +47,14 @@ type Options struct {
 	Slow        []time.Duration
 	Progress    *progress.Meter
 	Book        *flame.Book // set if there is to be a page
+
+	// grace is how long what is under way may take, once a run has been stopped. The default is 2s.
+	grace time.Duration
 }
 
 // Run mirrors until the traffic or the time ends, or ctx does. If it fails after it has begun, it also returns a result.
 func Run(ctx context.Context, o Options) (*result.Mirror, error) {
+	o.grace = cmp.Or(o.grace, 2*time.Second)
 	m := &mirror{Options: o, Judge: NewJudge(o), old: NewBuild(o.Old, o)}
 	defer m.old.Close()
 	if o.New != nil {
@@ -92,13 +97,10 @@ func (o Options) Limit(ctx context.Context) (context.Context, context.CancelFunc
 	return context.WithCancel(ctx)
 }
 
-// grace is how long what is under way may take, once a run has been stopped.
-const grace = 2 * time.Second
-
 // outlasting returns a context that ends a little after ctx.
-func outlasting(ctx context.Context) (context.Context, context.CancelFunc) {
+func (m *mirror) outlasting(ctx context.Context) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(m.grace, cancel) })
 	return later, func() { stop(); cancel() }
 }
 
@@ -133,7 +135,7 @@ func (m *mirror) showProgress(ctx context.Context) {
 func (m *mirror) compare(ctx context.Context, request traffic.Request, old Answer) {
 	copied := m.new.Ask(ctx, request.With(m.Header))
 	if copied.Failure != "" && ctx.Err() != nil {
-		if copied.Took < max(grace, 10*old.Took) {
+		if copied.Took < max(m.grace, 10*old.Took) {
 			m.Count(func(r *result.Mirror) { r.Dropped++ })
 			return
 		}

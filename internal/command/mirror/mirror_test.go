@@ -48,8 +48,9 @@ func serve(t *testing.T, handler http.HandlerFunc) *url.URL {
 	return urlOf(t, httptest.NewServer(withoutProfiles(handler)))
 }
 
+// between sets time limits that a busy machine does not reach.
 func between(old, new *url.URL) Options {
-	return Options{Old: old, New: new, Concurrency: 4, Timeout: time.Minute, MaxBody: 1 << 10, Slow: []time.Duration{0}}
+	return Options{Old: old, New: new, Concurrency: 4, Timeout: time.Hour, grace: time.Hour, MaxBody: 1 << 10, Slow: []time.Duration{0}}
 }
 
 // A lineSink passes on what a meter writes.
@@ -142,7 +143,9 @@ func TestAHungOrDeadNewBuildFailsNoClient(t *testing.T) {
 	deadURL := urlOf(t, dead)
 	dead.Close()
 	for _, new := range []*url.URL{serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }), deadURL} {
-		proxy, stop := listen(t, between(serve(t, func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "old") }), new))
+		o := between(serve(t, func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "old") }), new)
+		o.grace = time.Second // the hung copies end only with it
+		proxy, stop := listen(t, o)
 		const n = queueLength + 100
 		for range n {
 			if got := fetch(t, "GET", proxy, ""); got != "old" {

@@ -65,12 +65,12 @@ func (m *mirror) proxy(ctx context.Context) (began bool, err error) {
 	}
 	// Clients that are being served get longer than copies do.
 	m.Progress.Step("waiting for the requests that are under way")
-	draining, cancel := context.WithTimeout(context.Background(), 5*grace)
+	draining, cancel := context.WithTimeout(context.Background(), 5*m.grace)
 	defer cancel()
 	if server.Shutdown(draining) != nil {
 		server.Close()
 	}
-	defer time.AfterFunc(grace, stopCopying).Stop()
+	defer time.AfterFunc(m.grace, stopCopying).Stop()
 	p.copies.close()
 	if p.recorder != nil {
 		err = errors.Join(err, p.recorder.close(m.Judge))
@@ -116,7 +116,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.old.count()
 	defer p.finish(r, pass) // also if the reply is cut off, which is a panic
 	// A client that has closed its half of the connection looks as if it had left, and may still read.
-	ctx, cancel := outlasting(r.Context())
+	ctx, cancel := p.outlasting(r.Context())
 	defer cancel()
 	through := r.WithContext(context.WithValue(ctx, passageKey{}, pass))
 	if pass.request != nil {

@@ -28,7 +28,7 @@ func (m *mirror) replay(ctx context.Context) (began bool, err error) {
 	ctx, stop := m.Limit(ctx)
 	defer stop()
 	go m.showProgress(ctx)
-	asking, cancel := outlasting(ctx)
+	asking, cancel := m.outlasting(ctx)
 	defer cancel()
 
 	var read int64

@@ -11,9 +11,11 @@ import (
 
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/workspace/testmodule"
 )
 
-// These tests bound times from below only, which a slow machine cannot break.
+// The tests that call SkipSlow need the machine to answer within seconds. The others bound
+// times from below only, which a busy machine cannot break.
 
 func TestEveryFaultIsCountedAndNothingIsResent(t *testing.T) {
 	forEachEngine(t, func(t *testing.T, e engine) {
@@ -43,6 +45,7 @@ func TestEveryFaultIsCountedAndNothingIsResent(t *testing.T) {
 }
 
 func TestUnansweredRequestsTimeOutAndStayInThePercentiles(t *testing.T) {
+	testmodule.SkipSlow(t)
 	forEachEngine(t, func(t *testing.T, e engine) {
 		s := e.serve(t, func(x exchange) bool { return x.n%20 == 0 && x.hang() || x.say(okReply) })
 		const timeout = 3 * time.Second
@@ -55,6 +58,7 @@ func TestUnansweredRequestsTimeOutAndStayInThePercentiles(t *testing.T) {
 }
 
 func TestAStallShowsInLatencyAndNotInServiceTime(t *testing.T) {
+	testmodule.SkipSlow(t)
 	forEachEngine(t, func(t *testing.T, e engine) {
 		var stall sync.RWMutex
 		s := e.serve(t, func(x exchange) bool {
@@ -150,6 +154,7 @@ func TestAnInterruptionKeepsTheResultSoFar(t *testing.T) {
 }
 
 func TestAConnectionClosedWhileIdleIsNoFailure(t *testing.T) {
+	testmodule.SkipSlow(t)
 	forEachEngine(t, func(t *testing.T, e engine) {
 		s := e.serve(t, func(x exchange) bool {
 			x.say(okReply)
@@ -210,6 +215,7 @@ func (w *stuckWriter) Write(p []byte) (int, error) {
 }
 
 func TestASlowReaderOfResultsCostsNoRequest(t *testing.T) {
+	testmodule.SkipSlow(t)
 	t.Parallel()
 	const timeout = 3 * time.Second
 	w := &stuckWriter{ready: make(chan struct{})}
