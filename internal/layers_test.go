@@ -13,7 +13,7 @@ import (
 // layers lists the top folders from the top down, as docs/architecture.md does.
 var layers = [][]string{
 	{"cli"},
-	{"command", "optimize"},
+	{"command"},
 	{"report"},
 	{"judge"},
 	{"rules", "upgrade"},

@@ -10,14 +10,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotline/hotline/internal/optimize"
+	"github.com/hotline/hotline/internal/command/compare"
 	"github.com/hotline/hotline/internal/result"
 )
 
 func newCompare() *cobra.Command {
 	var (
 		work     workloadFlags
-		compare  optimize.CompareOptions
+		options  compare.Options
 		failOver float64
 		output   outputFlags
 	)
@@ -35,10 +35,10 @@ Exit status with --fail-over:
 		Example: "  hotline compare ./... --base main\n  hotline compare ./parser --base origin/main --fail-over 5%\n  hotline compare old.txt new.txt",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("fail-over") {
-				compare.FailOver = &failOver
+				options.FailOver = &failOver
 			}
 			work.Book = output.book
-			c, err := runCompare(cmd, args, &work, compare)
+			c, err := runCompare(cmd, args, &work, options)
 			if err != nil {
 				return err
 			}
@@ -48,27 +48,28 @@ Exit status with --fail-over:
 			return gateStatuses[c.Gate.Status]
 		},
 	}
-	addBaseFlag(cmd, &compare.Base)
+	addBaseFlag(cmd, &options.Base)
 	cmd.Flags().Var((*percentValue)(&failOver), "fail-over", "exit with status 1 if a measurement is worse by more than this")
 	cmd.Flags().Lookup("fail-over").DefValue = ""
 	work.add(cmd)
 	work.program.addConsent(cmd)
-	addBudgetFlag(cmd, &compare.Budget, 12*time.Second)
-	addMarginFlag(cmd, &compare.Margin)
+	addTimeFlag(cmd, &options.TimePerBenchmark, 12*time.Second)
+	addMarginFlag(cmd, &options.Margin)
 	output.add(cmd)
 	output.addMarkdown(cmd)
 	return cmd
 }
 
-func runCompare(cmd *cobra.Command, args []string, work *workloadFlags, compare optimize.CompareOptions) (*result.Comparison, error) {
+func runCompare(cmd *cobra.Command, args []string, work *workloadFlags, options compare.Options) (*result.Comparison, error) {
+	options.Output = work.Output
 	if cmd.ArgsLenAtDash() >= 0 || !slices.ContainsFunc(args, namesResults) {
-		options, err := work.options(cmd, args)
+		chosen, err := work.options(cmd, args)
 		if err != nil {
 			return nil, err
 		}
-		options.Progress = newMeter()
+		options.Target, options.Progress = chosen.Target, newMeter()
 		defer options.Progress.Close()
-		return optimize.Compare(cmd.Context(), options, compare)
+		return compare.Run(cmd.Context(), workspaceOf(cmd), options)
 	}
 	if len(args) != 2 {
 		return nil, errors.New("saved results are compared two files at a time\nuse: hotline compare OLD NEW; a file for --markdown follows an =")
@@ -78,7 +79,7 @@ func runCompare(cmd *cobra.Command, args []string, work *workloadFlags, compare 
 			return nil, fmt.Errorf("--%s has no meaning for saved results\nleave it out, or name packages instead of files", name)
 		}
 	}
-	return optimize.CompareFiles(args[0], args[1], work.Out, compare)
+	return compare.RunOnFiles(workspaceOf(cmd), args[0], args[1], options)
 }
 
 // namesResults tells a file of results, even a missing one, from a package.

@@ -10,13 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotline/hotline/internal/optimize"
+	"github.com/hotline/hotline/internal/command/diagnose"
 )
 
 func newDiagnose() *cobra.Command {
 	var (
 		work   workloadFlags
-		causes optimize.Causes
 		output outputFlags
 	)
 	cmd := &cobra.Command{
@@ -38,22 +37,11 @@ It can also profile:
 			if err != nil {
 				return err
 			}
-			diagnose := optimize.Diagnose
-			if options.Remote != nil {
-				diagnose = optimize.DiagnoseRemote
-			} else if options.Fleet != nil {
-				diagnose = optimize.DiagnoseFleet
-			} else if options.Query != nil {
-				diagnose, options.Profiles = optimize.DiagnoseFiles, options.Targets
-			} else if files, err := namesProfiles(cmd, options.Targets); err != nil {
+			if err := takeProfiles(cmd, &options); err != nil {
 				return err
-			} else if files && options.Program != nil {
-				return fmt.Errorf("%s is a file, and hotline builds a program from its source\nname its main package, such as ./cmd/tool", options.Targets[0])
-			} else if files {
-				diagnose, options.Profiles = optimize.DiagnoseFiles, args
 			}
 			options.Progress, options.Book = newMeter(), output.book
-			diagnosis, err := diagnose(cmd.Context(), options, causes)
+			diagnosis, err := diagnose.Run(cmd.Context(), workspaceOf(cmd), options)
 			if options.Progress.Close(); diagnosis == nil {
 				return err
 			}
@@ -64,11 +52,27 @@ It can also profile:
 	work.addProfiling(cmd)
 	work.fleet.addScrape(cmd)
 	work.addSource(cmd)
-	addCauseFlags(cmd, &causes)
+	addCauseFlags(cmd, &work.Causes)
 	output.addTop(cmd, 8)
 	output.add(cmd)
 	output.addSARIF(cmd)
 	return cmd
+}
+
+// takeProfiles moves targets that are profiles made elsewhere to where they belong.
+func takeProfiles(cmd *cobra.Command, o *diagnose.Options) error {
+	if o.Remote != nil || o.Fleet != nil || o.Query != nil {
+		return nil
+	}
+	areFiles, err := namesProfiles(cmd, o.Patterns)
+	if !areFiles {
+		return err
+	}
+	if o.Program != nil {
+		return fmt.Errorf("%s is a file, and hotline builds a program from its source\nname its main package, such as ./cmd/tool", o.Patterns[0])
+	}
+	o.Profiles, o.Patterns = o.Patterns, nil
+	return nil
 }
 
 var profileName = regexp.MustCompile(`(?i)\.(pprof|prof|profile|pb|gz|out|pgo|trace)$`)

@@ -9,16 +9,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotline/hotline/internal/optimize"
+	"github.com/hotline/hotline/internal/command/fix"
 	"github.com/hotline/hotline/internal/textfile"
 )
 
-var allSettings = []string{optimize.SettingGOGC, optimize.SettingLimit, optimize.SettingPGO}
+var allSettings = []string{fix.SettingGOGC, fix.SettingLimit, fix.SettingPGO}
 
 func newFix() *cobra.Command {
 	var (
 		work      workloadFlags
-		fix       optimize.FixOptions
+		options   fix.Options
 		output    outputFlags
 		patchFile string
 	)
@@ -33,20 +33,21 @@ To stop it from rewriting a statement or a function, add a //hotline:ignore
 comment.`,
 		Example: "  hotline fix ./parser\n  hotline fix ./... --short -o faster.patch\n  hotline fix --only rebuilt-per-call -w\n  hotline fix ./cmd/server --url http://localhost:8080/ --deps --settings",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if fix.WithTries < 1 || fix.WithFindings < 1 {
+			if options.WithTries < 1 || options.WithFindings < 1 {
 				return errors.New("--with-tries and --with-findings take numbers from 1 up")
 			}
-			for i, name := range fix.Settings {
-				if fix.Settings[i] = strings.ToLower(name); !slices.Contains(allSettings, fix.Settings[i]) {
+			for i, name := range options.Settings {
+				if options.Settings[i] = strings.ToLower(name); !slices.Contains(allSettings, options.Settings[i]) {
 					return fmt.Errorf("there is no setting %q; the settings are %s", name, strings.Join(allSettings, ", "))
 				}
 			}
-			options, err := work.options(cmd, args)
+			chosen, err := work.options(cmd, args)
 			if err != nil {
 				return err
 			}
+			options.Options = chosen
 			options.Progress, options.Book = newMeter(), output.book
-			fixed, err := optimize.Fix(cmd.Context(), options, fix)
+			fixed, err := fix.Run(cmd.Context(), workspaceOf(cmd), options)
 			options.Progress.Close()
 			if fixed == nil {
 				return err
@@ -57,22 +58,23 @@ comment.`,
 			return errors.Join(err, output.print(cmd, args, fixed))
 		},
 	}
-	cmd.Flags().BoolVarP(&fix.Write, "write", "w", false, "apply the patch to your files")
+	cmd.Flags().BoolVarP(&options.Write, "write", "w", false, "apply the patch to your files")
 	cmd.Flags().StringVarP(&patchFile, "output", "o", "", "save the patch in `file`")
 	cmd.Flags().StringArrayVar(&work.Profiles, "profile", nil, "use this existing profile `file` to choose what to rewrite; may be repeated")
-	cmd.Flags().BoolVar(&fix.Deps, "deps", false, "also try newer versions of the dependencies that are slow")
-	cmd.Flags().StringSliceVar(&fix.Settings, "settings", nil, "also measure the effect of GOGC, GOMEMLIMIT and PGO; to select some, write --settings=gogc,pgo")
+	cmd.Flags().BoolVar(&options.Deps, "deps", false, "also try newer versions of the dependencies that are slow")
+	cmd.Flags().StringSliceVar(&options.Settings, "settings", nil, "also measure the effect of GOGC, GOMEMLIMIT and PGO; to select some, write --settings=gogc,pgo")
 	cmd.Flags().Lookup("settings").NoOptDefVal = strings.Join(allSettings, ",")
 	work.program.addConsent(cmd)
-	fix.WithTimeout = 15 * time.Minute
-	cmd.Flags().StringVar(&fix.With, "with", "", "run this shell `command` to edit the code where hotline has no rewrite")
-	cmd.Flags().IntVar(&fix.WithTries, "with-tries", 3, "how many attempts the --with command gets for each finding")
-	cmd.Flags().IntVar(&fix.WithFindings, "with-findings", 5, "how many findings to give to the --with command")
-	cmd.Flags().Var((*durationValue)(&fix.WithTimeout), "with-timeout", "time limit for each run of the --with command")
+	options.WithTimeout = 15 * time.Minute
+	cmd.Flags().StringVar(&options.With, "with", "", "run this shell `command` to edit the code where hotline has no rewrite")
+	cmd.Flags().IntVar(&options.WithTries, "with-tries", 3, "how many attempts the --with command gets for each finding")
+	cmd.Flags().IntVar(&options.WithFindings, "with-findings", 5, "how many findings to give to the --with command")
+	cmd.Flags().Var((*durationValue)(&options.WithTimeout), "with-timeout", "time limit for each run of the --with command")
 	work.add(cmd)
 	work.addProfiling(cmd)
-	addCauseFlags(cmd, &fix.Causes)
-	addJudgeFlags(cmd, &fix.JudgeOptions)
+	addCauseFlags(cmd, &work.Causes)
+	addMarginFlag(cmd, &options.Margin)
+	addCheckFlags(cmd, &options.CheckOptions)
 	output.addTop(cmd, 3)
 	output.add(cmd)
 	output.addMarkdown(cmd)

@@ -9,15 +9,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotline/hotline/internal/optimize"
+	"github.com/hotline/hotline/internal/command"
+	"github.com/hotline/hotline/internal/command/analysis"
+	"github.com/hotline/hotline/internal/command/diagnose"
 	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/rules/rule"
-	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workload/bench"
 )
 
 // workloadFlags choose and build the workload.
 type workloadFlags struct {
-	optimize.Options
+	diagnose.Options
 	program programFlags
 	fleet   fleetFlags
 }
@@ -25,12 +27,12 @@ type workloadFlags struct {
 func (f *workloadFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	f.Benchmarks.Bench, _ = workload.ParsePattern(".")
+	f.Bench.Bench, _ = bench.ParsePattern(".")
 	f.Time = time.Minute
-	flags.Var((*patternValue)(&f.Benchmarks.Bench), "bench", "run the benchmarks that match, as go test does")
-	flags.Var((*patternValue)(&f.Benchmarks.Skip), "skip-bench", "skip the benchmarks that match")
-	flags.IntSliceVar(&f.Benchmarks.CPUs, "cpu", nil, "run each benchmark with these values of GOMAXPROCS")
-	flags.BoolVar(&f.Short, "short", false, "tell slow tests and benchmarks to shorten their run")
+	flags.Var((*patternValue)(&f.Bench.Bench), "bench", "run the benchmarks that match, as go test does")
+	flags.Var((*patternValue)(&f.Bench.Skip), "skip-bench", "skip the benchmarks that match")
+	flags.IntSliceVar(&f.Bench.CPUs, "cpu", nil, "run each benchmark with these values of GOMAXPROCS")
+	flags.BoolVar(&f.Bench.Short, "short", false, "tell slow tests and benchmarks to shorten their run")
 	f.addProcess(cmd)
 }
 
@@ -52,7 +54,7 @@ func addOutFlag(cmd *cobra.Command, dir *string) {
 }
 
 func (f *workloadFlags) addProfiling(cmd *cobra.Command) {
-	cmd.Flags().Var((*patternValue)(&f.Benchmarks.Run), "run", "profile the tests and examples that match")
+	cmd.Flags().Var((*patternValue)(&f.Bench.Run), "run", "profile the tests and examples that match")
 	cmd.Flags().BoolVar(&f.Race, "race", false, "also look for data races, in a separate run")
 	cmd.Flags().Var((*durationValue)(&f.Time), "time", "time limit for profiling; a service is profiled for 5s unless you set this")
 	f.fleet.addQuery(cmd)
@@ -60,22 +62,21 @@ func (f *workloadFlags) addProfiling(cmd *cobra.Command) {
 }
 
 // options completes the flags with the command's arguments.
-func (f *workloadFlags) options(cmd *cobra.Command, args []string) (optimize.Options, error) {
+func (f *workloadFlags) options(cmd *cobra.Command, args []string) (diagnose.Options, error) {
 	options, dash := f.Options, cmd.ArgsLenAtDash()
-	options.Workspace = workspaceOf(cmd)
 	args, programArgs := splitArgs(cmd, args)
 	switch {
-	case slices.ContainsFunc(f.Benchmarks.CPUs, func(n int) bool { return n < 1 }):
+	case slices.ContainsFunc(f.Bench.CPUs, func(n int) bool { return n < 1 }):
 		return options, errors.New("--cpu takes numbers from 1 up, such as 1,4")
 	case slices.Contains(args, ""):
 		return options, errors.New("a target is empty\nname a directory or an import path")
 	}
-	if options.Targets = args; len(args) == 0 {
-		options.Targets = []string{"."}
+	if options.Patterns = args; len(args) == 0 {
+		options.Patterns = []string{"."}
 	}
 	places := &options.Profiles
 	if cmd.Name() == "diagnose" {
-		places = &options.Targets
+		places = &options.Patterns
 	}
 	if err := f.fleet.applyQuery(cmd, &options, &f.program, places); err != nil || options.Query != nil && cmd.Name() == "diagnose" {
 		return options, err
@@ -90,6 +91,9 @@ func (f *workloadFlags) options(cmd *cobra.Command, args []string) (optimize.Opt
 	if options.Program != nil || options.Remote != nil {
 		if cmd.Flags().Changed("time") && cmd.Flags().Lookup("race") != nil { // elsewhere it is the time for measuring
 			options.Window = options.Time
+			if options.Program != nil {
+				options.Program.Window = options.Time
+			}
 		} else if cmd.Flags().Changed("time") {
 			options.Time = max(options.Time, time.Duration(*cmd.Flags().Lookup("time").Value.(*durationValue))) // a run may take that long
 		}
@@ -99,15 +103,15 @@ func (f *workloadFlags) options(cmd *cobra.Command, args []string) (optimize.Opt
 		}
 		return options, f.program.consent(cmd, options)
 	}
-	if options.Benchmarks.Bench.Text == "" {
+	if options.Bench.Bench.Text == "" {
 		return options, errors.New("--bench is empty, which matches nothing\nleave it out to run all benchmarks")
 	}
-	if given := cmd.Flags().Changed; given("run") && options.Benchmarks.Run.Text == "" {
+	if given := cmd.Flags().Changed; given("run") && options.Bench.Run.Text == "" {
 		return options, errors.New("--run is empty\nname the tests to use, as in --run Parse")
 	} else if given("run") && !given("bench") {
-		options.Benchmarks.Bench = workload.Pattern{}
+		options.Bench.Bench = bench.Pattern{}
 	} else {
-		options.TestsAsFallback = !given("run") && !given("bench")
+		options.Bench.TestsAsFallback = cmd.Flags().Lookup("run") != nil && !given("run") && !given("bench")
 	}
 	return options, nil
 }
@@ -120,14 +124,13 @@ func splitArgs(cmd *cobra.Command, args []string) (targets, programArgs []string
 	return args, nil
 }
 
-func addCauseFlags(cmd *cobra.Command, causes *optimize.Causes) {
+func addCauseFlags(cmd *cobra.Command, causes *analysis.Causes) {
 	cmd.Flags().Var((*causesValue)(&causes.Only), "only", "consider only these causes, separated by commas")
 	cmd.Flags().Var((*causesValue)(&causes.Skip), "skip", "ignore these causes, separated by commas")
 }
 
-func addJudgeFlags(cmd *cobra.Command, options *optimize.JudgeOptions) {
+func addCheckFlags(cmd *cobra.Command, options *command.CheckOptions) {
 	options.TestTimeout = 10 * time.Minute
-	addMarginFlag(cmd, &options.Margin)
 	cmd.Flags().StringSliceVar(&options.Ignore, "ignore", nil, "allow this `field` of the responses or the output to differ; may be repeated")
 	cmd.Flags().Var((*patternValue)(&options.Tests), "tests", "check changes with only the tests that match, as go test -run does")
 	cmd.Flags().Var((*durationValue)(&options.TestTimeout), "test-timeout", "time limit for each package's tests")
@@ -137,9 +140,9 @@ func addBaseFlag(cmd *cobra.Command, base *string) {
 	cmd.Flags().StringVar(base, "base", "HEAD", "the git `revision` to compare the working tree with")
 }
 
-func addBudgetFlag(cmd *cobra.Command, budget *time.Duration, initial time.Duration) {
-	*budget = initial
-	cmd.Flags().Var((*durationValue)(budget), "time", "time limit for measuring each benchmark")
+func addTimeFlag(cmd *cobra.Command, perBenchmark *time.Duration, initial time.Duration) {
+	*perBenchmark = initial
+	cmd.Flags().Var((*durationValue)(perBenchmark), "time", "time limit for measuring each benchmark")
 }
 
 func addMarginFlag(cmd *cobra.Command, margin *float64) {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotline/hotline/internal/optimize"
+	"github.com/hotline/hotline/internal/command/diagnose"
 	"github.com/hotline/hotline/internal/profile/fleet"
 	"github.com/hotline/hotline/internal/textfile"
 )
@@ -88,11 +88,11 @@ func scrapeTargets(targets []string) (all []*url.URL, err error) {
 }
 
 // applyScrape sets the fleet in o, if the targets are one.
-func (f *fleetFlags) applyScrape(cmd *cobra.Command, o *optimize.Options, p *programFlags) (isFleet bool, err error) {
+func (f *fleetFlags) applyScrape(cmd *cobra.Command, o *diagnose.Options, p *programFlags) (isFleet bool, err error) {
 	if cmd.Flags().Lookup("parallel") == nil {
 		return false, nil
 	}
-	urls, err := interruptible(cmd.Context(), func() ([]*url.URL, error) { return scrapeTargets(o.Targets) })
+	urls, err := interruptible(cmd.Context(), func() ([]*url.URL, error) { return scrapeTargets(o.Patterns) })
 	if urls == nil {
 		return err != nil, err
 	}
@@ -112,7 +112,7 @@ func (f *fleetFlags) applyScrape(cmd *cobra.Command, o *optimize.Options, p *pro
 }
 
 // applyQuery takes Pyroscope's URL out of places, which are diagnose's targets or fix's profiles.
-func (f *fleetFlags) applyQuery(cmd *cobra.Command, o *optimize.Options, p *programFlags, places *[]string) (err error) {
+func (f *fleetFlags) applyQuery(cmd *cobra.Command, o *diagnose.Options, p *programFlags, places *[]string) (err error) {
 	i := slices.IndexFunc(*places, isURL)
 	switch {
 	case f.query == "" && firstGiven(cmd, "query", "from", "to") != "":

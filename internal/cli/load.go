@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotline/hotline/internal/progress"
+	"github.com/hotline/hotline/internal/command"
+	loadcommand "github.com/hotline/hotline/internal/command/load"
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/report/text"
 	"github.com/hotline/hotline/internal/result"
-	"github.com/hotline/hotline/internal/rundir"
 	"github.com/hotline/hotline/internal/traffic"
 	"github.com/hotline/hotline/internal/traffic/load"
 )
@@ -92,28 +92,16 @@ func runLoad(cmd *cobra.Command, flags *loadFlags, options load.Options) (_ *res
 	if stream != nil {
 		options.Stream = stream
 	}
-	generator, err := load.Prepare(cmd.Context(), options)
-	if err != nil {
-		return nil, err
-	}
-	raw, err := rundir.Create(flags.out, "load")
-	if err != nil {
-		return nil, err
-	}
-	var meter *progress.Meter
+	output := command.Output{Out: flags.out}
 	if !flags.quiet {
-		meter = newMeter()
+		output.Progress = newMeter()
 	}
-	l, err := generator.Run(cmd.Context(), meter)
-	meter.Close()
-	if l == nil {
-		return nil, err
-	}
-	if csv != nil {
+	l, err := loadcommand.Run(cmd.Context(), workspaceOf(cmd), loadcommand.Options{Output: output, Options: options, Notes: flags.requests.notes})
+	output.Progress.Close()
+	if l != nil && csv != nil {
 		err = errors.Join(err, text.Percentiles(csv, l))
 	}
-	l.RawData, l.Warnings = raw.Path(), append(l.Warnings, flags.requests.notes...)
-	return l, errors.Join(err, raw.SaveResult(l))
+	return l, err
 }
 
 // loadAsWorkload returns the flags that put a service under the same load, or "" if there are none.

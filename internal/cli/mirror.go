@@ -9,11 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hotline/hotline/internal/command"
 	"github.com/hotline/hotline/internal/command/mirror"
-	"github.com/hotline/hotline/internal/optimize"
 	"github.com/hotline/hotline/internal/result"
-	"github.com/hotline/hotline/internal/rundir"
-	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workload/program"
 )
 
 func newMirror() *cobra.Command {
@@ -42,7 +41,7 @@ Exit status:
 			if err != nil {
 				return err
 			}
-			o.Book, flags.source.Book = output.book, output.book
+			o.Book = output.book
 			m, err := runMirror(cmd, args, &flags, o)
 			if m == nil {
 				return err
@@ -62,26 +61,25 @@ func runMirror(cmd *cobra.Command, args []string, flags *mirrorFlags, o mirror.O
 	o.Progress = newMeter()
 	defer o.Progress.Close()
 	if targets, programArgs := splitArgs(cmd, args); len(targets) > 0 {
-		source := flags.source
-		source.Workspace = workspaceOf(cmd)
-		source.Targets, source.Program, source.Progress = targets, &workload.Program{Args: programArgs}, o.Progress
-		return optimize.MirrorSource(cmd.Context(), source, flags.base, o)
+		target := flags.source
+		target.Patterns, target.Program = targets, &program.Options{Args: programArgs}
+		return mirror.RunOnSource(cmd.Context(), workspaceOf(cmd), target, flags.base, o)
 	}
-	raw, err := rundir.Create(flags.source.Out, "mirror")
-	if err != nil {
+	job := command.Begin(workspaceOf(cmd), "mirror", o.Output)
+	if err := job.StartRunFolder(); err != nil {
 		return nil, err
 	}
 	m, err := mirror.Run(cmd.Context(), o)
 	if m == nil {
 		return nil, err
 	}
-	m.RawData = raw.Path()
-	return m, errors.Join(err, raw.SaveResult(m))
+	m.RawData = job.Header.RawData
+	return m, errors.Join(err, job.Raw.SaveResult(m))
 }
 
 type mirrorFlags struct {
 	mirror.Options
-	source                       optimize.Options
+	source                       command.Target
 	base, url                    string
 	old, new, oldPprof, newPprof string
 	requests                     requestFlags
@@ -118,7 +116,7 @@ func (f *mirrorFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.url, "url", "", "the `URL` that the package serves (default: the port that it opens)")
 	flags.StringVar(&f.source.Build.Tags, "tags", "", "build tags, separated by commas")
 	flags.StringVar(&f.source.Build.LDFlags, "ldflags", "", "flags for the linker")
-	addOutFlag(cmd, &f.source.Out)
+	addOutFlag(cmd, &f.Out)
 	// --writes is the consent that matters here, but people who have read of --yes may pass it.
 	flags.BoolP("yes", "y", false, "")
 	flags.Lookup("yes").Hidden = true

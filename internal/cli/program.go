@@ -16,11 +16,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotline/hotline/internal/optimize"
+	"github.com/hotline/hotline/internal/command"
+	"github.com/hotline/hotline/internal/command/diagnose"
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/traffic"
 	"github.com/hotline/hotline/internal/traffic/load"
-	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workload/program"
 )
 
 // programFlags make the workload a program, a service, or a process that is running already.
@@ -63,10 +64,10 @@ var hostAndPort = regexp.MustCompile(`^(.*@)?([\w.-]*|\[[\w:%]+\]):\d+(/|$)`)
 func (f *programFlags) hasLoad() bool { return len(f.urls) > 0 || f.requests.targets != "" }
 
 // apply sets the program or the remote process in o, if the command line names one.
-func (f *programFlags) apply(cmd *cobra.Command, o *optimize.Options, programArgs []string, isProgram bool) error {
-	isRemote := slices.ContainsFunc(o.Targets, isURL)
+func (f *programFlags) apply(cmd *cobra.Command, o *diagnose.Options, programArgs []string, isProgram bool) error {
+	isRemote := slices.ContainsFunc(o.Patterns, isURL)
 	isProgram = isProgram || f.stdin != "" || f.hasLoad() && !isRemote
-	if err := f.check(cmd, o.Targets, isProgram, isRemote); err != nil || !isProgram && !isRemote {
+	if err := f.check(cmd, o.Patterns, isProgram, isRemote); err != nil || !isProgram && !isRemote {
 		return err
 	}
 	config, err := f.tls.config()
@@ -74,12 +75,12 @@ func (f *programFlags) apply(cmd *cobra.Command, o *optimize.Options, programArg
 		return err
 	}
 	if isProgram {
-		o.Program = &workload.Program{Args: programArgs, Stdin: f.stdin}
-		o.Program.Load, err = f.load(cmd, config, startedRate)
+		o.Program = &program.Options{Args: programArgs, Stdin: f.stdin}
+		o.Load, err = f.load(cmd, config, startedRate)
 		return err
 	}
-	o.Remote = &optimize.Remote{TLS: config}
-	if o.Remote.URL, err = parseURLArgument(o.Targets[0]); err != nil {
+	o.Remote = &command.Remote{TLS: config}
+	if o.Remote.URL, err = parseURLArgument(o.Patterns[0]); err != nil {
 		return err
 	}
 	for i, text := range f.urls {
@@ -154,13 +155,13 @@ func (f *programFlags) load(cmd *cobra.Command, config *tls.Config, usualRate fl
 }
 
 // consent asks before a program is run many times.
-func (f *programFlags) consent(cmd *cobra.Command, o optimize.Options) error {
+func (f *programFlags) consent(cmd *cobra.Command, o diagnose.Options) error {
 	if o.Program == nil || cmd.Flags().Lookup("yes") == nil {
 		return nil
 	}
-	what := fmt.Sprintf("hotline %s runs %s dozens of times, with its real side effects", cmd.Name(), report.Printable(o.Targets[0]))
-	if o.Program.Load != nil {
-		what = fmt.Sprintf("hotline %s starts %s dozens of times and sends it thousands of requests, with their real side effects", cmd.Name(), report.Printable(o.Targets[0]))
+	what := fmt.Sprintf("hotline %s runs %s dozens of times, with its real side effects", cmd.Name(), report.Printable(o.Patterns[0]))
+	if o.Load != nil {
+		what = fmt.Sprintf("hotline %s starts %s dozens of times and sends it thousands of requests, with their real side effects", cmd.Name(), report.Printable(o.Patterns[0]))
 	}
 	switch {
 	case f.yes:

@@ -8,15 +8,15 @@ import (
 
 	"github.com/hotline/hotline/internal/traffic/load"
 	"github.com/hotline/hotline/internal/traffic/replies"
-	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workload/bench"
 )
 
-type patternValue workload.Pattern
+type patternValue bench.Pattern
 
 func (v *patternValue) Type() string   { return "regexp" }
 func (v *patternValue) String() string { return v.Text }
 func (v *patternValue) Set(text string) error {
-	pattern, err := workload.ParsePattern(text)
+	pattern, err := bench.ParsePattern(text)
 	*v = patternValue(pattern)
 	return err
 }

@@ -6,15 +6,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotline/hotline/internal/optimize"
+	"github.com/hotline/hotline/internal/command/verify"
 	"github.com/hotline/hotline/internal/result"
 )
 
 func newVerify() *cobra.Command {
 	var (
-		work   workloadFlags
-		verify optimize.VerifyOptions
-		output outputFlags
+		work    workloadFlags
+		options verify.Options
+		output  outputFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "verify [PACKAGES | PACKAGE -- ARGS]",
@@ -31,17 +31,18 @@ Exit status:
   3  unverified: a part was not checked, or the timings are too noisy`,
 		Example: "  hotline verify ./...\n  hotline verify ./parser --base main\n  git diff main feature | hotline verify ./... --patch -\n  hotline verify ./cmd/server --targets targets.txt -- -port 8080",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			options, err := work.options(cmd, args)
+			chosen, err := work.options(cmd, args)
 			switch flags := cmd.Flags(); {
 			case err != nil:
 				return err
 			case flags.Changed("patch") && flags.Changed("base"):
 				return errors.New("--patch and --base each name a change\npass only one of them")
-			case flags.Changed("patch") && verify.Patch == "":
+			case flags.Changed("patch") && options.Patch == "":
 				return errors.New("--patch is empty\nname a file, or - for standard input")
 			}
+			options.Output, options.Target = chosen.Output, chosen.Target
 			options.Progress, options.Book = newMeter(), output.book
-			v, err := optimize.Verify(cmd.Context(), options, verify)
+			v, err := verify.Run(cmd.Context(), workspaceOf(cmd), options)
 			options.Progress.Close()
 			if err != nil {
 				return err
@@ -58,12 +59,13 @@ Exit status:
 			return exitNo
 		},
 	}
-	cmd.Flags().StringVar(&verify.Patch, "patch", "", "verify the unified diff in `file`; - is standard input")
-	addBaseFlag(cmd, &verify.Base)
+	cmd.Flags().StringVar(&options.Patch, "patch", "", "verify the unified diff in `file`; - is standard input")
+	addBaseFlag(cmd, &options.Base)
 	work.add(cmd)
 	work.program.addConsent(cmd)
-	addBudgetFlag(cmd, &verify.Budget, 30*time.Second)
-	addJudgeFlags(cmd, &verify.JudgeOptions)
+	addTimeFlag(cmd, &options.TimePerBenchmark, 30*time.Second)
+	addMarginFlag(cmd, &options.Margin)
+	addCheckFlags(cmd, &options.CheckOptions)
 	output.add(cmd)
 	output.addMarkdown(cmd)
 	return cmd

@@ -8,16 +8,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotline/hotline/internal/optimize"
+	"github.com/hotline/hotline/internal/command/watch"
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/result"
 )
 
 func newWatch() *cobra.Command {
 	var (
-		work     workloadFlags
-		watching optimize.WatchOptions
-		output   outputFlags
+		work    workloadFlags
+		options watch.Options
+		output  outputFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "watch [PACKAGE [-- ARGS] | URL]",
@@ -34,19 +34,20 @@ Exit status:
      memory grows outside Go's heap`,
 		Example: "  hotline watch ./cmd/server --url http://localhost:8080/ --duration 30s\n  hotline watch ./cmd/worker -- -queue jobs\n  hotline watch http://localhost:6060",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			options, err := work.options(cmd, args)
+			chosen, err := work.options(cmd, args)
 			if err != nil {
 				return err
 			}
 			if !cmd.Flags().Changed("duration") && !isTerminal(os.Stderr) {
-				watching.Duration = 15 * time.Second // no one is there to stop it
+				options.Duration = 15 * time.Second // no one is there to stop it
 			}
-			watching.HasDefaultRate = !cmd.Flags().Changed("rate")
+			options.HasDefaultRate = !cmd.Flags().Changed("rate")
+			options.Output, options.Target, options.Remote, options.Source = chosen.Output, chosen.Target, chosen.Remote, chosen.Source
 			options.Progress, options.Book = newMeter(), output.book
-			watching.Show = func(target string, samples []result.Vitals) {
+			options.Show = func(target string, samples []result.Vitals) {
 				options.Progress.Panel(append(report.Vitals(target, samples), "Ctrl-C ends it, and gives the verdict."), report.VitalsLine(samples[len(samples)-1]))
 			}
-			w, err := optimize.Watch(cmd.Context(), options, watching)
+			w, err := watch.Run(cmd.Context(), workspaceOf(cmd), options)
 			if options.Progress.Close(); w == nil {
 				return err
 			}
@@ -55,7 +56,7 @@ Exit status:
 		},
 	}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().Var((*spanValue)(&watching.Duration), "duration", "how long to watch (default: until Ctrl-C on a terminal, otherwise 15s)")
+	cmd.Flags().Var((*spanValue)(&options.Duration), "duration", "how long to watch (default: until Ctrl-C on a terminal, otherwise 15s)")
 	work.addProcess(cmd)
 	work.addSource(cmd)
 	output.addTop(cmd, 3)

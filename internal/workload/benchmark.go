@@ -1,122 +1,54 @@
-// Package workload finds, runs and profiles the user's benchmarks.
 package workload
 
 import (
-	"context"
-	"fmt"
-	"math"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/perf/benchfmt"
-
-	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
-	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
-// A Benchmark is one that has no sub-benchmarks, at one GOMAXPROCS.
+// A Benchmark is one thing to run and to measure: a benchmark that has no
+// sub-benchmarks, at one GOMAXPROCS, or a whole program or service.
 type Benchmark struct {
 	Package *gotool.Package
+	Kind    result.WorkloadKind
 	Name    string // such as "BenchmarkParse/small"
 	Procs   int
 	// Label is Name, with Procs if the user asked for several.
 	Label string
-	// Program is set if the workload is a main package, and no benchmark function.
-	Program *Program
 	// Units is what the output of its version declares.
 	Units Units
-
-	first   Reading // of a single iteration
-	ungated bool    // see Series
+	// First is the reading of a single iteration. A program has none.
+	First Reading
 }
 
-// A Reading is the outcome of one run of one benchmark.
-type Reading struct {
-	Iterations int
-	PerOp      map[string]float64 // by unit, as the benchmark printed it
-	NotFinite  []string           // the units that it printed as NaN or Inf, which PerOp lacks
-	Wall, CPU  time.Duration      // set-up included
-	Peak       int64              // the memory of a benchmark's process, if that is known
-	ExitCode   int                // of a program
+// ID names a benchmark in any version.
+func (b *Benchmark) ID() result.BenchmarkName {
+	return result.BenchmarkName{Package: b.Package.ImportPath, Benchmark: b.Label}
 }
 
-// Timed returns how long the benchmark's timer ran.
-func (r Reading) Timed() time.Duration {
-	return time.Duration(r.PerOp[result.UnitTime] * float64(r.Iterations))
+// Function names b's top-level function.
+func (b *Benchmark) Function() result.BenchmarkName {
+	function, _, _ := strings.Cut(b.Name, "/")
+	return result.BenchmarkName{Package: b.Package.ImportPath, Benchmark: function}
 }
 
-// A Runner runs the benchmarks of a project.
-type Runner struct {
-	Project *gotool.Project
-	Short   bool
-	// Patience is how long a benchmark may overrun before it counts as hung.
-	Patience time.Duration
-
-	// Program, if set, is how the target is run, in place of its benchmarks.
-	Program *Program
-
-	// harness holds the benchmarks that run tests. It is laid over every version.
-	harness edit.Tree
+// IsIn reports whether benchmarks, which may be of another version, has b.
+func (b *Benchmark) IsIn(benchmarks []*Benchmark) bool {
+	return slices.ContainsFunc(benchmarks, func(other *Benchmark) bool { return other.ID() == b.ID() })
 }
 
-// Run runs b for n iterations, which should take about as long as expected.
-// If the benchmark does not succeed, the error is a *Failure.
-func (r *Runner) Run(ctx context.Context, build gotool.Build, b *Benchmark, n int, expected time.Duration) (Reading, error) {
-	if b.Program != nil {
-		return r.runProgram(ctx, build, b, n, expected)
-	}
-	return r.run(ctx, build, b, n, expected, nil, nil)
+// InBoth returns those of benchmarks that others has too.
+func InBoth(benchmarks, others []*Benchmark) []*Benchmark {
+	return slices.DeleteFunc(slices.Clone(benchmarks), func(b *Benchmark) bool { return !b.IsIn(others) })
 }
 
-func (r *Runner) run(ctx context.Context, build gotool.Build, b *Benchmark, n int, expected time.Duration, flags, env []string) (Reading, error) {
-	cmd, err := r.Command(ctx, build, b, n)
-	if err != nil {
-		return Reading{}, err
-	}
-	var reading Reading
-	cmd.Args = append(cmd.Args, flags...)
-	cmd.Env = append(cmd.Env, env...)
-	cmd.Timeout += 4 * expected
-	cmd.Watch = func(line string) bool {
-		if name, found, ok := parseResult(line, b.Procs); ok && name == b.Name {
-			reading = found
-		}
-		return false
-	}
-	outcome, err := proc.Run(ctx, cmd)
-	if err != nil {
-		return Reading{}, err
-	}
-	if !outcome.OK() || reading.Iterations == 0 {
-		return Reading{}, r.failure(b.Package, b.Label, outcome, cmd.Timeout)
-	}
-	reading.Wall, reading.CPU = outcome.Wall, outcome.CPU
-	return reading, nil
-}
-
-// Command builds b, and returns the process that runs it for n iterations.
-func (r *Runner) Command(ctx context.Context, build gotool.Build, b *Benchmark, n int) (proc.Command, error) {
-	return r.command(ctx, build, b.Package, ExactPattern(b.Name), b.Procs, n)
-}
-
-func (r *Runner) command(ctx context.Context, build gotool.Build, pkg *gotool.Package, pattern string, procs, n int) (proc.Command, error) {
-	build.Snapshot = build.Snapshot.With(r.harness)
-	cmd, err := r.Project.TestCommand(ctx, build, pkg)
-	cmd.Timeout = r.Patience
-	cmd.Args = []string{
-		// With -test.v, what a benchmark prints cannot split its result line.
-		"-test.v", "-test.run=^$", "-test.benchmem",
-		"-test.bench=" + pattern,
-		"-test.cpu=" + strconv.Itoa(procs),
-		"-test.short=" + strconv.FormatBool(r.Short),
-		fmt.Sprintf("-test.benchtime=%dx", n),
-	}
-	return cmd, err
-}
+// TestsBenchmark is the benchmark that the runner adds to a package to run its
+// tests. One operation runs them all, so each weighs as much as it costs.
+const TestsBenchmark = "BenchmarkTestsAsWorkload"
 
 // ExactPattern returns the pattern that selects one test or benchmark.
 func ExactPattern(name string) string {
@@ -127,41 +59,45 @@ func ExactPattern(name string) string {
 	return strings.Join(parts, "/")
 }
 
-// A result may follow output that lacks its newline.
-var resultLine = regexp.MustCompile(`Benchmark\S* *\t *\d+\t.*`)
-
-func parseResult(line string, procs int) (name string, reading Reading, ok bool) {
-	if !strings.Contains(line, " allocs/op") {
-		return "", Reading{}, false
-	}
-	reader := benchfmt.NewReader(strings.NewReader(resultLine.FindString(line)), "")
-	if !reader.Scan() {
-		return "", Reading{}, false
-	}
-	parsed, ok := reader.Result().(*benchfmt.Result)
-	if !ok {
-		return "", Reading{}, false
-	}
-	name = "Benchmark" + parsed.Name.String()
-	if procs != 1 {
-		name = strings.TrimSuffix(name, "-"+strconv.Itoa(procs))
-	}
-	return name, ReadingOf(parsed), true
+// BriefIterations returns a number of iterations that is quick even under the
+// race detector, and enough for a parallel benchmark's goroutines to meet.
+func (b *Benchmark) BriefIterations() int {
+	const brief, most = 50 * time.Millisecond, 5000
+	return min(b.IterationsIn(brief), most)
 }
 
-// ReadingOf returns a result's values in the units that were printed.
-func ReadingOf(r *benchfmt.Result) Reading {
-	reading := Reading{Iterations: r.Iters, PerOp: make(map[string]float64, len(r.Values))}
-	for _, v := range r.Values {
-		unit, value := v.Unit, v.Value
-		if v.OrigUnit != "" {
-			unit, value = v.OrigUnit, v.OrigValue
+// IterationsIn estimates, from its first, how many iterations take d.
+func (b *Benchmark) IterationsIn(d time.Duration) int {
+	return Pace{NsPerOp: max(1, float64(b.First.Timed()))}.Iterations(d)
+}
+
+// LeastProfilingTime estimates what Profile takes beyond the time that it is
+// given, for a benchmark with a slow set-up or iteration.
+func (b *Benchmark) LeastProfilingTime() time.Duration {
+	const setupsAndIterations = 8
+	return setupsAndIterations * b.First.Wall
+}
+
+// Spread orders benchmarks so that any first few of them come from as many
+// packages and functions as can be.
+func Spread(benchmarks []*Benchmark) []*Benchmark {
+	byFunction := roundRobin(benchmarks, func(b *Benchmark) string {
+		function, _, _ := strings.Cut(b.Name, "/")
+		return b.Package.ImportPath + "." + function
+	})
+	return roundRobin(byFunction, func(b *Benchmark) string { return b.Package.ImportPath })
+}
+
+func roundRobin(benchmarks []*Benchmark, group func(*Benchmark) string) []*Benchmark {
+	var rounds [][]*Benchmark
+	seen := make(map[string]int)
+	for _, b := range benchmarks {
+		round := seen[group(b)]
+		seen[group(b)]++
+		if round == len(rounds) {
+			rounds = append(rounds, nil)
 		}
-		if math.IsNaN(value) || math.IsInf(value, 0) {
-			reading.NotFinite = append(reading.NotFinite, unit)
-		} else {
-			reading.PerOp[unit] = value
-		}
+		rounds[round] = append(rounds[round], b)
 	}
-	return reading
+	return slices.Concat(rounds...)
 }

@@ -1,12 +1,11 @@
 package workload
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
-	"time"
 
-	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
@@ -14,6 +13,7 @@ import (
 type Failure struct {
 	Package, Benchmark string
 	IsProgram          bool
+	NextStep           string // for a program, if there is one
 	Kind               FailureKind
 	Detail             string // one line
 	Output             string
@@ -39,56 +39,41 @@ func (f *Failure) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("%s in %s %s\n%s", f.Benchmark, f.Package, f.Detail, f.Output))
 }
 
+// Explain adds the next step to an error that the user's code caused.
+func Explain(err error) error {
+	if _, ok := errors.AsType[*gotool.Error](err); ok {
+		return fmt.Errorf("the code does not compile:\n%w\nfix that first; \"go vet\" shows the same errors", err)
+	}
+	failure, ok := errors.AsType[*Failure](err)
+	switch {
+	case !ok || failure.IsProgram && failure.NextStep == "":
+		return err
+	case failure.IsProgram:
+		return fmt.Errorf("%w\n%s", err, failure.NextStep)
+	}
+	skip := fmt.Sprintf("leave it out with --skip-bench '%s'", ExactPattern(failure.Benchmark))
+	if strings.HasPrefix(failure.Benchmark, TestsBenchmark) {
+		skip = "choose other tests with --run"
+	}
+	if failure.Kind == Hung {
+		return fmt.Errorf("%w\nif it hangs, fix it or %s; if it is only slow, raise --time", err, skip)
+	}
+	return fmt.Errorf("%w\nfix it, or %s", err, skip)
+}
+
 var (
-	crashLine = regexp.MustCompile(`(?m)(panic: |^fatal error: ).*$`)
+	// CrashLine matches the start of what the runtime prints for a crash.
+	CrashLine = regexp.MustCompile(`(?m)(panic: |^fatal error: ).*$`)
 	stackLine = regexp.MustCompile(`(?m)^\t(.+\.go):(\d+)( \+0x.*)?$`)
 	// What the testing package and hotline's own hook print in any run.
 	routineLine = regexp.MustCompile(`^(goos|goarch|pkg|cpu): |^(PASS|FAIL|Benchmark\S*)$|^runtime: cannot set cpu|allocs/op$`)
 )
 
-func (r *Runner) failure(pkg *gotool.Package, name string, outcome proc.Outcome, timeout time.Duration) *Failure {
-	f := &Failure{Package: pkg.ImportPath, Benchmark: name}
-	crash := crashLine.FindStringIndex(outcome.Output)
-	switch {
-	case outcome.TimedOut:
-		f.Kind, f.Detail = Hung, fmt.Sprintf("did not finish in %v", timeout.Round(time.Second))
-		if at := r.ownFrame(benchmarkStack(outcome.Output)); at != "" {
-			f.Detail += "; it was at " + at
-		}
-	case outcome.OK():
-		f.Kind, f.Detail = Silent, "gave no result"
-		if strings.Contains(outcome.Output, "--- SKIP") {
-			f.Detail = "skipped itself"
-		}
-	case crash != nil && strings.Contains(outcome.Output[crash[0]:], "\ngoroutine "):
-		f.Kind, f.Detail = Crashed, "crashed"
-		if at := r.ownFrame(outcome.Output[crash[0]:]); at != "" {
-			f.Detail += " at " + at
-		}
-		f.Detail += ": " + outcome.Output[crash[0]:crash[1]]
-	case strings.Contains(outcome.Output, "--- FAIL"):
-		f.Kind, f.Detail, f.Output = Failed, "failed", LastLines(outcome.Output)
-	default:
-		f.Kind, f.Detail, f.Output = Crashed, "ended with "+outcome.Status, LastLines(outcome.Output)
-	}
-	return f
-}
-
-// benchmarkStack returns, of a dump of all goroutines, the innermost benchmark's.
-func benchmarkStack(dump string) string {
-	for stack := range strings.SplitSeq(dump, "\n\n") {
-		if strings.Contains(stack, "testing.(*B).runN(") && !strings.Contains(stack, "testing.(*B).Run(") {
-			return stack
-		}
-	}
-	return dump
-}
-
-// ownFrame returns the first line of the user's in a printed stack.
-func (r *Runner) ownFrame(stack string) string {
+// OwnFrame returns the first line of the user's in a printed stack.
+func OwnFrame(project *gotool.Project, stack string) string {
 	for _, m := range stackLine.FindAllStringSubmatch(stack, -1) {
-		if pkg := r.Project.PackageOf(m[1]); pkg != nil && r.Project.Owns(pkg) {
-			return r.Project.Relative(m[1]) + ":" + m[2]
+		if pkg := project.PackageOf(m[1]); pkg != nil && project.Owns(pkg) {
+			return project.Relative(m[1]) + ":" + m[2]
 		}
 	}
 	return ""

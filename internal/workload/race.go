@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -43,33 +42,11 @@ type RaceReader struct {
 }
 
 // CanDetectRaces returns a RaceUnavailable if the toolchain has no race detector.
-func (r *Runner) CanDetectRaces() error {
-	if r.Project.Env.CGOEnabled != "1" && r.Project.Env.GOOS != "darwin" {
+func CanDetectRaces(env gotool.Env) error {
+	if env.CGOEnabled != "1" && env.GOOS != "darwin" {
 		return RaceUnavailable("the race detector needs cgo and a C compiler")
 	}
 	return nil
-}
-
-// RunForRaces runs n iterations of b under the race detector.
-func (r *Runner) RunForRaces(ctx context.Context, tree edit.Snapshot, b *Benchmark, n int, reports *RaceReader) error {
-	if b.Program != nil {
-		return r.raceProgram(ctx, gotool.Build{Snapshot: tree, Race: true}, b, reports)
-	}
-	// Several threads make a parallel benchmark's goroutines meet.
-	const leastProcs = 4
-	parallel := *b
-	parallel.Procs = max(parallel.Procs, leastProcs)
-	cmd, err := r.Command(ctx, gotool.Build{Snapshot: tree, Race: true}, &parallel, n)
-	if err != nil {
-		return err
-	}
-	cmd.Env = append(cmd.Env, RaceOptions)
-	cmd.Watch = func(line string) bool { reports.Read(line); return false }
-	outcome, err := proc.Run(ctx, cmd)
-	if err != nil {
-		return err
-	}
-	return reports.Conclusive(b.Package, outcome)
 }
 
 // Conclusive returns a RaceUnavailable if a run's lack of reports shows nothing.

@@ -12,8 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hotline/hotline/internal/profile/flame"
-	"github.com/hotline/hotline/internal/progress"
+	"github.com/hotline/hotline/internal/command"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
 	"github.com/hotline/hotline/internal/traffic/files"
@@ -21,6 +20,7 @@ import (
 
 // Options describe a run. The traffic comes from clients at Listen, or from the file Replay.
 type Options struct {
+	command.Output
 	Listen string
 	Replay string
 	Format files.Format
@@ -45,8 +45,6 @@ type Options struct {
 	MaxBody     int64
 	Ignore      []string
 	Slow        []time.Duration
-	Progress    *progress.Meter
-	Book        *flame.Book // set if there is to be a page
 
 	// grace is how long what is under way may take, once a run has been stopped. The default is 2s.
 	grace time.Duration

@@ -11,7 +11,8 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/hotline/hotline/internal/result"
-	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workload/bench"
+	"github.com/hotline/hotline/internal/workload/program"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/testmodule"
 )
@@ -69,9 +70,13 @@ func checkArchive(t *testing.T, archive *txtar.Archive, newOnDisk bool) string {
 	if newOnDisk {
 		change = &Change{From: change.To, To: change.From}
 	}
-	checker := &Checker{Project: project, Runner: &workload.Runner{Project: project, Patience: time.Minute}, Baseline: change.From, Timeout: time.Minute}
+	checker := &Checker{Project: project, Workload: &bench.Suite{Project: project, Patience: time.Minute}, Baseline: change.From, Timeout: time.Minute}
 	if has("workload: program") {
-		checker.Program = workload.ProgramOf(project.Targets[0], &workload.Program{Dir: dir})
+		main, err := program.NewMain(project, program.Options{Dir: dir}, time.Minute, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		checker.Workload = program.Program{Main: main}
 	}
 	if has("without: cgo") {
 		project.Env.CGOEnabled, project.Env.GOOS = "0", "linux"

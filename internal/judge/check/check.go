@@ -24,7 +24,7 @@ import (
 // A Checker checks changes to one baseline, and remembers what it learns of it.
 type Checker struct {
 	Project  *gotool.Project
-	Runner   *workload.Runner
+	Workload workload.Workload
 	Baseline edit.Snapshot
 
 	Tests   string // a pattern as for go test -run; empty for all
@@ -32,9 +32,8 @@ type Checker struct {
 	Timeout time.Duration // for one package's tests
 	// EdgeCases are strings for the differential check to try.
 	EdgeCases []string
-	// Program, if set, is a main package whose answers must stay the same, but for the fields in Ignore.
-	Program *workload.Benchmark
-	Ignore  []string
+	// Ignore holds the fields in which a program or a service may answer differently.
+	Ignore []string
 
 	mu        sync.Mutex
 	baselines map[string]*suite
@@ -64,7 +63,7 @@ type Change struct {
 
 	// The caller may then set the benchmarks that show the gain, and the
 	// version that they run in, which is Tested at first.
-	Benchmarks []BenchmarkRun
+	Benchmarks []*workload.Benchmark
 	Measured   edit.Snapshot
 
 	probed *probed
@@ -75,16 +74,26 @@ type Change struct {
 // EditsTests reports whether the change touches any test or test data.
 func (c *Change) EditsTests() bool { return len(c.newTests) > 0 }
 
-// A BenchmarkRun is a short run of a benchmark.
-type BenchmarkRun struct {
-	*workload.Benchmark
-	Iterations int
-}
-
 // A Step is one check.
 type Step struct {
 	Name result.CheckName
 	Run  func(context.Context, *Change) (result.Check, error)
+}
+
+// observer returns the workload if it has answers that must stay the same, or else nil.
+func (c *Checker) observer() workload.Observer {
+	observer, _ := c.Workload.(workload.Observer)
+	return observer
+}
+
+// repeater is for a change that has Benchmarks, and no observer.
+func (c *Checker) repeater() workload.Repeater { return c.Workload.(workload.Repeater) }
+
+func (c *Checker) isService() bool { return c.observer().Subject().Kind == result.KindService }
+
+// repeated returns the benchmarks of a change, unless those are a program, which has a check of its own.
+func (c *Change) repeated() []*workload.Benchmark {
+	return slices.DeleteFunc(slices.Clone(c.Benchmarks), func(b *workload.Benchmark) bool { return b.Kind != result.KindBenchmark })
 }
 
 // Build returns the first check, which prepares the change for the others.
@@ -96,7 +105,7 @@ func (c *Checker) Steps(change *Change) []Step {
 	if change.EditsTests() {
 		steps = append(steps, Step{result.CheckNewTests, c.newTests})
 	}
-	if c.Program != nil {
+	if c.observer() != nil {
 		steps = append(steps, c.programStep())
 	}
 	return append(steps, Step{result.CheckRace, c.race}, Step{result.CheckDifferential, c.differential}, Step{result.CheckCoverage, c.coverage})

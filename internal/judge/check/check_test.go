@@ -9,6 +9,7 @@ import (
 
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workload/bench"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 	"github.com/hotline/hotline/internal/workspace/testmodule"
@@ -115,11 +116,11 @@ func TestChecks(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	runner := &workload.Runner{Project: project, Patience: time.Minute}
-	checker := &Checker{Project: project, Runner: runner, Baseline: project.Disk, Timeout: time.Minute}
-	var benchmarks []BenchmarkRun
+	suite := &bench.Suite{Project: project, Patience: time.Minute}
+	checker := &Checker{Project: project, Workload: suite, Baseline: project.Disk, Timeout: time.Minute}
+	var benchmarks []*workload.Benchmark
 	for _, name := range []string{"BenchmarkDouble", "BenchmarkCount"} {
-		benchmarks = append(benchmarks, BenchmarkRun{&workload.Benchmark{Package: project.PackageOf(path), Name: name, Procs: 2}, 100})
+		benchmarks = append(benchmarks, &workload.Benchmark{Package: project.PackageOf(path), Kind: result.KindBenchmark, Name: name, Procs: 2})
 	}
 
 	for _, c := range []struct {

@@ -72,12 +72,12 @@ func (c *Checker) findReach(ctx context.Context, change *Change, p *probed) (*re
 	if err := c.probeTests(ctx, change, p, r); err != nil {
 		return nil, err
 	}
-	if c.Program != nil && !r.isWhole(p) {
+	if c.observer() != nil && !r.isWhole(p) {
 		if err := c.probeProgram(ctx, change, p, r); err != nil {
 			return nil, err
 		}
 	}
-	for _, b := range change.Benchmarks {
+	for _, b := range change.repeated() {
 		if len(r.checked) > 0 && len(r.checked) < len(p.probes) {
 			ran, err := c.probeBenchmark(ctx, change.Measured, p, b)
 			if err != nil {
@@ -150,13 +150,13 @@ func (c *Checker) judgeCoverage(change *Change, p *probed, r *reach) result.Chec
 	case len(gaps) > 0:
 		check = failed(gaps[0], "")
 		check.NotChecked = gaps
-		if c.Program != nil && !change.answersAgree {
+		if c.observer() != nil && !change.answersAgree {
 			check.Detail += "; the " + string(c.programStep().Name) + " check does not count, as it was skipped"
 		}
 	case len(p.probes) == 0 && len(change.files.runTime) > 0:
 		check.Detail = "no statement changed, and the checks read each file that did"
 	case len(p.probes) == 0 && change.answersAgree:
-		check.Detail = "no statement of the module's changed; " + c.Program.Label + " ran with the change in it"
+		check.Detail = "no statement of the module's changed; " + c.observer().Subject().Label + " ran with the change in it"
 	case len(p.probes) == 0:
 		check = skipped("no statement of the module's changed")
 	case len(r.checked) == 0:

@@ -93,8 +93,8 @@ func (o *outputReader) readFile(path string) (whole, added []byte, err error) {
 
 func (c *Checker) newOutputReader() *outputReader {
 	name := func(path string) string {
-		if path = c.Project.Original(path); edit.Within(c.Program.Program.Dir, path) {
-			path = edit.Relative(c.Program.Program.Dir, path)
+		if path = c.Project.Original(path); edit.Within(c.observer().Subject().Dir, path) {
+			path = edit.Relative(c.observer().Subject().Dir, path)
 		}
 		return "file " + path
 	}

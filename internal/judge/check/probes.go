@@ -82,8 +82,8 @@ func (c *Checker) findChanged(ctx context.Context, change *Change, p *probed) er
 	return nil
 }
 
-func (c *Checker) probeBenchmark(ctx context.Context, tree edit.Snapshot, p *probed, b BenchmarkRun) (map[int]bool, error) {
-	cmd, err := c.Runner.Command(ctx, gotool.Build{Snapshot: tree.With(p.files)}, b.Benchmark, b.Iterations)
+func (c *Checker) probeBenchmark(ctx context.Context, tree edit.Snapshot, p *probed, b *workload.Benchmark) (map[int]bool, error) {
+	cmd, err := c.repeater().Command(ctx, gotool.Build{Snapshot: tree.With(p.files)}, b, b.BriefIterations())
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func (c *Checker) Reaching(ctx context.Context, change *Change, tree edit.Snapsh
 	for _, b := range benchmarks {
 		reaches := len(change.changed) > 0 && slices.Contains(gotool.ImportPaths(change.affected), b.Package.ImportPath)
 		if reaches && onlyGo && len(p.probes) > 0 {
-			ran, err := c.probeBenchmark(ctx, tree, p, BenchmarkRun{b, b.BriefIterations()})
+			ran, err := c.probeBenchmark(ctx, tree, p, b)
 			if err != nil && !isComplaint(err) {
 				return nil, err
 			}

@@ -12,11 +12,10 @@ import (
 	"github.com/hotline/hotline/internal/traffic/replies"
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
-	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 func (c *Checker) programStep() Step {
-	if c.Program.IsService() {
+	if c.isService() {
 		return Step{result.CheckResponses, c.program}
 	}
 	return Step{result.CheckOutput, c.program}
@@ -35,7 +34,7 @@ func (c *Checker) program(ctx context.Context, change *Change) (result.Check, er
 	const mostBaselines = 4
 	outputs := c.newOutputReader()
 	observe := func(tree edit.Snapshot, repeats bool) (run programRun, err error) {
-		if run.Observation, err = c.Runner.Observe(ctx, gotool.Build{Snapshot: tree}, c.Program); err == nil {
+		if run.Observation, err = c.observer().Observe(ctx, tree); err == nil {
 			run.written, err = outputs.read(run.Files, repeats)
 		}
 		return run, err
@@ -99,11 +98,11 @@ func (c *Checker) program(ctx context.Context, change *Change) (result.Check, er
 
 // fileSubject keeps the credentials that a service may log out of a report.
 func (c *Checker) fileSubject() replies.Subject {
-	if !c.Program.IsService() {
+	if !c.isService() {
 		return nil
 	}
 	return func(e *result.DifferenceExample) {
-		all := c.Program.Program.Load.Requests
+		all := c.observer().Subject().Requests
 		e.Old, e.New = traffic.Scrub(e.Old, all), traffic.Scrub(e.New, all)
 	}
 }
@@ -115,7 +114,7 @@ func (c *Checker) comparersFor(answers []workload.Answer) (comparers []*replies.
 	byRoute := make(map[string]*replies.Comparer)
 	for _, a := range answers {
 		route := ""
-		if c.Program.IsService() {
+		if c.isService() {
 			route = routes.Of(a.Request, false)
 		}
 		byRoute[route] = cmp.Or(byRoute[route], &replies.Comparer{Ignore: c.Ignore})
@@ -149,7 +148,7 @@ func differencesOf(comparers []*replies.Comparer) (merged []result.Difference) {
 }
 
 func (c *Checker) subject(request traffic.Request) replies.Subject {
-	if !c.Program.IsService() {
+	if !c.isService() {
 		return nil
 	}
 	return func(e *result.DifferenceExample) {
@@ -162,7 +161,7 @@ func (c *Checker) judgeAnswers(comparers []*replies.Comparer, run programRun) re
 	const mostDifferences = 20
 	answers := run.Answers
 	same, differs := "the same output and exit status", "the output differs in "
-	if c.Program.IsService() {
+	if c.isService() {
 		same, differs = fmt.Sprintf("the same responses to %s, sent in order", result.Count(len(answers), "request")), "the responses differ in "
 	} else if exit := answers[0].Values["exit"]; exit != "exit status 0" {
 		same += ", though both fail with " + exit
@@ -194,7 +193,7 @@ func (c *Checker) judgeAnswers(comparers []*replies.Comparer, run programRun) re
 		compared, all = compared+some, all+of
 	}
 	switch {
-	case all == 0 && !c.Program.IsService():
+	case all == 0 && !c.isService():
 		return skipped("it prints nothing, and writes no file")
 	case replies.SeesTooLittle(compared, all):
 		return skipped(fmt.Sprintf("only %d of the %d words and values in it could be compared%s", compared, all, remarks))
@@ -204,7 +203,7 @@ func (c *Checker) judgeAnswers(comparers []*replies.Comparer, run programRun) re
 
 // probeProgram adds what a run of the program reaches. Its answers say nothing of code that sends data elsewhere.
 func (c *Checker) probeProgram(ctx context.Context, change *Change, p *probed, r *reach) error {
-	run, err := c.Runner.Observe(ctx, gotool.Build{Snapshot: change.To.With(p.files)}, c.Program, p.log.Env())
+	run, err := c.observer().Observe(ctx, change.To.With(p.files), p.log.Env())
 	if err != nil && !errors.As(err, new(*workload.Failure)) {
 		return err
 	}
@@ -227,7 +226,7 @@ func (c *Checker) probeProgram(ctx context.Context, change *Change, p *probed, r
 // raceProgram returns the races in the program, which runs the changed code as tests may not.
 func (c *Checker) raceProgram(ctx context.Context, tree edit.Snapshot) ([]workload.Race, error) {
 	reports := &workload.RaceReader{Project: c.Project}
-	err := c.Runner.RunForRaces(ctx, tree, c.Program, 0, reports)
+	err := c.Workload.RunForRaces(ctx, tree, c.observer().Subject().Benchmark, reports)
 	if isComplaint(err) {
 		err = workload.RaceUnavailable("the program does not build with -race: " + firstLine(err.Error()))
 	}

@@ -30,14 +30,14 @@ func (c *Checker) race(ctx context.Context, change *Change) (result.Check, error
 }
 
 func (c *Checker) detectRaces(ctx context.Context, change *Change) (result.Check, error) {
-	if err := c.Runner.CanDetectRaces(); err != nil {
+	if err := workload.CanDetectRaces(c.Project.Env); err != nil {
 		return result.Check{}, err
 	}
 	if change.hangs {
-		return skipped("not run, as " + c.Program.Label + " hangs"), nil
+		return skipped("not run, as " + c.observer().Subject().Label + " hangs"), nil
 	}
 	packages := change.testable()
-	if c.Program != nil {
+	if c.observer() != nil {
 		packages = append(packages, nil) // which stands for it
 	}
 	if len(packages) == 0 {
@@ -45,13 +45,13 @@ func (c *Checker) detectRaces(ctx context.Context, change *Change) (result.Check
 	}
 	type outcome struct{ fresh, known []workload.Race }
 	outcomes, err := each(ctx, packages, func(ctx context.Context, pkg *gotool.Package) (o outcome, err error) {
-		if o.fresh, err = c.findRaces(ctx, pkg, change.Measured, change.Benchmarks); err != nil {
+		if o.fresh, err = c.findRaces(ctx, pkg, change.Measured, change.repeated()); err != nil {
 			return o, err
 		}
 		// A race shows only on some runs, so the baseline gets several.
 		const baselineRuns = 4
 		for i := 0; i < baselineRuns && len(o.fresh) > 0; i++ {
-			before, err := c.findRaces(ctx, pkg, c.Baseline, change.Benchmarks)
+			before, err := c.findRaces(ctx, pkg, c.Baseline, change.repeated())
 			if err != nil {
 				return o, err
 			}
@@ -63,10 +63,10 @@ func (c *Checker) detectRaces(ctx context.Context, change *Change) (result.Check
 		return o, nil
 	})
 	detail := "no race in the tests"
-	if c.Program != nil {
-		detail += " or in a run of " + c.Program.Label
-	} else if len(change.Benchmarks) > 0 {
-		detail += " or in a short run of " + result.Count(len(change.Benchmarks), "benchmark")
+	if c.observer() != nil {
+		detail += " or in a run of " + c.observer().Subject().Label
+	} else if len(change.repeated()) > 0 {
+		detail += " or in a short run of " + result.Count(len(change.repeated()), "benchmark")
 	}
 	for _, o := range outcomes {
 		if len(o.fresh) > 0 && err == nil {
@@ -95,7 +95,7 @@ func (c *Checker) placeOf(r workload.Race) string {
 	return fmt.Sprintf("%s:%d", c.Project.Relative(r.Accesses[0].File), r.Accesses[0].Line)
 }
 
-func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.Snapshot, benchmarks []BenchmarkRun) ([]workload.Race, error) {
+func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.Snapshot, benchmarks []*workload.Benchmark) ([]workload.Race, error) {
 	if pkg == nil {
 		return c.raceProgram(ctx, tree)
 	}
@@ -125,7 +125,7 @@ func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.
 		if b.Package.ImportPath != pkg.ImportPath {
 			continue
 		}
-		if err := c.Runner.RunForRaces(ctx, tree, b.Benchmark, b.Iterations, reports); err != nil {
+		if err := c.Workload.RunForRaces(ctx, tree, b, reports); err != nil {
 			return nil, err
 		}
 	}

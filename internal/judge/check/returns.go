@@ -13,6 +13,7 @@ import (
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rt/witness"
+	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
@@ -30,10 +31,10 @@ type testimony map[returned]witness.Part
 // that the gain is claimed for, and are often richer than any that can be generated. It passes with no detail if there is nothing to compare.
 func (c *Checker) compareReturns(ctx context.Context, change *Change) (result.Check, error) {
 	const mostBenchmarks = 4
-	if len(change.Benchmarks) == 0 || change.Measured.ID() != change.Tested.ID() {
+	if len(change.repeated()) == 0 || change.Measured.ID() != change.Tested.ID() {
 		return passed(""), nil // the two sides would not run the same benchmarks
 	}
-	benchmarks := change.Benchmarks[:min(len(change.Benchmarks), mostBenchmarks)]
+	benchmarks := change.repeated()[:min(len(change.repeated()), mostBenchmarks)]
 	trees := c.addWitness([2]edit.Snapshot{change.From, change.Tested}, change, benchmarks)
 	if trees[0].IsZero() {
 		return passed(""), nil
@@ -55,7 +56,7 @@ func (c *Checker) compareReturns(ctx context.Context, change *Change) (result.Ch
 }
 
 // compareTestimony counts a difference only if each version gives its own answer every time.
-func (c *Checker) compareTestimony(ctx context.Context, trees [2]edit.Snapshot, b BenchmarkRun) (calls int, _ result.Check, err error) {
+func (c *Checker) compareTestimony(ctx context.Context, trees [2]edit.Snapshot, b *workload.Benchmark) (calls int, _ result.Check, err error) {
 	var first [2]testimony
 	for side := range first {
 		if first[side], err = c.testify(ctx, trees[side], b); err != nil {
@@ -98,12 +99,12 @@ func (c *Checker) compareTestimony(ctx context.Context, trees [2]edit.Snapshot, 
 }
 
 // testify returns nothing of a run that fails.
-func (c *Checker) testify(ctx context.Context, tree edit.Snapshot, b BenchmarkRun) (testimony, error) {
+func (c *Checker) testify(ctx context.Context, tree edit.Snapshot, b *workload.Benchmark) (testimony, error) {
 	dir, err := c.Project.TempDir("witness")
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := c.Runner.Command(ctx, gotool.Build{Snapshot: tree}, b.Benchmark, callsToCompare(b))
+	cmd, err := c.repeater().Command(ctx, gotool.Build{Snapshot: tree}, b, callsToCompare(b))
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +127,7 @@ func (c *Checker) testify(ctx context.Context, tree edit.Snapshot, b BenchmarkRu
 }
 
 // callsToCompare is generous where operations are many, as each may have another input and a busy machine must not hide the one that tells.
-func callsToCompare(b BenchmarkRun) int {
+func callsToCompare(b *workload.Benchmark) int {
 	const many = 100
 	if n := b.IterationsIn(3 * time.Second); n >= many {
 		return min(n, witness.MostCalls)

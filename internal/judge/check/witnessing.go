@@ -12,13 +12,14 @@ import (
 
 	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // addWitness returns both versions with a witness in each function that the benchmarks' files name, and whose
 // signature is the same in both. They are nil if there is none.
-func (c *Checker) addWitness(versions [2]edit.Snapshot, change *Change, benchmarks []BenchmarkRun) (trees [2]edit.Snapshot) {
+func (c *Checker) addWitness(versions [2]edit.Snapshot, change *Change, benchmarks []*workload.Benchmark) (trees [2]edit.Snapshot) {
 	named, packages := make(map[string]bool), make(map[string]*gotool.Package)
 	for _, pkg := range change.changed {
 		packages[pkg.Dir] = pkg

@@ -33,16 +33,16 @@ type place struct {
 // keeps state for others to read, which no check compares, it is a gap and not a note.
 func (c *Checker) SkippedWork(ctx context.Context, change *Change, old edit.Snapshot) (notes, gaps []string, err error) {
 	const mostBenchmarks, mostPlaces, farLess = 4, 3, 0.35
-	if len(change.changed) == 0 || len(change.Benchmarks) == 0 {
+	if len(change.changed) == 0 || len(change.repeated()) == 0 {
 		return nil, nil, nil
 	}
-	benchmarks := change.Benchmarks[:min(len(change.Benchmarks), mostBenchmarks)]
+	benchmarks := change.repeated()[:min(len(change.repeated()), mostBenchmarks)]
 	places, trees := c.addCounters([2]edit.Snapshot{old, change.Measured}, benchmarks)
 	named := make(map[int]bool)
 	for _, b := range benchmarks {
 		var counts [2]map[int]float64
 		for side, tree := range trees {
-			if counts[side], err = c.Runner.CountPerOp(ctx, tree, b.Benchmark, b.Iterations); isComplaint(err) {
+			if counts[side], err = c.repeater().CountPerOp(ctx, tree, b, b.BriefIterations()); isComplaint(err) {
 				return []string{"Whether the change skips work is not known, as counters could not be added: " + firstLine(err.Error())}, nil, nil
 			} else if err != nil {
 				return nil, nil, err
@@ -95,7 +95,7 @@ func stateKeptBy(packages []*source.Package, at place) string {
 }
 
 // addCounters returns both versions with a counter at each place.
-func (c *Checker) addCounters(versions [2]edit.Snapshot, benchmarks []BenchmarkRun) (places []place, trees [2]edit.Snapshot) {
+func (c *Checker) addCounters(versions [2]edit.Snapshot, benchmarks []*workload.Benchmark) (places []place, trees [2]edit.Snapshot) {
 	var points [2][]instrument.Point
 	for _, pkg := range c.Project.Packages {
 		if c.Project.ReadOnly(pkg) != "" {
@@ -125,10 +125,10 @@ func (c *Checker) addCounters(versions [2]edit.Snapshot, benchmarks []BenchmarkR
 	}
 	var run []*workload.Benchmark
 	for _, b := range benchmarks {
-		run = append(run, b.Benchmark)
+		run = append(run, b)
 	}
 	for side, tree := range versions {
-		trees[side] = workload.WithCounters(tree, run, points[side])
+		trees[side] = c.repeater().WithCounters(tree, run, points[side])
 	}
 	return places, trees
 }

@@ -32,21 +32,15 @@ type Rig interface {
 	Link(ctx context.Context, layout int, benchmarks []*workload.Benchmark) error
 	Pace(ctx context.Context, side Side, b *workload.Benchmark) (workload.Pace, error)
 	// Start prepares count runs of n iterations. A pair of runs takes about as long as expected.
-	Start(ctx context.Context, side Side, layout int, b *workload.Benchmark, n, count int, expected time.Duration) (Series, error)
-}
-
-// A Series makes runs of one benchmark on request.
-type Series interface {
-	Next(core byte) (workload.Reading, error)
-	Close()
+	Start(ctx context.Context, side Side, layout int, b *workload.Benchmark, n, count int, expected time.Duration) (workload.Series, error)
 }
 
 // Options tune a comparison.
 type Options struct {
 	Margin float64 // a ratio this close to 1 is the same
-	// Budget is the time that one benchmark may take, links included. The
+	// TimePerBenchmark is the time that one benchmark may take, links included. The
 	// first look is taken whatever it costs.
-	Budget time.Duration
+	TimePerBenchmark time.Duration
 	// Settled reports whether a benchmark with these rows needs no more runs.
 	// It also gets the rows of all benchmarks so far.
 	Settled func(own, all []result.Row) bool
@@ -92,7 +86,7 @@ func Compare(ctx context.Context, rig Rig, benchmarks []*workload.Benchmark, opt
 			continue
 		}
 		for _, t := range open {
-			t.atEnd = layout == mostLayouts || t.spent+t.spent/time.Duration(layout) > options.Budget
+			t.atEnd = layout == mostLayouts || t.spent+t.spent/time.Duration(layout) > options.TimePerBenchmark
 		}
 		look := slices.Contains(looks, layout)
 		if look || slices.ContainsFunc(open, func(t *trial) bool { return t.atEnd }) {
@@ -144,7 +138,7 @@ func (c *Comparison) summarize(margin float64) {
 		}
 		for _, unit := range t.units() {
 			row := pairedRow(t.values(unit), unit, t.benchmark.Units, alpha, margin)
-			row.Package, row.Benchmark, row.PerRequest = t.benchmark.Package.ImportPath, t.benchmark.Label, t.benchmark.IsService()
+			row.Package, row.Benchmark, row.PerRequest = t.benchmark.Package.ImportPath, t.benchmark.Label, t.benchmark.Kind == result.KindService
 			t.rows = append(t.rows, row)
 		}
 		doubtRoundedCounts(t.rows, margin)

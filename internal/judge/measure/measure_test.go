@@ -31,7 +31,7 @@ func (s *simulation) Pace(context.Context, Side, *workload.Benchmark) (workload.
 	return workload.Pace{Setup: time.Millisecond, NsPerOp: 1000}, nil
 }
 
-func (s *simulation) Start(_ context.Context, side Side, _ int, _ *workload.Benchmark, _, _ int, _ time.Duration) (Series, error) {
+func (s *simulation) Start(_ context.Context, side Side, _ int, _ *workload.Benchmark, _, _ int, _ time.Duration) (workload.Series, error) {
 	return simulatedSeries{s, side}, nil
 }
 
@@ -60,7 +60,7 @@ func simulate(t *testing.T, ratio float64, comparisons int) map[result.RowVerdic
 	for seed := range uint64(comparisons) {
 		rig := &simulation{random: rand.New(rand.NewPCG(seed, 0)), ratio: ratio}
 		c, err := Compare(t.Context(), rig, []*workload.Benchmark{{Package: new(gotool.Package)}}, Options{
-			Margin: 0.02, Budget: time.Hour, Order: rig.random,
+			Margin: 0.02, TimePerBenchmark: time.Hour, Order: rig.random,
 			Settled: func(own, _ []result.Row) bool { return own[0].Verdict != result.Unsure },
 		})
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/textfile"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workload/bench"
 )
 
 // LargestResults is the limit on the size of a file of results.
@@ -130,6 +131,6 @@ func (s *Saved) add(pkg, line string) bool {
 	if s.runs[name] == nil {
 		s.names = append(s.names, name)
 	}
-	s.runs[name], s.isOpen = append(s.runs[name], workload.ReadingOf(parsed)), true
+	s.runs[name], s.isOpen = append(s.runs[name], bench.ReadingOf(parsed)), true
 	return true
 }

@@ -105,7 +105,7 @@ func (t *trial) run(ctx context.Context, rig Rig, layout int) error {
 func (t *trial) runProcesses(ctx context.Context, rig Rig, layout, count int) ([]pair, error) {
 	// The length varies, so that no one count of collections in a run decides.
 	n := max(1, int(float64(t.iterations)*(0.8+0.5*t.order.Float64())))
-	var series [2]Series
+	var series [2]workload.Series
 	first := Side(t.order.IntN(2))
 	for _, side := range []Side{first, New - first} {
 		var err error
@@ -138,7 +138,7 @@ func (t *trial) runProcesses(ctx context.Context, rig Rig, layout, count int) ([
 // isFutile reports whether the time will most likely be unsure when the budget is spent.
 func (t *trial) isFutile(options Options, alpha float64) bool {
 	differences, _, _ := byLayout(t.values(result.UnitTime), scale{logarithmic: true})
-	layouts := min(mostLayouts, int(options.Budget/max(1, t.spent/time.Duration(len(differences)))))
+	layouts := min(mostLayouts, int(options.TimePerBenchmark/max(1, t.spent/time.Duration(len(differences)))))
 	return !stats.MayDecide(differences, max(layouts, len(differences)), alpha, options.Margin)
 }
 

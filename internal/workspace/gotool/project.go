@@ -16,6 +16,7 @@ import (
 type Project struct {
 	*Tool
 	Root    string     // the module's root, or the directory above several
+	Typed   string     // the targets, as the user gave them
 	Targets []*Package // what the patterns matched
 	// Packages holds the targets and all that their tests depend on.
 	Packages []*Package
@@ -31,8 +32,8 @@ type Project struct {
 
 // Load returns the packages that patterns match. The user typed them as typed.
 func (t *Tool) Load(ctx context.Context, patterns []string, typed string) (*Project, error) {
-	p := &Project{Tool: t}
-	if err := p.load(ctx, patterns, typed); err != nil {
+	p := &Project{Tool: t, Typed: typed}
+	if err := p.load(ctx, patterns); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -54,7 +55,7 @@ func (p *Project) Close() {
 	}
 }
 
-func (p *Project) load(ctx context.Context, patterns []string, typed string) (err error) {
+func (p *Project) load(ctx context.Context, patterns []string) (err error) {
 	if err := p.requireModule(patterns); err != nil {
 		return err
 	}
@@ -63,14 +64,14 @@ func (p *Project) load(ctx context.Context, patterns []string, typed string) (er
 		return err
 	}
 	if len(p.Targets) == 0 {
-		return fmt.Errorf("%s matches no Go packages\nif their files have build constraints, pass --tags", typed)
+		return fmt.Errorf("%s matches no Go packages\nif their files have build constraints, pass --tags", p.Typed)
 	}
 	if err := p.FirstError(p.Targets); err != nil {
 		hint := `check the target with "go list"`
 		if strings.Contains(err.Error(), "build constraints") {
 			hint = "pass the package's build tags with --tags"
 		}
-		return fmt.Errorf("cannot load %s:\n%w\n%s", typed, err, hint)
+		return fmt.Errorf("cannot load %s:\n%w\n%s", p.Typed, err, hint)
 	}
 	return p.AddTargets(ctx)
 }

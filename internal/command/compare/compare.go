@@ -1,0 +1,189 @@
+// Package compare is "hotline compare". It measures two revisions, or reads two files of results, and may hold them to a gate.
+package compare
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hotline/hotline/internal/command"
+	"github.com/hotline/hotline/internal/command/analysis"
+	"github.com/hotline/hotline/internal/judge/measure"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rundir"
+	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workload/bench"
+	"github.com/hotline/hotline/internal/workspace"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
+)
+
+// Options say what to compare.
+type Options struct {
+	command.Output
+	command.Target
+	Base             string
+	Margin           float64
+	FailOver         *float64 // nil for no gate
+	TimePerBenchmark time.Duration
+}
+
+type comparer struct {
+	*command.Job
+	options Options
+}
+
+// Run measures the working tree against a revision.
+func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result.Comparison, error) {
+	c := &comparer{command.Begin(ws, "compare", options.Output), options}
+	defer c.Close()
+	if err := c.Open(ctx, options.Target); err != nil {
+		return nil, err
+	}
+	base, err := c.Checkout(ctx, options.Base)
+	if err != nil {
+		return nil, err
+	}
+	if len(base.Unapplied) == 0 && !slices.ContainsFunc(base.Edits().Paths(), gotool.IsSource) {
+		c.Warn(fmt.Sprintf("The Go code in the working tree is the same as in %s, so any difference is noise or comes from other files.", options.Base))
+	}
+	r := &result.Comparison{Base: base.Commit, Paired: true}
+	new, benchmarks, err := c.matchBenchmarks(ctx, base.Snapshot, options.Base, r)
+	if err != nil {
+		return nil, err
+	}
+	for _, u := range base.Unapplied {
+		if gotool.IsBuiltFrom(c.Project.Packages, u) || gotool.IsTestData(u.Path) {
+			r.Gaps = append(r.Gaps, result.Gap{Kind: result.GapOtherCode, Detail: u.Describe(c.Project.Root), Remedy: "make that a change of its own"})
+		}
+	}
+	if err := c.StartRunFolder(); err != nil {
+		return nil, err
+	}
+	measured, err := c.NewJudge(options.Margin, options.TimePerBenchmark).Compare(ctx, "against "+options.Base, base.Snapshot, new, benchmarks, measure.Options{Settled: options.settled})
+	if err != nil {
+		return nil, workload.Explain(err)
+	}
+	r.Rows, r.Gaps = measured.Rows, append(r.Gaps, measured.Gaps()...)
+	if r.Moved, err = (&analysis.Analyzer{Job: c.Job}).MovedLines(ctx, base.Snapshot, new, benchmarks, r.Rows); err != nil {
+		return nil, err
+	}
+	if err := c.SaveRuns(measured); err != nil {
+		return nil, err
+	}
+	if edited := c.EditedMeanwhile(); edited != "" {
+		c.Warn(edited + ".")
+		r.Gaps = append(r.Gaps, result.Gap{Kind: result.GapOtherCode, Detail: edited, Remedy: "run it again"})
+	}
+	options.gate(r)
+	r.Header = c.Header
+	return r, c.Raw.SaveResult(r)
+}
+
+// settled stops once the time is known and, with a gate, each row's side of it.
+func (o Options) settled(own, _ []result.Row) bool {
+	return !slices.ContainsFunc(own, func(r result.Row) bool {
+		if o.FailOver == nil {
+			return r.IsTime() && r.Verdict == result.Unsure
+		}
+		// A loss that is certain may still turn out to be a small one.
+		status := measure.GateStatus(r, *o.FailOver)
+		return status == result.GateUnsure || status == result.GateFailed && !r.HigherIsBetter && r.Low <= 1+*o.FailOver
+	})
+}
+
+func (o Options) gate(r *result.Comparison) {
+	if r.Incomplete = len(r.Gaps) > 0; o.FailOver != nil {
+		r.Gate = measure.Gate(r, *o.FailOver)
+	}
+}
+
+// matchBenchmarks returns the version to measure against the base, and the
+// benchmarks that both have. It notes the others in r, with the gaps so far.
+func (c *comparer) matchBenchmarks(ctx context.Context, base edit.Snapshot, ref string, r *result.Comparison) (edit.Snapshot, []*workload.Benchmark, error) {
+	after, afterErr := c.Discover(ctx, c.Disk(), c.options.Time)
+	if afterErr != nil && !errors.Is(afterErr, workload.ErrNoBenchmarks) {
+		return base, nil, afterErr
+	}
+	before, err := c.Discover(ctx, base, c.options.Time)
+	switch {
+	case err != nil && afterErr != nil:
+		return base, nil, afterErr
+	case err != nil && !errors.Is(err, workload.ErrNoBenchmarks):
+		return base, nil, fmt.Errorf("in %s, %w", ref, err)
+	}
+	if err := c.listDifferences(ctx, base, before, after, r); err != nil {
+		return base, nil, err
+	}
+	new, err := c.pinInputs(ctx, side{base, before}, side{c.Disk(), after})
+	if err != nil {
+		return base, nil, err
+	}
+	common := workload.InBoth(new.Benchmarks, before.Benchmarks)
+	r.Gaps = absences(before, after, common)
+	if len(common) == 0 && len(r.Gaps) > 0 {
+		return base, nil, fmt.Errorf("no benchmark ran both in %s and in the working tree\n%s", ref, r.Gaps[0].Sentence())
+	} else if len(common) == 0 {
+		return base, nil, fmt.Errorf("no benchmark is both in %s and in the working tree (%d added, %d removed)\n\"hotline verify\" runs new benchmarks on the old code too", ref, len(r.Added), len(r.Removed))
+	}
+	if paths := new.snapshot.Edits().Paths(); len(paths) > 0 {
+		c.Warn(fmt.Sprintf("Both sides were measured with the test files and testdata of %s, which differ in %s, such as %s.", ref, result.Count(len(paths), "file"), c.Project.Relative(paths[0])))
+	}
+	declared := slices.Concat(before.Units, after.Units, new.Units)
+	for _, b := range common {
+		b.Units = declared
+	}
+	gaps, err := c.inputGaps(ctx, base, new.snapshot, common)
+	r.Gaps = append(r.Gaps, gaps...)
+	return new.snapshot, common, err
+}
+
+// listDifferences notes in r the benchmarks that the working tree adds, removes and edits.
+func (c *comparer) listDifferences(ctx context.Context, base edit.Snapshot, before, after workload.Discovery, r *result.Comparison) error {
+	common := workload.InBoth(after.Benchmarks, before.Benchmarks)
+	r.LeftOut = slices.Compact(slices.Concat(after.LeftOut, before.LeftOut))
+	only := func(benchmarks []*workload.Benchmark) (names []result.BenchmarkName) {
+		for _, b := range benchmarks {
+			leftOut := slices.ContainsFunc(r.LeftOut, func(l result.LeftOut) bool {
+				return l.Package == b.Package.ImportPath && result.BenchmarkName{Benchmark: l.Name}.IsWithin(b.Function().Benchmark)
+			})
+			if !leftOut && !b.IsIn(common) {
+				names = append(names, b.ID())
+			}
+		}
+		return names
+	}
+	r.Added, r.Removed = only(after.Benchmarks), only(before.Benchmarks)
+	edited, err := bench.Edited(ctx, c.Project, base, c.Disk(), common)
+	for _, b := range edited {
+		r.Changed = append(r.Changed, b.ID())
+	}
+	return err
+}
+
+// RunOnFiles compares two files of saved results. Of the options, it takes Out, Margin and FailOver.
+func RunOnFiles(ws *workspace.Workspace, oldPath, newPath string, options Options) (*result.Comparison, error) {
+	var saved [2]*measure.Saved
+	for side, path := range []string{oldPath, newPath} {
+		var err error
+		if saved[side], err = measure.ReadSaved(ws.Path(path)); err != nil {
+			return nil, err
+		}
+	}
+	r := &result.Comparison{Header: result.Header{Schema: result.Schema, Command: "compare"}}
+	if err := measure.CompareSaved(saved[0], saved[1], options.Margin, r); err != nil {
+		return nil, err
+	}
+	options.gate(r)
+	if options.Out == "" {
+		return r, nil // the files are the raw data
+	}
+	raw, err := rundir.Create(ws.Path(options.Out), r.Command)
+	if err != nil {
+		return nil, err
+	}
+	r.RawData = raw.Path()
+	return r, raw.SaveResult(r)
+}

@@ -1,0 +1,165 @@
+// Package diagnose is "hotline diagnose". It profiles a workload, a running process or a fleet, or reads
+// profiles that were made elsewhere, and ranks the hot lines with their causes.
+package diagnose
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/command"
+	"github.com/hotline/hotline/internal/command/analysis"
+	"github.com/hotline/hotline/internal/profile/fleet"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rules"
+	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workload/bench"
+	"github.com/hotline/hotline/internal/workspace"
+)
+
+// Options say what to diagnose. Remote, Fleet, or else Profiles or Query with no Patterns, stand in for the target.
+type Options struct {
+	command.Output
+	command.Target
+	Causes analysis.Causes
+	Race   bool
+	// BenchTime is how long to profile each benchmark; 0 to share out Time.
+	BenchTime time.Duration
+
+	// Profiles are files made elsewhere, Query asks for more of them, and Source is where their code is.
+	Profiles []string
+	Query    *fleet.Query
+	Source   string
+	Remote   *command.Remote
+	Fleet    *fleet.Scrape
+	// Window is how long to profile either of the last two; 0 for the usual time.
+	Window time.Duration
+}
+
+type diagnoser struct {
+	*analysis.Analyzer
+	options   Options
+	diagnosis *result.Diagnosis
+	traces    []traced
+	// crash is what ended a recording early. It leaves findings to show.
+	crash error
+}
+
+// Run profiles what the options name, and explains its hot lines. If a process is lost
+// after something has been collected, it returns both a result and an error.
+func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result.Diagnosis, error) {
+	job := command.Begin(ws, "diagnose", options.Output)
+	defer job.Close()
+	g := newDiagnoser(job, options)
+	if err := g.search().Check(ws); err != nil {
+		return nil, err
+	}
+	var err error
+	switch {
+	case options.Remote != nil:
+		err = g.diagnoseRemote(ctx)
+	case options.Fleet != nil:
+		err = g.diagnoseFleet(ctx)
+	case len(options.Patterns) == 0:
+		err = g.diagnoseFiles(ctx)
+	default:
+		_, err = g.diagnoseTarget(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	g.diagnosis.Header = job.Header
+	return g.diagnosis, errors.Join(g.crash, job.Raw.SaveResult(g.diagnosis))
+}
+
+// A Start is a diagnosis for fix to start from.
+type Start struct {
+	Diagnosis *result.Diagnosis
+	Profiles  []*analysis.Profiled
+	Analyzer  *analysis.Analyzer
+}
+
+// ForFixing opens and diagnoses a job's target. It is an error if the workload cannot be measured.
+func ForFixing(ctx context.Context, job *command.Job, options Options) (Start, error) {
+	g := newDiagnoser(job, options)
+	profiles, err := g.diagnoseTarget(ctx)
+	for _, p := range profiles {
+		err = cmp.Or(err, p.Crash, p.CutShort)
+	}
+	return Start{g.diagnosis, profiles, g.Analyzer}, err
+}
+
+func newDiagnoser(job *command.Job, options Options) *diagnoser {
+	return &diagnoser{Analyzer: &analysis.Analyzer{Job: job, CountTime: options.Time / 4}, options: options, diagnosis: new(result.Diagnosis)}
+}
+
+func (g *diagnoser) diagnoseTarget(ctx context.Context) ([]*analysis.Profiled, error) {
+	if err := g.Open(ctx, g.options.Target); err != nil {
+		return nil, err
+	}
+	var files inputs
+	var err error
+	hasFiles := len(g.options.Profiles) > 0 || g.options.Query != nil
+	if hasFiles {
+		files, err = g.matchTargets(ctx)
+	}
+	if err == nil && g.options.Race {
+		err = workload.CanDetectRaces(g.Project.Env)
+	}
+	if err != nil {
+		return nil, err
+	}
+	found, err := g.Discover(ctx, g.Disk(), g.options.Time/3)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.StartRunFolder(); err != nil {
+		return nil, err
+	}
+	if g.options.Race && g.options.Causes.Includes(rules.DataRace.Cause) {
+		if g.diagnosis.Findings, err = g.findRaces(ctx, found.Benchmarks); err != nil {
+			return nil, err
+		}
+	}
+	profiles, err := g.profileAll(ctx, found)
+	if err != nil {
+		return nil, err
+	}
+	g.listBenchmarks(profiles)
+	if hasFiles {
+		profiles = append(profiles, g.chargeImported(files, len(profiles)))
+	}
+	findings, program, err := g.Explain(ctx, profiles, g.options.Causes)
+	if err != nil {
+		return nil, err
+	}
+	g.diagnosis.Findings = append(g.diagnosis.Findings, findings...)
+	g.addTraces()
+	if slices.ContainsFunc(found.Benchmarks, func(b *workload.Benchmark) bool { return b.Name == workload.TestsBenchmark }) {
+		g.diagnosis.Suggestion = g.suggestBenchmark(program, findings)
+	}
+	return profiles, nil
+}
+
+// suggestBenchmark is for the function whose findings weigh most.
+func (g *diagnoser) suggestBenchmark(program *source.Program, findings []result.Finding) *result.Suggestion {
+	weights := make(map[string]float64)
+	for _, f := range findings {
+		weights[f.File+f.Function] += f.Share.Weight()
+	}
+	for _, f := range slices.SortedStableFunc(slices.Values(findings), func(a, b result.Finding) int {
+		return cmp.Compare(weights[b.File+b.Function], weights[a.File+a.Function])
+	}) {
+		if file := program.File(filepath.Join(g.Project.Root, f.File)); file != nil {
+			if code := bench.SuggestBenchmark(file, f.Line); code != "" {
+				return &result.Suggestion{Function: f.Function, File: strings.TrimSuffix(f.File, ".go") + "_bench_test.go", Code: code}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package diagnose
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/hotline/hotline/internal/command/analysis"
+	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rundir"
+	"github.com/hotline/hotline/internal/workload"
+)
+
+// profileAll profiles as many of the benchmarks as the budget allows.
+func (g *diagnoser) profileAll(ctx context.Context, found workload.Discovery) (profiles []*analysis.Profiled, err error) {
+	g.diagnosis.LeftOut = found.LeftOut
+	leave := func(b *workload.Benchmark, reason string) {
+		g.diagnosis.LeftOut = append(g.diagnosis.LeftOut, result.LeftOut{Package: b.Package.ImportPath, Name: b.Label, Reason: reason})
+	}
+	queue, budget := found.Benchmarks, g.options.Time-found.Spent
+	if time.Duration(len(queue))*(analysis.LongestProfile+analysis.ProfileOverhead) > budget {
+		queue = workload.Spread(queue)
+	}
+	deadline := time.Now().Add(budget)
+	for i, b := range queue {
+		left := time.Until(deadline)
+		length := cmp.Or(g.options.BenchTime, analysis.ProfileLength(left/time.Duration(len(queue)-i), analysis.LongestProfile))
+		if len(profiles) > 0 && left < length+b.LeastProfilingTime() {
+			leave(b, workload.OutOfTime)
+			continue
+		}
+		g.Progress.StepOf(i, len(queue), "profiling "+b.Label)
+		p, err := g.profileOne(ctx, b, len(profiles), length)
+		failure, hasFailed := errors.AsType[*workload.Failure](err)
+		isLastHope := len(profiles) == 0 && i == len(queue)-1
+		switch {
+		case hasFailed && failure.Kind < workload.Crashed && !isLastHope:
+			leave(b, "it "+failure.Detail)
+		case err != nil:
+			return nil, workload.Explain(err)
+		case p == nil:
+			leave(b, "it spends no time in "+g.Project.Typed)
+		default:
+			profiles = append(profiles, p)
+		}
+	}
+	return profiles, nil
+}
+
+// profileOne profiles, traces and keeps a benchmark. It returns nil for a borrowed one that a short profile shows to be of no interest.
+func (g *diagnoser) profileOne(ctx context.Context, b *workload.Benchmark, index int, length time.Duration) (*analysis.Profiled, error) {
+	if g.HasFocus() {
+		p, err := g.Profile(ctx, g.Disk(), b, workload.ProfileRequest{Length: analysis.ShortestProfile / 3})
+		if err != nil || !slices.ContainsFunc(p.Spots, func(spot *hotspot.Spot) bool { return g.InFocus(spot.File) }) {
+			return nil, err
+		}
+	}
+	dir, err := g.Project.TempDir("trace")
+	if err != nil {
+		return nil, err
+	}
+	request := workload.ProfileRequest{Length: length, Index: index, TraceFile: filepath.Join(dir, "trace")}
+	p, err := g.Profile(ctx, g.Disk(), b, request)
+	if p.Profile != nil && p.Output != nil {
+		err = errors.Join(err, g.Raw.Save(rundir.File{Name: "output.txt", Kind: rundir.KindOutput}, p.Output))
+	}
+	if err != nil {
+		return nil, err
+	}
+	g.Warn(p.Notes...)
+	g.diagnosis.Load, g.crash = p.Load, p.Crash
+	if err := g.Keep(index+1, analysis.Version{Snapshot: g.Disk()}, p); err != nil || !p.IsTraced {
+		return p, err
+	}
+	return p, g.addTrace(ctx, p, request.TraceFile, index)
+}
+
+func (g *diagnoser) listBenchmarks(profiles []*analysis.Profiled) {
+	for _, p := range profiles {
+		g.diagnosis.Benchmarks = append(g.diagnosis.Benchmarks, result.Benchmark{
+			Package: p.Package.ImportPath, Name: p.Label, Kind: p.Kind, PeakMemory: p.Peak,
+			NsPerOp: p.NsPerOp, BytesPerOp: p.BytesPerOp, AllocsPerOp: p.AllocsPerOp, CPUSamples: p.CPUSamples,
+			Own: analysis.Clamp(p.Own), Harness: analysis.Clamp(p.Harness), Unattributed: analysis.Clamp(p.Unattributed),
+		})
+		g.warnOfBlindSpots(p)
+	}
+	g.warnOfTestCode(profiles)
+}
+
+const fewSamples = 25 // of CPU
+
+// warnOfBlindSpots says when a benchmark's findings cannot be the whole story.
+func (g *diagnoser) warnOfBlindSpots(p *analysis.Profiled) {
+	const idle = 0.25
+	switch {
+	case p.Busy < idle && p.Own.Wait < analysis.LeastShare:
+		g.Warn(fmt.Sprintf("%s is on the CPU for only %.0f%% of its time. The rest is sleep, I/O or waiting for a core on a busy machine, which profiles do not show.", p.Label, 100*p.Busy))
+	case p.CPUSamples < fewSamples:
+		g.Warn(fmt.Sprintf("%s gave only %s, so its CPU shares are rough.", p.Label, result.Count(p.CPUSamples, "CPU sample")))
+	}
+}
+
+// warnOfTestCode names the benchmarks that hardly run the user's code.
+func (g *diagnoser) warnOfTestCode(profiles []*analysis.Profiled) {
+	const mostly = 0.8
+	own := slices.DeleteFunc(slices.Clone(profiles), func(p *analysis.Profiled) bool { return p.Harness.CPU <= mostly || p.Name == workload.TestsBenchmark })
+	if len(own) == 0 {
+		return
+	}
+	p := own[0]
+	text := fmt.Sprintf("%s spends %.0f%% of its CPU in test code, most at %s:%d, which is not reported.", p.Label, 100*p.Harness.CPU, g.Project.Relative(p.HarnessLine.File), p.HarnessLine.Line)
+	if len(own) > 1 {
+		text += fmt.Sprintf(" Much the same holds for %s.", result.Count(len(own)-1, "other benchmark"))
+	}
+	g.Warn(text)
+}

@@ -1,0 +1,112 @@
+// Package command holds what the commands share. Each is a package below this one, with Options of its own and
+// a function Run. A Job is one such run, and a Target names the code that it works on and how to run that.
+package command
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/hotline/hotline/internal/judge/measure"
+	"github.com/hotline/hotline/internal/profile/flame"
+	"github.com/hotline/hotline/internal/progress"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rundir"
+	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
+)
+
+// Output says where a command reports.
+type Output struct {
+	Out      string // the run folder; empty for one in the cache
+	Progress *progress.Meter
+	Book     *flame.Book // set if there is to be a page
+}
+
+// A Job is one run of a command: the result's header, the run folder and, once it is opened, the user's code.
+type Job struct {
+	Output
+	Workspace *workspace.Workspace
+	Header    result.Header
+	Raw       *rundir.Dir
+	Project   *gotool.Project // nil for profiles whose source was not found
+	Workload  workload.Workload
+
+	// focus, if set, holds the packages that the user named, when the benchmarks are borrowed from others.
+	focus []*gotool.Package
+}
+
+// Begin returns the job of the command with the given name. The caller must Close it.
+func Begin(ws *workspace.Workspace, name string, output Output) *Job {
+	return &Job{Output: output, Workspace: ws, Header: result.Header{Schema: result.Schema, Command: name}}
+}
+
+// Close removes the job's temporary files.
+func (j *Job) Close() {
+	if j.Project != nil {
+		j.Project.Close()
+	}
+}
+
+// Warn adds notes to the result, each once.
+func (j *Job) Warn(notes ...string) {
+	for _, note := range notes {
+		if !slices.Contains(j.Header.Warnings, note) {
+			j.Header.Warnings = append(j.Header.Warnings, note)
+		}
+	}
+}
+
+// Disk returns the code as it was on disk at the start.
+func (j *Job) Disk() edit.Snapshot {
+	if j.Project == nil {
+		return edit.Empty()
+	}
+	return j.Project.Disk
+}
+
+// EditedMeanwhile describes the files that are no longer as they were at the
+// start, or returns "".
+func (j *Job) EditedMeanwhile() string {
+	var names []string
+	for _, path := range j.Disk().Drift().Paths() {
+		if j.Project.PackageOf(path) != nil || gotool.IsModuleFile(path) || !gotool.IsSource(path) {
+			names = append(names, j.Project.Relative(path))
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return strings.Join(names, ", ") + " changed while hotline ran, so the results may not hold"
+}
+
+// StartRunFolder waits until the input is known to be good, so that a mistyped
+// command does not replace an earlier run.
+func (j *Job) StartRunFolder() (err error) {
+	if j.Raw, err = rundir.Create(j.Workspace.Path(j.Out), j.Header.Command); err == nil {
+		j.Header.RawData = j.Raw.Path()
+	}
+	return err
+}
+
+// SaveRuns keeps the runs of a comparison, for benchstat.
+func (j *Job) SaveRuns(c *measure.Comparison) error {
+	return errors.Join(
+		j.Raw.Save(rundir.File{Name: "old.txt", Kind: rundir.KindBenchmarks}, c.Text(measure.Old)),
+		j.Raw.Save(rundir.File{Name: "new.txt", Kind: rundir.KindBenchmarks}, c.Text(measure.New)),
+	)
+}
+
+// KeepChecked saves the files whose changed statements a judgement's coverage check lists.
+func (j *Job) KeepChecked(checks []result.Check) error {
+	for _, c := range checks {
+		for name, text := range c.Files {
+			if err := j.Raw.KeepSource(rundir.SideChecked, name, name, func() []byte { return text }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+// Package verify is "hotline verify". It judges a change that anyone has made.
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hotline/hotline/internal/command"
+	"github.com/hotline/hotline/internal/command/analysis"
+	"github.com/hotline/hotline/internal/judge"
+	"github.com/hotline/hotline/internal/judge/check"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/textfile"
+	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/revision"
+)
+
+// Options say what to verify.
+type Options struct {
+	command.Output
+	command.Target
+	command.CheckOptions
+	// The change is Patch against the working tree or, if that is empty, the working tree against Base.
+	Patch, Base      string
+	Margin           float64
+	TimePerBenchmark time.Duration
+}
+
+type verifier struct {
+	*command.Job
+	options Options
+	checker *check.Checker
+}
+
+// Run checks a change, and then measures it unless a check has failed.
+func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result.Verification, error) {
+	v := &verifier{Job: command.Begin(ws, "verify", options.Output), options: options}
+	defer v.Close()
+	if err := v.Open(ctx, options.Target); err != nil {
+		return nil, err
+	}
+	r := new(result.Verification)
+	change, err := v.versions(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	found, noBenchmarks := v.Discover(ctx, change.From, options.Time)
+	if noBenchmarks != nil && !errors.Is(noBenchmarks, workload.ErrNoBenchmarks) {
+		return nil, fmt.Errorf("without the change, %w", noBenchmarks)
+	}
+	if err := v.StartRunFolder(); err != nil {
+		return nil, err
+	}
+	v.checker = v.NewChecker(change.From, options.Target, options.CheckOptions)
+	reviewer := v.NewJudge(options.Margin, options.TimePerBenchmark)
+	reviewer.Checks = v.checker
+	review, err := reviewer.Begin(ctx, "the change", change)
+	if err != nil {
+		return nil, err
+	}
+	var plan judge.Plan
+	if !review.HasFailed() {
+		if plan, err = v.planVerification(ctx, &review.Change, found.Benchmarks, noBenchmarks); err != nil {
+			return nil, err
+		}
+		review.Follow(plan)
+	}
+	if err := review.CheckAll(ctx); err != nil {
+		return nil, err
+	}
+	const leastLayouts = 5
+	if err := review.Measure(ctx, reviewer.Thorough(leastLayouts)); err != nil {
+		return nil, err
+	}
+	if review.Comparison != nil {
+		if err := v.explainRows(ctx, review, plan, r); err != nil {
+			return nil, err
+		}
+	}
+	if edited := v.EditedMeanwhile(); edited != "" {
+		review.Gaps = append(review.Gaps, edited+"; run again")
+	}
+	r.Judgement, r.Header = review.Decide(), v.Header
+	return r, errors.Join(v.KeepChecked(r.Checks), v.Raw.SaveResult(r))
+}
+
+// explainRows looks for where a gain or a loss comes from.
+func (v *verifier) explainRows(ctx context.Context, review *judge.Review, plan judge.Plan, r *result.Verification) error {
+	notes, err := review.LookForSkippedWork(ctx)
+	v.Warn(notes...)
+	if err == nil && v.Book != nil {
+		r.Moved, err = (&analysis.Analyzer{Job: v.Job}).MovedLines(ctx, plan.Old, plan.New, plan.Benchmarks, review.Rows)
+	}
+	return errors.Join(err, v.SaveRuns(review.Comparison))
+}
+
+// versions returns the change that the user has named.
+func (v *verifier) versions(ctx context.Context, r *result.Verification) (change check.Change, err error) {
+	change.From, change.To = v.Disk(), v.Disk()
+	nothing := errors.New("the patch changes nothing")
+	if v.options.Patch != "" {
+		patched, err := v.applyPatch(v.options.Patch)
+		if err != nil {
+			return change, err
+		}
+		change.To, change.Unapplied = v.Disk().With(patched.Tree), patched.Unapplied
+	} else {
+		nothing = fmt.Errorf("the working tree is the same as %s, so there is nothing to verify\nto judge the last commit, pass --base HEAD~", v.options.Base)
+		base, err := v.Checkout(ctx, v.options.Base)
+		if err != nil {
+			return change, err
+		}
+		change.From, change.Unapplied, r.Base = base.Snapshot, base.Unapplied, base.Commit
+	}
+	files, err := edit.Changes(change.From, change.To)
+	if err != nil {
+		return change, err
+	}
+	for _, f := range files {
+		r.Files = append(r.Files, v.Project.Relative(f.Path))
+	}
+	for _, u := range change.Unapplied {
+		r.Files = append(r.Files, v.Project.Relative(u.Path))
+	}
+	if len(r.Files) == 0 {
+		return change, nothing
+	}
+	r.Files = slices.Compact(slices.Sorted(slices.Values(r.Files)))
+	r.Diff = edit.Patch(v.Project.Root, slices.DeleteFunc(files, func(f edit.Change) bool { return !gotool.IsSource(f.Path) }))
+	return change, nil
+}
+
+// applyPatch returns the working tree with a patch in it.
+func (v *verifier) applyPatch(file string) (revision.Version, error) {
+	text, err := textfile.ReadText(v.Workspace.Path(file), revision.LargestPatch)
+	if err != nil {
+		return revision.Version{}, fmt.Errorf("cannot read the patch: %w", err)
+	}
+	dirs := []string{v.Project.Root}
+	if top, ok := edit.WorkTree(v.Project.Root); ok {
+		dirs = append(dirs, top)
+	}
+	if here := v.Workspace.Dir(); edit.Within(here, v.Project.Root) || edit.Within(v.Project.Root, here) {
+		dirs = append(dirs, here)
+	}
+	patched, err := revision.Apply(text, append(dirs, v.Project.Targets[0].Dir))
+	if err != nil {
+		return patched, fmt.Errorf("the patch does not apply: %w", err)
+	}
+	return patched, nil
+}

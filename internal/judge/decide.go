@@ -1,0 +1,106 @@
+package judge
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hotline/hotline/internal/result"
+)
+
+// Evidence is all that is known of a change.
+type Evidence struct {
+	Checks []result.Check
+	Rows   []result.Row
+	// Gaps say what else was not checked, as a check's NotChecked does.
+	Gaps []string
+	// SkipsWork means that untouched code now runs far less often.
+	SkipsWork bool
+
+	// Unchecked means that the change was only built and measured.
+	Unchecked bool
+	// SavesNoAllocation means that it was not timed, as it could gain in no other way.
+	SavesNoAllocation bool
+	// Confirmation holds fresh rows of the whole patch that the change is a part of, if those were taken.
+	Confirmation []result.Row
+	// IsSetting means that no code changed, and that memory is meant to be spent.
+	IsSetting bool
+}
+
+// Decide returns the first verdict that applies, and why. Nothing else gives one. Verified needs
+// positive evidence about the whole change: the coverage check has passed, and nothing is left unchecked.
+func Decide(e Evidence, margin float64) result.Judgement {
+	j := result.Judgement{Checks: e.Checks, Rows: e.Rows, Evidence: result.Evidence{NotChecked: e.notChecked()}}
+	j.Verdict, j.Reason = e.verdict(margin)
+	return j
+}
+
+func (e Evidence) verdict(margin float64) (result.Verdict, string) {
+	if verdict, reason := e.fault(); verdict != "" {
+		return verdict, reason
+	}
+	if e.IsSetting {
+		return weighSetting(e.Rows)
+	}
+	if e.SavesNoAllocation {
+		return result.NoGain, "it saves no allocation, and little else was to be gained there, so it was not timed"
+	}
+	verdict, reason := weigh(e.Rows, margin)
+	if verdict == result.Slower || verdict == result.Differs || e.Unchecked && verdict != result.Verified {
+		return verdict, reason
+	}
+	if doubts := e.doubts(); len(doubts) > 0 {
+		return result.Unverified, strings.Join(doubts, ". Also, ")
+	}
+	if verdict != result.Verified {
+		return verdict, reason
+	}
+	if whole, why := weigh(e.Confirmation, margin); e.Confirmation != nil && whole != result.Verified {
+		return whole, "fresh runs of the whole patch did not confirm the gain: " + why
+	}
+	for _, c := range e.Checks {
+		if c.Status == result.Skipped {
+			reason += "; the " + string(c.Name) + " check was skipped"
+		}
+	}
+	if e.SkipsWork {
+		reason += "; see the note on untouched code"
+	}
+	return result.Verified, reason
+}
+
+// fault returns the verdict that a failed check brings, or "". Other behaviour is graver than a complaint of vet's.
+func (e Evidence) fault() (verdict result.Verdict, reason string) {
+	for _, c := range e.Checks {
+		switch {
+		case c.Status != result.Failed || c.Name == result.CheckCoverage:
+		case c.Name == result.CheckBuild:
+			return result.Broken, c.Detail
+		case c.Name == result.CheckVet:
+			verdict, reason = result.Broken, c.Detail
+		default:
+			return result.Differs, c.Detail
+		}
+	}
+	return verdict, reason
+}
+
+// notChecked lists what of the change has not been built, run, compared or understood, each with what would settle it.
+func (e Evidence) notChecked() (gaps []string) {
+	for _, c := range e.Checks {
+		gaps = append(gaps, c.NotChecked...)
+	}
+	return append(gaps, e.Gaps...)
+}
+
+// doubts returns what stands between the checks and Verified.
+func (e Evidence) doubts() []string {
+	doubts := e.notChecked()
+	i := slices.IndexFunc(e.Checks, func(c result.Check) bool { return c.Name == result.CheckCoverage })
+	switch {
+	case i < 0 && len(doubts) == 0:
+		return []string{"its behaviour has not been checked"}
+	case i >= 0 && e.Checks[i].Status != result.Passed && len(e.Checks[i].NotChecked) == 0:
+		return append(doubts, e.Checks[i].Detail)
+	}
+	return doubts
+}

@@ -1,0 +1,206 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/hotline/hotline/internal/code/instrument"
+	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rt/xtest"
+	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
+)
+
+func (s *Suite) profilingBuild(tree edit.Snapshot, pkg *gotool.Package) gotool.Build {
+	if s.Project.CanOverlay(pkg) {
+		var in instrument.Instrumenter
+		in.AddTestFile(pkg, "rate")
+		tree = tree.With(in.Files())
+	}
+	return gotool.Build{Package: pkg.ImportPath, Snapshot: tree.With(s.harness)}
+}
+
+// Profile implements workload.Workload. Each kind of profile has a run of its
+// own, because counting allocations or waits distorts the time.
+func (s *Suite) Profile(ctx context.Context, version edit.Snapshot, b *workload.Benchmark, request workload.ProfileRequest) (*workload.Profile, error) {
+	rec, err := s.record(ctx, version, b, request.Length)
+	if err != nil {
+		return nil, err
+	}
+	p := &workload.Profile{
+		Ledger: hotspot.Charge(rec, request.Code, request.Index), NsPerOp: rec.NsPerOp, BytesPerOp: rec.BytesPerOp, AllocsPerOp: rec.AllocsPerOp, Busy: rec.Busy,
+		Raw: []workload.RawProfile{{Kind: "cpu", Profile: rec.CPU.Run}, {Kind: "allocs", Profile: rec.Heap.Run}, {Kind: "block", Profile: rec.Block}, {Kind: "mutex", Profile: rec.Mutex}},
+	}
+	if request.TraceFile == "" {
+		return p, nil
+	}
+	if time.Duration(p.NsPerOp) > longestTraced {
+		p.Notes = append(p.Notes, fmt.Sprintf("An operation of %s is too long to trace, so tiny goroutines and GC pressure were not looked for.", b.Label))
+	}
+	p.IsTraced, err = s.trace(ctx, version, b, p.NsPerOp, request.TraceFile)
+	if errors.As(err, new(*workload.Failure)) { // as when it takes a trace of its own
+		return p, nil
+	}
+	return p, err
+}
+
+func (s *Suite) record(ctx context.Context, tree edit.Snapshot, b *workload.Benchmark, d time.Duration) (*hotspot.Recording, error) {
+	p := profiler{Suite: s, build: s.profilingBuild(tree, b.Package), benchmark: b}
+	var err error
+	if p.pace, err = s.calibrate(ctx, p.build, b); err != nil {
+		return nil, err
+	}
+	if p.dir, err = s.Project.TempDir("profile"); err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(p.dir)
+
+	rec := new(hotspot.Recording)
+	if err := p.recordCPU(ctx, rec, d*9/10); err != nil {
+		return nil, err
+	}
+	if err := p.recordAllocations(ctx, rec); err != nil {
+		return nil, err
+	}
+	return rec, p.recordWaits(ctx, rec, d/10)
+}
+
+type profiler struct {
+	*Suite
+	build     gotool.Build
+	benchmark *workload.Benchmark
+	pace      workload.Pace
+	dir       string
+}
+
+// record runs n iterations and returns a profile for each of kinds, which are
+// named as in the flags of go test.
+func (p *profiler) record(ctx context.Context, n int, flags, env []string, kinds ...string) (workload.Reading, []*profile.Profile, error) {
+	for _, kind := range kinds {
+		flags = append(flags, fmt.Sprintf("-test.%sprofile=%s", kind, filepath.Join(p.dir, kind)))
+	}
+	reading, err := p.run(ctx, p.build, p.benchmark, n, p.pace.Duration(n), flags, env)
+	if err != nil {
+		return workload.Reading{}, nil, err
+	}
+	profiles := make([]*profile.Profile, len(kinds))
+	for i, kind := range kinds {
+		content, err := os.ReadFile(filepath.Join(p.dir, kind))
+		if err == nil {
+			profiles[i], err = profile.ParseData(content)
+		}
+		if err != nil {
+			return workload.Reading{}, nil, &workload.Failure{
+				Package: p.benchmark.Package.ImportPath, Benchmark: p.benchmark.Label,
+				Kind: workload.Silent, Detail: fmt.Sprintf("wrote no %s profile (%v)", kind, err),
+			}
+		}
+		workload.NameOriginals(p.Project, profiles[i])
+	}
+	return reading, profiles, nil
+}
+
+func (p *profiler) recordCPU(ctx context.Context, rec *hotspot.Recording, d time.Duration) error {
+	// The heap is sampled finely enough to stand in when counting is too slow.
+	flags, env := []string{"-test.memprofilerate=131072"}, []string{xtest.HotlineRateVariable + "=1"}
+	n := max(p.pace.Iterations(max(d, p.pace.TimedSetup)), leastIterations(p.benchmark, d))
+	reading, profiles, err := p.record(ctx, n, flags, env, "cpu", "mem")
+	if err != nil {
+		return err
+	}
+	hotspot.CalibrateCPU(profiles[0], reading.CPU)
+	rec.CPU.Run, rec.Heap.Run, rec.SampledHeap = profiles[0], profiles[1], profiles[1]
+	rec.NsPerOp, rec.BytesPerOp, rec.AllocsPerOp = reading.PerOp[result.UnitTime], reading.PerOp[result.UnitBytes], reading.PerOp[result.UnitAllocs]
+	rec.Heap.Iterations = n
+	rec.Busy = float64(reading.CPU) / float64(max(p.pace.Duration(n), reading.Timed(), 1))
+
+	if p.pace.Setup > max(d/100, 15*time.Millisecond) && n > 4*workload.IdleIterations {
+		idle, profiles, err := p.record(ctx, workload.IdleIterations, flags, env, "cpu", "mem")
+		if err != nil {
+			return err
+		}
+		hotspot.CalibrateCPU(profiles[0], idle.CPU)
+		rec.CPU.Idle, rec.Heap.Idle = profiles[0], profiles[1]
+		rec.BytesPerOp, rec.AllocsPerOp = marginal(reading, idle, result.UnitBytes), marginal(reading, idle, result.UnitAllocs)
+		rec.NsPerOp = cmp.Or(marginal(reading, idle, result.UnitTime), rec.NsPerOp)
+	}
+	return nil
+}
+
+// marginal returns what an iteration adds, without the set-up that a benchmark
+// counts for want of b.ResetTimer.
+func marginal(run, idle workload.Reading, unit string) float64 {
+	total := func(r workload.Reading) float64 { return r.PerOp[unit] * float64(r.Iterations) }
+	perOp := max(0, total(run)-total(idle)) / float64(run.Iterations-idle.Iterations)
+	if unit != result.UnitTime {
+		return math.Round(perOp)
+	}
+	return perOp
+}
+
+// leastIterations is 2, so that a first call's work does not stand alone,
+// unless one iteration is as long as d.
+func leastIterations(b *workload.Benchmark, d time.Duration) int {
+	if b.First.Timed() > d {
+		return 1
+	}
+	return 2
+}
+
+// recordAllocations counts every allocation of a few iterations, unless there
+// are too many: each then costs about a microsecond.
+func (p *profiler) recordAllocations(ctx context.Context, rec *hotspot.Recording) error {
+	const (
+		affordable = 60_000
+		heavySetup = 150 * time.Millisecond
+	)
+	if rec.BytesPerOp == 0 || rec.AllocsPerOp > affordable || p.pace.Duration(workload.IdleIterations) > heavySetup {
+		return nil
+	}
+	extra := min(p.pace.Iterations(20*time.Millisecond), int(affordable/max(rec.AllocsPerOp, 1)))
+	flags := []string{"-test.memprofilerate=1"}
+	_, idle, err := p.record(ctx, workload.IdleIterations, flags, nil, "mem")
+	if err != nil {
+		return err
+	}
+	_, run, err := p.record(ctx, workload.IdleIterations+extra, flags, nil, "mem")
+	if err != nil {
+		return err
+	}
+	rec.Heap = hotspot.Pair{Run: run[0], Idle: idle[0], Iterations: extra, Exact: true}
+	return nil
+}
+
+func (p *profiler) recordWaits(ctx context.Context, rec *hotspot.Recording, d time.Duration) error {
+	flags := []string{"-test.blockprofilerate=10000", "-test.mutexprofilefraction=10"}
+	reading, profiles, err := p.record(ctx, p.pace.Iterations(d), flags, nil, "block", "mutex")
+	if err != nil {
+		return err
+	}
+	rec.Block, rec.Mutex, rec.BlockCPU = profiles[0], profiles[1], reading.CPU
+	return nil
+}
+
+// longestTraced bounds an operation, as a trace may take 30 MB a second.
+const longestTraced = 6 * time.Second
+
+// trace writes an execution trace of a short run of b, or returns false if set-up would be most of it.
+func (s *Suite) trace(ctx context.Context, tree edit.Snapshot, b *workload.Benchmark, nsPerOp float64, path string) (bool, error) {
+	const length, slowSetup = 150 * time.Millisecond, 500 * time.Millisecond
+	if operation := time.Duration(nsPerOp); b.First.Wall > max(slowSetup, 3*operation) || operation > longestTraced {
+		return false, nil
+	}
+	n := workload.Pace{NsPerOp: max(nsPerOp, 0.1)}.Iterations(length)
+	_, err := s.run(ctx, s.profilingBuild(tree, b.Package), b, n, 10*max(length, time.Duration(nsPerOp)), []string{"-test.trace=" + path}, nil)
+	return err == nil, err
+}

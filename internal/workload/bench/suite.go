@@ -1,0 +1,148 @@
+// Package bench finds, runs and profiles the user's benchmarks, and their tests where those stand
+// in for benchmarks. A Suite is the workload, and a Selection says which of them it holds.
+package bench
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/progress"
+	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
+)
+
+// Options are the user's choices.
+type Options struct {
+	Selection
+	Short bool
+	// TestsAsFallback lets tests stand in where there is no benchmark.
+	TestsAsFallback bool
+}
+
+// A Suite is the workload.Repeater of a project's benchmarks.
+type Suite struct {
+	Options
+	Project *gotool.Project
+	// Patience is how long a benchmark may overrun before it counts as hung.
+	Patience time.Duration
+	Progress *progress.Meter
+
+	// harness holds the benchmarks that run tests. It is laid over every version.
+	harness edit.Tree
+	// ungated holds the benchmarks whose function is not in a test file.
+	ungated []*workload.Benchmark
+}
+
+// Run runs b for n iterations, which should take about as long as expected.
+// If the benchmark does not succeed, the error is a *Failure.
+func (s *Suite) Run(ctx context.Context, build gotool.Build, b *workload.Benchmark, n int, expected time.Duration) (workload.Reading, error) {
+	return s.run(ctx, build, b, n, expected, nil, nil)
+}
+
+func (s *Suite) run(ctx context.Context, build gotool.Build, b *workload.Benchmark, n int, expected time.Duration, flags, env []string) (workload.Reading, error) {
+	cmd, err := s.Command(ctx, build, b, n)
+	if err != nil {
+		return workload.Reading{}, err
+	}
+	var reading workload.Reading
+	cmd.Args = append(cmd.Args, flags...)
+	cmd.Env = append(cmd.Env, env...)
+	cmd.Timeout += 4 * expected
+	cmd.Watch = func(line string) bool {
+		if name, found, ok := parseResult(line, b.Procs); ok && name == b.Name {
+			reading = found
+		}
+		return false
+	}
+	outcome, err := proc.Run(ctx, cmd)
+	if err != nil {
+		return workload.Reading{}, err
+	}
+	if !outcome.OK() || reading.Iterations == 0 {
+		return workload.Reading{}, s.failure(b.Package, b.Label, outcome, cmd.Timeout)
+	}
+	reading.Wall, reading.CPU = outcome.Wall, outcome.CPU
+	return reading, nil
+}
+
+// Command builds b, and returns the process that runs it for n iterations.
+func (s *Suite) Command(ctx context.Context, build gotool.Build, b *workload.Benchmark, n int) (proc.Command, error) {
+	return s.command(ctx, build, b.Package, workload.ExactPattern(b.Name), b.Procs, n)
+}
+
+func (s *Suite) command(ctx context.Context, build gotool.Build, pkg *gotool.Package, pattern string, procs, n int) (proc.Command, error) {
+	build.Snapshot = build.Snapshot.With(s.harness)
+	cmd, err := s.Project.TestCommand(ctx, build, pkg)
+	cmd.Timeout = s.Patience
+	cmd.Args = []string{
+		// With -test.v, what a benchmark prints cannot split its result line.
+		"-test.v", "-test.run=^$", "-test.benchmem",
+		"-test.bench=" + pattern,
+		"-test.cpu=" + strconv.Itoa(procs),
+		"-test.short=" + strconv.FormatBool(s.Short),
+		fmt.Sprintf("-test.benchtime=%dx", n),
+	}
+	return cmd, err
+}
+
+// RunForRaces implements workload.Workload.
+func (s *Suite) RunForRaces(ctx context.Context, tree edit.Snapshot, b *workload.Benchmark, reports *workload.RaceReader) error {
+	// Several threads make a parallel benchmark's goroutines meet.
+	const leastProcs = 4
+	parallel := *b
+	parallel.Procs = max(parallel.Procs, leastProcs)
+	cmd, err := s.Command(ctx, gotool.Build{Snapshot: tree, Race: true}, &parallel, b.BriefIterations())
+	if err != nil {
+		return err
+	}
+	cmd.Env = append(cmd.Env, workload.RaceOptions)
+	cmd.Watch = func(line string) bool { reports.Read(line); return false }
+	outcome, err := proc.Run(ctx, cmd)
+	if err != nil {
+		return err
+	}
+	return reports.Conclusive(b.Package, outcome)
+}
+
+func (s *Suite) failure(pkg *gotool.Package, name string, outcome proc.Outcome, timeout time.Duration) *workload.Failure {
+	f := &workload.Failure{Package: pkg.ImportPath, Benchmark: name}
+	crash := workload.CrashLine.FindStringIndex(outcome.Output)
+	switch {
+	case outcome.TimedOut:
+		f.Kind, f.Detail = workload.Hung, fmt.Sprintf("did not finish in %v", timeout.Round(time.Second))
+		if at := workload.OwnFrame(s.Project, benchmarkStack(outcome.Output)); at != "" {
+			f.Detail += "; it was at " + at
+		}
+	case outcome.OK():
+		f.Kind, f.Detail = workload.Silent, "gave no result"
+		if strings.Contains(outcome.Output, "--- SKIP") {
+			f.Detail = "skipped itself"
+		}
+	case crash != nil && strings.Contains(outcome.Output[crash[0]:], "\ngoroutine "):
+		f.Kind, f.Detail = workload.Crashed, "crashed"
+		if at := workload.OwnFrame(s.Project, outcome.Output[crash[0]:]); at != "" {
+			f.Detail += " at " + at
+		}
+		f.Detail += ": " + outcome.Output[crash[0]:crash[1]]
+	case strings.Contains(outcome.Output, "--- FAIL"):
+		f.Kind, f.Detail, f.Output = workload.Failed, "failed", workload.LastLines(outcome.Output)
+	default:
+		f.Kind, f.Detail, f.Output = workload.Crashed, "ended with "+outcome.Status, workload.LastLines(outcome.Output)
+	}
+	return f
+}
+
+// benchmarkStack returns, of a dump of all goroutines, the innermost benchmark's.
+func benchmarkStack(dump string) string {
+	for stack := range strings.SplitSeq(dump, "\n\n") {
+		if strings.Contains(stack, "testing.(*B).runN(") && !strings.Contains(stack, "testing.(*B).Run(") {
+			return stack
+		}
+	}
+	return dump
+}

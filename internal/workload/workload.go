@@ -1,0 +1,120 @@
+// Package workload says what it means to run the user's code. A Workload finds the Benchmarks
+// of a version, and gives a Profile or a Series of Readings of each, or else a Failure.
+package workload
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hotline/hotline/internal/code/instrument"
+	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/traffic"
+	"github.com/hotline/hotline/internal/traffic/replies"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
+)
+
+// A Workload runs versions of the user's code. Packages bench, program and service each have one.
+// Where a version does not compile, an error is a *gotool.Error; where it does not run, a *Failure.
+type Workload interface {
+	// Discover builds a version, and returns what there is to run in it. It starts nothing once the budget is spent.
+	Discover(ctx context.Context, version edit.Snapshot, budget time.Duration) (Discovery, error)
+	// Profile may return a profile with an error, for the sake of its Output.
+	Profile(ctx context.Context, version edit.Snapshot, b *Benchmark, request ProfileRequest) (*Profile, error)
+	// RunForRaces runs b briefly under the race detector.
+	RunForRaces(ctx context.Context, version edit.Snapshot, b *Benchmark, reports *RaceReader) error
+
+	// Timed adds to a version what the following methods need in their builds.
+	Timed(ctx context.Context, version edit.Snapshot) (edit.Snapshot, error)
+	// Link makes the binary, so that no build need disturb a run.
+	Link(ctx context.Context, build gotool.Build) error
+	Pace(ctx context.Context, build gotool.Build, b *Benchmark) (Pace, error)
+	// Start prepares count runs of n iterations. A run, with its partner's, takes about as long as expected.
+	Start(ctx context.Context, build gotool.Build, b *Benchmark, n, count int, expected time.Duration) (Series, error)
+}
+
+// A Repeater is a Workload whose operations one process repeats as often as it is told.
+type Repeater interface {
+	Workload
+	// Command builds b, and returns the process that runs it for n iterations.
+	Command(ctx context.Context, build gotool.Build, b *Benchmark, n int) (proc.Command, error)
+	// WithCounters returns a version with a counter at each point, for CountPerOp to run the benchmarks in.
+	WithCounters(version edit.Snapshot, benchmarks []*Benchmark, points []instrument.Point) edit.Snapshot
+	// CountPerOp returns how often each point runs in an iteration, over so many.
+	CountPerOp(ctx context.Context, version edit.Snapshot, b *Benchmark, iterations int) (map[int]float64, error)
+}
+
+// An Observer is a Workload that gives answers, which can be compared.
+type Observer interface {
+	Workload
+	Subject() Subject
+	// Observe runs a version in a fresh process, with env added to its environment.
+	Observe(ctx context.Context, version edit.Snapshot, env ...string) (Observation, error)
+}
+
+// A Subject is what an Observer runs.
+type Subject struct {
+	*Benchmark
+	Dir      string            // in which it runs
+	Requests []traffic.Request // that a service is sent
+}
+
+// An Observation is what one run of a program or a service has shown of its behaviour.
+type Observation struct {
+	Answers []Answer
+	Files   Files
+}
+
+// An Answer is what a program printed, or what a service replied to one request.
+type Answer struct {
+	Request traffic.Request
+	replies.Reply
+}
+
+// Files are those that one run of a program has used.
+type Files struct {
+	// Known is false if the toolchain gave no way to follow them.
+	Known  bool
+	Opened []string // by their paths on the disk
+	// Written are the files that it made or changed and left behind, by the paths at which they lie.
+	Written []string
+}
+
+// A Series is a fixed number of runs of one benchmark, each made on request.
+type Series interface {
+	// Next makes a run, starting on the given core.
+	Next(core byte) (Reading, error)
+	Close()
+}
+
+// Alone is a Series that makes each run in a process of its own.
+type Alone func() (Reading, error)
+
+func (run Alone) Next(byte) (Reading, error) { return run() }
+func (Alone) Close()                         {}
+
+// ErrNoBenchmarks is the cause of the error when a version has none to run.
+var ErrNoBenchmarks = errors.New("no benchmark")
+
+// A Discovery is what running each benchmark once has shown.
+type Discovery struct {
+	Benchmarks []*Benchmark
+	LeftOut    []result.LeftOut
+	Spent      time.Duration
+	Failures   []*Failure // of the kind Failed; these are also left out
+	// Skipped are the benchmarks and sub-benchmarks that skipped themselves, and
+	// Unfinished the functions that the budget had no room for, in whole or in part.
+	Skipped, Unfinished []result.BenchmarkName
+	Units               Units
+	Notes               []string // for the user
+}
+
+// OutOfTime is the reason for leaving out what the budget has no room for.
+const OutOfTime = "no time left (raise --time, or narrow --bench)"
+
+// LeaveOut notes why something is not run.
+func (d *Discovery) LeaveOut(pkg *gotool.Package, name, reason string) {
+	d.LeftOut = append(d.LeftOut, result.LeftOut{Package: pkg.ImportPath, Name: name, Reason: reason})
+}
