@@ -66,6 +66,7 @@ func runScripts(t *testing.T, dir, proxy string) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLES", examples)
+			env.Setenv("RELEASE", filepath.Join(examples, "../cmd/hotline/testdata/release"))
 			env.Setenv("GOTOOLCHAIN", "local")
 			env.Setenv("XDG_CACHE_HOME", filepath.Join(env.WorkDir, ".cache"))
 			if env.Setenv("GOPROXY", proxy); proxy != "off" {
