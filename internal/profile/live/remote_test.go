@@ -148,3 +148,12 @@ func TestCredentialsAreSentAndNotRepeated(t *testing.T) {
 		t.Errorf("with it: %v, %v", r, err)
 	}
 }
+
+func TestAnUnknownCertificateGetsItsOwnHint(t *testing.T) {
+	server := httptest.NewTLSServer(standardHandler())
+	defer server.Close()
+	u, _ := url.Parse(server.URL)
+	if _, err := Dial(t.Context(), u, nil, nil); err == nil || !strings.Contains(err.Error(), "--root-certs") {
+		t.Errorf("got %v", err)
+	}
+}

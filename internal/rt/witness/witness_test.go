@@ -1,0 +1,46 @@
+package witness
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+type item struct {
+	Price  int
+	Tags   map[string]bool
+	Next   *item
+	hidden string
+}
+
+func find() (found []item, err error) {
+	defer Returned("find", &found, &err)
+	return []item{{Price: 3, Tags: map[string]bool{"b": true, "a": false}, hidden: "x"}}, errors.New("no more")
+}
+
+func TestARecordHasWhatOtherPackagesCanSee(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log")
+	t.Setenv(Variable, path)
+	state.file = nil
+	_, _ = find()
+	content, _ := os.ReadFile(path)
+	var record Record
+	if err := json.Unmarshal(content, &record); err != nil {
+		t.Fatal(err)
+	}
+	got := make(map[string]string)
+	for path, part := range record.Parts {
+		got[path] = part.Start
+	}
+	want := map[string]string{
+		"result 1": "1 items", "result 1[].Price": "3", "result 1[].Next": "nil",
+		"result 1[].Tags": "2 keys", "result 1[].Tags keys": `"a" "b"`, "result 1[].Tags[]": "false true",
+		"result 2": "set",
+	}
+	if record.Function != "find" || record.Call != 1 || !maps.Equal(got, want) {
+		t.Errorf("call %d of %s: %q", record.Call, record.Function, got)
+	}
+}
