@@ -4,7 +4,9 @@ package internal
 import (
 	"go/build"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -82,6 +84,22 @@ func TestOnlyProcStartsProcesses(t *testing.T) {
 	for name, pkg := range packages(t) {
 		if slices.Contains(pkg.Imports, "os/exec") && !slices.Contains(mayImportExec, name) {
 			t.Errorf("%s imports os/exec", name)
+		}
+	}
+}
+
+// A process that serves many commands has one working directory, and they each have their own.
+func TestOnlyFrontEndsReadTheWorkingDirectory(t *testing.T) {
+	call := regexp.MustCompile(`\b(os\.Getwd|os\.Chdir|filepath\.Abs)\(`)
+	for name, pkg := range packages(t) {
+		for _, file := range pkg.GoFiles {
+			text, err := os.ReadFile(filepath.Join(pkg.Dir, file))
+			if err != nil {
+				t.Fatal(err)
+			}
+			if found := call.Find(text); found != nil && layerOf(name) > 0 {
+				t.Errorf("%s/%s calls %s)", name, file, found)
+			}
 		}
 	}
 }

@@ -53,9 +53,11 @@ func guardRequests(cmd *cobra.Command, requests []traffic.Request) error {
 		}
 	}
 	rundir.Hold("/dev/stdin")
-	rundir.Hold(run.Inputs...)
+	for _, input := range run.Inputs {
+		rundir.Hold(workspaceOf(cmd).Path(input))
+	}
 	for _, o := range run.Outputs {
-		rundir.Hold(filepath.Dir(o.Path))
+		rundir.Hold(filepath.Dir(workspaceOf(cmd).Path(o.Path)))
 	}
 	return run.Check(cmd.Context())
 }

@@ -59,7 +59,7 @@ func (f *podFlags) run(cmd *cobra.Command, flags *loadFlags, o load.Options) err
 		return err
 	}
 	if f.startAt == "" {
-		return f.printJob(plan, flags, o)
+		return f.printJob(cmd, plan, flags, o)
 	}
 	var err error
 	if plan.Start, err = time.Parse(time.RFC3339, f.startAt); err != nil {
@@ -73,7 +73,7 @@ func (f *podFlags) run(cmd *cobra.Command, flags *loadFlags, o load.Options) err
 	return shard.Run(cmd.Context(), plan, o, os.Stdout, meter)
 }
 
-func (f *podFlags) printJob(plan shard.Plan, flags *loadFlags, o load.Options) error {
+func (f *podFlags) printJob(cmd *cobra.Command, plan shard.Plan, flags *loadFlags, o load.Options) error {
 	if f.image == "" {
 		return errors.New("--pods needs --image\nbuild one from hotline's Dockerfile, and push it to where the cluster can pull it")
 	}
@@ -87,7 +87,7 @@ func (f *podFlags) printJob(plan shard.Plan, flags *loadFlags, o load.Options) e
 	}
 	steps := fmt.Sprintf("The pods start at %s. Apply this before then.\n", job.Start.Local().Format(time.TimeOnly))
 	if len(job.Secret) > 0 {
-		raw, err := rundir.Create(flags.out, "load")
+		raw, err := rundir.Create(workspaceOf(cmd).Path(flags.out), "load")
 		if err != nil {
 			return err
 		}
@@ -126,7 +126,7 @@ func mergeLogs(cmd *cobra.Command, flags *loadFlags, paths []string) (*result.Lo
 	if err != nil {
 		return nil, err
 	}
-	raw, err := rundir.Create(flags.out, "load")
+	raw, err := rundir.Create(workspaceOf(cmd).Path(flags.out), "load")
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ func createInCache() (string, error) {
 }
 
 // Hold keeps the runs in the cache that hold any of the paths from being pruned
-// for some hours, by this process or another. Other paths are passed over.
+// for some hours, by this process or another. Other paths are passed over. All must be absolute.
 func Hold(paths ...string) {
 	runs, err := runsInCache()
 	if err == nil {
@@ -42,7 +42,6 @@ func Hold(paths ...string) {
 		return
 	}
 	for _, path := range paths {
-		path, _ = filepath.Abs(path)
 		path, _ = filepath.EvalSymlinks(path)
 		if below, ok := strings.CutPrefix(path, runs+string(filepath.Separator)); ok {
 			run, _, _ := strings.Cut(below, string(filepath.Separator))

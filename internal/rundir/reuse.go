@@ -40,10 +40,6 @@ func (m Manifest) names() (names []string) {
 
 // reuse clears an earlier run from the folder at path, or makes the folder.
 func reuse(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
 	earlier, err := ReadManifest(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err

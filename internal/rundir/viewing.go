@@ -52,10 +52,10 @@ func (d *Dir) KeepSource(side, relative, original string, read func() []byte) er
 	return nil
 }
 
-// Refer lists a file that stays where it is. A pipe, which cannot be read again, is left out.
+// Refer lists a file that stays where it is, by its absolute path. A pipe, which cannot be read again, is left out.
 func (d *Dir) Refer(path, kind string) error {
 	info, err := os.Stat(path)
-	if path, _ = filepath.Abs(path); err != nil || !info.Mode().IsRegular() {
+	if err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
 	d.mu.Lock()

@@ -79,7 +79,7 @@ func (im *improver) ask(ctx context.Context, task result.Task) (edit.Tree, error
 	if err != nil {
 		return nil, err
 	}
-	cmd := proc.Shell(im.options.With)
+	cmd := proc.Shell(im.options.With, im.Workspace.Dir())
 	cmd.Dir, cmd.Stdin, cmd.Timeout = dir, bytes.NewReader(append(input, '\n')), im.options.WithTimeout
 	outcome, err := proc.Run(ctx, cmd)
 	const notExecutable, notFound = 126, 127

@@ -61,9 +61,6 @@ func Open(ctx context.Context, dir string, flags Flags) (*Tool, error) {
 	}
 	// The go command drops an overlay whose keys reach the files by another
 	// path than its working directory does, so only the real path is used.
-	if dir, err = filepath.Abs(dir); err != nil {
-		return nil, err
-	}
 	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
 	}
