@@ -1,3 +1,9 @@
+// Package effects says what running some code may do.
+//
+// One walk over the code, and over the functions of its package that it calls, yields a [Summary]:
+// a set of [Effect] values, and each [Location] that it reads or writes. [Of] returns the summary, and
+// [May] asks for some effects only. Every answer errs towards "it may". The rest of the package builds
+// on those: whether an expression can be evaluated elsewhere, and which declarations code can [Reach].
 package effects
 
 import (
@@ -5,175 +11,116 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/hotline/hotline/internal/code/source"
 )
 
-// Questions about what evaluating some code may do.
+// An Effect is a set of things that code may do.
+type Effect uint8
 
-var pureBuiltins = []string{"len", "cap", "min", "max", "make", "new"}
+const (
+	// Call is a call of anything but a conversion or a builtin without effects, or a receive.
+	Call Effect = 1 << iota
+	// Write changes memory that the code did not make itself.
+	Write
+	// Vary gives another result each time: it reads the clock, or makes a value with an identity.
+	Vary
+	// Unknown is a call that cannot be seen into, or a channel operation. It may change anything shared.
+	Unknown
+	// Panic is any way of not reaching the end: a panic, an endless loop, or waiting for ever.
+	Panic
+	// Overrun is a panic that data which ends too soon can cause: an index, a call of panic, or an
+	// unknown call.
+	Overrun
+	// dispatch is a call of a method through an interface, here or in another package.
+	dispatch
 
-// IsSimple reports whether evaluating e changes nothing. It may still panic.
-func IsSimple(pkg *source.Package, e ast.Node) bool {
-	for n := range ast.Preorder(e) {
-		switch n := n.(type) {
-		case *ast.CallExpr:
-			if !pkg.IsConversion(n) && !slices.Contains(pureBuiltins, pkg.Callee(n)) {
-				return false
-			}
-		case *ast.UnaryExpr:
-			if n.Op == token.ARROW {
-				return false
-			}
-		}
-	}
-	return true
-}
+	change = Write | Vary | Unknown
+)
 
-// ChangesNothing is like pure, but also allows calls to standard functions that
-// can reach none of the user's variables, and to the package's getters.
-func ChangesNothing(pkg *source.Package, e ast.Node) bool {
-	for n := range ast.Preorder(e) {
-		if receive, ok := n.(*ast.UnaryExpr); ok && receive.Op == token.ARROW {
-			return false
-		}
-		call, ok := n.(*ast.CallExpr)
-		if !ok || pkg.IsConversion(call) || slices.Contains(pureBuiltins, pkg.Callee(call)) || isSelfContained(pkg, call) {
-			continue
-		}
-		decl, ok := pkg.Declaration(call)
-		if !ok {
-			return false
-		}
-		body := decl.Node().(*ast.FuncDecl).Body.List
-		if len(body) != 1 {
-			return false
-		}
-		if _, returns := body[0].(*ast.ReturnStmt); !returns || !IsSimple(pkg, body[0]) {
-			return false
-		}
-	}
-	return true
-}
-
-var selfContained = []string{
-	"strings.", "strconv.", "unicode.", "math.", "math/bits.", "path.", "html.", "fmt.Sprint", "(time.Time).", "(time.Duration).",
-	"net/url.QueryEscape", "net/url.PathEscape", "net/url.QueryUnescape", "net/url.PathUnescape", "time.Parse", "time.Date", "time.Unix",
-	"bytes.Contains", "bytes.Compare", "bytes.Count", "bytes.Cut", "bytes.Equal", "bytes.Has", "bytes.Index", "bytes.LastIndex", "bytes.To", "bytes.Trim",
-	"unicode/utf8.Decode", "unicode/utf8.Rune", "unicode/utf8.Valid", "crypto/sha256.Sum", "crypto/sha512.Sum", "crypto/sha1.Sum", "crypto/md5.Sum",
-	"encoding/hex.EncodeToString", "path/filepath.Join", "path/filepath.Clean", "path/filepath.Base", "path/filepath.Dir", "path/filepath.Ext",
-	"net/http.CanonicalHeaderKey", "net/textproto.CanonicalMIMEHeaderKey", "regexp.Compile", "regexp.MustCompile", "regexp.QuoteMeta",
-	"(*regexp.Regexp).Find", "(*regexp.Regexp).MatchString", "(*regexp.Regexp).Replace", "(*regexp.Regexp).Split", "(*strings.Replacer).Replace",
-}
-
-// isSelfContained reports whether a call is to a standard function, and gives it
-// nothing through which it could run the user's code or write to their memory.
-func isSelfContained(pkg *source.Package, call *ast.CallExpr) bool {
-	callee := pkg.Callee(call)
-	return slices.ContainsFunc(selfContained, func(prefix string) bool { return strings.HasPrefix(callee, prefix) }) &&
-		!strings.Contains(callee, ".Append") && !strings.Contains(callee, "Reader") && !slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
-		t := pkg.Info.TypeOf(arg)
-		_, isBasic := t.(*types.Basic)
-		return source.Is[*types.Signature](t) || strings.HasPrefix(callee, "fmt.") && !isBasic
+// May reports whether any of the code may have one of the effects.
+func May[N ast.Node](pkg *source.Package, effects Effect, code ...N) bool {
+	return slices.ContainsFunc(code, func(n N) bool {
+		c, _ := pkg.FileAt(n.Pos()).Cursor.FindNode(n)
+		s := &Summary{pkg: pkg, sought: effects}
+		return s.summarize(c).effects&effects != 0
 	})
 }
 
-// MayRunOut reports whether code can end in a panic by running out of data: by an
-// index, an explicit panic, or a call that cannot be seen into.
-func MayRunOut(pkg *source.Package, code ast.Node, depth int) bool {
-	for n := range ast.Preorder(code) {
-		switch n := n.(type) {
-		case *ast.SliceExpr:
-			return true
-		case *ast.IndexExpr:
-			if t := source.CoreType(pkg.Info.TypeOf(n.X)); !source.Is[*types.Map](t) && !source.Is[*types.Signature](t) && !isRemainder(n.Index) {
-				return true
-			}
-		case *ast.CallExpr:
-			callee := pkg.Callee(n)
-			if pkg.IsConversion(n) || pkg.Info.Types[n.Fun].IsBuiltin() && callee != "panic" || isSelfContained(pkg, n) || strings.Contains(callee, "math/rand") {
-				continue
-			}
-			if decl, ok := pkg.Declaration(n); !ok || depth == 0 || MayRunOut(pkg, decl.Node(), depth-1) {
-				return true
-			}
-		}
-	}
-	return false
+// IsSimple reports whether code makes no call, so that it is cheap to repeat. It may still panic.
+func IsSimple(pkg *source.Package, code ast.Node) bool { return !May(pkg, Call, code) }
+
+// ChangesNothing reports whether no other code can tell that code has run, unless it panics.
+func ChangesNothing(pkg *source.Package, code ast.Node) bool { return !May(pkg, change, code) }
+
+// A Summary is what some code does, with the functions of its package that it calls.
+// Variables that are declared within that code are left out.
+type Summary struct {
+	Reads, Writes []Location
+
+	pkg     *source.Package
+	effects Effect
+	// sought, if set, ends the walk at the first of these effects, and leaves Reads empty.
+	sought Effect
+	// named is what the code itself refers to. If onlyNames is set, the walk enters no function.
+	named     []types.Object
+	onlyNames bool
+
+	inside []ast.Node // the code, and the functions that the walk has entered
+	active []ast.Node // those of them that it has not left yet
 }
 
-// isRemainder recognises an index such as i%len(s), which never runs out.
-func isRemainder(e ast.Expr) bool {
-	operation, ok := ast.Unparen(e).(*ast.BinaryExpr)
-	return ok && operation.Op == token.REM
+// Of returns the summary of some code.
+func Of(pkg *source.Package, code ...inspector.Cursor) *Summary {
+	return (&Summary{pkg: pkg}).summarize(code...)
 }
 
-// These panic on some arguments.
-var partialFunctions = []string{"strings.Repeat", "strings.NewReplacer", "strconv.Format", "regexp.Must", "(*", "time.Date", "time.ParseIn", "(time.Time).In", "math/bits.Div", "math/bits.Rem", "unicode.Is", "unicode.In"}
+// IsPure reports whether the code changes nothing, and its outcome depends on its reads alone.
+func (s *Summary) IsPure() bool { return s.effects&change == 0 }
 
-// AlwaysReturns reports whether code can neither panic nor run for ever.
-func AlwaysReturns(pkg *source.Package, code ast.Node, depth int) bool {
-	for n := range ast.Preorder(code) {
-		switch n := n.(type) {
-		case *ast.IndexExpr, *ast.SliceExpr, *ast.StarExpr, *ast.TypeAssertExpr, *ast.ForStmt, *ast.BranchStmt:
+// Disturbs reports whether the code may change one of the locations.
+func (s *Summary) Disturbs(locations ...Location) bool {
+	return slices.ContainsFunc(locations, func(l Location) bool { return s.touches(s.Writes, l) })
+}
+
+// Sees reports whether the code may read a location.
+func (s *Summary) Sees(l Location) bool { return s.touches(s.Reads, l) }
+
+func (s *Summary) touches(known []Location, l Location) bool {
+	return s.effects&Unknown != 0 && !l.Sealed || slices.ContainsFunc(known, l.overlaps)
+}
+
+// KeepsValue reports whether e changes nothing, and has the same value throughout the code.
+func (s *Summary) KeepsValue(e inspector.Cursor) bool {
+	for id := range e.Preorder((*ast.Ident)(nil)) {
+		if v := s.pkg.Var(id.Node()); v != nil && s.declares(v) && !source.Holds(e.Node(), v.Pos()) {
 			return false
-		case *ast.SelectorExpr:
-			if selection := pkg.Info.Selections[n]; selection != nil && selection.Indirect() {
-				return false
-			}
-		case *ast.AssignStmt:
-			if slices.Contains([]token.Token{token.QUO_ASSIGN, token.REM_ASSIGN, token.SHL_ASSIGN, token.SHR_ASSIGN}, n.Tok) && pkg.Info.Types[n.Rhs[0]].Value == nil {
-				return false
-			}
-		case *ast.BinaryExpr:
-			kind := source.BasicKind(pkg.Info.TypeOf(n.X))
-			byVariable := slices.Contains([]token.Token{token.QUO, token.REM, token.SHL, token.SHR}, n.Op) && pkg.Info.Types[n.Y].Value == nil
-			if kind == types.Invalid || byVariable && kind != types.Float64 && kind != types.Float32 {
-				return false
-			}
-		case *ast.CallExpr:
-			switch callee := pkg.Callee(n); {
-			case pkg.IsConversion(n) && source.BasicKind(pkg.Info.TypeOf(n)) != types.Invalid, pkg.IsConversion(n) && source.Is[*types.Slice](pkg.Info.TypeOf(n)):
-			case slices.Contains([]string{"len", "cap", "min", "max", "append"}, callee), isSelfContained(pkg, n) && !source.HasAnyPrefix(callee, partialFunctions...):
-			default:
-				if decl, ok := pkg.Declaration(n); !ok || depth == 0 || !AlwaysReturns(pkg, decl.Node().(*ast.FuncDecl).Body, depth-1) {
-					return false
-				}
-			}
 		}
 	}
-	return true
+	own := Of(s.pkg, e)
+	return own.IsPure() && !s.Disturbs(own.Reads...)
 }
 
-func MayPanic(pkg *source.Package, list ...ast.Expr) bool {
-	const callsDeep = 2
-	return slices.ContainsFunc(list, func(e ast.Expr) bool { return !AlwaysReturns(pkg, e, callsDeep) })
-}
-
-// MayRecover reports whether a deferred call may stop a panic.
-func MayRecover(pkg *source.Package, deferred inspector.Cursor) bool {
-	call := deferred.Node().(*ast.DeferStmt).Call
-	body, known := pkg.Declaration(call)
-	if !known {
-		body, known = pkg.ClosureOf(deferred.Child(call).Child(call.Fun))
-	}
-	if known {
-		return slices.ContainsFunc(source.Within[*ast.CallExpr](body), func(c inspector.Cursor) bool { return pkg.Callee(c.Node()) == "recover" })
-	}
-	fn, isFunc := pkg.Info.Uses[source.CalledIdent(call)].(*types.Func)
-	return !pkg.Info.Types[call.Fun].IsBuiltin() && !(isFunc && pkg.Program.IsStandard(fn.Pkg()))
-}
-
-// OnlyDeclares reports whether a statement only declares variables.
+// OnlyDeclares reports whether a statement does nothing but declare variables.
 func OnlyDeclares(pkg *source.Package, stmt ast.Node) bool {
 	switch n := stmt.(type) {
 	case *ast.DeclStmt:
 		return IsSimple(pkg, n)
 	case *ast.AssignStmt:
-		return n.Tok == token.DEFINE && IsSimple(pkg, n) && !slices.ContainsFunc(n.Lhs, func(e ast.Expr) bool { return pkg.Info.Defs[e.(*ast.Ident)] == nil })
+		isOld := func(e ast.Expr) bool { return pkg.Info.Defs[e.(*ast.Ident)] == nil }
+		return n.Tok == token.DEFINE && IsSimple(pkg, n) && !slices.ContainsFunc(n.Lhs, isOld)
 	}
 	return false
+}
+
+// MayRecover reports whether a defer statement may stop a panic.
+func MayRecover(pkg *source.Package, deferred inspector.Cursor) bool {
+	call := deferred.Node().(*ast.DeferStmt).Call
+	if body, known := functionCalled(pkg, deferred.Child(call)); known {
+		return slices.ContainsFunc(source.Within[*ast.CallExpr](body), func(c inspector.Cursor) bool { return pkg.Callee(c.Node()) == "recover" })
+	}
+	fn, isFunc := pkg.Info.Uses[source.CalledIdent(call)].(*types.Func)
+	return !pkg.Info.Types[call.Fun].IsBuiltin() && !(isFunc && pkg.Program.IsStandard(fn.Pkg()))
 }

@@ -142,7 +142,7 @@ func SameAtUse(file *source.File, e, from, use inspector.Cursor) bool {
 func FollowsAtOnce(pkg *source.Package, statement, use inspector.Cursor) bool {
 	user, ok := StatementBefore(pkg, use)
 	next, more := statement.NextSibling()
-	for more && next != user && OnlyDeclares(pkg, next.Node()) && AlwaysReturns(pkg, next.Node(), 0) {
+	for more && next != user && OnlyDeclares(pkg, next.Node()) && !May(pkg, Panic, next.Node()) {
 		next, more = next.NextSibling()
 	}
 	return ok && next == user

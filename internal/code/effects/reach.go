@@ -9,59 +9,72 @@ import (
 	"github.com/hotline/hotline/internal/code/source"
 )
 
-// A reach is the declarations of a package that some code refers to, directly
-// or not.
-type reach struct {
+// A Reach is the declarations of a package that some code refers to, directly or not.
+// It is how Go decides the order in which it initialises variables.
+type Reach struct {
+	// HasVariable means that a package-level variable is among them.
+	HasVariable bool
+
 	pkg     *source.Package
-	Seen    map[inspector.Cursor]bool
+	decls   map[inspector.Cursor]bool
 	types   []*types.Named
-	vars    []*types.Var
-	dynamic bool // some of it may call a method through an interface
+	effects Effect
 }
 
-func NewReach(pkg *source.Package) *reach {
-	return &reach{pkg: pkg, Seen: make(map[inspector.Cursor]bool)}
+// ReachOf returns the reach of code that names some objects.
+func ReachOf(pkg *source.Package, objects ...types.Object) *Reach {
+	r := &Reach{pkg: pkg, decls: make(map[inspector.Cursor]bool)}
+	for _, obj := range objects {
+		r.add(obj)
+	}
+	return r
 }
 
-func (r *reach) Object(obj types.Object) {
+// Has reports whether a top-level declaration is within reach.
+func (r *Reach) Has(decl inspector.Cursor) bool { return r.decls[decl] }
+
+// ThroughInterfaces extends the reach by the methods that a call through an interface may run,
+// which Go's own order leaves out.
+func (r *Reach) ThroughInterfaces() *Reach {
+	for i := 0; r.effects&dispatch != 0 && i < len(r.types); i++ {
+		for method := range r.types[i].Methods() {
+			r.add(method)
+		}
+	}
+	return r
+}
+
+func (r *Reach) add(obj types.Object) {
 	def, ok := r.pkg.Def(obj)
 	if !ok || source.IsLocal(obj) {
 		return
 	}
-	switch obj := obj.(type) {
-	case *types.TypeName:
-		if named, ok := obj.Type().(*types.Named); ok && !r.Seen[def.Parent()] {
-			r.types = append(r.types, named)
-		}
-	case *types.Var:
-		if obj.IsField() {
-			return
-		}
-		r.vars = append(r.vars, obj)
-	case *types.Func:
-		if _, declared := def.Parent().Node().(*ast.FuncDecl); !declared {
-			return
-		}
-	}
-	r.Visit(def.Parent())
-}
-
-func (r *reach) Visit(c inspector.Cursor) {
-	if r.Seen[c] {
+	decl := def.Parent()
+	if r.decls[decl] {
 		return
 	}
-	r.Seen[c], r.Seen[source.TopLevel(c)] = true, true
-	for id := range c.Preorder((*ast.Ident)(nil)) {
-		obj := r.pkg.Info.Uses[id.Node().(*ast.Ident)]
-		if fn, ok := obj.(*types.Func); ok && callsThroughInterface(r.pkg, fn) {
-			r.dynamic = true
+	switch decl.Node().(type) {
+	case *ast.TypeSpec:
+		if named, ok := obj.Type().(*types.Named); ok {
+			r.types = append(r.types, named)
 		}
-		if obj != nil {
-			r.Object(obj)
-		}
+	case *ast.ValueSpec:
+		_, isVariable := obj.(*types.Var)
+		r.HasVariable = r.HasVariable || isVariable
+	case *ast.FuncDecl:
+	default:
+		return
+	}
+	r.decls[decl], r.decls[source.TopLevel(decl)] = true, true
+	s := (&Summary{pkg: r.pkg, onlyNames: true}).summarize(decl)
+	r.effects |= s.effects
+	for _, named := range s.named {
+		r.add(named)
 	}
 }
 
+// callsThroughInterface reports whether fn is an interface's method, or is in another package and
+// takes an interface.
 func callsThroughInterface(pkg *source.Package, fn *types.Func) bool {
 	if receiver := fn.Signature().Recv(); receiver != nil && types.IsInterface(receiver.Type()) {
 		return true
@@ -80,17 +93,3 @@ func callsThroughInterface(pkg *source.Package, fn *types.Func) bool {
 	}
 	return false
 }
-
-// ThroughInterfaces extends the reach by the methods of the types within it.
-func (r *reach) ThroughInterfaces() map[inspector.Cursor]bool {
-	for i := 0; r.dynamic && i < len(r.types); i++ {
-		for method := range r.types[i].Methods() {
-			r.Object(method)
-		}
-	}
-	return r.Seen
-}
-
-// NeedsInitialising reports whether the reach holds a variable, for which a
-// new one that uses it would have to wait.
-func (r *reach) NeedsInitialising() bool { return len(r.vars) > 0 }

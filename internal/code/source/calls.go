@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/code/stdfacts"
 )
 
 // Questions about calls.
@@ -94,15 +96,6 @@ func (p *Package) Summands(e ast.Expr) []ast.Expr {
 	return []ast.Expr{e}
 }
 
-// ClosureOf returns the function literal that an expression always stands for.
-func (p *Package) ClosureOf(c inspector.Cursor) (inspector.Cursor, bool) {
-	if value, ok := p.FixedValue(c.Node()); ok {
-		c = value
-	}
-	_, ok := c.Node().(*ast.FuncLit)
-	return c, ok
-}
-
 // SelfAppend returns the call if n is the statement x = append(x, ...), and otherwise nil.
 func (p *Package) SelfAppend(n ast.Node) *ast.CallExpr {
 	assign, ok := n.(*ast.AssignStmt)
@@ -127,3 +120,7 @@ func HasAnyPrefix(name string, prefixes ...string) bool {
 func (p *Package) Calls(n ast.Node, prefixes ...string) bool {
 	return HasAnyPrefix(p.Callee(n), prefixes...)
 }
+
+// Facts returns what is known about the standard function or builtin that n calls. It returns
+// none for any other node.
+func (p *Package) Facts(n ast.Node) stdfacts.Facts { return stdfacts.Of(p.Callee(n)) }

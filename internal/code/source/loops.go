@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/code/stdfacts"
 )
 
 // Questions about loops, branches and statements.
@@ -161,7 +163,7 @@ func (p *Package) Leaves(block *ast.BlockStmt) bool {
 	case *ast.ReturnStmt, *ast.BranchStmt:
 		return true
 	case *ast.ExprStmt:
-		return slices.Contains([]string{"panic", "os.Exit", "log.Fatal", "log.Fatalf", "log.Fatalln"}, p.Callee(last.X))
+		return p.Facts(last.X).Has(stdfacts.Exits)
 	}
 	return false
 }

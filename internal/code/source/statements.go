@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline/hotline/internal/code/stdfacts"
 )
 
 // OnlyFails reports whether a statement does no more than give up: it panics or, under
@@ -46,14 +48,9 @@ func (p *Package) isError(e ast.Expr) bool {
 // SendsOut returns a function that decl calls, and that sends data where neither a
 // program's output nor its files show it, or returns "".
 func (p *Package) SendsOut(decl inspector.Cursor) string {
-	senders := []string{
-		"net.Dial", "(net.Conn).Write", "(*net.conn).Write", "(*net.UDPConn).Write", "(*net.Dialer).", "net/smtp.", "(*net/smtp.", "log/syslog.", "(*log/syslog.",
-		"net/http.Post", "(*net/http.Client).Post", "os/exec.Command", "(*os/exec.Cmd).",
-		"(*database/sql.DB).Exec", "(*database/sql.Conn).Exec", "(*database/sql.Tx).", "(*database/sql.Stmt).Exec",
-	}
 	for call := range decl.Preorder((*ast.CallExpr)(nil)) {
 		callee := p.Callee(call.Node())
-		if slices.ContainsFunc(senders, func(prefix string) bool { return strings.HasPrefix(callee, prefix) }) || p.makesRequestWithBody(call.Node().(*ast.CallExpr), callee) {
+		if stdfacts.Of(callee).Has(stdfacts.Sends) || p.makesRequestWithBody(call.Node().(*ast.CallExpr), callee) {
 			return callee
 		}
 	}

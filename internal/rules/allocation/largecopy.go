@@ -168,7 +168,7 @@ func planFieldLookups(file *source.File, c inspector.Cursor, v *types.Var) ([]ru
 	lookup, removed := c.Node().(*ast.IndexExpr), len(assign.Lhs) == 1 || source.IsBlank(assign.Lhs[1])
 	key := pkg.Info.TypeOf(lookup.X).Underlying().(*types.Map).Key()
 	unhashable := source.HoldsReferences(key) && !source.Is[*types.Pointer](key)
-	if removed && (unhashable || effects.MayPanic(pkg, lookup.X, lookup.Index)) && !effects.FollowsAtOnce(pkg, c.Parent(), uses[0]) {
+	if removed && (unhashable || effects.May(pkg, effects.Panic, lookup.X, lookup.Index)) && !effects.FollowsAtOnce(pkg, c.Parent(), uses[0]) {
 		return nil, fmt.Errorf("%s may panic, and would no longer be evaluated on every path", source.Brief(lookup))
 	}
 	return rule.OneFix("read the fields straight from "+source.Brief(c.Node().(ast.Expr)), func(r *refactor.Rewrite) {

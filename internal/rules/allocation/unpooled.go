@@ -13,6 +13,7 @@ import (
 
 	"github.com/hotline/hotline/internal/code/flow"
 	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/code/stdfacts"
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/rules/rule"
 	"github.com/hotline/hotline/internal/rules/textbuf"
@@ -187,7 +188,7 @@ func localBuffer(file *source.File, id inspector.Cursor) (*textbuf.Local, bool) 
 		b := &textbuf.Local{File: file, V: v, Declaration: d}
 		return b, d.Statement.Valid() && b.StartsEmpty()
 	}
-	if d.Value.Valid() && pkg.Calls(d.Value.Node(), flow.Wrappers...) {
+	if d.Value.Valid() && pkg.Facts(d.Value.Node()).Has(stdfacts.Wraps) {
 		for inner := range d.Value.Preorder((*ast.Ident)(nil)) {
 			if b, ok := localBuffer(file, inner); ok {
 				return b, true
@@ -205,7 +206,7 @@ func matchScratchBytes(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rul
 		return rule.Match{}, false
 	}
 	size, constant := s.Package.ConstantInt(call.Args[1])
-	if !constant || size < worthPooling || flow.CheckConfined(s.Package, c, s.Package.Uses(v)...) != nil {
+	if !constant || size < worthPooling || flow.Confined(s.File, c).Value(s.Package.Uses(v)...) != nil {
 		return rule.Match{}, false
 	}
 	return rule.Match{

@@ -55,7 +55,7 @@ func (p *pooling) plan() ([]rule.Fix, error) {
 	if len(p.call.Args) > 1 && !isPackageConstant(p.File, p.c, p.call.Args[1]) {
 		return nil, errors.New("the level or size is not a constant, and Reset keeps the old one")
 	}
-	if err := flow.CheckConfined(pkg, p.c, p.c); err != nil {
+	if err := flow.Confined(p.File, p.c).Value(p.c); err != nil {
 		return nil, err
 	}
 	description := fmt.Sprintf("take the %s.%s from a pool", p.pooledLibrary(), p.kind)
@@ -234,7 +234,7 @@ func %[4]s(b *%[5]s) {
 
 func planBufferPool(b *textbuf.Local) ([]rule.Fix, error) {
 	pkg, uses := b.Package, b.Package.Uses(b.V)
-	if err := cmp.Or(checkDeferrable(b.File, b.Statement), flow.CheckConfined(pkg, b.Statement, uses...)); err != nil {
+	if err := cmp.Or(checkDeferrable(b.File, b.Statement), flow.Confined(b.File, b.Statement).Value(uses...)); err != nil {
 		return nil, err
 	}
 	if n, _ := b.Capacity(); n != nil && source.Shadows(n, b.V) {
@@ -242,7 +242,7 @@ func planBufferPool(b *textbuf.Local) ([]rule.Fix, error) {
 	}
 	byValue := !source.Is[*types.Pointer](b.V.Type())
 	if slices.ContainsFunc(uses, func(use inspector.Cursor) bool {
-		return source.Assigned(use) || !(&flow.Confinement{Pkg: pkg, Since: b.Statement}).RunsInTime(b.Statement, use) || pkg.Addressed(use) != byValue
+		return source.Assigned(use) || !flow.RunsInTime(b.Statement, b.Statement, use) || pkg.Addressed(use) != byValue
 	}) {
 		return nil, fmt.Errorf("%s is copied or replaced, or a closure may outlive the call", b.V.Name())
 	}
@@ -271,7 +271,7 @@ func planScratchPool(file *source.File, c inspector.Cursor, v *types.Var) ([]rul
 		return nil, err
 	}
 	if !d.Statement.Valid() || !isPackageConstant(file, c, size) || slices.ContainsFunc(file.Package.Uses(v), func(use inspector.Cursor) bool {
-		return !(&flow.Confinement{Pkg: file.Package, Since: c}).RunsInTime(c, use)
+		return !flow.RunsInTime(c, c, use)
 	}) {
 		return nil, errors.New("the size is a local constant, or a closure may outlive the call")
 	}

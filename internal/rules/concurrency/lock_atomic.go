@@ -143,7 +143,7 @@ func (lc *loneCounter) isCounter(e ast.Expr, s section) bool {
 // isOwnValue reports whether e is made of constants and the function's private variables.
 func (lc *loneCounter) isOwnValue(c inspector.Cursor) bool {
 	f := effects.Of(lc.pkg, c)
-	return effects.IsSimple(lc.pkg, c.Node()) && effects.AlwaysReturns(lc.pkg, c.Node(), 0) && !slices.ContainsFunc(f.Reads, func(l effects.Location) bool { return !l.Sealed })
+	return effects.IsSimple(lc.pkg, c.Node()) && !effects.May(lc.pkg, effects.Panic, c.Node()) && !slices.ContainsFunc(f.Reads, func(l effects.Location) bool { return !l.Sealed })
 }
 
 func (lc *loneCounter) updateOf(statement inspector.Cursor, s section) (method string, ok bool) {

@@ -14,6 +14,7 @@ import (
 	"github.com/hotline/hotline/internal/code/effects"
 	"github.com/hotline/hotline/internal/code/refactor"
 	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/code/stdfacts"
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
@@ -122,7 +123,7 @@ func callsOut(pkg *source.Package, communication ast.Stmt) bool {
 		return false
 	}
 	for n := range ast.Preorder(communication) {
-		if call, ok := n.(*ast.CallExpr); ok && !effects.ChangesNothing(pkg, call) && !pkg.Calls(call, "(context.Context).Done", "(*net/http.Request).Context") {
+		if call, ok := n.(*ast.CallExpr); ok && !effects.ChangesNothing(pkg, call) && !pkg.Facts(call).Has(stdfacts.Getter) {
 			return true
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hotline/hotline/internal/code/effects"
 	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/code/stdfacts"
 )
 
 // A bound is the number of turns that a loop makes at most.
@@ -69,7 +70,7 @@ func countOf(file *source.File, n ast.Expr) (bound, error) {
 			return bound{}, errNoBound
 		}
 		b.isLength, b.positive = source.BasicKind(pkg.Info.TypeOf(n)) == types.Int, ""
-	case slices.Contains(lengthMethods, callee) && effects.IsSimple(pkg, ast.Unparen(n).(*ast.CallExpr).Fun):
+	case stdfacts.Of(callee).Has(stdfacts.Length) && effects.IsSimple(pkg, ast.Unparen(n).(*ast.CallExpr).Fun):
 		b.isLength = true
 	case !effects.IsSimple(pkg, n):
 		return bound{}, errNoBound
@@ -78,8 +79,6 @@ func countOf(file *source.File, n ast.Expr) (bound, error) {
 	}
 	return b, nil
 }
-
-var lengthMethods = []string{"(reflect.Value).Len", "(reflect.Value).NumField", "(reflect.Type).NumField", "(*container/list.List).Len"}
 
 // countedBound reads "for i := a; i < n; i++" and "for i := n - 1; i >= 0; i--".
 func countedBound(file *source.File, loop inspector.Cursor, n *ast.ForStmt) (bound, error) {

@@ -6,12 +6,11 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
-	"strings"
 
-	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/hotline/hotline/internal/code/effects"
+	"github.com/hotline/hotline/internal/code/flow"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/rules/rule"
@@ -147,27 +146,6 @@ func (box *container) leftNilBy(stmt inspector.Cursor) bool {
 	})
 }
 
-// sharedIn reports whether code hands on the target, or what holds it, other
-// than to add to it, index it or take its length.
-func (box *container) sharedIn(code inspector.Cursor) bool {
-	target := types.ExprString(box.target)
-	for c := range code.Preorder((*ast.Ident)(nil), (*ast.SelectorExpr)(nil)) {
-		text, kind := types.ExprString(c.Node().(ast.Expr)), c.ParentEdgeKind()
-		switch selector, _ := c.Parent().Node().(*ast.SelectorExpr); {
-		case kind == edge.SelectorExpr_Sel || kind == edge.KeyValueExpr_Key:
-		case text == target:
-			if !box.ownUse(c) && box.Package.Callee(c.Parent().Node()) != "len" && (kind != edge.IndexExpr_X || box.Package.AddressEscapes(c.Parent())) {
-				return true
-			}
-		case strings.HasPrefix(target, text+".") || strings.HasPrefix(target, text+"["):
-			if selection := box.Package.Info.Selections[selector]; selection == nil || selection.Kind() != types.FieldVal {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // assignedBy returns the value that "x.f = v" or "x := &T{f: v}" gives the target.
 func (box *container) assignedBy(stmt ast.Node) ast.Expr {
 	assign, ok := stmt.(*ast.AssignStmt)
@@ -252,4 +230,12 @@ func (box *container) originPos() token.Pos {
 		return box.origin.statement.Node().Pos()
 	}
 	return box.v.Pos()
+}
+
+// sharedIn reports whether code may keep or replace the target, or learn how it was made.
+func (box *container) sharedIn(code inspector.Cursor) bool {
+	uses, all := flow.Occurrences(box.Package, code, box.target)
+	return !all || slices.ContainsFunc(uses, func(use inspector.Cursor) bool {
+		return !box.ownUse(use) && (source.Assigned(use) || flow.Reaches(box.Package, use, flow.Kept|flow.Capacity|flow.Nilness))
+	})
 }

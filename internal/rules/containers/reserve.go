@@ -55,8 +55,7 @@ func (box *container) termOf(f fill) (term, error) {
 		skips := slices.ContainsFunc(e.Continues, func(c inspector.Cursor) bool { return c.Node().Pos() < f.statement.Node().Pos() })
 		direct := t.statement.Parent().Node() == ast.Node(source.LoopBody(loop))
 		t.certain = t.certain && !skips && (direct || t.statement == f.statement && len(e.Continues) == 0 && box.alwaysFills(source.LoopBody(loop)))
-		const callsDeep = 2
-		t.mayFallShort = !b.isLength && (!t.certain || effects.MayRunOut(box.Package, source.LoopBody(loop), callsDeep))
+		t.mayFallShort = !b.isLength && (!t.certain || effects.May(box.Package, effects.Overrun, source.LoopBody(loop)))
 		t.statement, t.bounds = source.WithLabel(loop), slices.Insert(t.bounds, 0, b)
 	}
 	if len(t.bounds) > 1 && !t.certain {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/hotline/hotline/internal/code/effects"
+	"github.com/hotline/hotline/internal/code/flow"
 	"github.com/hotline/hotline/internal/code/refactor"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/code/stdfacts"
@@ -152,7 +153,7 @@ func planRoom(res *reservation, hot inspector.Cursor) (func(*refactor.Rewrite), 
 	if err := checkCapacityUnseen(res); err != nil {
 		return nil, err
 	}
-	seen := nilObservers(res)
+	seen := res.whereNilShows()
 	if res.origin.value != nil || len(seen) == 0 {
 		return func(r *refactor.Rewrite) { res.write(r, false) }, nil
 	}
@@ -188,7 +189,7 @@ func (res *reservation) keepBound() bool {
 	}
 	ranged, ok := loop.Node().(*ast.RangeStmt)
 	if !ok || res.at != loop || b.text != lengthOf(res.Source(ranged.X)).text {
-		return !effects.MayPanic(pkg, b.exprs...)
+		return !effects.May(pkg, effects.Panic, b.exprs...)
 	}
 	*b = bound{unnamed: ranged.X, isLength: true}
 	return true
@@ -237,13 +238,13 @@ func checkCapacityUnseen(res *reservation) error {
 			if laterAliases++; early || laterAliases > 1 || len(source.LoopsWithin(use, res.v)) > 0 {
 				return fmt.Errorf("the append on line %d would share the spare capacity of %s", line, name)
 			}
-		case !early && !res.hot.certain && kind == edge.CallExpr_Args && !slices.Contains(stdfacts.ReadingFunctions, callee) && !slices.Contains(stdfacts.NilBlindFunctions, callee):
+		case !early && !res.hot.certain && kind == edge.CallExpr_Args && !stdfacts.Of(callee).Has(stdfacts.Inspects) && !stdfacts.Of(callee).Has(stdfacts.InPlace):
 			if laterAliases++; laterAliases > 1 || len(source.LoopsWithin(use, res.v)) > 0 {
 				return fmt.Errorf("the call on line %d might append to %s, and would share the spare capacity", line, name)
 			}
 		case !early, source.Assigned(use) && use.Node().Pos() > res.hot.statement.Node().End():
 		case kind == edge.RangeStmt_X && !slices.ContainsFunc(res.fills, func(f fill) bool { return parent.Contains(f.statement) }):
-		case kind == edge.IndexExpr_X && !pkg.AddressEscapes(parent), slices.Contains(stdfacts.ReadingFunctions, callee):
+		case kind == edge.IndexExpr_X && !pkg.AddressEscapes(parent), stdfacts.Of(callee).Has(stdfacts.Inspects):
 		default:
 			return fmt.Errorf("line %d keeps a view of %s, or replaces it, while it grows", line, name)
 		}
@@ -251,8 +252,8 @@ func checkCapacityUnseen(res *reservation) error {
 	return nil
 }
 
-// nilObservers returns the places where a nil slice could be told from an empty one.
-func nilObservers(res *reservation) []token.Pos {
+// whereNilShows returns the places where a nil slice could be told from an empty one.
+func (res *reservation) whereNilShows() []token.Pos {
 	pkg := res.Package
 	var places []token.Pos
 	if !pkg.IsPrivate(res.v) && slices.ContainsFunc(pkg.Uses(res.v), func(use inspector.Cursor) bool {
@@ -273,14 +274,7 @@ func nilObservers(res *reservation) []token.Pos {
 		}
 	}
 	for _, use := range pkg.Uses(res.v) {
-		kind, parent := use.ParentEdgeKind(), use.Parent().Node()
-		callee := pkg.Callee(parent)
-		call, _ := parent.(*ast.CallExpr)
-		blind := res.ownUse(use) || kind == edge.RangeStmt_X || kind == edge.IndexExpr_X ||
-			slices.Contains(stdfacts.ReadingFunctions, callee) || slices.Contains(stdfacts.NilBlindFunctions, callee) ||
-			callee == "append" && call.Ellipsis.IsValid() && use.ParentEdgeIndex() == 1 ||
-			call != nil && pkg.IsConversion(call) && source.BasicKind(pkg.Info.TypeOf(call)) == types.String
-		if !blind {
+		if !res.ownUse(use) && (source.Assigned(use) || flow.Reaches(pkg, use, flow.Nilness)) {
 			places = append(places, use.Node().Pos())
 		}
 	}

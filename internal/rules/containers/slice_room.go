@@ -145,7 +145,7 @@ func (res *reservation) showings() []inspector.Cursor {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(res.Package.Uses(res.v)), func(use inspector.Cursor) bool {
-		return res.ownUse(use) || source.Assigned(use) || !flow.ShowsCapacity(res.Package, use)
+		return res.ownUse(use) || source.Assigned(use) || !flow.Reaches(res.Package, use, flow.Capacity)
 	})
 }
 
@@ -155,7 +155,7 @@ func (res *reservation) fillsExactly(span []inspector.Cursor) bool {
 	for _, t := range res.terms {
 		fills := slices.DeleteFunc(slices.Clone(res.fills), func(f fill) bool { return !t.statement.Contains(f.statement) })
 		loops := slices.DeleteFunc(source.LoopsAround(fills[0].statement), func(loop inspector.Cursor) bool { return !t.statement.Contains(loop) })
-		if !t.certain || t.mayFallShort || slices.ContainsFunc(loops, func(loop inspector.Cursor) bool { return !makesAllTurns(code, loop) }) {
+		if !t.certain || t.mayFallShort || slices.ContainsFunc(loops, func(loop inspector.Cursor) bool { return !makesAllTurns(res.Package, code, loop) }) {
 			return false
 		}
 		if len(fills) > 1 && (len(loops) == 0 || res.fillsIn(loops[0]) < len(fills) || len(source.Within[*ast.BranchStmt](t.statement)) > 0 || res.adds(source.LoopBody(loops[0])) != t.each) {
@@ -167,13 +167,13 @@ func (res *reservation) fillsExactly(span []inspector.Cursor) bool {
 }
 
 // makesAllTurns reports whether a loop's bound, taken ahead of code, is the number of its turns.
-func makesAllTurns(code *effects.Summary, loop inspector.Cursor) bool {
+func makesAllTurns(pkg *source.Package, code *effects.Summary, loop inspector.Cursor) bool {
 	if counted, ok := loop.Node().(*ast.ForStmt); ok {
 		condition, isComparison := counted.Cond.(*ast.BinaryExpr)
 		return isComparison && code.KeepsValue(loop.Child(condition).Child(condition.Y))
 	}
 	over := loop.Node().(*ast.RangeStmt).X
-	t := source.CoreType(code.Pkg.Info.TypeOf(over))
+	t := source.CoreType(pkg.Info.TypeOf(over))
 	return !source.IsString(t) && (!source.Is[*types.Map](t) || code.KeepsValue(loop.Child(over)))
 }
 

@@ -145,7 +145,7 @@ func (h hoist) checkOnlyRead() error {
 	if h.use != nil {
 		return nil
 	}
-	return flow.NewReadCheck(h.Package, h.moved).Value(h.at)
+	return flow.ReadOnly(h.File, h.moved).Value(h.at)
 }
 
 // movedText returns e with the values of its local names in their place. It
@@ -270,7 +270,7 @@ func (h hoist) existingVariable(value string, before ast.Node) string {
 		visible := !slices.ContainsFunc(slices.Collect(source.TopLevel(h.at).Preorder((*ast.Ident)(nil))), func(id inspector.Cursor) bool {
 			return h.Lookup(v.Name(), id.Node().Pos()) != v
 		})
-		if visible && h.Package.NeverModified(v) && !h.Package.NamedElsewhere(v) && flow.NewReadCheck(h.Package, spec.Values[0]).Uses(v) == nil {
+		if visible && h.Package.NeverModified(v) && !h.Package.NamedElsewhere(v) && flow.ReadOnly(h.File, spec.Values[0]).Variable(v) == nil {
 			return v.Name()
 		}
 	}

@@ -24,24 +24,20 @@ import (
 // new variable goes before any initialiser that may run user.
 func placeVariable(file *source.File, user inspector.Cursor, references []types.Object) (ast.Node, error) {
 	pkg := file.Package
-	own := effects.NewReach(pkg)
-	for _, obj := range references {
-		own.Object(obj)
-	}
-	if own.Seen[user] {
+	own := effects.ReachOf(pkg, references...)
+	if own.Has(user) {
 		return nil, errors.New("the value refers to the function that builds it, which would be an initialisation cycle")
 	}
 	earlier := initialisersBefore(pkg, user)
 	for i, initialiser := range earlier {
-		r := effects.NewReach(pkg)
-		r.Visit(initialiser)
-		visible := r.Seen[user]
-		if !visible && !r.ThroughInterfaces()[user] {
+		reach := effects.ReachOf(pkg, pkg.Info.Defs[initialiser.Node().(*ast.ValueSpec).Names[0]])
+		visible := reach.Has(user)
+		if !visible && !reach.ThroughInterfaces().Has(user) {
 			continue
 		}
 		other := pkg.FileAt(initialiser.Node().Pos())
 		switch {
-		case other == file && !own.NeedsInitialising():
+		case other == file && !own.HasVariable:
 			return source.TopLevel(initialiser).Node(), nil
 		case !visible || i < len(earlier)-1:
 			return nil, fmt.Errorf("the initialiser at %s:%d may run the function before a new variable has its value",

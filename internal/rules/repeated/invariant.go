@@ -15,6 +15,7 @@ import (
 	"github.com/hotline/hotline/internal/code/flow"
 	"github.com/hotline/hotline/internal/code/refactor"
 	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/code/stdfacts"
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/rules/rule"
 )
@@ -108,15 +109,17 @@ func (inv *invariant) checkResultsShareable() error {
 		if !source.HoldsReferences(t) || t.String() == "time.Time" {
 			continue
 		}
-		check := &flow.ReadCheck{Pkg: inv.Package, Nested: true, Seen: make(map[types.Object]bool)}
-		err := check.Escape(inv.call.Node())
-		if assign, ok := inv.call.Parent().Node().(*ast.AssignStmt); ok && len(assign.Rhs) == 1 {
-			if source.IsErrorType(t) && inv.onlyReports(inv.Package.Var(assign.Lhs[i])) {
-				continue
+		query := flow.Query{File: inv.File, Forbid: flow.Changes, Deep: true}
+		var err error
+		switch assign, assigned := inv.call.Parent().Node().(*ast.AssignStmt); {
+		case assigned && len(assign.Rhs) == 1:
+			if !source.IsErrorType(t) || !inv.onlyReports(inv.Package.Var(assign.Lhs[i])) {
+				err = query.AssignedTo(assign.Lhs[i])
 			}
-			err = check.Variable(assign.Lhs[i], assign)
-		} else if len(inv.results()) == 1 {
-			err = check.Value(inv.call)
+		case len(inv.results()) == 1:
+			err = query.Value(inv.call)
+		default:
+			err = fmt.Errorf("on line %d the value reaches code that could change it", inv.Line(inv.call.Node().Pos()))
 		}
 		if err != nil {
 			return err
@@ -135,7 +138,7 @@ func (inv *invariant) onlyReports(v *types.Var) bool {
 		call, called := source.CallOn(use)
 		return inv.loop.Contains(use) && !returns && !source.Assigned(use) && use.ParentEdgeKind() != edge.BinaryExpr_X &&
 			!(called && source.CalledName(call.Node().(*ast.CallExpr)) == "Error") &&
-			!pkg.Calls(use.Parent().Node(), "errors.Is", "fmt.Print", "fmt.Sprint", "fmt.Fprint", "log.", "(*log.Logger).")
+			!pkg.Facts(use.Parent().Node()).Has(stdfacts.Reports)
 	})
 }
 
@@ -147,7 +150,7 @@ func (inv *invariant) plan() ([]rule.Fix, error) {
 		return nil, errors.New("a goto may jump over the new variable")
 	}
 	call := inv.call.Node().(*ast.CallExpr)
-	if effects.AlwaysReturns(inv.Package, call, 3) {
+	if !effects.May(inv.Package, effects.Panic, call) {
 		return rule.OneFix("call "+source.Brief(call.Fun)+" before the loop", inv.hoist), nil
 	}
 	statement, ok := effects.StatementBefore(inv.Package, inv.call)

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/code/stdfacts"
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/rules/rule"
 )
@@ -28,20 +29,18 @@ var RepeatedParse = &rule.Rule{
 	Match: rule.EachNode(matchParse),
 }
 
-// parsers gives the argument that holds the text.
-var parsers = map[string]int{
-	"strconv.Atoi": 0, "strconv.ParseInt": 0, "strconv.ParseUint": 0, "strconv.ParseFloat": 0, "strconv.ParseBool": 0,
-	"time.Parse": 1, "time.ParseInLocation": 1, "time.ParseDuration": 0, "net/url.Parse": 0, "net/url.ParseQuery": 0,
-	"net.ParseIP": 0, "net.ParseCIDR": 0, "net/netip.ParseAddr": 0, "net/netip.ParsePrefix": 0, "net/netip.MustParseAddr": 0, "net/netip.MustParsePrefix": 0,
-}
-
 func matchParse(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Match, bool) {
 	callee := s.Package.Callee(call)
-	index, parses := parsers[callee]
-	if !parses || s.Package.Spreads(call) {
+	if !stdfacts.Of(callee).Has(stdfacts.Parses) || s.Package.Spreads(call) {
 		return rule.Match{}, false
 	}
-	stored, name := storedText(s, call.Args[index])
+	var text ast.Expr
+	for _, arg := range call.Args {
+		if source.IsString(s.Package.Info.TypeOf(arg)) {
+			text = arg
+		}
+	}
+	stored, name := storedText(s, text)
 	if stored == nil {
 		return rule.Match{}, false
 	}

@@ -222,7 +222,10 @@ func rebuiltBytes(s rule.Site, c inspector.Cursor) (rule.Match, bool) {
 		names = slices.Insert(names, 0, word+"Bytes")
 	}
 	h := hoist{Site: s, at: c, moved: conversion, what: "convert " + source.Brief(conversion.Args[0]), names: names}
-	if _, inFunction := source.Function(c); !inFunction || h.checkOnlyRead() != nil || s.Package.Calls(c.Parent().Node(), append([]string{"(*bytes.", "(*strings."}, stdfacts.ReadingFunctions...)...) {
+	// The compiler keeps the bytes on the stack if it can see what reads them.
+	user := c.Parent().Node()
+	onStack := s.Package.Calls(user, "(*bytes.", "(*strings.") || s.Package.Facts(user).Has(stdfacts.Inspects)
+	if _, inFunction := source.Function(c); !inFunction || onStack || h.checkOnlyRead() != nil {
 		return rule.Match{}, false
 	}
 	return rule.Match{

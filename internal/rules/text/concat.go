@@ -159,7 +159,7 @@ func (p *builderPlan) writtenByOneFunction() bool {
 	}
 	return !slices.ContainsFunc(p.reads, func(read inspector.Cursor) bool {
 		return !source.SameFunction(first, read) && slices.ContainsFunc(p.writes, func(w stringWrite) bool {
-			return w.reset && len(w.parts) > 0 && (!effects.IsSimple(p.Package, w.statement.Node()) || effects.MayPanic(p.Package, w.parts...))
+			return w.reset && len(w.parts) > 0 && (!effects.IsSimple(p.Package, w.statement.Node()) || effects.May(p.Package, effects.Panic, w.parts...))
 		})
 	})
 }

@@ -136,7 +136,7 @@ func (f *flipper) consumeCall(c inspector.Cursor, call *ast.CallExpr) rewording 
 	case source.LastName(callee) == "Write" || source.LastName(callee) == "WriteString":
 		return f.written(c, call)
 	case callee == "bytes.NewReader" || callee == "bytes.NewBuffer":
-		if slices.Contains(plainReaders, pkg.Callee(c.Parent().Node())) {
+		if pkg.Facts(c.Parent().Node()).Has(stdfacts.OnlyReads) {
 			if text := f.flip(first); text.temporary != nil {
 				return text.within(f.Qualify(call.Pos(), "strings", "NewReader")+"(%s)", token.ILLEGAL)
 			}
@@ -148,7 +148,7 @@ func (f *flipper) consumeCall(c inspector.Cursor, call *ast.CallExpr) rewording 
 			return rewording{text: fmt.Sprintf("%s(%s, %s)", f.Qualify(call.Pos(), "strings", source.LastName(callee)+"Rune"), f.Source(first), r), temporary: call.Args[1]}
 		}
 	}
-	if t := twins[pkg.Callee(call)]; t.name != "" && !t.returnsText {
+	if t := stdfacts.TwinOf(pkg.Callee(call)); t.Name != "" && !t.ReturnsText {
 		return f.twinCall(call, t)
 	}
 	return rewording{}
@@ -157,9 +157,6 @@ func (f *flipper) consumeCall(c inspector.Cursor, call *ast.CallExpr) rewording 
 func (f *flipper) totalLength(terms []ast.Expr) string {
 	return "len(" + strings.Join(f.sources(terms), ") + len(") + ")"
 }
-
-// These only call Read, so the type of the reader makes no difference.
-var plainReaders = strings.Fields(`encoding/json.NewDecoder encoding/csv.NewReader bufio.NewScanner io.ReadAll io/ioutil.ReadAll`)
 
 // roundTrip is for a conversion of text that was itself converted.
 func (f *flipper) roundTrip(c inspector.Cursor, conversion *ast.CallExpr) rewording {
@@ -170,11 +167,11 @@ func (f *flipper) roundTrip(c inspector.Cursor, conversion *ast.CallExpr) reword
 		return f.backToString(inner)
 	case !types.Identical(to, source.ByteSlice) || !source.IsString(from):
 	case pkg.Calls(inner, "strconv.Itoa", "strconv.Format", "strconv.Quote"): // never empty, so never nil
-		if pkg.Calls(inner, "strconv.FormatFloat", "strconv.Quote") && flow.ShowsCapacity(pkg, c) {
+		if pkg.Calls(inner, "strconv.FormatFloat", "strconv.Quote") && flow.Reaches(pkg, c, flow.Capacity) {
 			return f.formattedTo(scratch, inner).within("append([]byte(nil), %s...)", token.ILLEGAL)
 		}
 		return f.formattedTo("nil", inner)
-	case recased && !flow.ShowsCapacity(pkg, c), slices.Contains(stdfacts.ReadingFunctions, reader) && reader != "cap" && effects.ChangesNothing(pkg, c.Parent().Node()):
+	case recased && !flow.Reaches(pkg, c, flow.Capacity), stdfacts.Of(reader).Has(stdfacts.Inspects) && reader != "cap" && effects.ChangesNothing(pkg, c.Parent().Node()):
 		return f.flip(inner)
 	case recased && f.Allows("go1.21"):
 		if flipped := f.flip(inner); flipped.text != "" {

@@ -14,6 +14,7 @@ import (
 	"github.com/hotline/hotline/internal/code/effects"
 	"github.com/hotline/hotline/internal/code/flow"
 	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/code/stdfacts"
 	"github.com/hotline/hotline/internal/rules/textbuf"
 )
 
@@ -77,11 +78,6 @@ func (f *flipper) appendEach(dst string, terms []ast.Expr) string {
 	return dst
 }
 
-var appendingTwins = map[string]string{
-	"strconv.FormatInt": "AppendInt", "strconv.FormatUint": "AppendUint", "strconv.FormatFloat": "AppendFloat",
-	"strconv.FormatBool": "AppendBool", "strconv.Quote": "AppendQuote", "strconv.QuoteRune": "AppendQuoteRune",
-}
-
 // formattedTo returns the Append twin of the call that makes text. dst is given as source.
 func (f *flipper) formattedTo(dst string, text ast.Expr) rewording {
 	pkg := f.Package
@@ -92,8 +88,8 @@ func (f *flipper) formattedTo(dst string, text ast.Expr) rewording {
 	switch callee := pkg.Callee(text); {
 	case callee == "strconv.Itoa":
 		return appending(f.Qualify(text.Pos(), "strconv", "AppendInt"), "int64("+f.Source(call.Args[0])+"), 10")
-	case appendingTwins[callee] != "" && !pkg.Spreads(call):
-		return appending(f.Qualify(text.Pos(), "strconv", appendingTwins[callee]), strings.Join(f.sources(call.Args), ", "))
+	case stdfacts.Of(callee).Has(stdfacts.HasAppendForm) && !pkg.Spreads(call):
+		return appending(f.Qualify(text.Pos(), "strconv", "Append"+strings.TrimPrefix(source.LastName(callee), "Format")), strings.Join(f.sources(call.Args), ", "))
 	case callee == "(time.Time).Format" && pkg.ReceiverOf(call) != nil && effects.ChangesNothing(pkg, call) && pkg.Info.TypeOf(pkg.ReceiverOf(call)).String() == "time.Time":
 		return appending(f.File.Operand(pkg.ReceiverOf(call))+".AppendFormat", f.Source(call.Args[0]))
 	}
@@ -116,7 +112,7 @@ func isOwnSlice(pkg *source.Package, v *types.Var) bool {
 			assigned++
 		case isRegrown(pkg, use, v):
 			regrown++
-		case flow.ShowsCapacity(pkg, use) || isKept(pkg, use):
+		case flow.Reaches(pkg, use, flow.Capacity|flow.Kept):
 			return false
 		}
 	}
@@ -134,28 +130,13 @@ func isRegrown(pkg *source.Package, use inspector.Cursor, v *types.Var) bool {
 				return false
 			}
 		case *ast.CallExpr:
-			callee := pkg.Callee(parent)
-			if c.ParentEdgeIndex() != 0 || callee != "append" && !source.HasAnyPrefix(callee, "strconv.Append", "unicode/utf8.AppendRune", "(time.Time).AppendFormat") {
+			if c.ParentEdgeIndex() != 0 || !pkg.Facts(parent).Has(stdfacts.Appends) {
 				return false
 			}
 		default:
 			return false
 		}
 	}
-}
-
-// isKept reports whether a view of the slice at use, or of an element, may outlast its statement.
-func isKept(pkg *source.Package, use inspector.Cursor) bool {
-	switch use.ParentEdgeKind() {
-	case edge.IndexExpr_X:
-		return pkg.AddressEscapes(use.Parent())
-	case edge.SliceExpr_X:
-		return isKept(pkg, use.Parent())
-	case edge.CallExpr_Args:
-		_, ownFunction := pkg.ParameterOf(use)
-		return ownFunction || use.Parent().ParentEdgeKind() == edge.DeferStmt_Call || use.Parent().ParentEdgeKind() == edge.GoStmt_Call
-	}
-	return true
 }
 
 // written is for Write and WriteString of the standard buffers, which treat

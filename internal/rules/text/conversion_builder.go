@@ -15,6 +15,7 @@ import (
 	"github.com/hotline/hotline/internal/code/effects"
 	"github.com/hotline/hotline/internal/code/refactor"
 	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/code/stdfacts"
 	"github.com/hotline/hotline/internal/rules/rule"
 	"github.com/hotline/hotline/internal/rules/textbuf"
 )
@@ -183,7 +184,7 @@ func (b *toBuilder) bufferUse(use inspector.Cursor) bool {
 		return false
 	}
 	call := use.Parent().Node().(*ast.CallExpr)
-	if b.Package.Calls(call, textbuf.PlainWriters...) {
+	if b.Package.Facts(call).Has(stdfacts.OnlyWrites) {
 		return use.ParentEdgeIndex() == 0
 	}
 	parameter, ok := b.Package.ParameterOf(use)

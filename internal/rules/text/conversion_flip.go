@@ -11,6 +11,7 @@ import (
 	"github.com/hotline/hotline/internal/code/effects"
 	"github.com/hotline/hotline/internal/code/refactor"
 	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/code/stdfacts"
 )
 
 // A rewording is an expression written another way. The zero one means that there is none.
@@ -40,50 +41,6 @@ type flipper struct {
 	value     ast.Expr
 }
 
-// A twin is the function that does for one of string and []byte what another
-// does for the other.
-type twin struct {
-	library, name string // for a method, no library
-	textArguments int    // the first so many
-	returnsText   bool
-}
-
-var twins = func() map[string]twin {
-	all := make(map[string]twin)
-	for _, group := range []struct {
-		names         string
-		textArguments int
-		returnsText   bool
-	}{
-		{"Compare Contains Count EqualFold HasPrefix HasSuffix Index LastIndex", 2, false},
-		{"ContainsAny ContainsRune IndexAny IndexByte IndexRune LastIndexAny LastIndexByte", 1, false},
-		{"ToLower ToUpper Trim TrimLeft TrimRight TrimSpace", 1, true},
-		{"TrimPrefix TrimSuffix", 2, true},
-		{"Replace ReplaceAll", 3, true},
-	} {
-		for name := range strings.FieldsSeq(group.names) {
-			all["strings."+name] = twin{"bytes", name, group.textArguments, group.returnsText}
-			all["bytes."+name] = twin{"strings", name, group.textArguments, group.returnsText}
-		}
-	}
-	pair := func(prefix, library, forBytes, forString string, textArguments int, returnsText bool) {
-		all[prefix+forBytes], all[prefix+forString] = twin{library, forString, textArguments, returnsText}, twin{library, forBytes, textArguments, returnsText}
-	}
-	const utf8, regexp = "unicode/utf8", "(*regexp.Regexp)."
-	pair(utf8+".", utf8, "Valid", "ValidString", 1, false)
-	for _, name := range []string{"RuneCount", "DecodeRune", "DecodeLastRune"} {
-		pair(utf8+".", utf8, name, name+"InString", 1, false)
-	}
-	pair(regexp, "", "Match", "MatchString", 1, false)
-	pair(regexp, "", "FindIndex", "FindStringIndex", 1, false)
-	pair(regexp, "", "FindAllIndex", "FindAllStringIndex", 1, false)
-	pair(regexp, "", "FindSubmatchIndex", "FindStringSubmatchIndex", 1, false)
-	pair(regexp, "", "Find", "FindString", 1, true)
-	pair(regexp, "", "ReplaceAll", "ReplaceAllString", 2, true)
-	pair(regexp, "", "ReplaceAllLiteral", "ReplaceAllLiteralString", 2, true)
-	return all
-}()
-
 func (f *flipper) flip(e ast.Expr) rewording {
 	pkg := f.Package
 	e = ast.Unparen(e)
@@ -104,8 +61,8 @@ func (f *flipper) flip(e ast.Expr) rewording {
 		if from := pkg.ReceiverOf(call); from != nil && len(pkg.Info.Selections[ast.Unparen(call.Fun).(*ast.SelectorExpr)].Index()) == 1 {
 			return rewording{text: f.Source(from) + ".Bytes()", temporary: call}
 		}
-	case twins[callee].returnsText:
-		return f.twinCall(call, twins[callee])
+	case stdfacts.TwinOf(callee).ReturnsText:
+		return f.twinCall(call, stdfacts.TwinOf(callee))
 	}
 	return rewording{}
 }
@@ -137,17 +94,17 @@ func (f *flipper) unconverted(conversion *ast.CallExpr) rewording {
 	return rewording{text: refactor.Converted(f.Source(inner), from, types.String), temporary: conversion}
 }
 
-func (f *flipper) twinCall(call *ast.CallExpr, t twin) rewording {
+func (f *flipper) twinCall(call *ast.CallExpr, t stdfacts.Twin) rewording {
 	args, found := f.sources(call.Args), rewording{}
 	for i, arg := range call.Args {
 		// A later argument could change bytes that an earlier one used to copy.
 		if found.temporary != nil && !effects.ChangesNothing(f.Package, arg) {
 			return rewording{}
 		}
-		if i < t.textArguments {
+		if i < t.TextArguments {
 			flipped := f.flip(arg)
 			// The compiler spares the copy of a string that the bytes package only reads.
-			if flipped.text == "" && found.temporary != nil && t.library == "bytes" && !t.returnsText {
+			if flipped.text == "" && found.temporary != nil && t.Library == "bytes" && !t.ReturnsText {
 				flipped.text = "[]byte(" + args[i] + ")"
 			} else if flipped.text == "" {
 				return rewording{}
@@ -158,10 +115,10 @@ func (f *flipper) twinCall(call *ast.CallExpr, t twin) rewording {
 	switch receiver := f.Package.ReceiverOf(call); {
 	case found.temporary == nil:
 		return rewording{}
-	case t.library != "" && (t.name != "ReplaceAll" || f.Allows("go1.12")):
-		found.text = f.Qualify(call.Pos(), t.library, t.name)
+	case t.Library != "" && (t.Name != "ReplaceAll" || f.Allows("go1.12")):
+		found.text = f.Qualify(call.Pos(), t.Library, t.Name)
 	case receiver != nil && f.Package.Info.TypeOf(receiver).String() == "*regexp.Regexp":
-		found.text = f.Source(receiver) + "." + t.name
+		found.text = f.Source(receiver) + "." + t.Name
 	default:
 		return rewording{}
 	}

@@ -128,7 +128,7 @@ func (cv *copyVariable) maySkip(use inspector.Cursor) bool {
 
 // panicsAlike reports whether the conversion cannot panic, or is still evaluated first.
 func (cv *copyVariable) panicsAlike() bool {
-	return effects.FollowsAtOnce(cv.Package, cv.statement, cv.Package.Uses(cv.v)[0]) || effects.AlwaysReturns(cv.Package, cv.conversion.Node(), 0)
+	return effects.FollowsAtOnce(cv.Package, cv.statement, cv.Package.Uses(cv.v)[0]) || !effects.May(cv.Package, effects.Panic, cv.conversion.Node())
 }
 
 func (cv *copyVariable) write(r *refactor.Rewrite) {

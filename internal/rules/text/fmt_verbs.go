@@ -7,13 +7,13 @@ import (
 	"go/token"
 	"go/types"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hotline/hotline/internal/code/effects"
 	"github.com/hotline/hotline/internal/code/refactor"
 	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/code/stdfacts"
 )
 
 // A piece is a part of what a fmt call prints: literal text, or an operand.
@@ -222,9 +222,9 @@ func hasHarmlessString(pkg *source.Package, t types.Type) bool {
 	}
 	if name, own := pkg.Def(method); own {
 		body := name.Parent().Node().(*ast.FuncDecl).Body
-		return body != nil && effects.AlwaysReturns(pkg, body, 2) && effects.Of(pkg, name.Parent()).IsPure()
+		return body != nil && !effects.May(pkg, effects.Panic, body) && effects.Of(pkg, name.Parent()).IsPure()
 	}
-	return slices.Contains([]string{"time.Duration", "time.Time", "time.Month", "time.Weekday", "net.IP", "net/netip.Addr", "reflect.Kind"}, t.String())
+	return stdfacts.Of(method.FullName()).Has(stdfacts.Stringer)
 }
 
 // fitsInt holds the integer types that fit an int on every platform.

@@ -101,7 +101,7 @@ func (u *regexpUse) readPattern(receiver ast.Expr) error {
 		return unknown
 	}
 	var err error
-	if u.pattern, err = parsePattern(text); err == nil && (!fixed || flow.NewReadCheck(pkg, receiver).Uses(u.v) != nil) {
+	if u.pattern, err = parsePattern(text); err == nil && (!fixed || flow.ReadOnly(u.File, receiver).Variable(u.v) != nil) {
 		return unknown
 	}
 	return err

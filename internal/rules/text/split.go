@@ -189,14 +189,14 @@ func (sp *split) plan() ([]rule.Fix, error) {
 }
 
 func (sp *split) checkPiecesOnlyRead() error {
-	check := flow.NewLengthCheck(sp.Package)
+	check := flow.Query{File: sp.File, Forbid: flow.Changes | flow.Capacity}
 	pieces := sp.lasts
 	for _, uses := range sp.fields {
 		pieces = slices.Concat(pieces, uses)
 	}
 	if slices.ContainsFunc(pieces, func(piece inspector.Cursor) bool { return source.Assigned(piece) || check.Value(piece) != nil }) ||
 		slices.ContainsFunc(sp.ranges, func(loop inspector.Cursor) bool {
-			return check.Variable(loop.Node().(*ast.RangeStmt).Value, loop.Node()) != nil
+			return check.AssignedTo(loop.Node().(*ast.RangeStmt).Value) != nil
 		}) {
 		return errors.New("a piece may be appended to or extended, and would have the capacity to overwrite or show the next")
 	}
@@ -216,7 +216,7 @@ func (sp *split) holderStatement() (inspector.Cursor, error) {
 
 // panicsAlike reports whether no panic is lost or put off if the call moves from statement to uses.
 func (sp *split) panicsAlike(statement inspector.Cursor, uses []inspector.Cursor) bool {
-	return !effects.MayPanic(sp.Package, sp.call.Args...) || slices.ContainsFunc(uses, func(use inspector.Cursor) bool { return effects.FollowsAtOnce(sp.Package, statement, use) })
+	return !effects.May(sp.Package, effects.Panic, sp.call.Args...) || slices.ContainsFunc(uses, func(use inspector.Cursor) bool { return effects.FollowsAtOnce(sp.Package, statement, use) })
 }
 
 func (sp *split) countText(r *refactor.Rewrite) string {

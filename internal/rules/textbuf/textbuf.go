@@ -14,6 +14,7 @@ import (
 	"github.com/hotline/hotline/internal/code/effects"
 	"github.com/hotline/hotline/internal/code/flow"
 	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/code/stdfacts"
 )
 
 // A Local is a local []byte, bytes.Buffer or strings.Builder, which rules turn
@@ -101,7 +102,7 @@ func showsBuffer(pkg *source.Package, use inspector.Cursor) bool {
 	case isMethod:
 		return source.IsBytes(pkg.Info.TypeOf(call.Node().(ast.Expr))) || source.CalledName(call.Node().(*ast.CallExpr)) == "Peek"
 	}
-	return !pkg.Calls(call.Node(), PlainWriters...) || use.ParentEdgeIndex() != 0
+	return !pkg.Facts(call.Node()).Has(stdfacts.OnlyWrites) || use.ParentEdgeIndex() != 0
 }
 
 func isBuilder(t types.Type) bool {
@@ -114,7 +115,7 @@ func TakesPartsAlike(file *source.File, w ast.Expr, c inspector.Cursor, parts []
 	if IsOwn(file, w, c) {
 		return len(BytesHandedOn(file.Package, bufferVariable(file.Package, w))) == 0
 	}
-	return isBuilder(file.Package.Info.TypeOf(w)) && !effects.MayPanic(file.Package, parts...)
+	return isBuilder(file.Package.Info.TypeOf(w)) && !effects.May(file.Package, effects.Panic, parts...)
 }
 
 // bufferVariable returns the b of b or &b, or nil.
@@ -129,7 +130,7 @@ func bufferVariable(pkg *source.Package, w ast.Expr) *types.Var {
 func BytesHandedOn(pkg *source.Package, v *types.Var) []inspector.Cursor {
 	var calls []inspector.Cursor
 	for _, use := range pkg.Uses(v) {
-		if call, ok := source.CallOn(use); ok && pkg.Callee(call.Node()) == "(*bytes.Buffer).Bytes" && flow.ShowsCapacity(pkg, call) {
+		if call, ok := source.CallOn(use); ok && pkg.Callee(call.Node()) == "(*bytes.Buffer).Bytes" && flow.Reaches(pkg, call, flow.Capacity) {
 			calls = append(calls, call)
 		}
 	}
@@ -140,12 +141,6 @@ func BytesHandedOn(pkg *source.Package, v *types.Var) []inspector.Cursor {
 func LeavesBytesAlone(file *source.File, w ast.Expr, c inspector.Cursor) bool {
 	t := file.Package.Info.TypeOf(w)
 	return isBuilder(t) || t.String() == "*os.File" || (IsPointer(t) || IsPointer(types.NewPointer(t))) && IsOwn(file, w, c)
-}
-
-// These only write to the writer that they are given.
-var PlainWriters = []string{
-	"fmt.Fprint", "io.WriteString", "encoding/xml.EscapeText", "encoding/json.NewEncoder", "encoding/binary.Write",
-	"(*text/template.Template).Execute", "(*html/template.Template).Execute", "text/template.HTMLEscape", "html/template.HTMLEscape",
 }
 
 func IsPointer(t types.Type) bool {

@@ -2,8 +2,13 @@
 package sourcetest
 
 import (
+	"go/ast"
+	"iter"
 	"path/filepath"
+	"strings"
 	"testing"
+
+	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/workspace/edit"
@@ -26,4 +31,17 @@ func LoadIn(t *testing.T, project *gotool.Project, text string) *source.File {
 		t.Fatal(err)
 	}
 	return program.File(path)
+}
+
+// Cases returns the functions of a file that have a comment, by that comment's text and in order.
+// The comment is what a test expects of the function.
+func Cases(file *source.File) iter.Seq2[string, inspector.Cursor] {
+	return func(yield func(string, inspector.Cursor) bool) {
+		for c := range file.Cursor.Preorder((*ast.FuncDecl)(nil)) {
+			doc := c.Node().(*ast.FuncDecl).Doc
+			if doc != nil && !yield(strings.TrimSpace(doc.Text()), c) {
+				return
+			}
+		}
+	}
 }
