@@ -149,7 +149,7 @@ func holdsOnlyNew(pkg *source.Package, v *types.Var) bool {
 	if !declared && v.Kind() != types.ResultVar || d.Value.Valid() && !pkg.IsNew(d.Value.Node().(ast.Expr)) || !pkg.IsPrivate(v) {
 		return false
 	}
-	return !slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool {
+	return !pkg.AnyUse(v, func(use inspector.Cursor) bool {
 		target := pkg.SelfAppend(use.Parent().Node())
 		return source.Assigned(use) && target == nil
 	})
@@ -157,7 +157,7 @@ func holdsOnlyNew(pkg *source.Package, v *types.Var) bool {
 
 // isUnshared reports whether nothing but v refers to its contents while the code runs.
 func (s *Summary) isUnshared(v *types.Var) bool {
-	return holdsOnlyNew(s.pkg, v) && !slices.ContainsFunc(s.pkg.Uses(v), func(use inspector.Cursor) bool {
+	return holdsOnlyNew(s.pkg, v) && !s.pkg.AnyUse(v, func(use inspector.Cursor) bool {
 		if use.Node().Pos() > s.inside[0].End() && len(source.LoopsWithin(use, v)) == 0 {
 			return false
 		}

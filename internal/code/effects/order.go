@@ -163,7 +163,7 @@ func Following(pkg *source.Package, c inspector.Cursor) []ast.Expr {
 				later = append(later, e)
 			}
 		}
-		if call, ok := c.Parent().Node().(*ast.CallExpr); ok && !pkg.IsConversion(call) && !pkg.Info.Types[call.Fun].IsBuiltin() {
+		if call, ok := c.Parent().Node().(*ast.CallExpr); ok && pkg.IsFunctionCall(call) {
 			return later
 		}
 	}

@@ -3,6 +3,7 @@ package refactor
 import (
 	"go/ast"
 	"go/token"
+	"go/types"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
@@ -54,4 +55,14 @@ func isLastReturn(pkg *source.Package, c inspector.Cursor) bool {
 	_, followed := c.NextSibling()
 	_, returns := c.Node().(*ast.ReturnStmt)
 	return returns && !followed && !pkg.HoldsLastUse(c, nil) && effects.IsSimple(pkg, c.Node())
+}
+
+// DeleteDeclaration removes the declaration of a field or a variable, which declares nothing else.
+func (r *Rewrite) DeleteDeclaration(v *types.Var) {
+	def, _ := r.Package.Def(v)
+	dead := def.Parent()
+	if group, ok := dead.Parent().Node().(*ast.GenDecl); ok && len(group.Specs) == 1 {
+		dead = dead.Parent()
+	}
+	r.At(v.Pos()).DeleteWithComments(dead.Node())
 }

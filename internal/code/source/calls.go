@@ -81,13 +81,6 @@ func (p *Package) Spreads(call *ast.CallExpr) bool {
 	return len(call.Args) == 1 && Is[*types.Tuple](p.Info.TypeOf(call.Args[0]))
 }
 
-// Converts reports whether e is a conversion such as []rune(s), which is
-// too dear to repeat.
-func (p *Package) Converts(e ast.Expr) bool {
-	call, ok := ast.Unparen(e).(*ast.CallExpr)
-	return ok && p.IsConversion(call)
-}
-
 // Summands returns the operands of a chain of +, leaving constants whole.
 func (p *Package) Summands(e ast.Expr) []ast.Expr {
 	if sum, ok := ast.Unparen(e).(*ast.BinaryExpr); ok && sum.Op == token.ADD && p.Info.Types[e].Value == nil {
@@ -124,3 +117,31 @@ func (p *Package) Calls(n ast.Node, prefixes ...string) bool {
 // Facts returns what is known about the standard function or builtin that n calls. It returns
 // none for any other node.
 func (p *Package) Facts(n ast.Node) stdfacts.Facts { return stdfacts.Of(p.Callee(n)) }
+
+// MethodCalled returns the name of the method that is called on the variable or field at use, or "".
+func MethodCalled(use inspector.Cursor) string {
+	if call, ok := CallOn(use); ok {
+		return CalledName(call.Node().(*ast.CallExpr))
+	}
+	return ""
+}
+
+// Converted returns the x of the conversion T(x), or nil for any other node.
+func (p *Package) Converted(n ast.Node) ast.Expr {
+	e, _ := n.(ast.Expr)
+	if call, ok := ast.Unparen(e).(*ast.CallExpr); ok && p.IsConversion(call) {
+		return call.Args[0]
+	}
+	return nil
+}
+
+// IsFunctionCall reports whether n is a call, other than a conversion or one of a builtin.
+func (p *Package) IsFunctionCall(n ast.Node) bool {
+	call, ok := n.(*ast.CallExpr)
+	return ok && !p.IsConversion(call) && !p.Info.Types[call.Fun].IsBuiltin()
+}
+
+// IsPostponed reports whether c is the call of a go or defer statement.
+func IsPostponed(c inspector.Cursor) bool {
+	return c.ParentEdgeKind() == edge.GoStmt_Call || c.ParentEdgeKind() == edge.DeferStmt_Call
+}

@@ -56,11 +56,10 @@ func WithLabel(loop inspector.Cursor) inspector.Cursor {
 func Within[N ast.Node](c inspector.Cursor) []inspector.Cursor {
 	var found []inspector.Cursor
 	c.Inspect(nil, func(inner inspector.Cursor) bool {
-		if _, ok := inner.Node().(N); ok {
+		if isA[N](inner.Node()) {
 			found = append(found, inner)
 		}
-		_, isClosure := inner.Node().(*ast.FuncLit)
-		return !isClosure || inner == c
+		return !isA[*ast.FuncLit](inner.Node()) || inner == c
 	})
 	return found
 }
@@ -122,10 +121,8 @@ func OnEveryPath(stmt ast.Stmt, wanted func(ast.Stmt) bool) bool {
 			if OnEveryPath(s, wanted) {
 				return true
 			}
-			for n := range ast.Preorder(s) {
-				if _, leaves := n.(*ast.BranchStmt); leaves {
-					return false
-				}
+			if Any(s, isA[*ast.BranchStmt]) {
+				return false
 			}
 		}
 		return false
@@ -176,4 +173,9 @@ func SiblingAround(c, other inspector.Cursor) inspector.Cursor {
 		}
 	}
 	return inspector.Cursor{}
+}
+
+func isA[N ast.Node](n ast.Node) bool {
+	_, ok := n.(N)
+	return ok
 }

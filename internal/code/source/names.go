@@ -110,7 +110,7 @@ func (p *Package) NeverModified(v *types.Var) bool {
 	if !IsLocal(v) && (v.Exported() || v.Pkg() != p.Types || p.otherFiles().modified[v.Name()]) {
 		return false
 	}
-	return !slices.ContainsFunc(p.Uses(v), p.Modified)
+	return !p.AnyUse(v, p.Modified)
 }
 
 // NamedElsewhere reports whether files for other systems or build tags may use
@@ -167,13 +167,11 @@ func (f *File) KeepsPredeclared(c inspector.Cursor, names ...string) bool {
 
 // MeansSameAt reports whether the names in code mean at pos what they do there.
 func (f *File) MeansSameAt(code ast.Node, pos token.Pos) bool {
-	for n := range ast.Preorder(code) {
-		id, ok := n.(*ast.Ident)
-		if obj := f.Package.Info.Uses[id]; ok && obj != nil && obj.Parent() != nil && f.Lookup(id.Name, id.Pos()) == obj && f.Lookup(id.Name, pos) != obj {
-			return false
-		}
-	}
-	return true
+	return !Any(code, func(n ast.Node) bool {
+		id, _ := n.(*ast.Ident)
+		obj := f.Package.Info.Uses[id]
+		return obj != nil && obj.Parent() != nil && f.Lookup(id.Name, id.Pos()) == obj && f.Lookup(id.Name, pos) != obj
+	})
 }
 
 // TypeName returns how to write a type at pos, or false if it cannot be named

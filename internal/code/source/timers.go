@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"slices"
 
 	"github.com/hotline/hotline/internal/workspace/edit"
@@ -104,14 +105,11 @@ func timerCall(stmt ast.Stmt) (receiver, method string) {
 }
 
 func touchesTimer(root ast.Stmt) bool {
-	for n := range ast.Preorder(root) {
-		if stmt, ok := n.(ast.Stmt); ok {
-			if _, method := timerCall(stmt); method != "" {
-				return true
-			}
-		}
-	}
-	return false
+	return Any(root, func(n ast.Node) bool {
+		stmt, _ := n.(ast.Stmt)
+		_, method := timerCall(stmt)
+		return method != ""
+	})
 }
 
 // innerBlocks returns the outermost lists of statements within stmt.
@@ -134,15 +132,10 @@ func innerBlocks(stmt ast.Stmt) [][]ast.Stmt {
 
 // passes reports whether stmt hands the variable of that name to a function.
 func passes(stmt ast.Stmt, name string) bool {
-	for n := range ast.Preorder(stmt) {
-		if call, ok := n.(*ast.CallExpr); ok && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
-			id, ok := arg.(*ast.Ident)
-			return ok && id.Name == name
-		}) {
-			return true
-		}
-	}
-	return false
+	return Any(stmt, func(n ast.Node) bool {
+		call, ok := n.(*ast.CallExpr)
+		return ok && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return types.ExprString(arg) == name })
+	})
 }
 
 func (s *timerScan) mark(statements ...ast.Stmt) {

@@ -2,6 +2,7 @@ package source
 
 import (
 	"go/types"
+	"iter"
 	"slices"
 )
 
@@ -45,7 +46,7 @@ func IsGeneric(t types.Type) bool {
 	case *types.Named:
 		return slices.ContainsFunc(slices.Collect(t.TypeArgs().Types()), IsGeneric) || t.TypeParams().Len() > t.TypeArgs().Len()
 	case *types.Struct:
-		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f *types.Var) bool { return IsGeneric(f.Type()) })
+		return anyType(t.Fields(), IsGeneric)
 	case *types.Map:
 		return IsGeneric(t.Key()) || IsGeneric(t.Elem())
 	case interface{ Elem() types.Type }:
@@ -69,15 +70,13 @@ func HoldsState(t types.Type) bool {
 	case *types.Signature, *types.Chan:
 		return true
 	case *types.Tuple:
-		return slices.ContainsFunc(slices.Collect(t.Variables()), func(v *types.Var) bool { return HoldsState(v.Type()) })
+		return anyType(t.Variables(), HoldsState)
 	case *types.Struct:
-		return slices.ContainsFunc(slices.Collect(t.Fields()), func(v *types.Var) bool { return HoldsState(v.Type()) })
+		return anyType(t.Fields(), HoldsState)
 	case *types.Array:
 		return HoldsState(t.Elem())
-	case *types.Slice:
-		return Is[*types.Signature](t.Elem())
-	case *types.Map:
-		return Is[*types.Signature](t.Elem())
+	case *types.Slice, *types.Map:
+		return Is[*types.Signature](t.(interface{ Elem() types.Type }).Elem())
 	}
 	return false
 }
@@ -108,7 +107,11 @@ func HoldsReferences(t types.Type) bool {
 	case *types.Array:
 		return HoldsReferences(t.Elem())
 	case *types.Struct:
-		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f *types.Var) bool { return HoldsReferences(f.Type()) })
+		return anyType(t.Fields(), HoldsReferences)
 	}
 	return true
+}
+
+func anyType(variables iter.Seq[*types.Var], wanted func(types.Type) bool) bool {
+	return slices.ContainsFunc(slices.Collect(variables), func(v *types.Var) bool { return wanted(v.Type()) })
 }

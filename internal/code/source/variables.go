@@ -15,19 +15,17 @@ import (
 
 // Mentions reports whether v appears within n.
 func (p *Package) Mentions(n ast.Node, v *types.Var) bool {
-	for inner := range ast.Preorder(n) {
-		if id, ok := inner.(*ast.Ident); ok && p.Info.Uses[id] == v {
-			return true
-		}
-	}
-	return false
+	return Any(n, func(inner ast.Node) bool {
+		id, ok := inner.(*ast.Ident)
+		return ok && p.Info.Uses[id] == v
+	})
 }
 
 // IsPrivate reports whether only its own function's statements can reach v: it
 // is local, no closure uses it, and its address is not taken.
 func (p *Package) IsPrivate(v *types.Var) bool {
 	def, ok := p.Def(v)
-	return ok && IsLocal(v) && !slices.ContainsFunc(p.Uses(v), func(use inspector.Cursor) bool {
+	return ok && IsLocal(v) && !p.AnyUse(v, func(use inspector.Cursor) bool {
 		return !SameFunction(def, use) || p.Modified(use) && !Assigned(use)
 	})
 }
@@ -128,7 +126,7 @@ func (p *Package) HolderOf(c inspector.Cursor) (*types.Var, bool) {
 		}
 	}
 	v := p.Var(name)
-	return v, v != nil && v.Pos() == name.Pos() && IsLocal(v) && !IsBlank(name) && !slices.ContainsFunc(p.Uses(v), func(use inspector.Cursor) bool {
+	return v, v != nil && v.Pos() == name.Pos() && IsLocal(v) && !IsBlank(name) && !p.AnyUse(v, func(use inspector.Cursor) bool {
 		return Assigned(use) || p.Addressed(use)
 	})
 }
@@ -156,12 +154,10 @@ func WithSelector(use inspector.Cursor) inspector.Cursor {
 
 // Shadows reports whether code uses another variable of v's name.
 func Shadows(code ast.Node, v *types.Var) bool {
-	for n := range ast.Preorder(code) {
-		if id, ok := n.(*ast.Ident); ok && id.Name == v.Name() {
-			return true
-		}
-	}
-	return false
+	return Any(code, func(n ast.Node) bool {
+		id, ok := n.(*ast.Ident)
+		return ok && id.Name == v.Name()
+	})
 }
 
 // IsEmptyContainer recognises T{}, make(T) and make(T, 0).
@@ -178,11 +174,11 @@ func (p *Package) IsEmptyContainer(e ast.Expr) bool {
 // HoldsLastUse reports whether a label, or a variable other than except, is used only in code.
 func (p *Package) HoldsLastUse(code inspector.Cursor, except *types.Var) bool {
 	for id := range code.Preorder((*ast.Ident)(nil)) {
-		if label, ok := p.Info.Uses[id.Node().(*ast.Ident)].(*types.Label); ok && !slices.ContainsFunc(p.Uses(label), func(use inspector.Cursor) bool { return !code.Contains(use) }) {
+		if label, ok := p.Info.Uses[id.Node().(*ast.Ident)].(*types.Label); ok && !p.AnyUse(label, func(use inspector.Cursor) bool { return !code.Contains(use) }) {
 			return true
 		}
 		if v := p.Var(id.Node()); v != nil && v != except && v.Kind() == types.LocalVar && !Holds(code.Node(), v.Pos()) &&
-			!slices.ContainsFunc(p.Uses(v), func(use inspector.Cursor) bool { return !code.Contains(use) && !Assigned(use) }) {
+			!p.AnyUse(v, func(use inspector.Cursor) bool { return !code.Contains(use) && !Assigned(use) }) {
 			return true
 		}
 	}
@@ -221,4 +217,48 @@ func (p *Package) AddressEscapes(c inspector.Cursor) bool {
 		outer = outer.Parent()
 	}
 	return p.Modified(c) && !Assigned(outer)
+}
+
+// Any reports whether n, or any node within it, is as wanted.
+func Any(n ast.Node, wanted func(ast.Node) bool) bool {
+	for inner := range ast.Preorder(n) {
+		if wanted(inner) {
+			return true
+		}
+	}
+	return false
+}
+
+// AnyUse reports whether any use of obj is as wanted.
+func (p *Package) AnyUse(obj types.Object, wanted func(inspector.Cursor) bool) bool {
+	return slices.ContainsFunc(p.Uses(obj), wanted)
+}
+
+// UsesOfValue returns the uses of the variable that holds the expression at c or, without one, c itself.
+func (p *Package) UsesOfValue(c inspector.Cursor) []inspector.Cursor {
+	if v, held := p.HolderOf(c); held {
+		return p.Uses(v)
+	}
+	return []inspector.Cursor{c}
+}
+
+// UsesVariableOf reports whether e names a variable that is declared within code.
+func (p *Package) UsesVariableOf(e, code ast.Node) bool {
+	return Any(e, func(n ast.Node) bool { return p.Var(n) != nil && Holds(code, p.Var(n).Pos()) })
+}
+
+// WithoutAddress returns the x of &x, and any other expression as it is.
+func WithoutAddress(e ast.Expr) ast.Expr {
+	if address, ok := e.(*ast.UnaryExpr); ok && address.Op == token.AND {
+		return address.X
+	}
+	return e
+}
+
+// Resolve returns the only value that the variable e ever has, and any other expression as it is.
+func (p *Package) Resolve(e ast.Expr) ast.Expr {
+	if value, ok := p.FixedValue(e); ok {
+		return value.Node().(ast.Expr)
+	}
+	return e
 }

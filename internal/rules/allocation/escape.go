@@ -205,6 +205,6 @@ func isOpaque(s rule.Site, call *ast.CallExpr) bool {
 		return true
 	}
 	return slices.ContainsFunc(slices.Collect(fn.Signature().Params().Variables()), func(v *types.Var) bool {
-		return types.IsInterface(v.Type()) && slices.ContainsFunc(s.Package.Uses(v), func(use inspector.Cursor) bool { return use.ParentEdgeKind() == edge.SelectorExpr_X })
+		return types.IsInterface(v.Type()) && s.Package.AnyUse(v, func(use inspector.Cursor) bool { return use.ParentEdgeKind() == edge.SelectorExpr_X })
 	})
 }

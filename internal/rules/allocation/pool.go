@@ -100,11 +100,7 @@ func taken(c inspector.Cursor) inspector.Cursor {
 
 // handsOn reports whether the function returns what the call at c yields.
 func handsOn(pkg *source.Package, c inspector.Cursor) bool {
-	uses := []inspector.Cursor{taken(c)}
-	if v, held := pkg.HolderOf(taken(c)); held {
-		uses = pkg.Uses(v)
-	}
-	return slices.ContainsFunc(uses, func(use inspector.Cursor) bool { return taken(use).ParentEdgeKind() == edge.ReturnStmt_Results })
+	return slices.ContainsFunc(pkg.UsesOfValue(taken(c)), func(use inspector.Cursor) bool { return taken(use).ParentEdgeKind() == edge.ReturnStmt_Results })
 }
 
 func matchTaker(pkg *source.Package, call inspector.Cursor, pool ast.Expr, stored *types.Var, claims func(hotspot.Sample) bool) rule.Match {

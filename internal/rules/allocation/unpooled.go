@@ -1,7 +1,6 @@
 package allocation
 
 import (
-	"errors"
 	"fmt"
 	"go/ast"
 	"go/types"
@@ -185,8 +184,8 @@ func localBuffer(file *source.File, id inspector.Cursor) (*textbuf.Local, bool) 
 	}
 	d, _ := pkg.DeclarationOf(v)
 	if strings.TrimPrefix(v.Type().String(), "*") == "bytes.Buffer" {
-		b := &textbuf.Local{File: file, V: v, Declaration: d}
-		return b, d.Statement.Valid() && b.StartsEmpty()
+		b, ok := textbuf.Of(file, v)
+		return b, ok && b.Statement.Valid()
 	}
 	if d.Value.Valid() && pkg.Facts(d.Value.Node()).Has(stdfacts.Wraps) {
 		for inner := range d.Value.Preorder((*ast.Ident)(nil)) {
@@ -219,7 +218,7 @@ func matchScratchBytes(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rul
 
 // matchHiddenBuffer is for the standard functions that allocate a buffer unless they are given one.
 func matchHiddenBuffer(s rule.Site, _ inspector.Cursor, call *ast.CallExpr) (rule.Match, bool) {
-	m := rule.Match{Anchor: call.Lparen, Plan: func() ([]rule.Fix, error) { return nil, errors.New("the buffer is the callee's own") }}
+	m := rule.Match{Anchor: call.Lparen, Plan: rule.Declines("the buffer is the callee's own")}
 	own := ""
 	switch callee := s.Package.Callee(call); callee {
 	case "io.Copy", "io.CopyN":

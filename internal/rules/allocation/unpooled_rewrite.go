@@ -138,7 +138,7 @@ func (p *pooling) writeBefore(r *refactor.Rewrite, statement inspector.Cursor) {
 			size = p.Source(p.call.Args[1])
 		}
 		text = fmt.Sprintf("%[1]s, %[2]s := %[3]s.(*%[4]s)\nif !%[2]s || %[1]s.Size() < %[5]s {\n%[6]s\n}",
-			name, ok, p.File.Operand(from), r.Qualify(p.call.Pos(), "bufio", p.kind), size, strings.Replace(text, ":=", "=", 1))
+			name, ok, p.Operand(from), r.Qualify(p.call.Pos(), "bufio", p.kind), size, strings.Replace(text, ":=", "=", 1))
 	}
 	switch {
 	case replacesHolder:
@@ -252,10 +252,7 @@ func planBufferPool(b *textbuf.Local) ([]rule.Fix, error) {
 			return fmt.Sprintf(bufferPool, names[0], q("sync", "Pool"), names[1], names[2], q("bytes", "Buffer"))
 		})
 		text := fmt.Sprintf("%s := %s()\ndefer %s(%[1]s)", b.V.Name(), names[1], names[2])
-		if n, _ := b.Capacity(); n != nil {
-			text += fmt.Sprintf("\n%s.Grow(%s)", b.V.Name(), refactor.Converted(b.Source(n), pkg.Info.TypeOf(n), types.Int))
-		}
-		r.Replace(b.Statement.Node(), text)
+		r.Replace(b.Statement.Node(), text+b.Grow())
 		for _, use := range uses {
 			if use.ParentEdgeKind() == edge.UnaryExpr_X {
 				r.Replace(use.Parent().Node(), b.V.Name())
@@ -270,7 +267,7 @@ func planScratchPool(file *source.File, c inspector.Cursor, v *types.Var) ([]rul
 	if err := checkDeferrable(file, c); err != nil {
 		return nil, err
 	}
-	if !d.Statement.Valid() || !isPackageConstant(file, c, size) || slices.ContainsFunc(file.Package.Uses(v), func(use inspector.Cursor) bool {
+	if !d.Statement.Valid() || !isPackageConstant(file, c, size) || file.Package.AnyUse(v, func(use inspector.Cursor) bool {
 		return !flow.RunsInTime(c, c, use)
 	}) {
 		return nil, errors.New("the size is a local constant, or a closure may outlive the call")

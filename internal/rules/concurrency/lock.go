@@ -120,7 +120,7 @@ func (s section) describe(file *source.File) (summary, remedy string) {
 	for _, statement := range s.body {
 		for _, c := range source.Within[*ast.CallExpr](statement) {
 			call := c.Node().(*ast.CallExpr)
-			if name := source.Brief(call.Fun); !pkg.IsConversion(call) && !pkg.Info.Types[call.Fun].IsBuiltin() && !strings.HasSuffix(name, "nlock") && !slices.Contains(calls, name) && c.ParentEdgeKind() != edge.GoStmt_Call {
+			if name := source.Brief(call.Fun); pkg.IsFunctionCall(call) && !strings.HasSuffix(name, "nlock") && !slices.Contains(calls, name) && c.ParentEdgeKind() != edge.GoStmt_Call {
 				calls = append(calls, name)
 			}
 		}

@@ -74,7 +74,7 @@ func (lc *loneCounter) collect() error {
 			return source.WithSelector(use) == s.read || s.update.Valid() && s.update.Contains(use)
 		})
 	}
-	if covered != len(pkg.Uses(lc.mutex)) || !pkg.UsedOnlyHere(lc.counter) || slices.ContainsFunc(pkg.Uses(lc.counter), unguarded) {
+	if covered != len(pkg.Uses(lc.mutex)) || !pkg.UsedOnlyHere(lc.counter) || pkg.AnyUse(lc.counter, unguarded) {
 		return errors.New("the lock or the counter is also used in other ways")
 	}
 	if !declaredAlone(pkg, lc.mutex) || !declaredAlone(pkg, lc.counter) {
@@ -192,12 +192,7 @@ func declaredAlone(pkg *source.Package, v *types.Var) bool {
 
 func (lc *loneCounter) write(r *refactor.Rewrite) {
 	kind := atomicTypes[source.BasicKind(lc.counter.Type())]
-	mutex, _ := lc.pkg.Def(lc.mutex)
-	dead := mutex.Parent()
-	if group, ok := dead.Parent().Node().(*ast.GenDecl); ok && len(group.Specs) == 1 {
-		dead = dead.Parent()
-	}
-	r.At(lc.mutex.Pos()).DeleteWithComments(dead.Node())
+	r.DeleteDeclaration(lc.mutex)
 	counter, _ := lc.pkg.Def(lc.counter)
 	declared, _ := counter.NextSibling()
 	home := r.At(lc.counter.Pos())
@@ -224,7 +219,7 @@ func (lc *loneCounter) writeStep(r *refactor.Rewrite, step atomicStep, kind type
 		if target, amount = n.Lhs[0], r.Source(n.Rhs[0]); !literal && source.BasicKind(lc.counter.Type()) != kind {
 			amount = refactor.Converted(amount, lc.counter.Type(), kind)
 		} else if n.Tok == token.SUB_ASSIGN {
-			amount = r.File.Operand(n.Rhs[0])
+			amount = r.Operand(n.Rhs[0])
 		}
 		if n.Tok == token.SUB_ASSIGN {
 			amount = negated(amount, kind, lc.pkg.Info.Types[n.Rhs[0]].Value != nil)

@@ -119,13 +119,7 @@ func planTimer(file *source.File, c inspector.Cursor) ([]rule.Fix, error) {
 
 // callsOut reports whether a select's case calls anything but a getter such as ctx.Done.
 func callsOut(pkg *source.Package, communication ast.Stmt) bool {
-	if communication == nil {
-		return false
-	}
-	for n := range ast.Preorder(communication) {
-		if call, ok := n.(*ast.CallExpr); ok && !effects.ChangesNothing(pkg, call) && !pkg.Facts(call).Has(stdfacts.Getter) {
-			return true
-		}
-	}
-	return false
+	return communication != nil && source.Any(communication, func(n ast.Node) bool {
+		return pkg.IsFunctionCall(n) && !effects.ChangesNothing(pkg, n) && !pkg.Facts(n).Has(stdfacts.Getter)
+	})
 }

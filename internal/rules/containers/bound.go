@@ -8,7 +8,6 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
@@ -47,7 +46,7 @@ func boundOf(file *source.File, loop inspector.Cursor) (bound, error) {
 	t := source.CoreType(pkg.Info.TypeOf(over))
 	switch kind := source.BasicKind(t); {
 	case kind == types.String || source.Is[*types.Slice](t) || source.Is[*types.Array](t) || source.Is[*types.Map](t):
-		if _, literal := ast.Unparen(over).(*ast.CompositeLit); literal || !effects.IsSimple(pkg, over) || pkg.Converts(over) {
+		if _, literal := ast.Unparen(over).(*ast.CompositeLit); literal || !effects.IsSimple(pkg, over) || pkg.Converted(over) != nil {
 			return bound{unnamed: over, isLength: true}, nil
 		}
 		return lengthOf(file.Source(over), over), nil
@@ -100,8 +99,8 @@ func countedBound(file *source.File, loop inspector.Cursor, n *ast.ForStmt) (bou
 		}
 	}
 	is := func(e ast.Expr, n int) bool {
-		value := pkg.Info.Types[e].Value
-		return value != nil && value.String() == strconv.Itoa(n)
+		value, constant := pkg.ConstantInt(e)
+		return constant && value == n
 	}
 	last, _ := start.(*ast.BinaryExpr)
 	switch up := step.Tok == token.INC; {
@@ -145,20 +144,16 @@ func (b bound) steadyFrom(file *source.File, pos token.Pos) bool {
 		}
 		v := pkg.Var(e)
 		return v == nil || !pkg.IsPrivate(v) || source.Is[*types.Map](v.Type()) && !quietBetween(file, pos, e.Pos()) ||
-			slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool { return use.Node().Pos() > pos && source.Assigned(use) })
+			pkg.AnyUse(v, func(use inspector.Cursor) bool { return use.Node().Pos() > pos && source.Assigned(use) })
 	})
 }
 
 // quietBetween reports whether no call, which might take a lock, stands
 // between two positions.
 func quietBetween(file *source.File, from, to token.Pos) bool {
-	for c := range file.Cursor.Preorder((*ast.CallExpr)(nil)) {
-		if call := c.Node().(*ast.CallExpr); from <= call.Pos() && call.End() <= to &&
-			file.Package.Callee(call) != "maps.Copy" && !file.Package.IsConversion(call) && !file.Package.Info.Types[call.Fun].IsBuiltin() {
-			return false
-		}
-	}
-	return true
+	return !source.Any(file.Syntax, func(n ast.Node) bool {
+		return from <= n.Pos() && n.End() <= to && file.Package.IsFunctionCall(n) && file.Package.Callee(n) != "maps.Copy"
+	})
 }
 
 // factor returns the bound's text; for arithmetic, as an int that binds tightly.

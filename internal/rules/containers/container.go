@@ -42,9 +42,10 @@ type container struct {
 	fills  []fill
 }
 
-// findContainer finds the origin of what the statement at c fills.
-func findContainer(file *source.File, c inspector.Cursor, target ast.Expr, fillOf func(ast.Node) (ast.Expr, fill)) (*container, error) {
+// planReservation finds the origin of what the statement at c fills, points m at that, and works out the size.
+func planReservation(file *source.File, m *rule.Match, c inspector.Cursor, fillOf func(*source.Package, ast.Node) (ast.Expr, fill)) (*reservation, error) {
 	pkg := file.Package
+	target, _ := fillOf(pkg, c.Node())
 	box := &container{File: file, target: target}
 	unknown := fmt.Errorf("%s is not made empty in this function", source.Brief(target))
 	if v := pkg.Var(target); v != nil && v.Kind() == types.LocalVar {
@@ -55,12 +56,13 @@ func findContainer(file *source.File, c inspector.Cursor, target ast.Expr, fillO
 	}
 	fn, _ := source.Function(c)
 	for _, stmt := range source.Within[ast.Stmt](fn) {
-		if filled, f := fillOf(stmt.Node()); filled != nil && box.isTarget(filled) && stmt.Node().Pos() > box.origin.statement.Node().Pos() {
+		if filled, f := fillOf(pkg, stmt.Node()); filled != nil && box.isTarget(filled) && stmt.Node().Pos() > box.origin.statement.Node().Pos() {
 			f.statement = stmt
 			box.fills = append(box.fills, f)
 		}
 	}
-	return box, nil
+	m.Anchor, m.EditAt = box.originPos(), box.originPos()
+	return box.reserve(c)
 }
 
 func (box *container) isTarget(e ast.Expr) bool {
@@ -74,7 +76,7 @@ func (box *container) findOrigin(c inspector.Cursor) bool {
 	if v != nil && source.IsLocal(v) {
 		def, _ := pkg.Def(v)
 		d, declared := pkg.DeclarationOf(v)
-		reassigned := slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool {
+		reassigned := pkg.AnyUse(v, func(use inspector.Cursor) bool {
 			assign, ok := use.Parent().Node().(*ast.AssignStmt)
 			return source.Assigned(use) && use.Node().Pos() < c.Node().Pos() && !(ok && len(assign.Rhs) == 1 && pkg.Callee(assign.Rhs[0]) == "append")
 		})
@@ -135,11 +137,7 @@ func (box *container) leftNilBy(stmt inspector.Cursor) bool {
 	if !d.Value.Valid() {
 		return source.Is[*types.Struct](box.Package.Info.TypeOf(field.X))
 	}
-	value := d.Value.Node()
-	if address, ok := value.(*ast.UnaryExpr); ok {
-		value = address.X
-	}
-	literal, ok := value.(*ast.CompositeLit)
+	literal, ok := source.WithoutAddress(d.Value.Node().(ast.Expr)).(*ast.CompositeLit)
 	return ok && !slices.ContainsFunc(literal.Elts, func(e ast.Expr) bool {
 		pair, keyed := e.(*ast.KeyValueExpr)
 		return !keyed || types.ExprString(pair.Key) == field.Sel.Name
@@ -156,11 +154,8 @@ func (box *container) assignedBy(stmt ast.Node) ast.Expr {
 	if box.isTarget(assign.Lhs[0]) {
 		return value
 	}
-	if address, ok := value.(*ast.UnaryExpr); ok {
-		value = address.X
-	}
 	field, isField := box.target.(*ast.SelectorExpr)
-	literal, isLiteral := value.(*ast.CompositeLit)
+	literal, isLiteral := source.WithoutAddress(value).(*ast.CompositeLit)
 	if !isField || !isLiteral || box.Package.Var(field.X) == nil || box.Package.Var(field.X) != box.Package.Var(assign.Lhs[0]) || !effects.IsSimple(box.Package, literal) {
 		return nil
 	}
@@ -206,12 +201,7 @@ func growthAllocations(s rule.Site, fill ast.Node) func(hotspot.Sample) bool {
 	if slices.ContainsFunc(s.Nodes, func(c inspector.Cursor) bool {
 		return source.Holds(fill, c.Node().Pos()) && rule.MayAllocate(s.Package, c)
 	}) {
-		counts := make(map[int]float64)
-		for _, sample := range s.Spot.Samples {
-			if rule.AllocatesDirectly(sample) {
-				counts[sample.ObjectSize] += sample.Share.Allocs
-			}
-		}
+		counts := objectsBySize(s)
 		if sizes := rule.Largest(counts); len(sizes) == 1 || len(sizes) > 1 && counts[sizes[0]] > 1.5*counts[sizes[len(sizes)-1]] {
 			perElement = sizes[0]
 		}
@@ -238,4 +228,15 @@ func (box *container) sharedIn(code inspector.Cursor) bool {
 	return !all || slices.ContainsFunc(uses, func(use inspector.Cursor) bool {
 		return !box.ownUse(use) && (source.Assigned(use) || flow.Reaches(box.Package, use, flow.Kept|flow.Capacity|flow.Nilness))
 	})
+}
+
+// objectsBySize returns the share of the objects of each size that a line itself allocates.
+func objectsBySize(s rule.Site) map[int]float64 {
+	counts := make(map[int]float64)
+	for _, sample := range s.Spot.Samples {
+		if rule.AllocatesDirectly(sample) {
+			counts[sample.ObjectSize] += sample.Share.Allocs
+		}
+	}
+	return counts
 }

@@ -27,15 +27,7 @@ var MapGrowth = &rule.Rule{
 	},
 	Rewrite:        "Makes the map with the size that its loop, or maps.Copy, needs.",
 	OnlyAllocation: true,
-	Match: func(s rule.Site) []rule.Match {
-		var matches []rule.Match
-		for _, c := range rule.NodesOf[ast.Stmt](s) {
-			if target, _ := mapFill(s.Package, c.Node()); target != nil {
-				matches = append(matches, matchMapGrowth(s, c, target))
-			}
-		}
-		return matches
-	},
+	Match:          rule.EachNode(matchMapGrowth),
 }
 
 // mapFill recognises m[k] = v, m[k]++ and maps.Copy(m, from), and returns m.
@@ -59,7 +51,11 @@ func mapFill(pkg *source.Package, n ast.Node) (ast.Expr, fill) {
 	return nil, fill{}
 }
 
-func matchMapGrowth(s rule.Site, c inspector.Cursor, target ast.Expr) rule.Match {
+func matchMapGrowth(s rule.Site, c inspector.Cursor, stmt ast.Stmt) (rule.Match, bool) {
+	target, _ := mapFill(s.Package, stmt)
+	if target == nil {
+		return rule.Match{}, false
+	}
 	allocates := growthAllocations(s, c.Node())
 	// The line's objects are something else, such as boxes, if it allocates and no sample shows the map growing.
 	if s.Shows(rule.Calling("runtime.convT", "runtime.newobject", "runtime.slicebytetostring", "runtime.concatstring")) &&
@@ -81,17 +77,12 @@ func matchMapGrowth(s rule.Site, c inspector.Cursor, target ast.Expr) rule.Match
 		}) {
 		m.Summary = fmt.Sprintf("%s is a new map each time, and its first key allocates room for eight.", source.Brief(target))
 		m.Remedy = "For so few keys, use a struct's fields or a slice; or clear one map and reuse it."
-		return m
+		return m, true
 	}
-	box, err := findContainer(s.File, c, target, func(n ast.Node) (ast.Expr, fill) { return mapFill(s.Package, n) })
-	var res *reservation
-	if err == nil {
-		m.Anchor, m.EditAt = box.originPos(), box.originPos()
-		res, err = box.reserve(c)
-	}
+	res, err := planReservation(s.File, &m, c, mapFill)
 	switch {
 	case err != nil:
-	case box.origin.value == nil:
+	case res.origin.value == nil:
 		err = fmt.Errorf("%s is not made in this function", source.Brief(target))
 	case updatesElement(c.Node()):
 		err = errors.New("the loop counts or groups, so its keys repeat and their number is not known")
@@ -104,7 +95,7 @@ func matchMapGrowth(s rule.Site, c inspector.Cursor, target ast.Expr) rule.Match
 		}
 		return rule.OneFix("reserve room in "+source.Brief(target), func(r *refactor.Rewrite) { res.write(r, false) }), nil
 	}
-	return m
+	return m, true
 }
 
 const smallMap = "internal/runtime/maps.(*Map).growToSmall"
@@ -122,10 +113,8 @@ func updatesElement(n ast.Node) bool {
 		_, counts := n.(*ast.IncDecStmt)
 		return counts
 	}
-	for inner := range ast.Preorder(assign.Rhs[0]) {
-		if e, ok := inner.(*ast.IndexExpr); ok && types.ExprString(e) == types.ExprString(assign.Lhs[0]) {
-			return true
-		}
-	}
-	return assign.Tok != token.ASSIGN
+	return assign.Tok != token.ASSIGN || source.Any(assign.Rhs[0], func(inner ast.Node) bool {
+		e, ok := inner.(*ast.IndexExpr)
+		return ok && types.ExprString(e) == types.ExprString(assign.Lhs[0])
+	})
 }

@@ -41,12 +41,10 @@ const handful = 12
 
 // worthIndexing reports whether each turn of a loop searches the same slice, and that may be long.
 func worthIndexing(pkg *source.Package, searched ast.Expr, loop inspector.Cursor) bool {
-	for n := range ast.Preorder(searched) {
-		if v := pkg.Var(n); v != nil && source.Holds(loop.Node(), v.Pos()) {
-			return false
-		}
+	if pkg.UsesVariableOf(searched, loop.Node()) {
+		return false
 	}
-	if v := pkg.Var(searched); v != nil && !slices.ContainsFunc(pkg.Uses(v), source.Assigned) {
+	if v := pkg.Var(searched); v != nil && !pkg.AnyUse(v, source.Assigned) {
 		if d, _ := pkg.DeclarationOf(v); d.Value.Valid() {
 			searched = d.Value.Node().(ast.Expr)
 		}
@@ -96,7 +94,7 @@ func matchScanLoop(s rule.Site) []rule.Match {
 // soughtBy recognises a loop whose body tests each element for equality with a fixed key.
 func soughtBy(pkg *source.Package, loop inspector.Cursor) (test inspector.Cursor, key ast.Expr, ok bool) {
 	body := source.LoopBody(loop)
-	if r, ranges := loop.Node().(*ast.RangeStmt); len(body.List) == 0 || len(body.List) > 2 || ranges && source.BasicKind(pkg.Info.TypeOf(r.X)) == types.String {
+	if r, ranges := loop.Node().(*ast.RangeStmt); len(body.List) == 0 || len(body.List) > 2 || ranges && source.IsString(pkg.Info.TypeOf(r.X)) {
 		return test, nil, false
 	}
 	guard, isIf := body.List[len(body.List)-1].(*ast.IfStmt)
@@ -113,14 +111,7 @@ func soughtBy(pkg *source.Package, loop inspector.Cursor) (test inspector.Cursor
 	} else if callee := pkg.Callee(condition); callee == "bytes.Equal" || callee == "strings.EqualFold" {
 		sides = condition.(*ast.CallExpr).Args
 	}
-	sides = slices.DeleteFunc(slices.Clone(sides), func(side ast.Expr) bool {
-		for n := range ast.Preorder(side) {
-			if v := pkg.Var(n); v != nil && source.Holds(loop.Node(), v.Pos()) {
-				return true
-			}
-		}
-		return false
-	})
+	sides = slices.DeleteFunc(slices.Clone(sides), func(side ast.Expr) bool { return pkg.UsesVariableOf(side, loop.Node()) })
 	if len(sides) != 1 || pkg.Info.Types[sides[0]].Value != nil || pkg.Info.Types[sides[0]].IsNil() || source.BasicKind(pkg.Info.TypeOf(sides[0])) == types.Byte {
 		return test, nil, false
 	}
@@ -151,7 +142,7 @@ func matchScanCall(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Ma
 func scanMatch(s rule.Site, scan, outer inspector.Cursor, searched, key string) rule.Match {
 	return rule.Match{
 		Anchor: scan.Node().Pos(), EditAt: outer.Node().Pos(),
-		Summary: fmt.Sprintf("On each turn of the loop on %s, this looks through %s for %s.", s.Where(outer.Node().Pos()), searched, key),
+		Summary: fmt.Sprintf("On each turn of the loop on %s, this looks through %s for %s.", s.DescribePlace(outer.Node().Pos()), searched, key),
 		Remedy:  fmt.Sprintf("Unless there are only a handful, index %s in a map before that loop. Keep the first of equal keys.", searched),
 	}
 }

@@ -37,24 +37,14 @@ var SliceGrowth = &rule.Rule{
 		"A strings.Builder or bytes.Buffer gets a Grow, if the code shows its size.",
 	OnlyAllocation: true,
 	Signs:          []string{"runtime.growslice"},
-	Match: func(s rule.Site) []rule.Match {
-		var matches []rule.Match
-		for _, c := range rule.NodesOf[*ast.AssignStmt](s) {
-			if target, _ := appendFill(s.Package, c.Node()); target != nil {
-				matches = append(matches, matchSliceGrowth(s, c, target))
-			}
-		}
-		for _, c := range rule.NodesOf[*ast.CallExpr](s) {
-			if call := c.Node().(*ast.CallExpr); s.Package.Callee(call) == "append" && call.Ellipsis.IsValid() && s.Package.Callee(call.Args[1]) == "append" {
-				matches = append(matches, matchNestedAppend(s, call))
-			}
-		}
-		return append(matches, rule.EachNode(matchUnsizedBuffer)(s)...)
-	},
+	Match:          rule.InOrder(rule.EachNode(matchSliceGrowth), rule.EachNode(matchNestedAppend), rule.EachNode(matchUnsizedBuffer)),
 }
 
 // matchNestedAppend is for append(a, append(b, c...)...), which inserts b.
-func matchNestedAppend(s rule.Site, outer *ast.CallExpr) rule.Match {
+func matchNestedAppend(s rule.Site, _ inspector.Cursor, outer *ast.CallExpr) (rule.Match, bool) {
+	if s.Package.Callee(outer) != "append" || !outer.Ellipsis.IsValid() || s.Package.Callee(outer.Args[1]) != "append" {
+		return rule.Match{}, false
+	}
 	inner := outer.Args[1].(*ast.CallExpr)
 	m := rule.Match{
 		Anchor: outer.Lparen,
@@ -68,10 +58,14 @@ func matchNestedAppend(s rule.Site, outer *ast.CallExpr) rule.Match {
 	if s.Allows("go1.21") {
 		m.Remedy = "Use slices.Insert or slices.Replace, which shift the tail in place."
 	}
-	return m
+	return m, true
 }
 
-func matchSliceGrowth(s rule.Site, c inspector.Cursor, target ast.Expr) rule.Match {
+func matchSliceGrowth(s rule.Site, c inspector.Cursor, stmt ast.Stmt) (rule.Match, bool) {
+	target, _ := appendFill(s.Package, stmt)
+	if target == nil {
+		return rule.Match{}, false
+	}
 	allocates := growthAllocations(s, c.Node())
 	m := rule.Match{
 		Anchor: c.Node().Pos(),
@@ -81,12 +75,7 @@ func matchSliceGrowth(s rule.Site, c inspector.Cursor, target ast.Expr) rule.Mat
 		Summary: fmt.Sprintf("%s runs out of room, and is reallocated and copied as it grows.", source.Brief(target)),
 		Remedy:  fmt.Sprintf("Make %s with the capacity that it will need, or reuse its array between calls.", source.Brief(target)),
 	}
-	box, err := findContainer(s.File, c, target, func(n ast.Node) (ast.Expr, fill) { return appendFill(s.Package, n) })
-	var res *reservation
-	if err == nil {
-		m.Anchor, m.EditAt = box.originPos(), box.originPos()
-		res, err = box.reserve(c)
-	}
+	res, err := planReservation(s.File, &m, c, appendFill)
 	if err == nil {
 		m.Remedy = res.remedy()
 	} else if n := usualCapacity(s, target); n > 1 {
@@ -98,7 +87,7 @@ func matchSliceGrowth(s rule.Site, c inspector.Cursor, target ast.Expr) rule.Mat
 		}
 		return planSlice(res, c)
 	}
-	return m
+	return m, true
 }
 
 // usualCapacity reads from the sizes of a slice's arrays how large it mostly
@@ -108,12 +97,7 @@ func usualCapacity(s rule.Site, target ast.Expr) int {
 	if !ok || source.IsGeneric(slice) {
 		return 0
 	}
-	counts := make(map[int]float64)
-	for _, sample := range s.Spot.Samples {
-		if rule.AllocatesDirectly(sample) {
-			counts[sample.ObjectSize] += sample.Share.Allocs
-		}
-	}
+	counts := objectsBySize(s)
 	sizes, usual := rule.Largest(counts), 0
 	for _, size := range sizes {
 		if counts[size] >= counts[sizes[0]]/5 {
@@ -201,7 +185,7 @@ func unchangedIn(pkg *source.Package, b bound, statement inspector.Cursor) bool 
 	return !slices.ContainsFunc(b.exprs, func(e ast.Expr) bool {
 		v := pkg.Var(e)
 		return pkg.Info.Types[e].Value == nil && (v == nil || !pkg.IsPrivate(v) ||
-			slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool { return statement.Contains(use) && source.Assigned(use) }))
+			pkg.AnyUse(v, func(use inspector.Cursor) bool { return statement.Contains(use) && source.Assigned(use) }))
 	})
 }
 
@@ -256,7 +240,7 @@ func checkCapacityUnseen(res *reservation) error {
 func (res *reservation) whereNilShows() []token.Pos {
 	pkg := res.Package
 	var places []token.Pos
-	if !pkg.IsPrivate(res.v) && slices.ContainsFunc(pkg.Uses(res.v), func(use inspector.Cursor) bool {
+	if !pkg.IsPrivate(res.v) && pkg.AnyUse(res.v, func(use inspector.Cursor) bool {
 		return pkg.Addressed(use) || !source.SameFunction(use, res.at) && use.ParentEdgeKind() != edge.IndexExpr_X
 	}) {
 		places = append(places, res.at.Node().Pos()) // at any time

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
-	"slices"
 
 	"golang.org/x/tools/go/ast/inspector"
 
@@ -19,14 +18,11 @@ import (
 // matchUnsizedBuffer is for a local strings.Builder or bytes.Buffer that is never told its size.
 func matchUnsizedBuffer(s rule.Site, id inspector.Cursor, _ *ast.Ident) (rule.Match, bool) {
 	v := s.Package.Var(id.Node())
-	if v == nil || !source.IsLocal(v) || !textbuf.IsPointer(v.Type()) && !textbuf.IsPointer(types.NewPointer(v.Type())) {
+	b, ok := textbuf.Of(s.File, v)
+	if !ok || !b.Statement.Valid() || !textbuf.IsPointer(v.Type()) && !textbuf.IsPointer(types.NewPointer(v.Type())) {
 		return rule.Match{}, false
 	}
-	b := &textbuf.Local{File: s.File, V: v}
-	b.Declaration, _ = s.Package.DeclarationOf(v)
-	if n, empty := b.Capacity(); !b.Statement.Valid() || !empty || n != nil || slices.ContainsFunc(b.Calls(), func(c inspector.Cursor) bool {
-		return source.CalledName(c.Node().(*ast.CallExpr)) == "Grow"
-	}) {
+	if b.Grow() != "" || s.Package.AnyUse(v, func(use inspector.Cursor) bool { return source.MethodCalled(use) == "Grow" }) {
 		return rule.Match{}, false
 	}
 	m := rule.Match{

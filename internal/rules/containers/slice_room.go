@@ -43,7 +43,7 @@ func (res *reservation) planClipping() (*clipping, error) {
 	}
 	for _, ret := range source.Within[*ast.ReturnStmt](fn) {
 		if inSpan(ret) && (res.outlivesCall() || isResult && len(ret.Node().(*ast.ReturnStmt).Results) == 0) {
-			if !res.File.MeansSameAt(res.target, ret.Node().Pos()) {
+			if !res.MeansSameAt(res.target, ret.Node().Pos()) {
 				return nil, fmt.Errorf("line %d leaves %s with room left over", res.Line(ret.Node().Pos()), source.Brief(res.target))
 			}
 			clip.before = append(clip.before, ret)

@@ -43,7 +43,7 @@ func matchDialling(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Ma
 		Remedy:  "See that the Transport is shared, that each body is read to its end and closed, and that MaxIdleConnsPerHost covers the concurrent requests.",
 	}
 	if literal, ok := ownTransport(s); ok {
-		m.EditAt, m.Summary = literal.Pos(), fmt.Sprintf("Each call makes its own http.Transport, on %s, and so its own connection.", s.Where(literal.Pos()))
+		m.EditAt, m.Summary = literal.Pos(), fmt.Sprintf("Each call makes its own http.Transport, on %s, and so its own connection.", s.DescribePlace(literal.Pos()))
 		m.Remedy = "Make the Transport and the Client once, and share them."
 	} else if _, isDropped := c.Parent().Node().(*ast.ExprStmt); isDropped {
 		m.Summary = "The response is dropped, so its body is never closed and its connection never used again."
@@ -100,12 +100,11 @@ func ownTransport(s rule.Site) (ast.Node, bool) {
 
 // readsBody reports whether a response's body may be read, here or elsewhere.
 func readsBody(pkg *source.Package, response *types.Var) bool {
-	return slices.ContainsFunc(pkg.Uses(response), func(use inspector.Cursor) bool {
+	return pkg.AnyUse(response, func(use inspector.Cursor) bool {
 		field, selected := use.Parent().Node().(*ast.SelectorExpr)
 		if !selected || field.Sel.Name != "Body" {
 			return !selected
 		}
-		call, ok := source.CallOn(use.Parent())
-		return !ok || source.CalledName(call.Node().(*ast.CallExpr)) != "Close"
+		return source.MethodCalled(use.Parent()) != "Close"
 	})
 }

@@ -55,7 +55,7 @@ func matchUnbuffered(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.
 	m := rule.Match{
 		Anchor: call.Lparen, Claims: claims, EditAt: loop.Node().Pos(),
 		Summary: fmt.Sprintf("Each %s here is a system call, as %s has no buffer.", verb, stream),
-		Remedy:  fmt.Sprintf("Wrap %s in a bufio.%s before the loop on %s", stream, kind, s.Where(loop.Node().Pos())),
+		Remedy:  fmt.Sprintf("Wrap %s in a bufio.%s before the loop on %s", stream, kind, s.DescribePlace(loop.Node().Pos())),
 	}
 	m.Remedy += map[string]string{"write": ", and return the error of its Flush.", "read": ", and read through that alone from then on."}[verb]
 	return m.WithCount(c), true
@@ -93,8 +93,8 @@ func isLargeBuffer(pkg *source.Package, e ast.Expr) bool {
 	if slice, ok := e.(*ast.SliceExpr); ok {
 		e = slice.X
 	}
-	if value, ok := pkg.FixedValue(e); ok && pkg.Callee(value.Node()) == "make" && len(value.Node().(*ast.CallExpr).Args) > 1 {
-		size, _ := pkg.ConstantInt(value.Node().(*ast.CallExpr).Args[1])
+	if made, ok := pkg.Resolve(e).(*ast.CallExpr); ok && pkg.Callee(made) == "make" && len(made.Args) > 1 {
+		size, _ := pkg.ConstantInt(made.Args[1])
 		return size >= large
 	}
 	return source.IsByteArray(pkg.Info.TypeOf(e)) && pkg.SizeOf(pkg.Info.TypeOf(e)) >= large

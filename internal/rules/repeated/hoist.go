@@ -162,7 +162,7 @@ func (h hoist) movedText(r *refactor.Rewrite, e ast.Node) (text, comments string
 		}
 		d, _ := h.localValue(obj)
 		value, inner := "", ""
-		onlyHere := !slices.ContainsFunc(h.Package.Uses(obj), func(use inspector.Cursor) bool { return !source.Holds(e, use.Node().Pos()) })
+		onlyHere := !h.Package.AnyUse(obj, func(use inspector.Cursor) bool { return !source.Holds(e, use.Node().Pos()) })
 		if onlyHere && d.Statement.Valid() && !slices.Contains(removed, obj) {
 			removed = append(removed, obj)
 			value, inner = h.movedText(r, d.Value.Node())
@@ -171,7 +171,7 @@ func (h hoist) movedText(r *refactor.Rewrite, e ast.Node) (text, comments string
 			value, _ = h.movedText(refactor.New(h.File), d.Value.Node())
 		}
 		_, compound := d.Value.Node().(*ast.BinaryExpr)
-		if conversion, _ := h.conversionTo(obj); conversion != "" || compound && source.BasicKind(obj.Type()) != types.String {
+		if conversion, _ := h.conversionTo(obj); conversion != "" || compound && !source.IsString(obj.Type()) {
 			value = conversion + "(" + value + ")"
 		}
 		text, from = text+h.Between(from, id.Pos())+value, id.End()

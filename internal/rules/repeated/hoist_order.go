@@ -61,8 +61,7 @@ func initialisersBefore(pkg *source.Package, end inspector.Cursor) []inspector.C
 			}
 			for spec := range decl.Children() {
 				if slices.ContainsFunc(source.Within[*ast.CallExpr](spec), func(call inspector.Cursor) bool {
-					n := call.Node().(*ast.CallExpr)
-					return !pkg.IsConversion(n) && !pkg.Info.Types[n.Fun].IsBuiltin() && pkg.Callee(n) != "errors.New" && pkg.Callee(n) != "regexp.MustCompile"
+					return pkg.IsFunctionCall(call.Node()) && !pkg.Calls(call.Node(), "errors.New", "regexp.MustCompile")
 				}) {
 					found = append(found, spec)
 				}

@@ -132,12 +132,11 @@ func (inv *invariant) checkResultsShareable() error {
 // A turn that kept or opened it could edit it for the others.
 func (inv *invariant) onlyReports(v *types.Var) bool {
 	pkg := inv.Package
-	return v != nil && pkg.IsPrivate(v) && !slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool {
+	return v != nil && pkg.IsPrivate(v) && !pkg.AnyUse(v, func(use inspector.Cursor) bool {
 		statement, _ := source.Statement(use)
 		_, returns := statement.Node().(*ast.ReturnStmt)
-		call, called := source.CallOn(use)
 		return inv.loop.Contains(use) && !returns && !source.Assigned(use) && use.ParentEdgeKind() != edge.BinaryExpr_X &&
-			!(called && source.CalledName(call.Node().(*ast.CallExpr)) == "Error") &&
+			source.MethodCalled(use) != "Error" &&
 			!pkg.Facts(use.Parent().Node()).Has(stdfacts.Reports)
 	})
 }

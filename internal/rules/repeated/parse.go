@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
-	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ast/edge"
@@ -111,7 +110,7 @@ func originOfText(pkg *source.Package, e ast.Expr) (*types.Var, string) {
 // setNearby reports whether the function that reads a field also sets it, so
 // that its text is new each time.
 func setNearby(pkg *source.Package, field *types.Var, read ast.Node) bool {
-	return slices.ContainsFunc(pkg.Uses(field), func(use inspector.Cursor) bool {
+	return pkg.AnyUse(field, func(use inspector.Cursor) bool {
 		return source.Assigned(source.WithSelector(use)) && source.Holds(source.TopLevel(use).Node(), read.Pos())
 	})
 }

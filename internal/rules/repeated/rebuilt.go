@@ -36,17 +36,16 @@ var RebuiltPerCall = &rule.Rule{
 	Rewrite:   "Moves the value to a package-level variable. A time zone is loaded on first use, so that its error is kept.",
 	EdgeCases: []string{"ok\n", "\nok", "!ok", "ok!", "ök", "$0", "{{.}}"},
 	Signs:     []string{"regexp.Compile", "regexp.MustCompile", "regexp.Match", "strings.NewReplacer", "time.LoadLocation", "text/template.(*Template).Parse", "html/template.(*Template).Parse"},
-	Match: func(s rule.Site) []rule.Match {
-		var matches []rule.Match
-		for _, c := range s.Nodes {
-			for _, find := range []func(rule.Site, inspector.Cursor) (rule.Match, bool){rebuiltRegexp, rebuiltReplacer, rebuiltTemplate, rebuiltLocation, rebuiltTable, rebuiltBytes} {
-				if m, ok := find(s, c); ok {
-					matches = append(matches, m)
-				}
-			}
+	Match:     rule.EachNode(matchRebuilt),
+}
+
+func matchRebuilt(s rule.Site, c inspector.Cursor, _ ast.Expr) (rule.Match, bool) {
+	for _, find := range []func(rule.Site, inspector.Cursor) (rule.Match, bool){rebuiltRegexp, rebuiltReplacer, rebuiltTemplate, rebuiltLocation, rebuiltTable, rebuiltBytes} {
+		if m, ok := find(s, c); ok {
+			return m, true
 		}
-		return matches
-	},
+	}
+	return rule.Match{}, false
 }
 
 const hoistRemedy = "Build it once, in a package-level variable."

@@ -1,6 +1,7 @@
 package repeated
 
 import (
+	"cmp"
 	"go/ast"
 	"regexp/syntax"
 	"strings"
@@ -23,9 +24,7 @@ func regexpNames(s rule.Site, c inspector.Cursor, pattern string) []string {
 	}
 	if user != nil && strings.HasPrefix(source.LastName(s.Package.Callee(user)), "Match") {
 		subject := user.Args[len(user.Args)-1]
-		if conversion, ok := subject.(*ast.CallExpr); ok && s.Package.IsConversion(conversion) {
-			subject = conversion.Args[0]
-		}
+		subject = cmp.Or(s.Package.Converted(subject), subject)
 		if field, ok := subject.(*ast.SelectorExpr); ok {
 			subject = field.Sel
 		}

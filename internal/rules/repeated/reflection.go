@@ -165,7 +165,7 @@ func (s *sorting) findElements() bool {
 	for side := range s.elements {
 		for _, use := range pkg.Uses(signature.Params().At(side)) {
 			index, ok := use.Parent().Node().(*ast.IndexExpr)
-			if !ok || types.ExprString(index.X) != types.ExprString(sorted) || !s.File.MeansSameAt(index.X, sorted.Pos()) || pkg.Modified(use.Parent()) {
+			if !ok || types.ExprString(index.X) != types.ExprString(sorted) || !s.MeansSameAt(index.X, sorted.Pos()) || pkg.Modified(use.Parent()) {
 				return false
 			}
 			s.elements[side] = append(s.elements[side], use.Parent())

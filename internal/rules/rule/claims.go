@@ -22,12 +22,12 @@ func MayAllocate(pkg *source.Package, c inspector.Cursor) bool {
 	case *ast.UnaryExpr:
 		return n.Op == token.AND
 	case *ast.BinaryExpr:
-		return source.BasicKind(pkg.Info.TypeOf(n)) == types.String
+		return source.IsString(pkg.Info.TypeOf(n))
 	case *ast.CompositeLit:
 		return !source.Is[*types.Struct](pkg.Info.TypeOf(n))
 	case *ast.CallExpr:
 		t := pkg.Info.TypeOf(n)
-		return pkg.Callee(n) == "make" || pkg.Callee(n) == "new" || pkg.IsConversion(n) && (source.BasicKind(t) == types.String || source.Is[*types.Slice](t)) ||
+		return pkg.Callee(n) == "make" || pkg.Callee(n) == "new" || pkg.IsConversion(n) && (source.IsString(t) || source.Is[*types.Slice](t)) ||
 			pkg.Callee(n) == "append" && c.ParentEdgeKind() != edge.AssignStmt_Rhs
 	case *ast.FuncLit:
 		return true

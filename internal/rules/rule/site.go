@@ -2,7 +2,6 @@ package rule
 
 import (
 	"go/ast"
-	"go/token"
 	"slices"
 
 	"golang.org/x/tools/go/ast/inspector"
@@ -164,9 +163,6 @@ func (s Site) RepeatedBy(c inspector.Cursor) (inspector.Cursor, bool) {
 	}
 	return inspector.Cursor{}, false
 }
-
-// Where names a place for a reader who is at the site.
-func (s Site) Where(pos token.Pos) string { return s.File.DescribePlace(pos) }
 
 // InvariantLoop is effects.InvariantLoop, remembered for the whole profile.
 func (s Site) InvariantLoop(c inspector.Cursor) inspector.Cursor {

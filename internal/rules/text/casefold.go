@@ -154,11 +154,8 @@ func matchFoldedSearch(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rul
 
 // matchFoldedSwitch is for lowered text that is only held against constants.
 func matchFoldedSwitch(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Match, bool) {
-	mapping, uses := caseMapping(s.Package, call), []inspector.Cursor{c}
-	v, held := s.Package.HolderOf(c)
-	if held {
-		uses = s.Package.Uses(v)
-	}
+	mapping, uses := caseMapping(s.Package, call), s.Package.UsesOfValue(c)
+	_, held := s.Package.HolderOf(c)
 	if mapping == "" || s.InvariantLoop(c).Valid() || slices.ContainsFunc(uses, func(use inspector.Cursor) bool {
 		comparison, compared := use.Parent().Node().(*ast.BinaryExpr)
 		return use.ParentEdgeKind() != edge.SwitchStmt_Tag && !(held && compared && (comparison.Op == token.EQL || comparison.Op == token.NEQ))

@@ -32,21 +32,12 @@ var ConcatInLoop = &rule.Rule{
 	Rewrite:        "Builds the string in a strings.Builder, also where the loop resets or reads it on the way.",
 	EdgeCases:      []string{"\x80", "\xc3\x28", "a\xffb"},
 	OnlyAllocation: true,
-	Match: func(s rule.Site) []rule.Match {
-		var matches []rule.Match
-		for _, c := range rule.NodesOf[*ast.AssignStmt](s) {
-			if m, ok := matchConcat(s, c); ok {
-				matches = append(matches, m)
-			}
-		}
-		return matches
-	},
+	Match:          rule.EachNode(matchConcat),
 }
 
-func matchConcat(s rule.Site, c inspector.Cursor) (rule.Match, bool) {
-	assign := c.Node().(*ast.AssignStmt)
+func matchConcat(s rule.Site, c inspector.Cursor, assign *ast.AssignStmt) (rule.Match, bool) {
 	target := assign.Lhs[0]
-	if len(assign.Lhs) != 1 || assign.Tok == token.DEFINE || source.BasicKind(s.Package.Info.TypeOf(target)) != types.String {
+	if len(assign.Lhs) != 1 || assign.Tok == token.DEFINE || !source.IsString(s.Package.Info.TypeOf(target)) {
 		return rule.Match{}, false
 	}
 	isTarget := func(e ast.Expr) bool { return types.ExprString(e) == types.ExprString(target) }
@@ -194,7 +185,7 @@ func (p *builderPlan) variants(description string, write func(r *refactor.Rewrit
 // expectedSize recognises a loop that transcribes a string rune by rune.
 func (p *builderPlan) expectedSize() string {
 	loop, ok := p.loop.Node().(*ast.RangeStmt)
-	if !ok || p.Package.Var(loop.X) == nil || p.Package.Var(loop.X) == p.v || source.BasicKind(p.Package.Info.TypeOf(loop.X)) != types.String {
+	if !ok || p.Package.Var(loop.X) == nil || p.Package.Var(loop.X) == p.v || !source.IsString(p.Package.Info.TypeOf(loop.X)) {
 		return ""
 	}
 	e := source.ExitsOf(p.loop)

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/hotline/hotline/internal/code/effects"
@@ -92,7 +91,7 @@ func matchConsumers(s rule.Site) []rule.Match {
 
 // consume returns the expression at c without a temporary that it uses up.
 func (f *flipper) consume(c inspector.Cursor) (rewording, bool) {
-	if _, deferred := c.Parent().Node().(*ast.DeferStmt); deferred || c.ParentEdgeKind() == edge.GoStmt_Call || !f.Predeclared(c.Node().Pos(), "string", "byte", "len", "append", "make", "int64") {
+	if source.IsPostponed(c) || !f.Predeclared(c.Node().Pos(), "string", "byte", "len", "append", "make", "int64") {
 		return rewording{}, false
 	}
 	var found rewording
@@ -233,13 +232,13 @@ func matchWrappedWrite(s rule.Site, _ inspector.Cursor, call *ast.CallExpr) (rul
 	if w == nil || source.CalledName(call) != "Write" || len(call.Args) != 1 || writesAlike(s.Package, w) || strings.HasPrefix(s.Package.Info.TypeOf(w).String(), "hash.") {
 		return rule.Match{}, false
 	}
-	conversion, ok := call.Args[0].(*ast.CallExpr)
-	if !ok || !s.Package.IsConversion(conversion) || !source.IsString(s.Package.Info.TypeOf(conversion.Args[0])) {
+	conversion, text := call.Args[0], s.Package.Converted(call.Args[0])
+	if text == nil || !source.IsString(s.Package.Info.TypeOf(text)) {
 		return rule.Match{}, false
 	}
 	return rule.Match{
 		Anchor: conversion.Pos(), Claims: s.AllocationIn(conversion, "runtime.stringtoslicebyte", "runtime.newobject"),
-		Summary: fmt.Sprintf("%s is copied to the heap, only to be written.", source.Brief(conversion.Args[0])),
+		Summary: fmt.Sprintf("%s is copied to the heap, only to be written.", source.Brief(text)),
 		Remedy:  fmt.Sprintf("Use io.WriteString, if every type that %s can have treats WriteString as Write.", source.Brief(w)),
 		Plan:    rule.Declines(source.Brief(w) + " may be a wrapper that overrides Write and inherits WriteString"),
 	}, true

@@ -41,7 +41,7 @@ func (f *flipper) appended(c inspector.Cursor, text ast.Expr) rewording {
 		}
 		return f.formattedTo(scratch, text).within(whole, token.ILLEGAL)
 	}
-	if terms := pkg.Summands(text); len(terms) > 1 && effects.IsSimple(pkg, text) && !slices.ContainsFunc(terms, func(e ast.Expr) bool { return pkg.Converts(e) }) {
+	if terms := pkg.Summands(text); len(terms) > 1 && effects.IsSimple(pkg, text) && !slices.ContainsFunc(terms, func(e ast.Expr) bool { return pkg.Converted(e) != nil }) {
 		if own && !pkg.Mentions(text, pkg.Var(first)) {
 			return rewording{text: f.appendEach(dst, terms), temporary: text}
 		}
@@ -91,7 +91,7 @@ func (f *flipper) formattedTo(dst string, text ast.Expr) rewording {
 	case stdfacts.Of(callee).Has(stdfacts.HasAppendForm) && !pkg.Spreads(call):
 		return appending(f.Qualify(text.Pos(), "strconv", "Append"+strings.TrimPrefix(source.LastName(callee), "Format")), strings.Join(f.sources(call.Args), ", "))
 	case callee == "(time.Time).Format" && pkg.ReceiverOf(call) != nil && effects.ChangesNothing(pkg, call) && pkg.Info.TypeOf(pkg.ReceiverOf(call)).String() == "time.Time":
-		return appending(f.File.Operand(pkg.ReceiverOf(call))+".AppendFormat", f.Source(call.Args[0]))
+		return appending(f.Operand(pkg.ReceiverOf(call))+".AppendFormat", f.Source(call.Args[0]))
 	}
 	return rewording{}
 }
@@ -187,9 +187,8 @@ func writesAlike(pkg *source.Package, w ast.Expr) bool {
 			return false
 		}
 		beneath := pkg.Info.TypeOf(made.Node().(*ast.CallExpr).Args[0])
-		return (textbuf.IsPointer(beneath) || beneath.String() == "*os.File") && !slices.ContainsFunc(pkg.Uses(pkg.Var(w)), func(use inspector.Cursor) bool {
-			call, ok := source.CallOn(use)
-			return ok && source.CalledName(call.Node().(*ast.CallExpr)) == "Reset"
+		return (textbuf.IsPointer(beneath) || beneath.String() == "*os.File") && !pkg.AnyUse(pkg.Var(w), func(use inspector.Cursor) bool {
+			return source.MethodCalled(use) == "Reset"
 		})
 	}
 	return false

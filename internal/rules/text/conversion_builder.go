@@ -36,11 +36,8 @@ func matchBuffer(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Matc
 	case pkg.IsConversion(call) && types.Identical(pkg.Info.TypeOf(call.Args[0]), source.ByteSlice):
 		v = pkg.Var(call.Args[0])
 	}
-	if v == nil || !source.IsLocal(v) {
-		return rule.Match{}, false
-	}
-	b := &textbuf.Local{File: s.File, V: v}
-	if b.Declaration, _ = pkg.DeclarationOf(v); !b.Statement.Valid() || !b.StartsEmpty() || source.IsBytes(v.Type()) && !isAppendedTo(pkg, v) {
+	b, ok := textbuf.Of(s.File, v)
+	if !ok || !b.Statement.Valid() || source.IsBytes(v.Type()) && !isAppendedTo(pkg, v) {
 		return rule.Match{}, false
 	}
 	return rule.Match{
@@ -95,10 +92,7 @@ func (b *toBuilder) plan() ([]rule.Fix, error) {
 		if source.Is[*types.Pointer](b.V.Type()) {
 			text = name + " := new(" + builder + ")"
 		}
-		if n, _ := b.Capacity(); n != nil {
-			text += "\n" + name + ".Grow(" + refactor.Converted(b.Source(n), b.Package.Info.TypeOf(n), types.Int) + ")"
-		}
-		r.Replace(b.Statement.Node(), text)
+		r.Replace(b.Statement.Node(), text+b.Grow())
 		// Inner edits come first, as an outer one takes in their text.
 		for _, edit := range slices.Backward(b.edits) {
 			edit(r)
@@ -169,7 +163,7 @@ func (b *toBuilder) sliceUse(use inspector.Cursor) bool {
 
 func (b *toBuilder) bufferUse(use inspector.Cursor) bool {
 	if call, ok := source.CallOn(use); ok {
-		switch source.CalledName(call.Node().(*ast.CallExpr)) {
+		switch source.MethodCalled(use) {
 		case "Write", "WriteByte", "WriteRune", "WriteString", "Len", "Grow", "String":
 			return true
 		case "Bytes":
@@ -193,10 +187,8 @@ func (b *toBuilder) bufferUse(use inspector.Cursor) bool {
 
 // assertsTypes reports whether the package ever asks what type an io.Writer has.
 func assertsTypes(pkg *source.Package) bool {
-	for c := range pkg.Root.Preorder((*ast.TypeAssertExpr)(nil)) {
-		if t := pkg.Info.TypeOf(c.Node().(*ast.TypeAssertExpr).X); t == nil || t.String() == "io.Writer" {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(slices.Collect(pkg.Root.Preorder((*ast.TypeAssertExpr)(nil))), func(c inspector.Cursor) bool {
+		t := pkg.Info.TypeOf(c.Node().(*ast.TypeAssertExpr).X)
+		return t == nil || t.String() == "io.Writer"
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
-	"go/types"
 	"path"
 	"slices"
 	"strings"
@@ -39,21 +38,15 @@ var FmtOverhead = &rule.Rule{
 		"and every operand has a basic type, or a String method that cannot panic. Many numbers are appended to a buffer on the stack. A writer still gets exactly one Write, unless it is a strings.Builder or the function's own bytes.Buffer.",
 	EdgeCases: []string{"%s", "100%", "%!", "\x7f", "`"},
 	Signs:     []string{"fmt.Sprint"},
-	Match: func(s rule.Site) []rule.Match {
-		var matches []rule.Match
-		for _, c := range rule.NodesOf[*ast.CallExpr](s) {
-			name, ok := strings.CutPrefix(s.Package.Callee(c.Node()), "fmt.")
-			if ok && (strings.HasPrefix(name, "Sprint") || strings.HasPrefix(name, "Fprint") || strings.HasPrefix(name, "Append") || name == "Errorf") {
-				matches = append(matches, matchFmt(s, c, name))
-			}
-		}
-		return matches
-	},
+	Match:     rule.EachNode(matchFmt),
 }
 
-func matchFmt(s rule.Site, c inspector.Cursor, name string) rule.Match {
+func matchFmt(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Match, bool) {
 	const largestBox = 24 // a slice's header
-	call := c.Node().(*ast.CallExpr)
+	if !s.Package.Calls(call, "fmt.Sprint", "fmt.Fprint", "fmt.Append", "fmt.Errorf") {
+		return rule.Match{}, false
+	}
+	name := source.LastName(s.Package.Callee(call))
 	m := rule.Match{
 		Anchor: call.Lparen, EditAt: call.Pos(),
 		Claims: func(sample hotspot.Sample) bool {
@@ -77,16 +70,16 @@ func matchFmt(s rule.Site, c inspector.Cursor, name string) rule.Match {
 	case 'F':
 		m.Remedy = "Write the parts directly, with strconv for the numbers."
 	}
-	return m
+	return m, true
 }
 
 func planFmt(file *source.File, c inspector.Cursor, name string) ([]rule.Fix, error) {
 	pkg, call := file.Package, c.Node().(*ast.CallExpr)
 	args, toWriter := call.Args, name[0] == 'F'
-	switch kind := c.ParentEdgeKind(); {
-	case call.Ellipsis.IsValid() || len(args) == 1 && source.Is[*types.Tuple](pkg.Info.TypeOf(args[0])):
+	switch {
+	case call.Ellipsis.IsValid() || pkg.Spreads(call):
 		return nil, errors.New("the operands are not listed one by one")
-	case kind == edge.GoStmt_Call || kind == edge.DeferStmt_Call || kind == edge.ExprStmt_X && !toWriter:
+	case source.IsPostponed(c) || c.ParentEdgeKind() == edge.ExprStmt_X && !toWriter:
 		return nil, errors.New("the call is deferred, or its result is not used")
 	case !file.Predeclared(call.Pos(), "string", "byte", "rune", "int", "int64", "uint64", "float64"):
 		return nil, errors.New("a predeclared type's name has another meaning here")

@@ -79,7 +79,7 @@ var verbSyntax = regexp.MustCompile(`(?s)%[-+# 0-9.*\[\]]*.?`)
 func piecesOf(file *source.File, name string, args []ast.Expr) ([]piece, error) {
 	var pieces pieceList
 	if !strings.HasSuffix(name, "f") {
-		isString := func(e ast.Expr) bool { return source.BasicKind(file.Package.Info.TypeOf(e)) == types.String }
+		isString := func(e ast.Expr) bool { return source.IsString(file.Package.Info.TypeOf(e)) }
 		line := strings.HasSuffix(name, "ln")
 		for i, arg := range args {
 			if i > 0 && (line || !isString(arg) && !isString(args[i-1])) {

@@ -51,6 +51,9 @@ type regexpUse struct {
 	*pattern
 }
 
+// An expression writes what replaces a call, and returns its outermost operator, if any.
+type expression func(*refactor.Rewrite) (string, token.Token)
+
 func matchRegexpUse(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Match, bool) {
 	method, ok := strings.CutPrefix(s.Package.Callee(call), "(*regexp.Regexp).")
 	receiver := s.Package.ReceiverOf(call)
@@ -122,11 +125,11 @@ func setInInit(pkg *source.Package, v *types.Var) (value inspector.Cursor, only 
 }
 
 func (u *regexpUse) plan() ([]rule.Fix, error) {
-	if kind := u.c.ParentEdgeKind(); kind == edge.ExprStmt_X || kind == edge.DeferStmt_Call || kind == edge.GoStmt_Call ||
-		!u.File.KeepsPredeclared(u.c, "len", "string", "byte", "rune", "bool", "true", "false") {
+	if u.c.ParentEdgeKind() == edge.ExprStmt_X || source.IsPostponed(u.c) ||
+		!u.KeepsPredeclared(u.c, "len", "string", "byte", "rune", "bool", "true", "false") {
 		return nil, errors.New("the result is not used, or a predeclared name has another meaning here")
 	}
-	var write func(*refactor.Rewrite) (string, token.Token)
+	var write expression
 	var err error
 	switch u.method {
 	case "MatchString", "Match":
@@ -150,13 +153,12 @@ func (u *regexpUse) plan() ([]rule.Fix, error) {
 
 func (u *regexpUse) removeVariable(r *refactor.Rewrite) {
 	def, _ := u.Package.Def(u.v)
-	dead := def.Parent()
 	uses := len(u.Package.Uses(u.v))
 	value, inInit := setInInit(u.Package, u.v)
 	if inInit {
 		uses--
 	}
-	if uses > 1 || !u.Package.UsedOnlyHere(u.v) || len(dead.Node().(*ast.ValueSpec).Names) > 1 {
+	if uses > 1 || !u.Package.UsedOnlyHere(u.v) || len(def.Parent().Node().(*ast.ValueSpec).Names) > 1 {
 		return
 	}
 	if inInit {
@@ -166,10 +168,7 @@ func (u *regexpUse) removeVariable(r *refactor.Rewrite) {
 		}
 		r.At(assignment.Node().Pos()).DeleteWithComments(assignment.Node())
 	}
-	if len(dead.Parent().Node().(*ast.GenDecl).Specs) == 1 {
-		dead = dead.Parent()
-	}
-	r.At(u.v.Pos()).DeleteWithComments(dead.Node())
+	r.DeleteDeclaration(u.v)
 }
 
 // names suggests names for the function that replaces the pattern.
@@ -190,7 +189,7 @@ func (u *regexpUse) names(verb string) []string {
 	return []string{verb + refactor.UpperFirst(refactor.CamelCase(stem)), verb + refactor.UpperFirst(u.v.Name())}
 }
 
-func (u *regexpUse) planMatch() (func(*refactor.Rewrite) (string, token.Token), error) {
+func (u *regexpUse) planMatch() (expression, error) {
 	subject, library, kind := u.Source(u.call.Args[0]), "strings", "string"
 	if u.method == "Match" {
 		library, kind = "bytes", "[]byte"
@@ -227,7 +226,7 @@ func (u *regexpUse) literalTests(r *refactor.Rewrite, subject, library string) (
 		case function == "" && library == "bytes":
 			tests, op = append(tests, "string("+subject+") == "+quoted), token.EQL
 		case function == "":
-			tests, op = append(tests, u.File.Operand(u.call.Args[0])+" == "+quoted), token.EQL
+			tests, op = append(tests, u.Operand(u.call.Args[0])+" == "+quoted), token.EQL
 		case library == "bytes":
 			quoted = "[]byte(" + quoted + ")"
 			fallthrough
@@ -259,7 +258,7 @@ func %[1]s(s, with string) string {
 	return b.String()
 }`
 
-func (u *regexpUse) planReplace() (func(*refactor.Rewrite) (string, token.Token), error) {
+func (u *regexpUse) planReplace() (expression, error) {
 	subject, with := u.Source(u.call.Args[0]), u.Source(u.call.Args[1])
 	if text, constant := u.Package.ConstantString(u.call.Args[1]); u.method == "ReplaceAllString" && (!constant || strings.Contains(text, "$")) {
 		return nil, errors.New("the replacement may refer to the match, with $")
@@ -287,7 +286,7 @@ func (u *regexpUse) planReplace() (func(*refactor.Rewrite) (string, token.Token)
 	}, nil
 }
 
-func (u *regexpUse) planPieces() (func(*refactor.Rewrite) (string, token.Token), error) {
+func (u *regexpUse) planPieces() (expression, error) {
 	subject := u.Source(u.call.Args[0])
 	if n, constant := u.Package.ConstantInt(u.call.Args[1]); !constant || n >= 0 {
 		return nil, errors.New("the number of pieces has a limit")
@@ -301,11 +300,7 @@ func (u *regexpUse) planPieces() (func(*refactor.Rewrite) (string, token.Token),
 	if !ok || class.max == 1 || u.method == "Split" {
 		return nil, errors.New("no function of the strings package gives the same pieces")
 	}
-	uses := []inspector.Cursor{u.c}
-	if v, held := u.Package.HolderOf(u.c); held {
-		uses = u.Package.Uses(v)
-	}
-	if slices.ContainsFunc(uses, func(use inspector.Cursor) bool {
+	if slices.ContainsFunc(u.Package.UsesOfValue(u.c), func(use inspector.Cursor) bool {
 		kind := use.ParentEdgeKind()
 		return kind != edge.RangeStmt_X && kind != edge.IndexExpr_X && !slices.Contains([]string{"len", "strings.Join"}, u.Package.Callee(use.Parent().Node()))
 	}) {

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"go/ast"
@@ -58,11 +59,10 @@ func matchSplit(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Match
 	if sp.library != "strings" && sp.library != "bytes" || !slices.Contains([]string{"Split", "SplitN", "Fields"}, sp.function) || s.Package.Spreads(call) {
 		return rule.Match{}, false
 	}
-	uses := []inspector.Cursor{c}
-	if v, ok := s.Package.HolderOf(c); ok {
-		sp.v, uses = v, s.Package.Uses(v)
+	if v, held := s.Package.HolderOf(c); held {
+		sp.v = v
 	}
-	for _, use := range uses {
+	for _, use := range s.Package.UsesOfValue(c) {
 		if !sp.classify(use) {
 			return rule.Match{}, false
 		}
@@ -133,12 +133,10 @@ func (sp *split) separator() (string, error) {
 		return "", errors.New("there is no Cut for Fields, and FieldsSeq needs Go 1.24 and a loop")
 	}
 	e := sp.call.Args[1]
-	if value, ok := sp.Package.FixedValue(e); ok && sp.library == "bytes" { // its bytes may change, but not its length
-		e = value.Node().(ast.Expr)
+	if sp.library == "bytes" { // its bytes may change, but not its length
+		e = sp.Package.Resolve(e)
 	}
-	if conversion, ok := e.(*ast.CallExpr); ok && sp.Package.IsConversion(conversion) {
-		e = conversion.Args[0]
-	}
+	e = cmp.Or(sp.Package.Converted(e), e)
 	if literal, ok := e.(*ast.CompositeLit); ok && len(literal.Elts) == 1 {
 		if b, constant := sp.Package.ConstantInt(literal.Elts[0]); constant {
 			return string([]byte{byte(b)}), nil
@@ -270,7 +268,7 @@ func (sp *split) planLast() ([]rule.Fix, error) {
 		return nil, errors.New("a longer separator may overlap itself, and be found at another place from the end")
 	}
 	return rule.OneFix("slice off the last piece", func(r *refactor.Rewrite) {
-		last := fmt.Sprintf("%s[%s(%s, %s)+1:]", sp.File.Operand(subject), r.Qualify(sp.call.Pos(), sp.library, "LastIndex"), sp.Source(subject), sp.Source(sp.call.Args[1]))
+		last := fmt.Sprintf("%s[%s(%s, %s)+1:]", sp.Operand(subject), r.Qualify(sp.call.Pos(), sp.library, "LastIndex"), sp.Source(subject), sp.Source(sp.call.Args[1]))
 		for _, count := range sp.counts {
 			test, _ := sp.Package.AsLengthTest(count.Parent().Node(), sp.v)
 			r.ReplaceCondition(count.Parent(), test.HoldsFor(1))

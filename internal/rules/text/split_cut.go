@@ -41,7 +41,7 @@ func (sp *split) planCut() ([]rule.Fix, error) {
 	if last := slices.Max(append(slices.Collect(maps.Keys(sp.fields)), 0)); last > 1 {
 		return nil, fmt.Errorf("field %d is used, and SplitSeq needs Go 1.24", last)
 	}
-	if slices.ContainsFunc(slices.Concat(sp.fields[0], sp.fields[1]), source.Assigned) || !sp.File.KeepsPredeclared(sp.c, "len", "string", "bool", "byte") {
+	if slices.ContainsFunc(slices.Concat(sp.fields[0], sp.fields[1]), source.Assigned) || !sp.KeepsPredeclared(sp.c, "len", "string", "bool", "byte") {
 		return nil, errors.New("a field is assigned to")
 	}
 	p := &cutPlan{split: sp, tests: make(map[inspector.Cursor]outcome)}

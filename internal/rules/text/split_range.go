@@ -62,7 +62,7 @@ func (sp *split) planRange() ([]rule.Fix, error) {
 	if _, err := sp.separator(); err != nil {
 		return nil, err
 	}
-	if !movable || loop.Tok != token.DEFINE || loop.Value == nil || source.IsBlank(loop.Value) || sp.library != "strings" || !sp.File.KeepsPredeclared(c, "len", "string", "bool", "true") {
+	if !movable || loop.Tok != token.DEFINE || loop.Value == nil || source.IsBlank(loop.Value) || sp.library != "strings" || !sp.KeepsPredeclared(c, "len", "string", "bool", "true") {
 		return nil, errors.New("SplitSeq needs Go 1.24, and go.mod names an older version")
 	}
 	return rule.OneFix("cut off the pieces one at a time", func(r *refactor.Rewrite) {
@@ -110,7 +110,7 @@ func (sp *split) room() (n int, enough bool) {
 
 func (sp *split) canGather() bool {
 	const mostOnStack = 64
-	if sp.v == nil || sp.function == "SplitN" || !sp.Allows("go1.24") || !sp.File.KeepsPredeclared(sp.c, "make", "append", "len", "cap", "string", "byte") {
+	if sp.v == nil || sp.function == "SplitN" || !sp.Allows("go1.24") || !sp.KeepsPredeclared(sp.c, "make", "append", "len", "cap", "string", "byte") {
 		return false
 	}
 	d, _ := sp.Package.DeclarationOf(sp.v)

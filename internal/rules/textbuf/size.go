@@ -25,7 +25,11 @@ func (b *Local) ExpectedSize() string {
 			terms = append(terms, length)
 		}
 	}
-	for _, c := range b.Calls() {
+	for _, use := range b.Package.Uses(b.V) {
+		c, called := source.CallOn(use)
+		if !called {
+			continue
+		}
 		call, loops := c.Node().(*ast.CallExpr), source.LoopsWithin(c, b.V)
 		switch name := source.CalledName(call); {
 		case name == "Reset":
@@ -53,9 +57,8 @@ func (b *Local) ExpectedSize() string {
 
 // showsNil reports whether code may get at the bytes of a bytes.Buffer, which are nil until it grows.
 func (b *Local) showsNil() bool {
-	return strings.HasSuffix(b.V.Type().String(), "bytes.Buffer") && slices.ContainsFunc(b.Package.Uses(b.V), func(use inspector.Cursor) bool {
-		call, ok := source.CallOn(use)
-		return !ok || !source.HasAnyPrefix(source.CalledName(call.Node().(*ast.CallExpr)), "Write", "Len", "String", "Truncate")
+	return strings.HasSuffix(b.V.Type().String(), "bytes.Buffer") && b.Package.AnyUse(b.V, func(use inspector.Cursor) bool {
+		return !source.HasAnyPrefix(source.MethodCalled(use), "Write", "Len", "String", "Truncate")
 	})
 }
 
@@ -63,7 +66,7 @@ func (b *Local) showsNil() bool {
 // write, with no panic or race that the code did not have.
 func (b *Local) knownAtFirstUse(e ast.Expr) bool {
 	first := b.FirstUse()
-	if !effects.IsSimple(b.Package, e) || b.Package.Converts(e) || !b.File.MeansSameAt(e, first.Node().Pos()) {
+	if !effects.IsSimple(b.Package, e) || b.Package.Converted(e) != nil || !b.MeansSameAt(e, first.Node().Pos()) {
 		return false
 	}
 	if v := b.Package.Var(e); v != nil {

@@ -5,7 +5,6 @@ package textbuf
 import (
 	"go/ast"
 	"go/types"
-	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ast/edge"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/hotline/hotline/internal/code/effects"
 	"github.com/hotline/hotline/internal/code/flow"
+	"github.com/hotline/hotline/internal/code/refactor"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/code/stdfacts"
 )
@@ -25,38 +25,40 @@ type Local struct {
 	source.Declaration
 }
 
+// Of returns the buffer that v is, if v is a local variable that starts empty. The caller checks its type.
+func Of(file *source.File, v *types.Var) (*Local, bool) {
+	if v == nil || !source.IsLocal(v) {
+		return nil, false
+	}
+	d, declared := file.Package.DeclarationOf(v)
+	b := &Local{File: file, V: v, Declaration: d}
+	_, empty := b.Capacity()
+	return b, declared && empty
+}
+
+// Grow returns the line that gives the buffer the capacity that it is made with, or "".
+func (b *Local) Grow() string {
+	n, _ := b.Capacity()
+	if n == nil {
+		return ""
+	}
+	return "\n" + b.V.Name() + ".Grow(" + refactor.Converted(b.Source(n), b.Package.Info.TypeOf(n), types.Int) + ")"
+}
+
 // Capacity returns the n of make([]byte, 0, n), alone or within bytes.NewBuffer.
 func (b *Local) Capacity() (n ast.Expr, empty bool) {
 	if !b.Value.Valid() {
 		return nil, !source.Is[*types.Pointer](b.V.Type())
 	}
-	e := b.Value.Node().(ast.Expr)
+	e := source.WithoutAddress(b.Value.Node().(ast.Expr))
 	if b.Package.Callee(e) == "bytes.NewBuffer" {
 		e = e.(*ast.CallExpr).Args[0]
-	} else if address, ok := e.(*ast.UnaryExpr); ok {
-		e = address.X
 	}
 	if call, _ := e.(*ast.CallExpr); b.Package.Callee(e) == "make" && len(call.Args) == 3 {
 		length, constant := b.Package.ConstantInt(call.Args[1])
 		return call.Args[2], constant && length == 0
 	}
 	return nil, b.Package.Callee(e) == "new" || b.Package.Info.Types[e].IsNil() || b.Package.IsEmptyContainer(e)
-}
-
-func (b *Local) StartsEmpty() bool {
-	_, empty := b.Capacity()
-	return empty
-}
-
-// Calls returns the calls of the buffer's methods.
-func (b *Local) Calls() []inspector.Cursor {
-	var calls []inspector.Cursor
-	for _, use := range b.Package.Uses(b.V) {
-		if call, ok := source.CallOn(use); ok {
-			calls = append(calls, call)
-		}
-	}
-	return calls
 }
 
 // FirstUse returns the statement of the declaration's block that first uses the buffer.
@@ -69,20 +71,19 @@ func (b *Local) FirstUse() inspector.Cursor {
 // its bytes, its array is no one else's, and no one finds it half written after a panic.
 func IsOwn(file *source.File, w ast.Expr, c inspector.Cursor) bool {
 	pkg := file.Package
-	v := bufferVariable(pkg, w)
-	if v == nil || !source.IsLocal(v) || source.HasGoto(c) {
+	v := pkg.Var(source.WithoutAddress(w))
+	if _, ok := Of(file, v); !ok || source.HasGoto(c) {
 		return false
 	}
-	d, declared := pkg.DeclarationOf(v)
 	def, _ := pkg.Def(v)
-	if !declared || !(&Local{File: file, V: v, Declaration: d}).StartsEmpty() || !source.SameFunction(def, c) {
+	if !source.SameFunction(def, c) {
 		return false
 	}
 	end := c.Node().End()
 	if loops := source.LoopsWithin(c, v); len(loops) > 0 {
 		end = loops[len(loops)-1].Node().End()
 	}
-	return !slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool {
+	return !pkg.AnyUse(v, func(use inspector.Cursor) bool {
 		return use.Node().Pos() < end && (!source.SameFunction(def, use) || showsBuffer(pkg, use))
 	})
 }
@@ -97,7 +98,7 @@ func showsBuffer(pkg *source.Package, use inspector.Cursor) bool {
 		call = use.Parent()
 	}
 	switch {
-	case call.ParentEdgeKind() == edge.DeferStmt_Call || call.ParentEdgeKind() == edge.GoStmt_Call:
+	case source.IsPostponed(call):
 		return true
 	case isMethod:
 		return source.IsBytes(pkg.Info.TypeOf(call.Node().(ast.Expr))) || source.CalledName(call.Node().(*ast.CallExpr)) == "Peek"
@@ -113,17 +114,9 @@ func isBuilder(t types.Type) bool {
 // writing them joined. Another's Buffer may slide or leave its array between two writes.
 func TakesPartsAlike(file *source.File, w ast.Expr, c inspector.Cursor, parts []ast.Expr) bool {
 	if IsOwn(file, w, c) {
-		return len(BytesHandedOn(file.Package, bufferVariable(file.Package, w))) == 0
+		return len(BytesHandedOn(file.Package, file.Package.Var(source.WithoutAddress(w)))) == 0
 	}
 	return isBuilder(file.Package.Info.TypeOf(w)) && !effects.May(file.Package, effects.Panic, parts...)
-}
-
-// bufferVariable returns the b of b or &b, or nil.
-func bufferVariable(pkg *source.Package, w ast.Expr) *types.Var {
-	if address, ok := w.(*ast.UnaryExpr); ok {
-		w = address.X
-	}
-	return pkg.Var(w)
 }
 
 // BytesHandedOn returns the calls of v.Bytes whose capacity, which depends on how v grew, can be seen.
