@@ -31,9 +31,9 @@ func comparePlaces(a, b Place) int {
 // A Finding is a cause with the cost that it accounts for.
 type Finding struct {
 	*rule.Rule
-	Place                   // as a rule, the line with the most cost
+	Place                   // usually, the line with the most cost
 	Others          []Place // with the rest of it
-	Edit            Place   // where the mend goes, if the rule names a place
+	Edit            Place   // where the fix goes, if the rule names a place
 	Function        string
 	Stale           bool // see hotspot.Spot
 	Summary, Remedy string
@@ -94,7 +94,7 @@ func (f *Finding) Counted() []instrument.Point {
 	return points
 }
 
-// Retell words the finding anew, given how often each of Counted runs in an operation.
+// Retell rewords the finding, given how often each of Counted runs in an operation.
 func (f *Finding) Retell(perOp []float64) { f.Summary, f.Remedy = f.match.Retell(perOp) }
 
 // Untouchable says why the finding's lines may not be rewritten, if so. The
@@ -186,12 +186,12 @@ func (f *Finding) absorb(other *Finding) {
 
 // listOthers names the other lines with a part of the cost that is worth a look.
 func (f *Finding) listOthers() {
-	const most, trifle = 6, 0.03
+	const most, negligible = 6, 0.03
 	total := rule.Weigh(f.Samples)
 	for _, at := range slices.SortedFunc(maps.Keys(f.weights), func(a, b Place) int {
 		return cmp.Or(cmp.Compare(f.weights[b], f.weights[a]), comparePlaces(a, b))
 	}) {
-		if at != f.Place && len(f.Others) < most && f.weights[at] >= trifle*total {
+		if at != f.Place && len(f.Others) < most && f.weights[at] >= negligible*total {
 			f.Others = append(f.Others, at)
 		}
 	}

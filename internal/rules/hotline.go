@@ -112,19 +112,19 @@ func describeCost(samples []hotspot.Sample) (summary, remedy string) {
 		sentences = append(sentences, deeper)
 	}
 	if slices.ContainsFunc(samples, func(s hotspot.Sample) bool { return s.Share.Goroutines > s.Share.Weight() }) {
-		return strings.Join(sentences, " "), "Unless they are idle workers, they may have leaked: see whether their number grows, and that something can still wake or cancel them."
+		return strings.Join(sentences, " "), "Unless they are idle workers, they may have leaked: check whether their number grows, and that something can still wake or cancel them."
 	}
 	return strings.Join(sentences, " "), remedies[rule.Largest(weights)[0]]
 }
 
-// mainParts lists the largest of totals, or returns "" if they are trifling.
+// mainParts lists the largest of totals, or returns "" if they are negligible.
 func mainParts(totals map[string]float64) string {
-	const trifle, minor, most = 0.005, 0.1, 3
+	const negligible, minor, most = 0.005, 0.1, 3
 	sum := 0.0
 	for _, share := range totals {
 		sum += share
 	}
-	if sum < trifle {
+	if sum < negligible {
 		return ""
 	}
 	var parts []string
@@ -138,4 +138,97 @@ func mainParts(totals map[string]float64) string {
 		}
 	}
 	return rule.List(parts)
+}
+
+// An activity is something that the runtime does for a line.
+type activity struct {
+	prefixes     []string
+	name, remedy string
+}
+
+var (
+	ownCode    = activity{name: "the line's own code", remedy: "Run the line less often: leave the loop sooner, skip cases that need no work, or keep results."}
+	newObjects = activity{
+		prefixes: []string{"runtime.newobject", "runtime.mallocgc", "runtime.makeslice", "runtime.makemap", "runtime.makechan", "runtime.newarray", "runtime.gcWriteBarrier", "runtime.wbBuf", "runtime.wbMove", "runtime.wbZero", "gcWriteBarrier"},
+		name:     "allocating new objects", remedy: "If the objects are short-lived, reuse one or keep it by value. If they are kept, allocate many at a time.",
+	}
+	growingBuffer = activity{name: "growing a buffer", remedy: "Call Grow with the expected size before writing, or reuse the buffer."}
+	// These allocate, and only CPU samples tell which of them did.
+	allocating = []activity{
+		{[]string{"runtime.growslice"}, "growing a slice", "Append to a slice that has room: size it beforehand, or reuse one."},
+		{[]string{"runtime.concatstring", "runtime.concatbyte"}, "joining strings", "Append the parts to a buffer that is reused, or join them once and keep the result."},
+		{[]string{"runtime.slicebytetostring", "runtime.stringtoslice", "runtime.slicerunetostring", "runtime.intstring"}, "converting between strings, bytes and runes", "Each conversion copies. If the copy is not needed, stay with one type, or build the text in a strings.Builder."},
+		{[]string{"runtime.convT"}, "boxing values in interfaces", "Pass the concrete type: putting a value in an interface allocates a copy."},
+	}
+	activities = []activity{
+		newObjects,
+		{[]string{"runtime.mapaccess"}, "map lookups", "Look up once and keep the result, or use a slice or a switch if the keys are few or small."},
+		{[]string{"runtime.mapassign", "runtime.mapdelete"}, "map writes", "Write less often, or use a slice if the keys are few or small."},
+		{[]string{"runtime.mapIter", "runtime.mapiter", "internal/runtime/maps.(*Iter)"}, "iterating over a map", "Keep the entries in a slice as well: ranging over one is several times faster."},
+		{[]string{"runtime.memmove", "runtime.typedmemmove", "runtime.typedslicecopy", "runtime.duffcopy"}, "copying memory", "Copy less: work in place, or pass a pointer or a slice."},
+		{[]string{"runtime.memclr", "runtime.duffzero"}, "clearing memory", "Clear only the part that was used."},
+		{[]string{"runtime.memequal", "runtime.cmpstring", "memeqbody", "cmpbody", "runtime.strequal", "runtime.ifaceeq", "runtime.efaceeq"}, "comparing values", "Compare less often: index the values in a map, or compare a cheap key first."},
+		{[]string{"runtime.decoderune", "runtime.countrunes"}, "decoding UTF-8", "Work on bytes where only ASCII matters."},
+		{[]string{"runtime.chansend", "runtime.chanrecv", "runtime.selectgo", "runtime.selectnb"}, "channel operations", "Send more work at a time, or call the other side directly."},
+		{[]string{"runtime.newproc"}, "starting goroutines", "Give each goroutine more to do, or keep a few workers."},
+		{[]string{"sync.(*Mutex).Unlock", "sync.(*RWMutex).Unlock", "sync.(*RWMutex).RUnlock"}, "releasing a lock (a deferred Unlock shows at the function's end)", lockingRemedy},
+		{[]string{"sync.(*Mutex).", "sync.(*RWMutex)."}, "acquiring a lock", lockingRemedy},
+		{[]string{"runtime.typeAssert", "runtime.assertE2I", "runtime.getitab", "runtime.interfaceSwitch"}, "type assertions", "Assert once, outside the hot path."},
+		{[]string{"runtime.defer"}, "deferred calls", "Move the defer out of the loop, into a function of its own."},
+		{[]string{"strings.(*Builder).Grow", "bytes.(*Buffer).Grow"}, "allocating the buffer", "The buffer is sized already. To save its allocation, append to one that the caller passes in and reuses."},
+		{[]string{"bufio.New"}, "making a new bufio buffer", "Keep the reader or writer between calls, or in a sync.Pool, and Reset it."},
+		{[]string{"regexp.(*Regexp)."}, "matching a regular expression", "For a simple pattern, the strings package or a loop over the bytes is many times faster; else test for a literal part first."},
+		{[]string{"reflect."}, "reflection", "Handle the common types in a type switch, or cache what is looked up for each type."},
+	}
+)
+
+const lockingRemedy = "Even a lock that no one waits for has a price: take it once for a batch of work."
+
+// activityOf names what a sample is of, given why its line allocates.
+func activityOf(s hotspot.Sample, allocator activity) activity {
+	if rule.AllocatesDirectly(s) {
+		return allocator
+	}
+	grows := s.ObjectSize > 0 || s.Callees.Has("runtime.growslice", "bytes.growSlice")
+	if grows && s.Callees.Enters("strings.(*Builder).Write", "bytes.(*Buffer).Write") {
+		return growingBuffer
+	}
+	if len(s.Callees) > 0 && strings.Contains(s.Callees[0].Function, ".Append") && (s.ObjectSize > 0 || s.Callees.Has("runtime.growslice")) {
+		return allocating[0]
+	}
+	if len(s.Callees) == 0 {
+		return ownCode
+	}
+	for _, a := range slices.Concat(allocating, activities) {
+		if s.Callees.Enters(a.prefixes...) {
+			return a
+		}
+	}
+	if strings.Contains(s.Callees[0].Function, "._Cfunc_") {
+		return activity{name: "calls into C", remedy: "Do more in each call to C."}
+	}
+	name := s.Callees[0].ShortName()
+	// In a dependency, what it calls in turn is the better clue.
+	if i := slices.IndexFunc(s.Callees, func(f hotspot.Frame) bool { return f.Owner == hotspot.Toolchain }); i > 0 && !s.Callees[i].Is("runtime.", "internal/") {
+		return activity{name: s.Callees[i].ShortName() + " within " + name, remedy: fmt.Sprintf("Make fewer calls to %s, or check whether a newer version avoids %s.", name, s.Callees[i].ShortName())}
+	}
+	a := activity{name: name, remedy: fmt.Sprintf("Call %s less often, or give it less to do.", name)}
+	if i := slices.IndexFunc(calleeRemedies, func(known activity) bool { return s.Callees.Enters(known.prefixes...) }); i >= 0 {
+		a.remedy = calleeRemedies[i].remedy
+	}
+	return a
+}
+
+var calleeRemedies = []activity{
+	{prefixes: []string{"strconv.Itoa", "strconv.Format", "strconv.Quote", "time.Time.Format"}, remedy: "If the text goes into a buffer, use the Append form, which allocates nothing."},
+	{prefixes: []string{"time.Parse", "strconv.Parse", "strconv.Atoi"}, remedy: "A parse that fails allocates its error: if many do, look at the length or the first byte before trying."},
+	{prefixes: []string{"regexp.Compile", "regexp.MustCompile"}, remedy: "Cache compiled patterns, or compile each on its first use."},
+	{prefixes: []string{"strings.Split", "strings.Fields"}, remedy: "If the pieces are seldom all needed, keep the text and cut them off on demand."},
+	{prefixes: []string{"strings.ToLower", "strings.ToUpper"}, remedy: "Store the text in one case, or change the case once where it comes in."},
+	{prefixes: []string{"strings.Replace"}, remedy: "Make several replacements in one pass, with a strings.Replacer that is built once."},
+	{prefixes: []string{"sort.", "slices.Sort"}, remedy: "Keep the data sorted as it changes, sort once for many uses, or pick only the few that are needed."},
+	{prefixes: []string{"encoding/json."}, remedy: "Handle fewer fields, leave parts as json.RawMessage until they are needed, or keep the encoded form."},
+	{prefixes: []string{"context.With", "net/http.(*Request).WithContext"}, remedy: "Each layer allocates: carry the values in one struct, added once and only when it is needed."},
+	{prefixes: []string{"os.Open", "os.Stat", "os.ReadFile", "os.Getenv"}, remedy: "Ask the system once, and keep the answer."},
+	{prefixes: []string{"runtime.Caller", "runtime/debug.Stack"}, remedy: "Walking the stack is slow: keep the program counters, and resolve them only when they are shown."},
 }

@@ -18,7 +18,8 @@ import (
 	"github.com/hotline/hotline/internal/rules/text"
 )
 
-// All returns the rules. Where two could claim a cost, the earlier has it.
+// All returns the rules in order: where two could claim a cost, the earlier gets it.
+// A new rule is a file in one of the families, and a line here.
 func All() []*rule.Rule {
 	return []*rule.Rule{
 		DataRace,
@@ -67,4 +68,34 @@ func EdgeCases() []string {
 		cases = append(cases, r.EdgeCases...)
 	}
 	return cases
+}
+
+// DataRace is found by the race detector, not in a profile:
+//
+//	visitors++  =>  visitors.Add(1)
+var DataRace = &rule.Rule{
+	Cause: "data-race",
+	Title: "Two goroutines use the same memory, and one writes",
+	Why: "With --race, the workload has a run of its own under the race detector, which is not profiled. A race is " +
+		"ranked first, with both of its accesses: code that is wrong need not be made fast.",
+	Before: "g.visitors++ // in a handler",
+	After:  "g.visitors.Add(1) // visitors is an atomic.Int64",
+	Traps:  []string{"The detector sees only what runs at the same time, so a serial benchmark shows no race."},
+}
+
+// GCPressure is found in an execution trace, not in a profile:
+//
+//	./server  =>  GOGC=400 ./server
+var GCPressure = &rule.Rule{
+	Cause: "gc-pressure",
+	Title: "A small live heap is collected again and again",
+	Why: "A collection starts whenever the heap has doubled. With a few megabytes live and much garbage, that is many times " +
+		"a second, and each has a fixed cost. The finding stands at the line that allocates most.",
+	Before: "./server",
+	After:  "GOGC=400 ./server\nGOGC=off GOMEMLIMIT=512MiB ./server",
+	Traps: []string{
+		"Both settings buy CPU with memory. Allocating less costs neither.",
+		"With GOGC=off, a live heap near GOMEMLIMIT is collected without pause.",
+		"A benchmark's live heap is smaller than that of a real program, so it collects more often.",
+	},
 }

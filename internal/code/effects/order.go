@@ -12,7 +12,7 @@ import (
 	"github.com/hotline/hotline/internal/code/source"
 )
 
-// Settled reports whether no call can change e's value once its turn is past.
+// Settled reports whether no call can change e's value once it has been evaluated.
 func Settled(pkg *source.Package, e ast.Expr) bool {
 	if call, ok := ast.Unparen(e).(*ast.CallExpr); ok && !pkg.IsConversion(call) {
 		return true // calls are made in the order of the source
@@ -73,8 +73,6 @@ func InvariantLoop(file *source.File, c inspector.Cursor) (found inspector.Curso
 	}
 	return found
 }
-
-// This file finds places for the statements and functions that a rewrite adds.
 
 // StatementBefore returns the statement ahead of which the expression at c can
 // be evaluated instead: c runs exactly once in it, and no effect comes between.

@@ -21,11 +21,13 @@ var vagueNames = strings.Fields(`arr buf data dict exp expr format funcs input i
 	mapping match matcher name pat pattern reg regex regexp rep repl replacer res rex rgx set slice src str table temp templ template
 	test text tmp tmpl tpl val vals value values`)
 
+// Meaningful reports whether a name says enough to stand outside its function.
 func Meaningful(name string) bool {
 	first, _ := utf8.DecodeRuneInString(name)
 	return len(name) > 2 && unicode.IsLetter(first) && !slices.Contains(vagueNames, strings.ToLower(name))
 }
 
+// UpperFirst makes the first letter a capital.
 func UpperFirst(s string) string {
 	_, size := utf8.DecodeRuneInString(s)
 	return strings.ToUpper(s[:size]) + s[size:]

@@ -93,8 +93,8 @@ func (r *Rewrite) Clipped(e ast.Expr, at token.Pos) string {
 	return fmt.Sprintf("%s[:len(%[2]s):len(%[2]s)]", r.File.Operand(e), r.Source(e))
 }
 
-// Converted returns text, which has type t, as a value of a basic type.
-func Converted(text string, t types.Type, to types.BasicKind) string {
+// Convert returns text, which has type t, as a value of a basic type.
+func Convert(text string, t types.Type, to types.BasicKind) string {
 	if types.Identical(types.Default(t), types.Typ[to]) {
 		return text
 	}

@@ -41,6 +41,7 @@ func CalledIdent(call *ast.CallExpr) *ast.Ident {
 	return id
 }
 
+// CalledName returns the name of CalledIdent, or "".
 func CalledName(call *ast.CallExpr) string {
 	if id := CalledIdent(call); id != nil {
 		return id.Name
@@ -105,6 +106,7 @@ func (p *Package) SelfAppend(n ast.Node) *ast.CallExpr {
 // LastName returns "Grow" for "(*strings.Builder).Grow".
 func LastName(callee string) string { return callee[strings.LastIndex(callee, ".")+1:] }
 
+// HasAnyPrefix reports whether name starts with one of the prefixes.
 func HasAnyPrefix(name string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

@@ -14,6 +14,7 @@ import (
 // Brief returns an expression as it is short enough to quote.
 func Brief(e ast.Expr) string { return Shorten(types.ExprString(e)) }
 
+// Shorten cuts code to a length that a message can quote.
 func Shorten(code string) string {
 	const limit = 44
 	if text := []rune(code); len(text) > limit {

@@ -13,33 +13,36 @@ import (
 
 // This file reads what the conditions around some code say of a length.
 
-// A lengthTest compares a variable's length with a constant.
-type lengthTest struct {
+// A LengthTest compares a variable's length with a constant.
+type LengthTest struct {
 	op    token.Token
 	Bound int
 }
 
+// Mirrored maps each comparison to the one with its operands swapped.
 var Mirrored = map[token.Token]token.Token{
 	token.EQL: token.EQL, token.NEQ: token.NEQ, token.LSS: token.GTR, token.GTR: token.LSS, token.LEQ: token.GEQ, token.GEQ: token.LEQ,
 }
 
-func (p *Package) AsLengthTest(n ast.Node, v *types.Var) (lengthTest, bool) {
+// AsLengthTest reads n as a comparison of len(v) with a constant.
+func (p *Package) AsLengthTest(n ast.Node, v *types.Var) (LengthTest, bool) {
 	comparison, ok := n.(*ast.BinaryExpr)
 	if !ok || Mirrored[comparison.Op] == token.ILLEGAL {
-		return lengthTest{}, false
+		return LengthTest{}, false
 	}
 	if bound, ok := p.ConstantInt(comparison.Y); ok && p.isLengthOf(comparison.X, v) {
-		return lengthTest{comparison.Op, bound}, true
+		return LengthTest{comparison.Op, bound}, true
 	}
 	bound, ok := p.ConstantInt(comparison.X)
-	return lengthTest{Mirrored[comparison.Op], bound}, ok && p.isLengthOf(comparison.Y, v)
+	return LengthTest{Mirrored[comparison.Op], bound}, ok && p.isLengthOf(comparison.Y, v)
 }
 
 func (p *Package) isLengthOf(e ast.Expr, v *types.Var) bool {
 	return p.Callee(e) == "len" && p.Var(e.(*ast.CallExpr).Args[0]) == v
 }
 
-func (t lengthTest) HoldsFor(length int) bool {
+// HoldsFor reports whether the test is true for a length.
+func (t LengthTest) HoldsFor(length int) bool {
 	return constant.Compare(constant.MakeInt64(int64(length)), t.op, constant.MakeInt64(int64(t.Bound)))
 }
 

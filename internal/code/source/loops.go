@@ -35,6 +35,7 @@ func LoopsWithin(c inspector.Cursor, v *types.Var) []inspector.Cursor {
 	return slices.DeleteFunc(LoopsAround(c), func(loop inspector.Cursor) bool { return v != nil && Holds(LoopBody(loop), v.Pos()) })
 }
 
+// LoopBody returns the body of a for or range statement.
 func LoopBody(loop inspector.Cursor) *ast.BlockStmt {
 	if r, ok := loop.Node().(*ast.RangeStmt); ok {
 		return r.Body
@@ -42,6 +43,7 @@ func LoopBody(loop inspector.Cursor) *ast.BlockStmt {
 	return loop.Node().(*ast.ForStmt).Body
 }
 
+// Holds reports whether pos is within n.
 func Holds(n ast.Node, pos token.Pos) bool { return n.Pos() <= pos && pos < n.End() }
 
 // WithLabel returns the statement that stands in a list for a loop.
@@ -90,14 +92,15 @@ func BranchTarget(c inspector.Cursor) (inspector.Cursor, bool) {
 	return inspector.Cursor{}, false
 }
 
-// exits tells how a loop's turn can end before its last statement.
-type exits struct {
+// Exits tells how a loop's iteration can end before its last statement.
+type Exits struct {
 	Breaks, Continues, Returns []inspector.Cursor
 	Jumps                      []inspector.Cursor // to somewhere other than the next statement
 }
 
-func ExitsOf(loop inspector.Cursor) exits {
-	e := exits{Returns: Within[*ast.ReturnStmt](loop)}
+// ExitsOf returns the statements that end an iteration of a loop early.
+func ExitsOf(loop inspector.Cursor) Exits {
+	e := Exits{Returns: Within[*ast.ReturnStmt](loop)}
 	for _, c := range Within[*ast.BranchStmt](loop) {
 		tok := c.Node().(*ast.BranchStmt).Tok
 		switch target, ok := BranchTarget(c); {
@@ -145,10 +148,12 @@ func OnEveryPath(stmt ast.Stmt, wanted func(ast.Stmt) bool) bool {
 	return wanted(stmt)
 }
 
+// HasGoto reports whether the declaration around c has a goto.
 func HasGoto(c inspector.Cursor) bool {
 	return slices.ContainsFunc(slices.Collect(TopLevel(c).Preorder((*ast.BranchStmt)(nil))), IsGoto)
 }
 
+// IsGoto reports whether the branch statement at c is a goto.
 func IsGoto(c inspector.Cursor) bool { return c.Node().(*ast.BranchStmt).Tok == token.GOTO }
 
 // Leaves reports whether what follows a block is never reached through it.

@@ -18,6 +18,7 @@ func BasicKind(t types.Type) types.BasicKind {
 	return types.Invalid
 }
 
+// IsBytes reports whether t is a slice of bytes.
 func IsBytes(t types.Type) bool {
 	slice, ok := t.Underlying().(*types.Slice)
 	return ok && types.Identical(slice.Elem(), types.Typ[types.Byte])
@@ -55,10 +56,13 @@ func IsGeneric(t types.Type) bool {
 	return false
 }
 
+// ByteSlice is the type []byte.
 var ByteSlice = types.NewSlice(types.Typ[types.Byte])
 
+// IsString reports whether t is a string type.
 func IsString(t types.Type) bool { return BasicKind(t) == types.String }
 
+// HasMethods reports whether t has any of the methods.
 func HasMethods(t types.Type, anyOf ...string) bool {
 	return slices.ContainsFunc(anyOf, func(name string) bool { return types.NewMethodSet(t).Lookup(nil, name) != nil })
 }
@@ -84,11 +88,13 @@ func HoldsState(t types.Type) bool {
 // IsErrorType reports whether t is the type error itself.
 func IsErrorType(t types.Type) bool { return t == types.Universe.Lookup("error").Type() }
 
+// IsByteArray reports whether t is an array of bytes.
 func IsByteArray(t types.Type) bool {
 	array, ok := t.Underlying().(*types.Array)
 	return ok && types.Identical(array.Elem(), types.Typ[types.Byte])
 }
 
+// SizeOf returns the size of a struct or an array in bytes, and 0 for any other type.
 func (p *Package) SizeOf(t types.Type) int64 {
 	if t == nil || IsGeneric(t) || !Is[*types.Struct](t) && !Is[*types.Array](t) {
 		return 0

@@ -97,11 +97,13 @@ func (p *Package) ConstantString(e ast.Expr) (string, bool) {
 	return "", false
 }
 
+// IsEmptyString reports whether e is the constant "".
 func (p *Package) IsEmptyString(e ast.Expr) bool {
 	value := p.Info.Types[e].Value
 	return value != nil && value.Kind() == constant.String && constant.StringVal(value) == ""
 }
 
+// ConstantInt returns the value of e if it is an integer constant.
 func (p *Package) ConstantInt(e ast.Expr) (int, bool) {
 	value := p.Info.Types[e].Value
 	if value == nil {
@@ -185,6 +187,7 @@ func (p *Package) HoldsLastUse(code inspector.Cursor, except *types.Var) bool {
 	return false
 }
 
+// IsBlank reports whether e is the identifier _.
 func IsBlank(e ast.Expr) bool {
 	id, ok := e.(*ast.Ident)
 	return ok && id.Name == "_"
@@ -196,6 +199,7 @@ func (p *Package) ComparesWithNil(e ast.Expr, err *types.Var, op token.Token) bo
 	return ok && comparison.Op == op && p.Var(comparison.X) == err && p.Info.Types[comparison.Y].IsNil()
 }
 
+// IsNew reports whether e makes new memory, which nothing else refers to.
 func (p *Package) IsNew(e ast.Expr) bool {
 	switch e := ast.Unparen(e).(type) {
 	case *ast.CompositeLit:

@@ -11,6 +11,9 @@ import (
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
+// DeferInLoop finds a defer in a loop:
+//
+//	for { defer f.Close() }  =>  for { scanFile(name) }
 var DeferInLoop = &rule.Rule{
 	Cause: "defer-in-loop",
 	Title: "A loop piles up deferred calls",
@@ -19,8 +22,8 @@ var DeferInLoop = &rule.Rule{
 	Before: "for _, name := range names {\n\tf := open(name)\n\tdefer f.Close()\n\tscan(f)\n}",
 	After:  "for _, name := range names {\n\tscanFile(name) // opens, defers Close, and scans\n}",
 	Traps: []string{
-		"The calls ran last to first, when the function returned; now each runs at the end of its turn.",
-		"A plain call does not run if the turn panics.",
+		"The calls ran last to first, when the function returned; now each runs at the end of its iteration.",
+		"A plain call does not run if the iteration panics.",
 	},
 	Match: matchDeferInLoop,
 }
@@ -39,7 +42,7 @@ func matchDeferInLoop(s rule.Site) []rule.Match {
 		}
 		matches = append(matches, rule.Match{
 			Anchor: statement.Pos(), At: statement.Pos(), Claims: claims,
-			Summary: fmt.Sprintf("Each turn of the loop allocates a record for %s, which runs only when the function returns.", source.Brief(statement.Call)),
+			Summary: fmt.Sprintf("Each iteration of the loop allocates a record for %s, which runs only when the function returns.", source.Brief(statement.Call)),
 			Remedy:  "Move the body of the loop into a function of its own, where the defer is free.",
 		}.WithCount(c))
 	}

@@ -19,6 +19,9 @@ import (
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
+// HeapEscape finds a value that the compiler puts on the heap, and says why:
+//
+//	h.Write(b); h.Sum(nil)  =>  sha256.Sum256(b)
 var HeapEscape = &rule.Rule{
 	Cause: "heap-escape",
 	Title: "A value goes to the heap where the stack would do",

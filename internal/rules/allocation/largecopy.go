@@ -19,6 +19,9 @@ import (
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
+// LargeCopy finds a large value that is copied only to be read:
+//
+//	o := orders[i]  =>  o := &orders[i]
 var LargeCopy = &rule.Rule{
 	Cause: "large-copy",
 	Title: "A large value is copied to read a little of it",
@@ -76,7 +79,7 @@ func matchRangeCopy(s rule.Site, c inspector.Cursor, loop *ast.RangeStmt) (rule.
 	}
 	m := rule.Match{
 		Anchor: loop.Pos(), Claims: copying,
-		Summary: fmt.Sprintf("Each turn copies a whole %s into %s.", describeSize(s.Package, v.Type()), v.Name()),
+		Summary: fmt.Sprintf("Each iteration copies a whole %s into %s.", describeSize(s.Package, v.Type()), v.Name()),
 		Remedy:  "Range over the index, and point at the element.",
 		Plan:    func() ([]rule.Fix, error) { return planRangeCopy(s.File, c, v) },
 	}
@@ -100,7 +103,7 @@ func planRangeCopy(file *source.File, c inspector.Cursor, v *types.Var) ([]rule.
 		return nil, fmt.Errorf("a name in the loop would hide %s", source.Brief(loop.X))
 	}
 	if err := readsInPlace(file, v, func(use inspector.Cursor) bool {
-		// A slice that keeps its name has only the turn so far to fear; an array was copied before the first.
+		// A slice that keeps its name can only be changed by the iteration so far; an array was copied before the first.
 		return body.KeepsValue(c.Child(loop.X)) || steadySlice && effects.SameAtUse(file, c.Child(loop.X), c.Child(loop.Body), use)
 	}); err != nil {
 		return nil, err

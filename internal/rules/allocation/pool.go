@@ -15,10 +15,13 @@ import (
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
+// PoolMisuse finds a sync.Pool that still allocates:
+//
+//	e := pool.Get()  =>  e := pool.Get(); defer pool.Put(e)
 var PoolMisuse = &rule.Rule{
 	Cause: "pool-misuse",
 	Title: "A sync.Pool allocates as if it were not there",
-	Why: "What is taken and never put back must be made anew by the pool's New. And a value that is " +
+	Why: "What is taken and never put back must be allocated again by the pool's New. And a value that is " +
 		"not a pointer is copied to the heap by every Put.",
 	Before: "e := eventPool.Get().(*Event)\nreturn e.render()",
 	After:  "e := eventPool.Get().(*Event)\ndefer eventPool.Put(e)\nreturn e.render()",
@@ -106,7 +109,7 @@ func handsOn(pkg *source.Package, c inspector.Cursor) bool {
 func matchTaker(pkg *source.Package, call inspector.Cursor, pool ast.Expr, stored *types.Var, claims func(hotspot.Sample) bool) rule.Match {
 	m := rule.Match{
 		Anchor: call.Node().Pos(), At: call.Node().Pos(), Claims: claims,
-		Summary: fmt.Sprintf("%s is often empty here, so what it was to save is made anew.", source.Brief(pool)),
+		Summary: fmt.Sprintf("%s is often empty here, so the value is allocated again.", source.Brief(pool)),
 		Remedy:  "Put the value back on every path. A pool is also emptied by each collection, so other garbage counts against it.",
 	}
 	v, held := pkg.HolderOf(taken(call))

@@ -18,9 +18,12 @@ import (
 	"github.com/hotline/hotline/internal/rules/textbuf"
 )
 
+// UnpooledBuffer finds a buffer or a compressor that each call makes:
+//
+//	zw := gzip.NewWriter(w)  =>  zw := pooledGzipWriter(w); defer pool.Put(zw)
 var UnpooledBuffer = &rule.Rule{
 	Cause: "unpooled-buffer",
-	Title: "A compressor or a buffer is made anew for every call",
+	Title: "A compressor or a buffer is allocated on every call",
 	Why: "A gzip, zlib or flate writer allocates 800 kB on its first Write, a reader 40 kB, and bufio 4 kB; a " +
 		"bytes.Buffer grows from nothing. Each has a Reset method, so a sync.Pool can carry it from call to call.",
 	Before: "zw := gzip.NewWriter(w)\ndefer zw.Close()",
@@ -80,7 +83,7 @@ func matchConstructor(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule
 	case made.library == "encoding/csv":
 		m.Remedy = fmt.Sprintf("Give it a bufio.%s from a sync.Pool, which it then uses as it is.", made.kind)
 	case len(source.LoopsAround(c)) > 0:
-		m.Remedy = "Make one before the loop, and Reset it on each turn."
+		m.Remedy = "Make one before the loop, and Reset it on each iteration."
 	}
 	if made.size != "buffer" {
 		m.Summary = fmt.Sprintf("Every call makes a new %s.%s, with about %s of tables.", source.ShortCallee(made.library), made.kind, made.size)

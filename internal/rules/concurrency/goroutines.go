@@ -10,6 +10,9 @@ import (
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
+// TinyGoroutines finds goroutines that cost more to start than to run:
+//
+//	go parse(line)  =>  parse(line)
 var TinyGoroutines = &rule.Rule{
 	Cause: "tiny-goroutines",
 	Title: "Goroutines do less work than it takes to start them",
@@ -25,6 +28,7 @@ var TinyGoroutines = &rule.Rule{
 	Match: matchTinyGoroutines,
 }
 
+// IsTiny reports whether a sample is of goroutines that do very little.
 func IsTiny(sample hotspot.Sample) bool { return sample.Tiny != nil }
 
 func matchTinyGoroutines(s rule.Site) []rule.Match {
@@ -40,6 +44,7 @@ func matchTinyGoroutines(s rule.Site) []rule.Match {
 	return []rule.Match{m}
 }
 
+// DescribeTiny words the finding for such goroutines.
 func DescribeTiny(tiny hotspot.Tiny) (summary, remedy string) {
 	return fmt.Sprintf("This starts %s goroutines a second, and half of them run for %s or less, tracing included. Starting and scheduling one adds about a microsecond.",
 			result.Quantity(tiny.PerSecond, ""), result.Quantity(float64(tiny.Median), result.UnitTime)),

@@ -18,6 +18,9 @@ import (
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
+// TimerChurn finds a timer that is made for each wait:
+//
+//	case <-time.After(d):  =>  timer.Reset(d); ...; case <-timer.C:
 var TimerChurn = &rule.Rule{
 	Cause: "timer-churn",
 	Title: "A new timer is made for every wait",
@@ -26,11 +29,11 @@ var TimerChurn = &rule.Rule{
 	Before: "for {\n\tselect {\n\tcase job := <-jobs:\n\t\trun(job)\n\tcase <-time.After(idle):\n\t\treturn\n\t}\n}",
 	After:  "timer := time.NewTimer(time.Hour)\ntimer.Stop()\nfor {\n\ttimer.Reset(idle)\n\tselect {\n\tcase job := <-jobs:\n\t\trun(job)\n\tcase <-timer.C:\n\t\treturn\n\t}\n}",
 	Traps: []string{
-		"Without a Reset on each turn, an idle timeout becomes a total one.",
-		"Up to Go 1.22, a timer that fired unseen leaves a stale tick for the next turn.",
+		"Without a Reset on each iteration, an idle timeout becomes a total one.",
+		"Up to Go 1.22, a timer that fired unseen leaves a stale tick for the next iteration.",
 		"From Go 1.23, NewTimer and Stop in place of After gain nothing.",
 	},
-	Rewrite: "Gives a select in a loop one timer, which each turn resets. If go.mod says 1.22 or lower, the other cases " +
+	Rewrite: "Gives a select in a loop one timer, which each iteration resets. If go.mod says 1.22 or lower, the other cases " +
 		"stop and drain it; there, a select outside a loop gets a timer that is stopped on return.",
 	Signs: []string{"time.After", "time.NewTimer", "time.NewTicker", "time.Tick"},
 	Match: rule.EachNode(matchTimer),
@@ -53,7 +56,7 @@ func matchTimer(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Match
 	}
 	switch {
 	case len(source.LoopsAround(c)) > 0:
-		m.Remedy = "Make one timer before the loop, and Reset it on each turn."
+		m.Remedy = "Make one timer before the loop, and Reset it on each iteration."
 	case holds:
 		m.Remedy = "Use time.NewTimer and Stop it, or raise go.mod to 1.23."
 	}

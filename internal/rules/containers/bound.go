@@ -17,11 +17,11 @@ import (
 	"github.com/hotline/hotline/internal/code/stdfacts"
 )
 
-// A bound is the number of turns that a loop makes at most.
+// A bound is the number of iterations that a loop makes at most.
 type bound struct {
 	text  string
 	exprs []ast.Expr // what text is made of
-	// positive is the condition under which the loop makes a turn.
+	// positive is the condition under which the loop runs at all.
 	positive string
 	// isLength means that it is an int, not negative, and no larger than
 	// something that is in memory already.
@@ -35,7 +35,7 @@ func lengthOf(text string, exprs ...ast.Expr) bound {
 	return bound{text: "len(" + text + ")", positive: "len(" + text + ") > 0", exprs: exprs, isLength: true}
 }
 
-var errNoBound = errors.New("the number of turns is not known before the loop")
+var errNoBound = errors.New("the number of iterations is not known before the loop")
 
 func boundOf(file *source.File, loop inspector.Cursor) (bound, error) {
 	pkg := file.Package

@@ -15,6 +15,9 @@ import (
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
+// MapGrowth finds a map that grows to a size that was known:
+//
+//	m := map[K]V{}  =>  m := make(map[K]V, len(items))
 var MapGrowth = &rule.Rule{
 	Cause:  "map-growth",
 	Title:  "A map grows step by step to a size that was known",
@@ -22,7 +25,7 @@ var MapGrowth = &rule.Rule{
 	Before: "byID := map[int]*User{}\nfor _, u := range users {\n\tbyID[u.ID] = u\n}",
 	After:  "byID := make(map[int]*User, len(users))\nfor _, u := range users {\n\tbyID[u.ID] = u\n}",
 	Traps: []string{
-		"Where keys repeat, as in counting or grouping, the map needs far less room than the loop has turns.",
+		"Where keys repeat, as in counting or grouping, the map needs far less room than the loop has iterations.",
 		"A negative size may make make panic, where the loop did nothing.",
 	},
 	Rewrite:        "Makes the map with the size that its loop, or maps.Copy, needs.",

@@ -256,14 +256,14 @@ func (res *reservation) knownAtOrigin() bool {
 }
 
 func (res *reservation) remedy() string {
-	size := "as many elements as the loop has turns"
+	size := "as many elements as the loop has iterations"
 	if len(res.hot.bounds) == 0 || res.hot.bounds[0].unnamed == nil {
 		size, _ = res.size()
 		size += " elements"
 	}
 	remedy := fmt.Sprintf("Make %s with room for %s", source.Brief(res.target), size)
 	if !res.hot.certain {
-		remedy += ", if most turns add one"
+		remedy += ", if most iterations add one"
 	}
 	return remedy + "."
 }

@@ -16,9 +16,12 @@ import (
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
+// LinearSearch finds a search of a slice within a loop:
+//
+//	slices.Contains(ids, id)  =>  isID[id]
 var LinearSearch = &rule.Rule{
 	Cause:  "linear-search",
-	Title:  "A loop searches a slice on every turn",
+	Title:  "A loop searches a slice on every iteration",
 	Why:    "A scan within a loop costs the product of the two lengths. A map, built once, answers each search in constant time.",
 	Before: "for _, o := range orders {\n\tfor _, u := range users {\n\t\tif u.ID == o.User {",
 	After:  "byID := indexByID(users)\nfor _, o := range orders {\n\tif u, ok := byID[o.User]; ok {",
@@ -39,7 +42,7 @@ func compares(sample hotspot.Sample) bool {
 // Below this many elements, a scan beats a map.
 const handful = 12
 
-// worthIndexing reports whether each turn of a loop searches the same slice, and that may be long.
+// worthIndexing reports whether each iteration of a loop searches the same slice, and that may be long.
 func worthIndexing(pkg *source.Package, searched ast.Expr, loop inspector.Cursor) bool {
 	if pkg.UsesVariableOf(searched, loop.Node()) {
 		return false
@@ -142,7 +145,7 @@ func matchScanCall(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Ma
 func scanMatch(s rule.Site, scan, outer inspector.Cursor, searched, key string) rule.Match {
 	return rule.Match{
 		Anchor: scan.Node().Pos(), EditAt: outer.Node().Pos(),
-		Summary: fmt.Sprintf("On each turn of the loop on %s, this looks through %s for %s.", s.DescribePlace(outer.Node().Pos()), searched, key),
+		Summary: fmt.Sprintf("On each iteration of the loop on %s, this looks through %s for %s.", s.DescribePlace(outer.Node().Pos()), searched, key),
 		Remedy:  fmt.Sprintf("Unless there are only a handful, index %s in a map before that loop. Keep the first of equal keys.", searched),
 	}
 }

@@ -155,7 +155,7 @@ func (res *reservation) fillsExactly(span []inspector.Cursor) bool {
 	for _, t := range res.terms {
 		fills := slices.DeleteFunc(slices.Clone(res.fills), func(f fill) bool { return !t.statement.Contains(f.statement) })
 		loops := slices.DeleteFunc(source.LoopsAround(fills[0].statement), func(loop inspector.Cursor) bool { return !t.statement.Contains(loop) })
-		if !t.certain || t.mayFallShort || slices.ContainsFunc(loops, func(loop inspector.Cursor) bool { return !makesAllTurns(res.Package, code, loop) }) {
+		if !t.certain || t.mayFallShort || slices.ContainsFunc(loops, func(loop inspector.Cursor) bool { return !runsToBound(res.Package, code, loop) }) {
 			return false
 		}
 		if len(fills) > 1 && (len(loops) == 0 || res.fillsIn(loops[0]) < len(fills) || len(source.Within[*ast.BranchStmt](t.statement)) > 0 || res.adds(source.LoopBody(loops[0])) != t.each) {
@@ -166,8 +166,8 @@ func (res *reservation) fillsExactly(span []inspector.Cursor) bool {
 	return counted == len(res.fills)
 }
 
-// makesAllTurns reports whether a loop's bound, taken ahead of code, is the number of its turns.
-func makesAllTurns(pkg *source.Package, code *effects.Summary, loop inspector.Cursor) bool {
+// runsToBound reports whether a loop's bound, taken ahead of code, is the number of its iterations.
+func runsToBound(pkg *source.Package, code *effects.Summary, loop inspector.Cursor) bool {
 	if counted, ok := loop.Node().(*ast.ForStmt); ok {
 		condition, isComparison := counted.Cond.(*ast.BinaryExpr)
 		return isComparison && code.KeepsValue(loop.Child(condition).Child(condition.Y))

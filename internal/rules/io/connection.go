@@ -13,6 +13,9 @@ import (
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
+// ConnectionChurn finds requests that do not reuse a connection:
+//
+//	resp.Body.Close()  =>  io.CopyN(io.Discard, resp.Body, limit); resp.Body.Close()
 var ConnectionChurn = &rule.Rule{
 	Cause: "connection-churn",
 	Title: "Each request opens a new connection",
@@ -40,7 +43,7 @@ func matchDialling(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Ma
 	m := rule.Match{
 		Anchor: call.Lparen, Claims: rule.Calling("net/http."),
 		Summary: "Requests here open new connections instead of reusing one.",
-		Remedy:  "See that the Transport is shared, that each body is read to its end and closed, and that MaxIdleConnsPerHost covers the concurrent requests.",
+		Remedy:  "Check that the Transport is shared, that each body is read to its end and closed, and that MaxIdleConnsPerHost covers the concurrent requests.",
 	}
 	if literal, ok := ownTransport(s); ok {
 		m.EditAt, m.Summary = literal.Pos(), fmt.Sprintf("Each call makes its own http.Transport, on %s, and so its own connection.", s.DescribePlace(literal.Pos()))
@@ -49,7 +52,7 @@ func matchDialling(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Ma
 		m.Summary = "The response is dropped, so its body is never closed and its connection never used again."
 		m.Remedy = "Read the body to its end, and close it."
 	} else if response, held := s.Package.HolderOf(c); held && !readsBody(s.Package, response) {
-		m.Summary = fmt.Sprintf("%s.Body is not read, so its connection is closed and the next request dials anew.", response.Name())
+		m.Summary = fmt.Sprintf("%s.Body is not read, so its connection is closed and the next request has to open another.", response.Name())
 		m.Remedy = fmt.Sprintf("Before closing it, drain it up to a limit: io.CopyN(io.Discard, %s.Body, 64<<10).", response.Name())
 	}
 	return m, true

@@ -11,6 +11,9 @@ import (
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
+// HeaderSet finds a constant header that each response sets:
+//
+//	h.Set("Vary", "Origin")  =>  h["Vary"] = varyOrigin
 var HeaderSet = &rule.Rule{
 	Cause:  "header-set",
 	Title:  "Header.Set rebuilds a constant header",

@@ -13,6 +13,9 @@ import (
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
+// UnbufferedIO finds small reads or writes that are each a system call:
+//
+//	fmt.Fprintln(file, row)  =>  fmt.Fprintln(buffered, row)
 var UnbufferedIO = &rule.Rule{
 	Cause:  "unbuffered-io",
 	Title:  "Each small read or write is a system call",
@@ -67,7 +70,7 @@ func matchEagerFlush(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.
 		Claims: func(sample hotspot.Sample) bool {
 			return sample.Callees.Enters("bufio.(*Writer).Flush") && sample.Callees.Has(systemWrites...)
 		},
-		Summary: "The buffer is flushed on every turn of the loop, so each turn is a system call.",
+		Summary: "The buffer is flushed on every iteration of the loop, so each iteration is a system call.",
 		Remedy:  "Flush once after the loop or, if a reader waits, when there is nothing more to write for now.",
 	}.WithCount(c), s.Package.Callee(call) == "(*bufio.Writer).Flush" && len(source.LoopsAround(c)) > 0
 }

@@ -14,6 +14,9 @@ import (
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
+// DiscardedWork finds arguments that are built for a disabled log call:
+//
+//	log.Debug(dump(x))  =>  if debugging { log.Debug(dump(x)) }
 var DiscardedWork = &rule.Rule{
 	Cause:  "discarded-work",
 	Title:  "Arguments are built for a log call that is switched off",

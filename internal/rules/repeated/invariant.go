@@ -20,24 +20,27 @@ import (
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
+// LoopInvariant finds a call that gives the same answer on every iteration:
+//
+//	for { use(f(x)) }  =>  y := f(x); for { use(y) }
 var LoopInvariant = &rule.Rule{
 	Cause:  "loop-invariant",
-	Title:  "A loop makes the same call on every turn",
+	Title:  "A loop makes the same call on every iteration",
 	Why:    "The compiler does not move calls out of loops. One whose arguments never change gives the same answer each time.",
 	Before: "for _, name := range names {\n\tif strings.Contains(name, strings.ToLower(query)) {",
 	After:  "lowerQuery := strings.ToLower(query)\nfor _, name := range names {\n\tif strings.Contains(name, lowerQuery) {",
 	Traps: []string{
 		"The loop changes what the call reads, perhaps through a pointer or in another function.",
 		"The call asks the clock: a deadline that is read once never passes.",
-		"A loop with no turns never made the call, which may panic.",
-		"The result is changed or kept, and turns would come to share it.",
+		"A loop that does not run never made the call, which may panic.",
+		"The result is changed or kept, and iterations would come to share it.",
 	},
-	Rewrite: "Moves a call with no effects ahead of the loop or, if it may panic, makes it on the first turn that needs it. " +
+	Rewrite: "Moves a call with no effects ahead of the loop or, if it may panic, makes it on the first iteration that needs it. " +
 		"It never moves time.Now.",
 	Match: rule.InOrder(matchInvariantCallers, matchInvariantCalls, rule.EachNode(matchClockInLoop)),
 }
 
-// An invariant is a call that gives the same answer on each turn of a loop.
+// An invariant is a call that gives the same answer on each iteration of a loop.
 type invariant struct {
 	*source.File
 	call inspector.Cursor
@@ -84,7 +87,7 @@ func (inv *invariant) match(claims func(hotspot.Sample) bool) rule.Match {
 	call := inv.call.Node().(*ast.CallExpr)
 	return rule.Match{
 		Anchor: call.Lparen, At: call.Lparen, Claims: claims,
-		Summary: fmt.Sprintf("%s gives the same answer on every turn of the loop on line %d.", source.Brief(call), inv.Line(inv.loop.Node().Pos())),
+		Summary: fmt.Sprintf("%s gives the same answer on every iteration of the loop on line %d.", source.Brief(call), inv.Line(inv.loop.Node().Pos())),
 		Remedy:  "Call it once, before the loop.",
 		Plan:    inv.plan,
 	}.WithCount(inv.call)
@@ -103,7 +106,7 @@ func (inv *invariant) results() []types.Type {
 	return all
 }
 
-// checkResultsShareable makes sure that turns cannot tell that they share a result.
+// checkResultsShareable makes sure that iterations cannot tell that they share a result.
 func (inv *invariant) checkResultsShareable() error {
 	for i, t := range inv.results() {
 		if !source.HoldsReferences(t) || t.String() == "time.Time" {
@@ -129,7 +132,7 @@ func (inv *invariant) checkResultsShareable() error {
 }
 
 // onlyReports reports whether the loop only tests, prints or returns the error in v.
-// A turn that kept or opened it could edit it for the others.
+// An iteration that kept or opened it could edit it for the others.
 func (inv *invariant) onlyReports(v *types.Var) bool {
 	pkg := inv.Package
 	return v != nil && pkg.IsPrivate(v) && !pkg.AnyUse(v, func(use inspector.Cursor) bool {
@@ -157,9 +160,9 @@ func (inv *invariant) plan() ([]rule.Fix, error) {
 		_, nameable := inv.TypeName(t, inv.loop.Node().Pos())
 		return !nameable
 	}) {
-		return nil, errors.New("the call may panic, and a loop with no turns never made it")
+		return nil, errors.New("the call may panic, and a loop that does not run never made it")
 	}
-	return rule.OneFix("call "+source.Brief(call.Fun)+" on the first turn only", func(r *refactor.Rewrite) { inv.deferToFirstTurn(r, statement) }), nil
+	return rule.OneFix("call "+source.Brief(call.Fun)+" on the first iteration only", func(r *refactor.Rewrite) { inv.deferToFirstIteration(r, statement) }), nil
 }
 
 func (inv *invariant) hoist(r *refactor.Rewrite) {
@@ -179,7 +182,7 @@ func (inv *invariant) hoist(r *refactor.Rewrite) {
 	r.Replace(inv.call.Node(), names)
 }
 
-func (inv *invariant) deferToFirstTurn(r *refactor.Rewrite, statement inspector.Cursor) {
+func (inv *invariant) deferToFirstIteration(r *refactor.Rewrite, statement inspector.Cursor) {
 	variables := inv.variables(r)
 	var lines []string
 	for i, t := range inv.results() {
@@ -230,8 +233,8 @@ func matchClockInLoop(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule
 	callee := s.Package.Callee(call)
 	return rule.Match{
 		Anchor: call.Lparen, Claims: rule.Calling(callee, "time.runtimeNow", "time.now"),
-		Summary: "The loop reads the clock on every turn.",
-		Remedy:  "If the turns may share one moment, read it before the loop; for a deadline, look every so many turns.",
-		Plan:    rule.Declines("only you know whether time may stand still for the loop"),
+		Summary: "The loop reads the clock on every iteration.",
+		Remedy:  "If the iterations can share one reading, read it before the loop; for a deadline, check it only every so many iterations.",
+		Plan:    rule.Declines("only you know whether the whole loop can use one reading of the clock"),
 	}.WithCount(c), slices.Contains([]string{"time.Now", "time.Since", "time.Until"}, callee) && len(source.LoopsAround(c)) > 0
 }

@@ -15,6 +15,9 @@ import (
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
+// RepeatedParse finds stored text that is parsed at each use:
+//
+//	strconv.Atoi(zone.City)  =>  zone.City, stored as an int
 var RepeatedParse = &rule.Rule{
 	Cause:  "repeated-parse",
 	Title:  "A stored string is parsed again and again",

@@ -19,6 +19,9 @@ import (
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
+// Reflection finds reflection on types that the code knows:
+//
+//	sort.Slice(s, less)  =>  slices.SortFunc(s, compare)
 var Reflection = &rule.Rule{
 	Cause: "reflection",
 	Title: "Reflection finds out at run time what the code knows",
@@ -32,7 +35,7 @@ var Reflection = &rule.Rule{
 		"JSON of a map has sorted keys, and that of a struct has the order of its fields.",
 		"Sscanf ignores what follows its last verb; strconv does not.",
 	},
-	Rewrite: "Replaces sort.Slice and SliceStable by their twins in slices (Go 1.21), which run the same algorithm, when the " +
+	Rewrite: "Replaces sort.Slice and SliceStable by their equivalents in slices (Go 1.21), which run the same algorithm, when the " +
 		"less function only compares integers, strings or times. The other shapes get advice.",
 	Signs: []string{"reflect.", "sort.Slice", "encoding/binary.Write", "encoding/binary.Read", "fmt.Sscan"},
 	Match: rule.EachNode(matchReflection),
@@ -77,7 +80,7 @@ func matchReflection(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.
 	case name == "DeepEqual":
 		m.Summary = fmt.Sprintf("reflect.DeepEqual walks two values of %s, with a map of those that it has seen.", pkg.TypeString(last()))
 		if m.Remedy = "Compare the fields directly. Unlike most such code, DeepEqual tells nil from empty."; s.Allows("go1.21") {
-			m.Remedy = "Compare the fields directly, with slices.Equal and maps.Equal, which take nil for empty."
+			m.Remedy = "Compare the fields directly, with slices.Equal and maps.Equal, which treat nil as empty."
 		}
 	default:
 		m.Summary = source.ShortCallee(callee) + " inspects or boxes the value at run time."

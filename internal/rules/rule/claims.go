@@ -17,6 +17,7 @@ import (
 	"github.com/hotline/hotline/internal/profile/hotspot"
 )
 
+// MayAllocate reports whether the expression at c may itself allocate.
 func MayAllocate(pkg *source.Package, c inspector.Cursor) bool {
 	switch n := c.Node().(type) {
 	case *ast.UnaryExpr:
@@ -35,6 +36,7 @@ func MayAllocate(pkg *source.Package, c inspector.Cursor) bool {
 	return false
 }
 
+// Weigh adds up the weights of samples.
 func Weigh(samples []hotspot.Sample) float64 {
 	total := 0.0
 	for _, s := range samples {
@@ -53,6 +55,7 @@ func Largest[K cmp.Ordered](totals map[K]float64) []K {
 // TypeArguments hold compiler's shapes, which tell a reader nothing.
 var TypeArguments = regexp.MustCompile(`\[.*\]`)
 
+// Everything claims every sample.
 func Everything(hotspot.Sample) bool { return true }
 
 // AllocatesDirectly reports whether a sample is of objects that the line's own

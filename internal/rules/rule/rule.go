@@ -7,6 +7,7 @@ package rule
 import (
 	"errors"
 	"go/token"
+	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
 
@@ -23,9 +24,9 @@ type Rule struct {
 	Why     string // what it is, and why it costs
 	Before  string // an example
 	After   string
-	Traps   []string // how the mend goes wrong
+	Traps   []string // how the fix goes wrong
 	Rewrite string   // what "hotline fix" does about it; empty if nothing
-	// EdgeCases are inputs on which a careless mend of this cause goes wrong.
+	// EdgeCases are inputs on which a careless fix of this cause goes wrong.
 	EdgeCases []string
 	// OnlyAllocation means that a rewrite which saves no allocation saves nothing.
 	OnlyAllocation bool
@@ -46,8 +47,8 @@ type Match struct {
 	At     token.Pos
 	EditAt token.Pos // if that is another place
 
-	// retell gives a better summary and remedy, once it is known how often
-	// each of counted runs in an operation.
+	// Retell gives a better summary and remedy, once it is known how often
+	// each of Counted runs in an operation.
 	Counted []inspector.Cursor
 	Retell  func(perOp []float64) (summary, remedy string)
 
@@ -93,4 +94,12 @@ func OneFix(description string, write func(*refactor.Rewrite)) []Fix {
 // Declines is the plan of a match that has no safe rewrite.
 func Declines(why string) func() ([]Fix, error) {
 	return func() ([]Fix, error) { return nil, errors.New(why) }
+}
+
+// List joins names as a sentence does.
+func List(names []string) string {
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+	return strings.Join(names, "")
 }

@@ -18,19 +18,22 @@ import (
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
+// CaseFolding finds text whose case is changed only to compare it:
+//
+//	strings.ToLower(s) == "get"  =>  strings.EqualFold(s, "get")
 var CaseFolding = &rule.Rule{
 	Cause: "case-folding",
-	Title: "Text is lowered only to be compared",
+	Title: "Text is converted to lower case only to be compared",
 	Why: "ToLower and ToUpper read all of a string and, if any letter changes, allocate a copy. " +
 		"A comparison that ignores case can stop at the first difference, and copies nothing.",
 	Before: `if strings.ToLower(method) == "get" {`,
 	After:  `if strings.EqualFold(method, "get") {`,
 	Traps: []string{
-		"EqualFold takes ſ (U+017F) for s, and does not take İ (U+0130) for i; ToLower does the opposite.",
-		"With only one side lowered, a capital on the other never matched.",
+		"EqualFold treats ſ (U+017F) as s, but not İ (U+0130) as i; ToLower does the opposite.",
+		"With only one side in lower case, a capital on the other never matched.",
 	},
-	Rewrite: "Uses EqualFold against a constant whose letters fold exactly as they lower. Otherwise it adds a small " +
-		"function that compares ASCII in place, and lowers only from the first other character on.",
+	Rewrite: "Uses EqualFold against a constant whose letters match the same text either way. Otherwise it adds a small " +
+		"function that compares ASCII in place, and converts only from the first other character on.",
 	EdgeCases: []string{"ſ", "İ", "ı", "K", "S", "s", "i", "I", "k", "ς", "Σ"},
 	Match:     rule.InOrder(rule.EachNode(matchFoldedComparison), rule.EachNode(matchFoldedSearch), rule.EachNode(matchFoldedSwitch)),
 }
@@ -143,7 +146,7 @@ func matchFoldedSearch(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rul
 	m := rule.Match{
 		Anchor: call.Lparen, Claims: rule.Calling(callee),
 		Summary: fmt.Sprintf("%s goes through all of %s, and may copy it, only for %s.", callee, source.Brief(call.Args[0]), search),
-		Remedy:  fmt.Sprintf("Keep a lowered copy beside %s, made once.", source.Brief(call.Args[0])),
+		Remedy:  fmt.Sprintf("Keep a lower-case copy beside %s, made once.", source.Brief(call.Args[0])),
 		Plan:    rule.Declines("no standard function ignores case in exactly this way"),
 	}
 	if !source.HasAnyPrefix(source.LastName(search), "Contains", "Index", "Compare") {

@@ -127,7 +127,7 @@ func (b *toBuilder) sliceUse(use inspector.Cursor) bool {
 		return true
 	case use.ParentEdgeKind() == edge.CallExpr_Args && use.ParentEdgeIndex() == 0 && pkg.Callee(parent.Node()) != "":
 		assign, ok := parent.Parent().Node().(*ast.AssignStmt)
-		return ok && pkg.Var(assign.Lhs[0]) == b.V // which has its own turn
+		return ok && pkg.Var(assign.Lhs[0]) == b.V // which is checked by itself
 	case use.ParentEdgeKind() != edge.AssignStmt_Lhs:
 		return b.toString(parent)
 	}

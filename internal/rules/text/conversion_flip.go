@@ -86,12 +86,12 @@ func (f *flipper) unconverted(conversion *ast.CallExpr) rewording {
 	case !source.IsBytes(to) || !source.IsString(from):
 		return rewording{}
 	case pkg.Info.Types[inner].Value != nil:
-		return rewording{text: refactor.Converted(f.Source(inner), from, types.String)}
+		return rewording{text: refactor.Convert(f.Source(inner), from, types.String)}
 	}
 	if _, sum := inner.(*ast.BinaryExpr); sum {
-		return rewording{text: refactor.Converted(f.Source(inner), from, types.String), op: token.ADD, temporary: conversion}
+		return rewording{text: refactor.Convert(f.Source(inner), from, types.String), op: token.ADD, temporary: conversion}
 	}
-	return rewording{text: refactor.Converted(f.Source(inner), from, types.String), temporary: conversion}
+	return rewording{text: refactor.Convert(f.Source(inner), from, types.String), temporary: conversion}
 }
 
 func (f *flipper) twinCall(call *ast.CallExpr, t stdfacts.Twin) rewording {

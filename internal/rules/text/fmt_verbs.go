@@ -156,7 +156,7 @@ func formatOperand(file *source.File, e ast.Expr, verb string) (piece, error) {
 	text, kind := file.Source(e), source.BasicKind(t)
 	p := piece{operand: e, mutable: kind == types.Invalid}
 	as := func(kind types.BasicKind, function, extra string) (piece, error) {
-		p.argument, p.importPath, p.function, p.extra = refactor.Converted(text, t, kind), "strconv", function, extra
+		p.argument, p.importPath, p.function, p.extra = refactor.Convert(text, t, kind), "strconv", function, extra
 		return p, nil
 	}
 	var info types.BasicInfo
@@ -179,12 +179,12 @@ func formatOperand(file *source.File, e ast.Expr, verb string) (piece, error) {
 		p.argument, p.importPath, p.function = file.Operand(e)+"[:]", "encoding/hex", "EncodeToString"
 		return p, nil
 	case kind == types.Byte && verb == "%02x":
-		p.argument, p.importPath, p.function = "[]byte{"+refactor.Converted(text, t, types.Byte)+"}", "encoding/hex", "EncodeToString"
+		p.argument, p.importPath, p.function = "[]byte{"+refactor.Convert(text, t, types.Byte)+"}", "encoding/hex", "EncodeToString"
 		return p, nil
 	case kind == types.Bool && (verb == "%t" || verb == "%v"):
 		return as(types.Bool, "FormatBool", "")
 	case (kind == types.Rune || kind == types.Byte) && verb == "%c":
-		p.argument = "string(" + refactor.Converted(text, t, types.Rune) + ")"
+		p.argument = "string(" + refactor.Convert(text, t, types.Rune) + ")"
 		return p, nil
 	case (kind == types.Rune || kind == types.Byte) && verb == "%q":
 		return as(types.Rune, "QuoteRune", "")

@@ -20,6 +20,9 @@ import (
 	"github.com/hotline/hotline/internal/rules/rule"
 )
 
+// RegexpMatch finds a pattern that is simple enough for a plain scan:
+//
+//	apiRE.MatchString(path)  =>  strings.HasPrefix(path, "/api/")
 var RegexpMatch = &rule.Rule{
 	Cause: "regexp-match",
 	Title: "A regular expression does what a plain scan can",
