@@ -5,7 +5,7 @@ import (
 	"errors"
 	"flag"
 	"maps"
-	"os"
+	"path/filepath"
 	"regexp"
 	"runtime/debug"
 	"slices"
@@ -159,7 +159,8 @@ func matchesOf(t *testing.T, r *rule.Rule, s rule.Site) []rule.Match {
 }
 
 func openCorpus(t *testing.T) *gotool.Project {
-	dir, err := os.Getwd()
+	// From this folder, text/... and io/... would name the families of rules.
+	dir, err := filepath.Abs("rule")
 	if err != nil {
 		t.Fatal(err)
 	}

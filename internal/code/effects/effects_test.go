@@ -146,6 +146,9 @@ func SameElementType(s, n []int) int { s[0] = 0; return n[0] }
 // changed
 func RangeTarget(s []int) int { for shared = range s {}; return shared }
 
+// changed
+func AfterRecursion(n int) int { if n > 0 { AfterRecursion(n - 1); n-- }; return n }
+
 // kept
 func PrivateVariable(f func(), n int) int { f(); return n }
 

@@ -202,6 +202,9 @@ func (s *Summary) enter(c inspector.Cursor) {
 		s.effects |= Unknown | Panic | Overrun
 	case slices.Contains(s.active, fn.Node()):
 		s.effects |= Panic // the recursion may not end
+	case source.Holds(fn.Node(), s.inside[0].Pos()):
+		// Entering the function around the code would take its variables for the code's own.
+		s.effects |= Unknown | Panic | Overrun
 	case !s.holds(fn.Node().Pos()):
 		s.inside = append(s.inside, fn.Node())
 		s.walk(fn)

@@ -12,7 +12,12 @@ import (
 // Names and code as messages quote them.
 
 // Brief returns an expression as it is short enough to quote.
-func Brief(e ast.Expr) string { return Shorten(types.ExprString(e)) }
+func Brief(e ast.Expr) string {
+	if pair, ok := e.(*ast.KeyValueExpr); ok { // which ExprString cannot print
+		e = pair.Value
+	}
+	return Shorten(types.ExprString(e))
+}
 
 // Shorten cuts code to a length that a message can quote.
 func Shorten(code string) string {

@@ -32,7 +32,7 @@ var CaseFolding = &rule.Rule{
 		"EqualFold treats ſ (U+017F) as s, but not İ (U+0130) as i; ToLower does the opposite.",
 		"With only one side in lower case, a capital on the other never matched.",
 	},
-	Rewrite: "Uses EqualFold against a constant whose letters match the same text either way. Otherwise it adds a small " +
+	Rewrite: "Uses EqualFold if the other side is a constant for which that gives the same answer. Otherwise it adds a small " +
 		"function that compares ASCII in place, and converts only from the first other character on.",
 	EdgeCases: []string{"ſ", "İ", "ı", "K", "S", "s", "i", "I", "k", "ς", "Σ"},
 	Match:     rule.InOrder(rule.EachNode(matchFoldedComparison), rule.EachNode(matchFoldedSearch), rule.EachNode(matchFoldedSwitch)),
