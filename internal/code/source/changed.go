@@ -1,8 +1,10 @@
 package source
 
 import (
+	"bytes"
 	"go/ast"
 	"go/types"
+	"maps"
 	"slices"
 
 	"golang.org/x/tools/go/ast/inspector"
@@ -14,6 +16,8 @@ import (
 type Diff struct {
 	Functions   []*ChangedFunction
 	Alterations []*Alteration
+	// Earlier holds the old version's functions that the change edits or removes, with the statements that they lose.
+	Earlier []*ChangedFunction
 	// SharesState tells that an edited function, in either version, touches what goroutines may share.
 	SharesState bool
 
@@ -21,6 +25,7 @@ type Diff struct {
 	// imported holds the alterations that reach a package through an import: by the import path,
 	// and then by the name that is used. The name "" stands for all functions and variables.
 	imported map[string]map[string]*Alteration
+	retagged map[typeName]*Alteration // the struct types whose tags have changed
 }
 
 // A ChangedFunction is a function whose behaviour a change may have altered.
@@ -33,6 +38,10 @@ type ChangedFunction struct {
 	Statements []inspector.Cursor
 	// Edited holds those of Statements whose own text changed. It is nil if the function's text is as it was.
 	Edited map[inspector.Cursor]bool
+	// Excused holds those of Edited that only give up, in a way that the change does not alter. They need not run.
+	Excused map[inspector.Cursor]bool
+	// Gone means that the function is one of Earlier, and the new version lacks it.
+	Gone bool
 }
 
 // An Alteration is a part of a change that has no statements of its own, such as a new value
@@ -75,6 +84,11 @@ func (d *Diff) AddDependency(what string, importPaths []string) {
 
 // Reaches reports whether a package imports something that has been altered.
 func (d *Diff) Reaches(listed *gotool.Package) bool {
+	for name := range d.retagged {
+		if slices.Contains(listed.Deps, name.importPath) {
+			return true
+		}
+	}
 	return slices.ContainsFunc(listed.Imports, func(path string) bool { return d.imported[path] != nil })
 }
 
@@ -82,7 +96,7 @@ func (d *Diff) Reaches(listed *gotool.Package) bool {
 // that it imports. The files are those of its other inputs that have changed: C, assembly, and what it embeds.
 func (d *Diff) Add(p, earlier *Package, files []string) {
 	if d.byDecl == nil {
-		d.byDecl = make(map[inspector.Cursor]*ChangedFunction)
+		d.byDecl, d.retagged = make(map[inspector.Cursor]*ChangedFunction), make(map[typeName]*Alteration)
 	}
 	c := &packageDiff{Diff: d, pkg: p, units: p.units(), before: make(map[string]unit), altered: make(map[inspector.Cursor]bool)}
 	if earlier != nil {
@@ -92,8 +106,10 @@ func (d *Diff) Add(p, earlier *Package, files []string) {
 	}
 	c.compareUnits()
 	c.followImports()
+	c.followTags()
 	c.followEmbedded(files)
 	if earlier != nil {
+		c.findLostStatements(earlier)
 		c.followForeign(earlier, files)
 		c.followRemovals(earlier)
 		c.compareStartUp(earlier)
@@ -123,23 +139,21 @@ func (c *packageDiff) function(u unit, statement inspector.Cursor) *ChangedFunct
 
 func (c *packageDiff) compareUnits() {
 	var declarations []unit
+	replaced := changedCode(slices.Collect(maps.Values(c.before)), c.units)
 	for _, u := range c.units {
 		old, existed := c.before[u.key]
 		if existed && u.isSame(old) {
 			continue
 		}
-		statements := u.editedStatements(old.code)
+		edited, followers := u.editedStatements(old.code)
+		statements := append(edited, followers...)
 		if !u.isFunc() {
 			declarations = append(declarations, u)
 		} else if len(statements) == 0 {
 			statements = append(statements, firstStatement(u.decl))
 		}
 		for _, statement := range statements {
-			fn := c.function(u, statement)
-			if fn.Edited == nil {
-				fn.Edited = make(map[inspector.Cursor]bool)
-			}
-			fn.Edited[statement] = true
+			c.function(u, statement).markEdited(statement, replaced, passesOn, asserts)
 			c.SharesState = c.SharesState || u.sharesState() || existed && old.sharesState()
 		}
 	}
@@ -148,11 +162,57 @@ func (c *packageDiff) compareUnits() {
 	}
 }
 
+// findLostStatements fills Earlier. What the new version runs says nothing of a branch that it no longer has.
+func (c *packageDiff) findLostStatements(earlier *Package) {
+	replacements := changedCode(c.units, slices.Collect(maps.Values(c.before)))
+	for _, old := range earlier.units() {
+		u, remains := c.unitNamed(old.key)
+		if remains && u.isSame(old) {
+			continue
+		}
+		lost, _ := old.editedStatements(u.code)
+		if len(lost) == 0 {
+			continue
+		}
+		fn := &ChangedFunction{File: old.file, Name: old.name, Decl: old.decl, Statements: slices.Compact(lost), Gone: !remains}
+		for _, statement := range fn.Statements {
+			fn.markEdited(statement, replacements, passesOn)
+		}
+		c.Earlier = append(c.Earlier, fn)
+	}
+}
+
+// changedCode joins the code of those of units that others lack or have in another form.
+func changedCode(units, others []unit) (code []byte) {
+	for _, u := range units {
+		if !slices.ContainsFunc(others, func(other unit) bool { return other.key == u.key && other.isSame(u) }) {
+			code = append(code, dense(u.code)...)
+		}
+	}
+	return code
+}
+
+// markEdited excuses a statement if it gives up in one of the harmless ways, or in words that otherVersion has too.
+func (fn *ChangedFunction) markEdited(statement inspector.Cursor, otherVersion []byte, harmless ...failure) {
+	if fn.Edited == nil {
+		fn.Edited, fn.Excused = make(map[inspector.Cursor]bool), make(map[inspector.Cursor]bool)
+	}
+	if !statement.Valid() { // the function has no statement
+		return
+	}
+	how := fn.File.Package.failureOf(statement)
+	isShared := how != noFailure && bytes.Contains(otherVersion, dense([]byte(fn.File.Source(statement.Node()))))
+	fn.Edited[statement], fn.Excused[statement] = true, isShared || slices.Contains(harmless, how)
+}
+
 // alterationOf starts one for a variable, a constant or a type.
 func (c *packageDiff) alterationOf(u unit) *Alteration {
-	_, existed := c.before[u.key]
+	old, existed := c.before[u.key]
 	_, isType := u.decl.Node().(*ast.TypeSpec)
 	isPublic := ast.IsExported(u.name) && c.pkg.isImportable() && !c.pkg.NamedInTests(u.name)
+	if existed && isType && !slices.Equal(u.tags(), old.tags()) {
+		c.retagged[typeName{c.pkg.Types.Path(), u.name}] = c.alter(Alteration{What: "the tags of " + u.name, EachUser: true})
+	}
 	return c.alter(Alteration{What: "the declaration of " + u.name, EachUser: existed && !isType, Visible: existed && isPublic})
 }
 

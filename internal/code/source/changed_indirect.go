@@ -3,9 +3,11 @@ package source
 // This file finds the parts of a change that leave the text of every remaining declaration as it was.
 
 import (
+	"fmt"
 	"go/ast"
 	"go/types"
 	"go/version"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -154,24 +156,28 @@ func (p *Package) variablesSetBy(decl inspector.Cursor, seen map[inspector.Curso
 // compareStartUp finds what a package did, or now does, to other packages as it starts.
 func (c *packageDiff) compareStartUp(earlier *Package) {
 	before, after := earlier.startUpEffects(), c.pkg.startUpEffects()
-	for _, effect := range slices.Concat(before, after) {
-		if slices.Contains(before, effect) != slices.Contains(after, effect) {
-			c.alter(Alteration{What: effect + " in " + c.pkg.Types.Path(), Visible: true})
+	var changed []string
+	for _, e := range slices.Concat(before, after) {
+		if slices.Contains(before, e) != slices.Contains(after, e) && !slices.Contains(changed, e.what) {
+			changed = append(changed, e.what)
+			c.alter(Alteration{What: e.what + " in " + c.pkg.Types.Path(), Visible: true})
 		}
 	}
 }
 
-func (p *Package) startUpEffects() (effects []string) {
+type startUpEffect struct{ what, arguments string }
+
+func (p *Package) startUpEffects() (effects []startUpEffect) {
 	for _, f := range p.Files {
 		for _, spec := range f.Syntax.Imports {
 			if spec.Name != nil && spec.Name.Name == "_" && spec.Path.Value != `"embed"` && spec.Path.Value != `"unsafe"` {
-				effects = append(effects, "import _ "+spec.Path.Value)
+				effects = append(effects, startUpEffect{what: "import _ " + spec.Path.Value})
 			}
 		}
 		for _, group := range f.Syntax.Comments {
 			for _, comment := range group.List {
 				if strings.HasPrefix(comment.Text, "//go:debug ") {
-					effects = append(effects, comment.Text)
+					effects = append(effects, startUpEffect{what: comment.Text})
 				}
 			}
 		}
@@ -181,11 +187,66 @@ func (p *Package) startUpEffects() (effects []string) {
 			n := call.Node().(*ast.CallExpr)
 			isRegistration := u.name == "init" && call.ParentEdgeKind() == edge.ExprStmt_X && p.isQualified(n.Fun)
 			if isRegistration || u.name == "_" && call.ParentEdgeKind() == edge.ValueSpec_Values && !p.IsConversion(n) {
-				effects = append(effects, "the call of "+types.ExprString(n.Fun)+" at start-up")
+				effects = append(effects, startUpEffect{"the call of " + types.ExprString(n.Fun) + " at start-up", argumentsOf(n)})
 			}
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(effects)))
+	return effects
+}
+
+// argumentsOf spells out a call's arguments, but for function literals, whose statements have probes of their own.
+func argumentsOf(call *ast.CallExpr) string {
+	var words []string
+	ast.Inspect(call, func(n ast.Node) bool {
+		if e, ok := n.(ast.Expr); ok {
+			words = append(words, types.ExprString(e)) // which leaves out what stands in braces
+		}
+		_, isFunc := n.(*ast.FuncLit)
+		return !isFunc
+	})
+	return strings.Join(words, " ")
+}
+
+type typeName struct{ importPath, name string }
+
+// tags returns the fields of a type that have a tag, each with it, sorted.
+func (u unit) tags() (tags []string) {
+	for n := range ast.Preorder(u.decl.Node()) {
+		if field, ok := n.(*ast.Field); ok && field.Tag != nil {
+			tags = append(tags, fmt.Sprint(field.Names, field.Tag.Value))
+		}
+	}
+	slices.Sort(tags)
+	return tags
+}
+
+// followTags adds each function that has a value with changed tags in it. Any of them may hand it to code that reads the tags.
+func (c *packageDiff) followTags() {
+	for _, name := range slices.SortedFunc(maps.Keys(c.retagged), func(a, b typeName) int { return strings.Compare(a.importPath+a.name, b.importPath+b.name) }) {
+		for node := range c.pkg.Root.Preorder((*ast.Ident)(nil), (*ast.CallExpr)(nil), (*ast.CompositeLit)(nil)) {
+			value := c.pkg.Info.Types[node.Node().(ast.Expr)]
+			if value.IsValue() && name.isIn(value.Type, map[types.Type]bool{}) {
+				c.followUse(node, c.retagged[name])
+			}
+		}
+	}
+}
+
+// isIn reports whether a value of type t can hold one of the named type.
+func (name typeName) isIn(t types.Type, seen map[types.Type]bool) bool {
+	if seen[t] {
+		return false
+	}
+	seen[t] = true
+	switch t := types.Unalias(t).(type) {
+	case *types.Named:
+		return t.Obj().Pkg() != nil && name == typeName{t.Obj().Pkg().Path(), t.Obj().Name()} || name.isIn(t.Underlying(), seen)
+	case *types.Struct:
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(field *types.Var) bool { return name.isIn(field.Type(), seen) })
+	case interface{ Elem() types.Type }:
+		return name.isIn(t.Elem(), seen)
+	}
+	return false
 }
 
 // isQualified reports whether an expression is a name in another package.

@@ -127,31 +127,36 @@ func Unused() {}
 	}
 }
 
-func TestOnlyFails(t *testing.T) {
+func TestFailureOf(t *testing.T) {
 	file := loadText(t, testmodule.Open(t, emptyPackage), `package p
 
 import "os"
 
 func F(f *os.File, err error, n int) (int, error) {
 	if err != nil {
-		f.Close() // fails
-		err = os.ErrClosed // fails
+		f.Close() // handles
+		err = os.ErrClosed // handles
 		n++
-		return 0, err // fails
+		return 0, err // passes on
 	}
 	if err != nil {
 		err = nil
 		return n, nil
 	}
+	if err != nil {
+		panic(err) // handles
+	}
 	if n > 0 {
 		return 0, os.ErrInvalid
 	}
-	panic(n) // fails
+	panic(n) // asserts
 }
 `)
+	kinds := map[string]failure{"handles": handles, "passes on": passesOn, "asserts": asserts}
 	for c := range file.Cursor.Preorder() {
 		line := LineText(file.Text, file.Line(c.Node().Pos()))
-		if InList(c) && file.Package.OnlyFails(c) != strings.HasSuffix(line, "// fails") {
+		_, comment, _ := strings.Cut(line, "// ")
+		if InList(c) && file.Package.failureOf(c) != kinds[comment] {
 			t.Errorf("wrong for %s", line)
 		}
 	}

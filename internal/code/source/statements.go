@@ -13,30 +13,57 @@ import (
 	"github.com/hotline/hotline/internal/code/stdfacts"
 )
 
-// OnlyFails reports whether a statement does no more than give up: it panics or, under
-// "if err != nil", it passes an error on, closes something or ends the program.
-func (p *Package) OnlyFails(statement inspector.Cursor) bool {
+// A failure is the way in which a statement gives up, if that is all that it does.
+type failure int
+
+const (
+	noFailure failure = iota
+	// passesOn returns or stores the very error that "if err != nil" has tested.
+	passesOn
+	// handles stands under such a test too, and makes another error, closes something or ends the program.
+	handles
+	// asserts is a panic anywhere else.
+	asserts
+)
+
+func (p *Package) failureOf(statement inspector.Cursor) failure {
 	callee := ""
-	if expr, ok := statement.Node().(*ast.ExprStmt); ok {
-		callee = p.Callee(expr.X)
+	var passed ast.Expr
+	switch n := statement.Node().(type) {
+	case *ast.ExprStmt:
+		callee = p.Callee(n.X)
+	case *ast.ReturnStmt:
+		if len(n.Results) > 0 {
+			passed = n.Results[len(n.Results)-1]
+		}
+	case *ast.AssignStmt:
+		if len(n.Rhs) == 1 {
+			passed = n.Rhs[0]
+		}
 	}
-	if callee == "panic" {
-		return true
+	switch tested := p.testedError(statement); {
+	case tested == nil && callee == "panic":
+		return asserts
+	case tested == nil:
+		return noFailure
+	case passed != nil && types.ExprString(passed) == types.ExprString(tested):
+		return passesOn
+	case passed != nil && p.isError(passed), callee == "panic", strings.HasSuffix(callee, ".Close"), strings.HasPrefix(callee, "log.Fatal"):
+		return handles
 	}
+	return noFailure
+}
+
+// testedError returns err for a statement that stands right under "if err != nil", and otherwise nil.
+func (p *Package) testedError(statement inspector.Cursor) ast.Expr {
 	if statement.Parent().ParentEdgeKind() != edge.IfStmt_Body {
-		return false
+		return nil
 	}
 	test, ok := statement.Parent().Parent().Node().(*ast.IfStmt).Cond.(*ast.BinaryExpr)
 	if !ok || test.Op != token.NEQ || !p.isError(test.X) || !p.Info.Types[test.Y].IsNil() {
-		return false
+		return nil
 	}
-	switch n := statement.Node().(type) {
-	case *ast.ReturnStmt:
-		return len(n.Results) > 0 && p.isError(n.Results[len(n.Results)-1])
-	case *ast.AssignStmt:
-		return len(n.Rhs) == 1 && p.isError(n.Rhs[0])
-	}
-	return strings.HasSuffix(callee, ".Close") || strings.HasPrefix(callee, "log.Fatal")
+	return test.X
 }
 
 // isError is false for nil.

@@ -64,9 +64,10 @@ func (p *Package) units() []unit {
 
 // isSame compares code, but not comments or layout.
 func (u unit) isSame(other unit) bool {
-	dense := func(code []byte) []byte { return bytes.Join(bytes.Fields(code), nil) }
 	return bytes.Equal(dense(u.code), dense(other.code)) && u.meaning() == other.meaning()
 }
+
+func dense(code []byte) []byte { return bytes.Join(bytes.Fields(code), nil) }
 
 func (u unit) isFunc() bool {
 	_, ok := u.decl.Node().(*ast.FuncDecl)
@@ -122,10 +123,9 @@ func (f *File) withoutComments() []byte {
 	return code
 }
 
-// editedStatements returns the innermost statement on each new or changed
-// line, and the one that now follows lines that were only removed.
-func (u unit) editedStatements(before []byte) []inspector.Cursor {
-	var statements []inspector.Cursor
+// editedStatements returns the innermost statement on each new or changed line. Apart
+// from those, it returns the statements that now follow lines that were only removed.
+func (u unit) editedStatements(before []byte) (statements, followers []inspector.Cursor) {
 	first := u.file.Line(u.decl.Node().Pos())
 	oldLines, newLines := bytes.Split(before, []byte("\n")), bytes.Split(u.code, []byte("\n"))
 	isCode := func(line []byte) bool { return len(bytes.Trim(line, "{}()")) > 0 }
@@ -139,11 +139,14 @@ func (u unit) editedStatements(before []byte) []inspector.Cursor {
 		if len(statements) > found || !slices.ContainsFunc(oldLines[h.Old.Start-1:h.Old.End-1], isCode) {
 			continue
 		}
-		for line := h.New.End; line <= len(newLines) && len(statements) == found; line++ {
-			statements = append(statements, u.statementsOn(first+line-1)...)
+		for line := h.New.End; line <= len(newLines); line++ {
+			if next := u.statementsOn(first + line - 1); next != nil {
+				followers = append(followers, next...)
+				break
+			}
 		}
 	}
-	return statements
+	return statements, followers
 }
 
 // statementsOn returns the innermost statement that stands on a line or spans it.

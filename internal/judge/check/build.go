@@ -50,7 +50,10 @@ func (c *Checker) build(ctx context.Context, change *Change) (_ result.Check, er
 		return result.Check{}, err
 	}
 	unapplied, err := c.unappliedGaps(ctx, change)
-	check.NotChecked = append(c.unbuiltGaps(change), unapplied...)
+	check.NotChecked = slices.Concat(c.unbuiltGaps(change), c.otherBuildGaps(change), unapplied)
+	if lines := change.files.directives; len(lines) > 0 {
+		check.NotChecked = append(check.NotChecked, "no check can show the effect of "+list(lines)+"; make that a change of its own")
+	}
 	return check, err
 }
 
@@ -66,8 +69,11 @@ func (c *Checker) unappliedGaps(ctx context.Context, change *Change) (gaps []str
 			return nil, err
 		}
 		isInput := gotool.IsBuiltFrom(slices.Concat(c.Project.Packages, change.files.packages), u)
-		isNamed := slices.ContainsFunc(change.files.packages, func(pkg *gotool.Package) bool { return names.names(pkg.Sources(), u.Path) })
-		if isInput || isNamed || len(readers) > 0 {
+		readByCode, _, err := names.readers(ctx, c.Project.Tool, change.files.packages, u.Path)
+		if err != nil {
+			return nil, err
+		}
+		if isInput || len(readByCode)+len(readers) > 0 {
 			gaps = append(gaps, u.Describe(c.Project.Root)+"; make that a change of its own")
 		}
 	}

@@ -51,6 +51,15 @@ func (c *Checker) coverage(ctx context.Context, change *Change) (result.Check, e
 		return result.Check{}, err
 	}
 	check := c.judgeCoverage(change, p, r)
+	if check.Status != result.Failed && !change.ByRules {
+		gap, err := c.removalGap(ctx, change, p)
+		if err != nil {
+			return result.Check{}, err
+		} else if gap != "" {
+			check = failed(gap, "")
+			check.NotChecked = []string{gap}
+		}
+	}
 	check.Files = make(map[string][]byte)
 	for id, probe := range p.probes {
 		at := c.positionOf(probe)
@@ -108,7 +117,13 @@ func (c *Checker) probeTests(ctx context.Context, change *Change, p *probed, r *
 	for _, pkg := range change.testable() {
 		s, err := c.baseline(ctx, pkg)
 		if err == nil && len(s.passing) > 0 {
-			err = run(pkg, change.Tested, testRequest{skip: s.unreliable()})
+			skip := s.unreliable()
+			for _, d := range change.dropped[pkg.ImportPath] { // the old version still has them
+				if !slices.Contains(change.adapted[pkg.ImportPath], d.name) {
+					skip = append(skip, d.name)
+				}
+			}
+			err = run(pkg, change.Tested, testRequest{skip: skip})
 		}
 		if err != nil && !errors.Is(err, gotool.ErrNoTests) {
 			return err
@@ -143,7 +158,9 @@ func (c *Checker) judgeCoverage(change *Change, p *probed, r *reach) result.Chec
 	}
 	gaps = append(gaps, alterationGaps(p.Alterations, reached)...)
 	for _, path := range r.unread {
-		gaps = append(gaps, fmt.Sprintf("no check read %s, which has changed and which the code names; add a test that does", c.Project.Relative(path)))
+		by := change.files.runTime[path].namedBy
+		gaps = append(gaps, fmt.Sprintf("no check read %s, which has changed and which %q at %s:%d may open; add a test that does",
+			c.Project.Relative(path), by.value, c.Project.Relative(by.at.Filename), by.at.Line))
 	}
 	check := passed(fmt.Sprintf("the checks ran %d of %s", len(r.checked), result.Count(len(p.probes), "changed statement")))
 	switch {
@@ -180,7 +197,7 @@ func (c *Checker) statementGaps(change *Change, p *probed, r *reach, reached map
 			untested = appendNew(untested, fn.Name)
 		case r.measured[id]:
 			hot = appendNew(hot, place)
-		case fn.Edited[probe.Statement] && !change.ByRules && !probe.File.Package.OnlyFails(probe.Statement):
+		case fn.Edited[probe.Statement] && !change.ByRules && !fn.Excused[probe.Statement]:
 			cold = appendNew(cold, place)
 		default:
 			excused = appendNew(excused, place)

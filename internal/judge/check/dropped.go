@@ -9,7 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
+
+	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/workspace/edit"
@@ -21,7 +22,7 @@ type droppedTest struct {
 	name string
 	// obsolete means that every function that it calls is gone.
 	obsolete bool
-	// adapted means that the change has a test of that name with all the same literals, and so the same expectations.
+	// adapted means that the change has a test of that name with the same expectations.
 	adapted bool
 }
 
@@ -30,7 +31,7 @@ func (c *Change) Drops(importPath, name string) bool {
 	return slices.ContainsFunc(c.dropped[importPath], func(d droppedTest) bool { return d.name == topLevel(name) })
 }
 
-// KeepsInput reports whether the change's form of a benchmark has the literals and the data files that the baseline's has.
+// KeepsInput reports whether the change's form of a benchmark has the inputs and the data files that the baseline's has.
 func (c *Change) KeepsInput(importPath, name string) bool {
 	editsData := slices.ContainsFunc(c.files.tests[importPath], func(f edit.Change) bool { return f.Before != nil && gotool.IsTestData(f.Path) })
 	return !editsData && !slices.ContainsFunc(c.dropped[importPath], func(d droppedTest) bool { return d.name == topLevel(name) && !d.adapted })
@@ -73,16 +74,21 @@ func (c *Checker) dropUncompilable(ctx context.Context, change *Change, pkg *got
 
 	left, after := declarationsIn(tree, old.TestSources()), declarationsIn(change.To, new.TestSources())
 	was, is := declarationsIn(change.From, old.Sources()), declarationsIn(change.To, new.Sources())
+	var paths []string
+	for _, f := range change.files.goFiles {
+		paths = append(paths, f.Path)
+	}
+	r := redeclared(change.From, change.To, paths)
+	changed := func(name string) bool { return r.lost[name] || r.added[name] || r.lost["."+name] || r.added["."+name] }
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		if left[name] != nil || !testName.MatchString(name) {
 			continue
 		}
-		mentioned, literals := before.closure(name)
-		_, kept := after.closure(name)
+		mentioned := before.closure(name)
 		change.dropped[pkg.ImportPath] = append(change.dropped[pkg.ImportPath], droppedTest{
 			name:     name,
 			obsolete: slices.ContainsFunc(mentioned, was.hasFunc) && !slices.ContainsFunc(mentioned, is.hasFunc),
-			adapted:  after[name] != nil && !slices.ContainsFunc(literals, func(literal string) bool { return !slices.Contains(kept, literal) }),
+			adapted:  isAdapted(name, before, after, changed),
 		})
 	}
 	return nil
@@ -133,18 +139,27 @@ func faultyPart(file *source.File, decl ast.Decl, line int) ast.Node {
 }
 
 // declarations holds the top-level ones of some files by name. Methods go by their own names.
-type declarations map[string][]ast.Decl
+type declarations map[string][]declaration
+
+type declaration struct {
+	file *source.File
+	inspector.Cursor
+}
 
 func declarationsIn(tree edit.Snapshot, paths []string) declarations {
 	all := make(declarations)
 	for _, file := range parseAll(tree, paths) {
-		for _, decl := range file.Syntax.Decls {
+		for c := range file.Cursor.Children() {
+			decl, ok := c.Node().(ast.Decl)
+			if !ok {
+				continue
+			}
 			names := source.DeclaredNames(decl)
 			if fn, ok := decl.(*ast.FuncDecl); ok {
 				names = []string{fn.Name.Name}
 			}
 			for _, name := range names {
-				all[name] = append(all[name], decl)
+				all[name] = append(all[name], declaration{file, c})
 			}
 		}
 	}
@@ -152,23 +167,18 @@ func declarationsIn(tree edit.Snapshot, paths []string) declarations {
 }
 
 func (d declarations) hasFunc(name string) bool {
-	return slices.ContainsFunc(d[name], func(decl ast.Decl) bool { _, ok := decl.(*ast.FuncDecl); return ok })
+	return slices.ContainsFunc(d[name], func(decl declaration) bool { _, ok := decl.Node().(*ast.FuncDecl); return ok })
 }
 
-// closure returns the names and literals in a declaration, and in those that it mentions.
-func (d declarations) closure(name string) (mentioned, literals []string) {
-	mentioned = []string{name}
+// closure returns the names in a declaration, and in those that it mentions.
+func (d declarations) closure(name string) []string {
+	mentioned := []string{name}
 	for i := 0; i < len(mentioned); i++ {
 		for _, decl := range d[mentioned[i]] {
-			for n := range ast.Preorder(decl) {
-				switch n := n.(type) {
-				case *ast.Ident:
-					mentioned = appendNew(mentioned, n.Name)
-				case *ast.BasicLit:
-					literals = append(literals, strings.Trim(n.Value, "\"`"))
-				}
+			for id := range decl.Preorder((*ast.Ident)(nil)) {
+				mentioned = appendNew(mentioned, id.Node().(*ast.Ident).Name)
 			}
 		}
 	}
-	return mentioned, literals
+	return mentioned
 }

@@ -25,7 +25,11 @@ func TestMayName(t *testing.T) {
 		{"%s", "app/old.txt", false},
 		{"*", "app/old.txt", false},
 		{"app", "app/old.txt", false},
-		{"docs", "docs/guide.md", false},
+		{"docs", "docs/guide.md", true},
+		{"docs", "docs/README.md", false},
+		{"pages/*.md", "app/pages/hi.md", true},
+		{"pages/*.md", "docs/guide.md", false},
+		{".yml", ".github/workflows/ci.yml", false},
 		{".md", "README.md", false},
 		{"see prices.txt", "app/prices.txt", false},
 	} {
@@ -38,6 +42,8 @@ func TestMayName(t *testing.T) {
 func TestMayAlterAnotherBuild(t *testing.T) {
 	module := &gotool.Module{Dir: filepath.FromSlash("/m")}
 	packages := []*gotool.Package{{Dir: module.Dir, Module: module}}
+	inner := &gotool.Module{Dir: filepath.FromSlash("/m/_tools")}
+	packages = append(packages, &gotool.Package{Dir: inner.Dir, Module: inner})
 	const old, new = "package m\n\nconst n = 1\n", "package m\n\nconst n = 2\n"
 	for _, c := range []struct {
 		file, before, after string
@@ -49,6 +55,7 @@ func TestMayAlterAnotherBuild(t *testing.T) {
 		{"a.go", "//go:build a\n" + old, "//go:build b\n" + old, true},
 		{"gen.go", "//go:build ignore\n" + old, "//go:build ignore\n" + new, false},
 		{"_scratch/a.go", old, new, false},
+		{"_tools/a_windows.go", old, new, true},
 		{"internal/gone/a.go", old, "", false},
 		{"gone/a.go", old, "", true},
 	} {

@@ -16,6 +16,7 @@ const (
 	unknown blame = iota
 	onTheChange
 	onTheTest // it is flaky
+	onTheCopy // it passes only in the user's directory
 )
 
 // rerun runs a test that failed with the change again on both sides, each time in a process of its own.

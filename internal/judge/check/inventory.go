@@ -19,15 +19,23 @@ type inventory struct {
 	edited   []*gotool.Package // with changed Go files
 	// inputs are the changed files that a package embeds or that hold its C and assembly, by its import path.
 	inputs map[string][]string
-	// runTime are the changed files that the code names, and so may read as it runs.
-	runTime map[string][]*gotool.Package
+	// runTime are the changed files that the code may read as it runs.
+	runTime map[string]runTimeFile
+	goFiles []edit.Change // those that the packages or their tests are built from
 	// tests are the changed test files and testdata, by the import path of their package.
 	tests map[string][]edit.Change
 	// others are the files that no code names, such as a README or a golden file.
 	others []edit.Change
 	// unbuilt are the source files that this build leaves out.
 	unbuilt      []string
-	dependencies bool // their versions, or their vendored files, may have changed
+	dependencies bool     // their versions, or their vendored files, may have changed
+	modules      []string // the dependencies whose lines in go.mod have changed
+	directives   []string // the changed lines of go.mod whose effect no check can show
+}
+
+type runTimeFile struct {
+	readers []*gotool.Package
+	namedBy literal
 }
 
 func (c *Checker) takeInventory(ctx context.Context, from, to edit.Snapshot) (*inventory, error) {
@@ -35,13 +43,16 @@ func (c *Checker) takeInventory(ctx context.Context, from, to edit.Snapshot) (*i
 	if err != nil {
 		return nil, err
 	}
-	inv := &inventory{inputs: map[string][]string{}, runTime: map[string][]*gotool.Package{}, tests: map[string][]edit.Change{}}
+	inv := &inventory{inputs: map[string][]string{}, runTime: map[string]runTimeFile{}, tests: map[string][]edit.Change{}}
 	if inv.packages, err = c.Project.ListOwn(ctx, to); err != nil {
 		return nil, err
 	}
 	files = slices.DeleteFunc(files, func(f edit.Change) bool {
 		isDependency := gotool.IsModuleFile(f.Path) && !gotool.IsTestData(f.Path) || c.Project.IsVendoredFile(f.Path)
 		inv.dependencies = inv.dependencies || isDependency
+		if isDependency && !c.Project.IsVendoredFile(f.Path) {
+			inv.addModuleFile(f)
+		}
 		return isDependency
 	})
 	files = slices.DeleteFunc(files, func(f edit.Change) bool { return inv.addBuilt(f, inv.packages) })
@@ -62,7 +73,18 @@ func (c *Checker) takeInventory(ctx context.Context, from, to edit.Snapshot) (*i
 	}
 	names := &namedFiles{tree: to}
 	for _, f := range files {
-		inv.addRest(f, to, names)
+		if inv.addSource(f, to) {
+			continue
+		}
+		readers, namedBy, err := names.readers(ctx, c.Project.Tool, inv.packages, f.Path)
+		switch {
+		case err != nil:
+			return nil, err
+		case len(readers) > 0 && !gotool.IsTest(f.Path):
+			inv.runTime[f.Path] = runTimeFile{readers, namedBy}
+		case filepath.Ext(f.Path) != ".pgo":
+			inv.others = append(inv.others, f)
+		}
 	}
 	return inv, nil
 }
@@ -73,6 +95,7 @@ func (inv *inventory) addBuilt(f edit.Change, packages []*gotool.Package) (found
 		switch {
 		case slices.Contains(pkg.Sources(), f.Path):
 			inv.edited = appendNew(inv.edited, inv.adopt(pkg))
+			inv.goFiles = append(inv.goFiles, f)
 		case slices.Contains(pkg.Embedded(), f.Path) || slices.Contains(pkg.Foreign(), f.Path) && !isHeader(f.Path):
 			inv.inputs[pkg.ImportPath] = append(inv.inputs[inv.adopt(pkg).ImportPath], f.Path)
 		default:
@@ -82,6 +105,9 @@ func (inv *inventory) addBuilt(f edit.Change, packages []*gotool.Package) (found
 	}
 	if i := slices.IndexFunc(packages, func(pkg *gotool.Package) bool { return isTestOf(f.Path, pkg) }); i >= 0 && !found {
 		inv.tests[packages[i].ImportPath] = append(inv.tests[packages[i].ImportPath], f)
+		if !gotool.IsTestData(f.Path) {
+			inv.goFiles = append(inv.goFiles, f)
+		}
 		return true
 	}
 	return found
@@ -96,33 +122,26 @@ func (inv *inventory) adopt(pkg *gotool.Package) *gotool.Package {
 	return pkg
 }
 
-// addRest takes a file that the go command does not list.
-func (inv *inventory) addRest(f edit.Change, tree edit.Snapshot, names *namedFiles) {
+// addSource reports whether a file that the go command does not list is code all the same.
+func (inv *inventory) addSource(f edit.Change, tree edit.Snapshot) bool {
 	isCode := gotool.IsSource(f.Path) && !gotool.IsTest(f.Path) && filepath.Ext(f.Path) != ".pgo"
 	if isCode && filepath.Ext(f.Path) == ".go" {
 		if mayAlterAnotherBuild(f, inv.packages) {
 			inv.unbuilt = append(inv.unbuilt, f.Path)
 		}
-		return
+		return true
 	}
 	if includers := inv.includers(f.Path, tree); len(includers) > 0 {
 		for _, pkg := range includers {
 			inv.inputs[pkg.ImportPath] = append(inv.inputs[pkg.ImportPath], f.Path)
 		}
-		return
+		return true
 	}
 	if isCode && slices.ContainsFunc(inv.packages, func(pkg *gotool.Package) bool { return pkg.Dir == filepath.Dir(f.Path) }) {
 		inv.unbuilt = append(inv.unbuilt, f.Path)
-		return
+		return true
 	}
-	for _, pkg := range inv.packages {
-		if !gotool.IsTest(f.Path) && names.names(pkg.Sources(), f.Path) {
-			inv.runTime[f.Path] = append(inv.runTime[f.Path], pkg)
-		}
-	}
-	if inv.runTime[f.Path] == nil && filepath.Ext(f.Path) != ".pgo" {
-		inv.others = append(inv.others, f)
-	}
+	return false
 }
 
 func isHeader(path string) bool {
@@ -160,8 +179,8 @@ func (inv *inventory) changed() []*gotool.Package {
 		if inv.inputs[pkg.ImportPath] != nil {
 			changed = appendNew(changed, pkg)
 		}
-		for _, readers := range inv.runTime {
-			if slices.Contains(readers, pkg) {
+		for _, file := range inv.runTime {
+			if slices.Contains(file.readers, pkg) {
 				changed = appendNew(changed, pkg)
 			}
 		}

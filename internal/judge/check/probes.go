@@ -13,27 +13,17 @@ import (
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
-// A probed is a change built so that its changed statements tell when they run.
-type probed struct {
-	source.Diff
-	old, new []*source.Package // those that were compared
-	probes   []instrument.Probe
-	owners   []*source.ChangedFunction // of each probe
-	files    edit.Tree
-	log      instrument.ProbeLog
-	differs  bool         // the differential check failed
-	compared map[int]bool // the probes that the differential check ran
+// A probeSet makes the changed statements of one version tell when they run.
+type probeSet struct {
+	probes []instrument.Probe
+	owners []*source.ChangedFunction // of each probe
+	files  edit.Tree
+	log    instrument.ProbeLog
 }
 
-func (c *Checker) instrument(ctx context.Context, change *Change) (*probed, error) {
-	if change.probed != nil {
-		return change.probed, nil
-	}
-	p := new(probed)
-	if err := c.findChanged(ctx, change, p); err != nil {
-		return nil, err
-	}
-	for _, fn := range p.Functions {
+func (c *Checker) addProbes(functions []*source.ChangedFunction) (*probeSet, error) {
+	p := new(probeSet)
+	for _, fn := range functions {
 		for _, statement := range fn.Statements {
 			p.probes, p.owners = append(p.probes, instrument.Probe{File: fn.File, Statement: statement}), append(p.owners, fn)
 		}
@@ -43,6 +33,27 @@ func (c *Checker) instrument(ctx context.Context, change *Change) (*probed, erro
 		return nil, err
 	}
 	p.files, p.log, err = instrument.AddProbes(p.probes, dir)
+	return p, err
+}
+
+// A probed is a change built so that its changed statements tell when they run.
+type probed struct {
+	source.Diff
+	*probeSet
+	old, new []*source.Package // those that were compared
+	differs  bool              // the differential check failed
+	compared map[int]bool      // the probes that the differential check ran
+}
+
+func (c *Checker) instrument(ctx context.Context, change *Change) (_ *probed, err error) {
+	if change.probed != nil {
+		return change.probed, nil
+	}
+	p := new(probed)
+	if err := c.findChanged(ctx, change, p); err != nil {
+		return nil, err
+	}
+	p.probeSet, err = c.addProbes(p.Functions)
 	change.probed = p
 	return p, err
 }

@@ -51,7 +51,7 @@ func (c *Checker) restoreTests(ctx context.Context, change *Change) error {
 // testsThatRead returns the packages whose tests name a file or a directory, or were seen to open it.
 func (c *Checker) testsThatRead(ctx context.Context, change *Change, names *namedFiles, path string) (readers []*gotool.Package, err error) {
 	for _, pkg := range change.files.packages {
-		reads := names.names(pkg.TestSources(), path)
+		reads := len(names.mentions(pkg.TestSources(), path)) > 0
 		if !reads && pkg.HasTests() && slices.Contains(change.affected, pkg) {
 			s, err := c.baseline(ctx, pkg)
 			if err != nil {

@@ -19,6 +19,7 @@ type suite struct {
 	fatal    []string          // those of failing and flaky that take the process down
 	reports  map[string]report // of each top-level test that fails
 	opened   []string
+	spoilt   []string // the tests that fail or are skipped only because the baseline is in a copy
 	exitsOK  bool
 	duration time.Duration
 }
@@ -98,7 +99,12 @@ func (c *Checker) surveyBaseline(ctx context.Context, pkg *gotool.Package) (*sui
 		if s.exitsOK, s.duration = run.OK(), run.Wall; !run.OK() && len(run.status) == 0 {
 			s.unusable = doNotStart
 		}
-		return s, nil
+		if run.inCopy && (len(s.failing) > 0 || len(s.passing) < len(run.status) || s.unusable == doNotStart) {
+			s.spoilt, err = c.spoiltByCopy(ctx, pkg, func(name string) bool {
+				return slices.Contains(s.failing, name) || run.status[name] == testSkipped || s.unusable == doNotStart
+			})
+		}
+		return s, err
 	}
 	s.unusable = keepCrashing
 	return s, nil

@@ -33,6 +33,7 @@ type testRun struct {
 	output map[string]string     // of the tests that did not pass
 	// completed means that the testing package got to print its last word.
 	completed bool
+	inCopy    bool
 	opened    []string // by their paths on the disk
 }
 
@@ -63,7 +64,7 @@ func (c *Checker) runTests(ctx context.Context, pkg *gotool.Package, build gotoo
 	for i, name := range request.skip {
 		skip[i] = workload.ExactPattern(name)
 	}
-	run := &testRun{status: map[string]testStatus{}, output: map[string]string{}}
+	run := &testRun{status: map[string]testStatus{}, output: map[string]string{}, inCopy: cmd.Dir != pkg.Dir}
 	current := ""
 	cmd.Env, cmd.Timeout = append(cmd.Env, request.env...), cmp.Or(request.timeout, c.Timeout)
 	cmd.Args = []string{

@@ -121,6 +121,9 @@ func (c *Checker) testPackage(ctx context.Context, change *Change, pkg *gotool.P
 	if s.unusable == doNotFinish || s.unusable == keepCrashing {
 		outcome.gaps = []string{fmt.Sprintf("the tests of %s %s, even without the change; choose among them with --tests or --short, or raise --test-timeout", pkg.ImportPath, s.unusable)}
 	}
+	if len(s.spoilt) > 0 && sameTests {
+		outcome.gaps = append(outcome.gaps, copyGap(pkg, s.spoilt))
+	}
 	if s.unusable != "" && (sameTests || s.builds()) {
 		return outcome, nil
 	}
@@ -153,7 +156,17 @@ func (c *Checker) testPackage(ctx context.Context, change *Change, pkg *gotool.P
 				return outcome, err
 			}
 		}
+		if blame == onTheChange && run.inCopy && !run.TimedOut {
+			spoilt, err := c.passOnlyOnDisk(ctx, pkg, c.Baseline, func(test string) bool { return test == name }, s.fatal)
+			if err != nil {
+				return outcome, err
+			} else if len(spoilt) > 0 {
+				blame = onTheCopy
+			}
+		}
 		switch blame {
+		case onTheCopy:
+			outcome.gaps = append(outcome.gaps, copyGap(pkg, []string{name}))
 		case onTheChange:
 			return fail(describeRegression(pkg, run, name), run.evidence(name))
 		case unknown:

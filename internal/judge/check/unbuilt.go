@@ -23,17 +23,27 @@ func mayAlterAnotherBuild(f edit.Change, packages []*gotool.Package) bool {
 	if isIgnored(f.Before) && isIgnored(f.After) || slices.Equal(tokensOf(f.Before), tokensOf(f.After)) {
 		return false
 	}
-	dir := filepath.Dir(f.Path)
+	isGone := f.After == nil && !slices.ContainsFunc(packages, func(pkg *gotool.Package) bool { return pkg.Dir == filepath.Dir(f.Path) })
+	return !isHidden(f.Path, packages) && !(isGone && slices.Contains(partsInModule(f.Path, packages), "internal"))
+}
+
+// isHidden reports whether the go command skips a file, for its name or that of a directory.
+func isHidden(path string, packages []*gotool.Package) bool {
+	return slices.ContainsFunc(partsInModule(path, packages), func(part string) bool { return part[0] == '_' || part[0] == '.' })
+}
+
+// partsInModule splits a file's path below the innermost of the modules of packages that holds it.
+func partsInModule(path string, packages []*gotool.Package) []string {
+	root := ""
 	for _, pkg := range packages {
-		if pkg.Module == nil || !edit.Within(pkg.Module.Dir, dir) {
-			continue
+		if pkg.Module != nil && len(pkg.Module.Dir) > len(root) && edit.Within(pkg.Module.Dir, path) {
+			root = pkg.Module.Dir
 		}
-		parts := strings.Split(edit.Relative(pkg.Module.Dir, f.Path), "/")
-		isHidden := slices.ContainsFunc(parts, func(part string) bool { return part[0] == '_' || part[0] == '.' })
-		isGone := !slices.ContainsFunc(packages, func(pkg *gotool.Package) bool { return pkg.Dir == dir }) && f.After == nil
-		return !isHidden && !(isGone && slices.Contains(parts, "internal"))
 	}
-	return true
+	if root == "" {
+		return nil
+	}
+	return strings.Split(edit.Relative(root, path), "/")
 }
 
 // tokensOf returns a file's code, with the comments that a compiler reads.

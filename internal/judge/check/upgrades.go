@@ -3,9 +3,11 @@ package check
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/mod/modfile"
 
@@ -77,4 +79,46 @@ func goLine(tree edit.Snapshot, pkg *gotool.Package) string {
 		return file.Go.Version
 	}
 	return ""
+}
+
+// addModuleFile takes in the lines that differ in a go.mod or a go.work.
+func (inv *inventory) addModuleFile(f edit.Change) {
+	if name := filepath.Base(f.Path); name != "go.mod" && name != "go.work" {
+		return
+	}
+	before, after := directivesOf(f.Before), directivesOf(f.After)
+	for _, line := range slices.Concat(before, after) {
+		if slices.Contains(before, line) && slices.Contains(after, line) {
+			continue
+		}
+		switch verb, rest, _ := strings.Cut(line, " "); verb {
+		case "require", "replace":
+			module, _, _ := strings.Cut(rest, " ")
+			inv.modules = appendNew(inv.modules, strings.Trim(module, `"`))
+		case "go", "exclude", "retract", "tool", "use": // whatever those do to the build shows in the packages
+		default:
+			if verb != "module" || f.Before != nil && f.After != nil {
+				inv.directives = append(inv.directives, fmt.Sprintf("%q in %s", line, filepath.Base(f.Path)))
+			}
+		}
+	}
+}
+
+// directivesOf returns the lines of a go.mod or a go.work, each with its verb and without comments.
+func directivesOf(text []byte) (lines []string) {
+	file, err := modfile.ParseLax("go.mod", edit.Normalize(text), nil)
+	if err != nil {
+		return nil // the build reports it
+	}
+	for _, statement := range file.Syntax.Stmt {
+		switch statement := statement.(type) {
+		case *modfile.Line:
+			lines = append(lines, strings.Join(statement.Token, " "))
+		case *modfile.LineBlock:
+			for _, line := range statement.Line {
+				lines = append(lines, strings.Join(slices.Concat(statement.Token, line.Token), " "))
+			}
+		}
+	}
+	return lines
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
-	"go/types"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -89,11 +88,7 @@ func functionsIn(files []*source.File, named map[string]bool) map[string]functio
 			if !ok || fn.Body == nil || fn.Type.Results.NumFields() == 0 || !named[fn.Name.Name] {
 				continue
 			}
-			signature := source.FunctionName(fn)
-			for _, field := range slices.Concat(fn.Type.Params.List, fn.Type.Results.List) {
-				signature += strings.Repeat(" "+types.ExprString(field.Type), max(1, len(field.Names)))
-			}
-			found[signature] = function{file, fn}
+			found[source.FunctionName(fn)+typeText(fn.Type)] = function{file, fn}
 		}
 	}
 	return found

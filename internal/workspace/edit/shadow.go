@@ -16,6 +16,9 @@ import (
 type Shadow struct {
 	Files  Tree
 	Copied []string // directories that are copied with all that they hold
+	// Around is a directory above those, such as their repository. It is copied too, since a walk
+	// does not follow links, but for large files and for what exceeds mostAround.
+	Around string
 	Made   []string // directories that must exist
 	Except string   // a directory that is never copied
 }
@@ -23,9 +26,12 @@ type Shadow struct {
 // linkedNames are large, and no part of a version.
 var linkedNames = []string{".git", ".hg", "node_modules"}
 
+// The limits on what is copied of Around, in bytes. Each entry counts for some, to bound their number.
+const mostAround, largestAround, perEntry = 512 << 20, 16 << 20, 16 << 10
+
 // Write writes the shadow of the directory root to the empty directory to.
 func (s Shadow) Write(root, to string) error {
-	w := shadowWriter{s, root, to, make(map[string]bool)}
+	w := &shadowWriter{Shadow: s, root: root, to: to, onTheWay: make(map[string]bool)}
 	leadTo := func(dir string) {
 		for ; Within(root, dir) && !w.onTheWay[dir]; dir = filepath.Dir(dir) {
 			w.onTheWay[dir] = true
@@ -65,22 +71,23 @@ type shadowWriter struct {
 	root, to string
 	// onTheWay holds the directories above what is written. They must be real, or the writing would reach the original.
 	onTheWay map[string]bool
+	spent    int64 // of mostAround
 }
 
-func (w shadowWriter) target(path string) string { return filepath.Join(w.to, Relative(w.root, path)) }
+func (w *shadowWriter) target(path string) string { return filepath.Join(w.to, Relative(w.root, path)) }
 
-func (w shadowWriter) fill(dir string, copying bool) error {
+func (w *shadowWriter) fill(dir string, copying bool) error {
 	copying = copying || slices.Contains(w.Copied, dir)
 	entries, _ := os.ReadDir(dir) // what cannot be read is out of a program's reach too
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		copies := copying && path != w.Except && !slices.Contains(linkedNames, entry.Name())
+		copies := path != w.Except && !slices.Contains(linkedNames, entry.Name()) && (copying || w.affords(path, entry))
 		var err error
 		switch _, replaced := w.Files[path]; {
 		case replaced:
 		case w.onTheWay[path] || copies && entry.IsDir():
 			if err = os.Mkdir(w.target(path), 0o755); err == nil {
-				err = w.fill(path, copies)
+				err = w.fill(path, copying && copies)
 			}
 		case entry.Type() == fs.ModeSymlink:
 			err = w.copyLink(path)
@@ -96,8 +103,21 @@ func (w shadowWriter) fill(dir string, copying bool) error {
 	return nil
 }
 
+// affords reports whether an entry outside Copied is to be copied, and counts its cost if so.
+func (w *shadowWriter) affords(path string, entry fs.DirEntry) bool {
+	if w.Around == "" || !Within(w.Around, path) || w.spent > mostAround {
+		return false
+	}
+	info, err := entry.Info()
+	if err != nil || info.Size() > largestAround {
+		return false
+	}
+	w.spent += info.Size() + perEntry
+	return true
+}
+
 // copyLink keeps a link inside the shadow.
-func (w shadowWriter) copyLink(path string) error {
+func (w *shadowWriter) copyLink(path string) error {
 	destination, err := os.Readlink(path)
 	if err != nil {
 		return err
@@ -108,7 +128,7 @@ func (w shadowWriter) copyLink(path string) error {
 	return os.Symlink(destination, w.target(path))
 }
 
-func (w shadowWriter) copyFile(path string) error {
+func (w *shadowWriter) copyFile(path string) error {
 	in, err := os.Open(path)
 	if errors.Is(err, fs.ErrPermission) {
 		return os.Symlink(path, w.target(path))

@@ -5,6 +5,7 @@ package edit
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -47,6 +48,28 @@ func TestShadowLeavesTheOriginalAlone(t *testing.T) {
 	for _, name := range originals {
 		if got, _ := os.ReadFile(filepath.Join(root, name)); string(got) != "old" {
 			t.Errorf("the original %s now holds %q", name, got)
+		}
+	}
+}
+
+func TestShadowCanBeWalkedBesideTheModule(t *testing.T) {
+	root, to := t.TempDir(), t.TempDir()
+	for _, name := range []string{"repo/m/a", "repo/fixtures/deep/small", "repo/fixtures/large", "far/a"} {
+		if err := create(filepath.Join(root, name), 0o600, strings.NewReader("old")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := os.Truncate(filepath.Join(root, "repo/fixtures/large"), largestAround+1); err != nil {
+		t.Fatal(err)
+	}
+	if err := (Shadow{Copied: []string{filepath.Join(root, "repo/m")}, Around: filepath.Join(root, "repo")}).Write(root, to); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]os.FileMode{
+		"repo/fixtures": os.ModeDir, "repo/fixtures/deep": os.ModeDir, "repo/fixtures/deep/small": 0, "repo/fixtures/large": os.ModeSymlink, "far": os.ModeSymlink,
+	} {
+		if info, err := os.Lstat(filepath.Join(to, name)); err != nil || info.Mode().Type() != want {
+			t.Errorf("%s: got %v, %v, want the type %v", name, info, err, want)
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // copyWith returns a directory that holds the file system with files in it, and
 // a directory for each test of overlaid. The modules that those touch are real
-// copies, as is the one that the go command runs in.
+// copies, as is the one that the go command runs in, and within limits the rest of its repository.
 func (t *Tool) copyWith(snapshot edit.Snapshot, files, overlaid edit.Tree) (string, error) {
 	modules := map[string]bool{t.dir: true}
 	testDirs := make(map[string]bool)
@@ -27,6 +27,9 @@ func (t *Tool) copyWith(snapshot edit.Snapshot, files, overlaid edit.Tree) (stri
 		}
 	}
 	shadow := edit.Shadow{Files: files, Copied: slices.Sorted(maps.Keys(modules)), Made: slices.Sorted(maps.Keys(testDirs)), Except: t.scratch}
+	if top, ok := edit.WorkTree(t.dir); ok {
+		shadow.Around = top
+	}
 	return t.copies.Get(fmt.Sprint(snapshot.DiskID(), files.ID(), shadow.Made), func() (string, error) {
 		dir, err := t.tempDir("copy")
 		if err != nil {

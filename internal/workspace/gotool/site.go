@@ -52,7 +52,7 @@ func (t *Tool) siteOf(b Build) (site, error) {
 				copied[path] = content
 			}
 		}
-		if len(copied) > 0 || hasNewTests(overlaid) {
+		if b.InCopy || len(copied) > 0 || hasNewTests(overlaid) {
 			if s.copy, err = t.copyWith(b.Snapshot, copied, overlaid); err != nil {
 				return site{}, err
 			}
@@ -64,8 +64,9 @@ func (t *Tool) siteOf(b Build) (site, error) {
 	})
 }
 
+// The go command reads vendor/modules.txt from the disk, whatever the overlay says.
 func canOverlay(path string) bool {
-	return !IsTestData(path) && (filepath.Ext(path) == ".go" || IsModuleFile(path))
+	return !IsTestData(path) && (filepath.Ext(path) == ".go" || IsModuleFile(path) && filepath.Base(path) != "modules.txt")
 }
 
 // IsOnlyOverlaid reports whether a program that is built from a snapshot, and not InCopy, finds another version of a file than the compiler did.
