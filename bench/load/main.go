@@ -17,8 +17,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/hotline/hotline/bench/internal/harness"
@@ -72,7 +72,9 @@ func compare(dir string) error {
 
 // A sample is one run of a generator.
 type sample struct {
-	requests, cpu, wall, megabytes float64
+	requests, cpu, wall float64
+	// megabytes is the peak of what it allocated. The pages of its own file, which Linux shares and can drop, do not count.
+	megabytes float64
 }
 
 func measure(server *nginx.Server, command, path string) (s sample, err error) {
@@ -85,12 +87,36 @@ func measure(server *nginx.Server, command, path string) (s sample, err error) {
 		return s, err
 	}
 	start := time.Now()
-	if err := cmd.Run(); err != nil {
+	peak, err := runWatchingMemory(cmd)
+	if err != nil {
 		return s, fmt.Errorf("%s: %w", command, err)
 	}
 	wall, state := time.Since(start), cmd.ProcessState
 	after, err := server.Served()
-	return sample{float64(after - before - 1), (state.UserTime() + state.SystemTime()).Seconds(), wall.Seconds(), float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024}, err
+	return sample{float64(after - before - 1), (state.UserTime() + state.SystemTime()).Seconds(), wall.Seconds(), peak}, err
+}
+
+var anonymousMemory = regexp.MustCompile(`RssAnon:\s*(\d+) kB`)
+
+// runWatchingMemory runs cmd, and returns the peak of its anonymous memory in megabytes. Linux keeps no such peak, so it is sampled.
+func runWatchingMemory(cmd *exec.Cmd) (peak float64, err error) {
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	ended := make(chan error)
+	go func() { ended <- cmd.Wait() }()
+	for tick := time.Tick(50 * time.Millisecond); ; {
+		select {
+		case err := <-ended:
+			return peak, err
+		case <-tick:
+		}
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid)) // it may just have ended
+		if m := anonymousMemory.FindSubmatch(status); m != nil {
+			kilobytes, _ := strconv.ParseFloat(string(m[1]), 64)
+			peak = max(peak, kilobytes/1024)
+		}
+	}
 }
 
 func flatOut(server *nginx.Server, path string) error {
@@ -112,7 +138,7 @@ func flatOut(server *nginx.Server, path string) error {
 			samples[i] = append(samples[i], s)
 		}
 	}
-	fmt.Printf("\n| %s | Requests a CPU-second, over wrk's | Requests a second | Peak MB |\n|---|---|---|---|\n", path)
+	fmt.Printf("\n| %s | Requests a CPU-second, over wrk's | Requests a second | Peak MB allocated |\n|---|---|---|---|\n", path)
 	for i, runs := range samples {
 		if wrk, n := samples[0], len(runs); n > 0 {
 			fmt.Printf("| %s | %s | %s | %s |\n", generators[i].name,
@@ -144,7 +170,7 @@ func memory(server *nginx.Server) error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("%.0f requests: a peak of %.1f MB\n", s.requests, s.megabytes)
+		fmt.Printf("%.0f requests: a peak of %.1f MB allocated\n", s.requests, s.megabytes)
 	}
 	return nil
 }
