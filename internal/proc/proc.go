@@ -1,4 +1,5 @@
 // Package proc runs child processes so that none outlives its caller.
+// Run takes a Command, and returns its Outcome.
 package proc
 
 import (

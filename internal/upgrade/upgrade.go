@@ -1,4 +1,5 @@
-// Package upgrade finds the lowest version of a dependency that does away with a cost.
+// Package upgrade finds the lowest version of a dependency that removes a cost.
+// A Search tries the versions, and returns a Candidate.
 package upgrade
 
 import (
@@ -135,7 +136,7 @@ func (s *Search) tip(ctx context.Context, scratch *gotool.ScratchModule, known [
 		}
 		return c, nil
 	}
-	s.note(fmt.Sprintf("The tip of the default branch of %s could not be had, so it was not tried.", s.Dependency.Path))
+	s.note(fmt.Sprintf("The tip of the default branch of %s could not be downloaded, so it was not tried.", s.Dependency.Path))
 	return nil, context.Cause(ctx)
 }
 

@@ -80,7 +80,7 @@ func (s Scrape) Run(ctx context.Context) (*Fleet, error) {
 		return seen[live.IndexOf(u)]
 	})
 	if len(urls) > MaxInstances {
-		return nil, fmt.Errorf("%d instances are more than the limit of %d\na sample of them tells as much", len(urls), MaxInstances)
+		return nil, fmt.Errorf("%d instances are more than the limit of %d\nname a sample of them instead", len(urls), MaxInstances)
 	}
 	f := newFleet(len(urls))
 	var group errgroup.Group

@@ -199,5 +199,5 @@ func trimmed(p *profile.Profile) []string {
 	if 20*cut <= all {
 		return nil
 	}
-	return []string{fmt.Sprintf("Pyroscope has cut short the stacks of %d%% of the %s, so their cost stands at a caller, without its cause. A shorter range, or fewer series, has less of that.", 100*cut/all, p.SampleType[len(p.SampleType)-1].Type)}
+	return []string{fmt.Sprintf("Pyroscope has cut short the stacks of %d%% of the %s, so their cost is shown at a caller, without its cause. Ask for a shorter range or fewer series.", 100*cut/all, p.SampleType[len(p.SampleType)-1].Type)}
 }

@@ -1,4 +1,5 @@
-// Package hotspot charges the samples of profiles to the user's own lines.
+// Package hotspot attributes the samples of profiles to the user's own lines.
+// It takes a Recording of a workload, and gives a Spot for each costly line.
 package hotspot
 
 import (

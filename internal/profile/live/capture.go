@@ -4,18 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/google/pprof/profile"
 
 	"github.com/hotline/hotline/internal/profile/hotspot"
+	"github.com/hotline/hotline/internal/profile/tracing"
 )
 
-// A Capture is what a process did in a window of time. A profile that could not be had is nil.
+// A Capture is what a process did in a window of time. A profile that could not be read is nil.
 type Capture struct {
 	CPU, Heap, Waits *profile.Profile
 	Trace            string // a file
@@ -96,7 +95,7 @@ func (c *Capture) Update(ctx context.Context, p Process) error {
 		return err
 	}
 	c.After, c.Heap = after, heap
-	// The block profile blames Lock, where the mend usually is, and the mutex profile Unlock.
+	// The block profile blames Lock, where the fix usually is, and the mutex profile Unlock.
 	waits, isOn, err := since("block", c.firstBlock)
 	if err == nil && !isOn {
 		waits, isOn, err = since("mutex", c.firstMutex)
@@ -164,21 +163,11 @@ func (c *Capture) RecordTrace(ctx context.Context, p Process, d time.Duration, p
 	if err != nil {
 		return c.excuse("execution trace", err)
 	}
-	if start := make([]byte, len("go 1.")); readStart(path, start) != nil || string(start) != "go 1." {
+	if !tracing.IsTrace(path) {
 		return c.excuse("execution trace", &Refusal{Status: http.StatusOK})
 	}
 	c.Trace = path
 	return nil
-}
-
-func readStart(path string, start []byte) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.ReadFull(file, start)
-	return err
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

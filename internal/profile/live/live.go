@@ -1,5 +1,6 @@
 // Package live reads profiles and vital signs from a Go process as it runs:
 // a child that has hotline's agent in it, or any that serves /debug/pprof.
+// A Child and a Remote are both a Process, and a Capture is what was read of one.
 package live
 
 import (

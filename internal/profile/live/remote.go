@@ -51,7 +51,7 @@ type Refusal struct {
 func (r *Refusal) Error() string {
 	switch {
 	case r.Status == http.StatusUnauthorized || r.Status == http.StatusForbidden:
-		return fmt.Sprintf("the server answered %d, so it wants credentials, or other ones: give them with -H or -A", r.Status)
+		return fmt.Sprintf("the server answered %d, so it wants credentials, or different ones: give them with -H or -A", r.Status)
 	case r.Status == http.StatusNotFound:
 		return "the server does not offer it (404)"
 	case strings.Contains(r.Text, "already in use") || strings.Contains(r.Text, "already enabled"):

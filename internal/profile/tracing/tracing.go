@@ -1,5 +1,6 @@
 // Package tracing sums up an execution trace as it streams by, in memory that
 // depends on how many goroutines live at once and not on the trace's length.
+// Read returns the Summary.
 package tracing
 
 import (

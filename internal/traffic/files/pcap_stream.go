@@ -85,7 +85,7 @@ func (s *clientStream) take() bool {
 		return false
 	}
 	if isTLS := s.pending[0] == 0x16; !s.wasClean && (isTLS || bytes.HasPrefix(s.pending, []byte("PRI * HTTP/2"))) {
-		s.Hint = "its connections use TLS or HTTP/2, which cannot be read from a capture; capture behind what ends TLS, or use --listen with --record"
+		s.Hint = "its connections use TLS or HTTP/2, which cannot be read from a capture; capture behind the proxy that terminates TLS, or use --listen with --record"
 		s.Upgrades++
 		s.isOther, s.pending = true, nil
 		return false

@@ -3,6 +3,7 @@ package files
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -176,7 +177,7 @@ func (p *targetParser) jsonLine(line []byte) error {
 		if err = cmp.Or(err, io.ErrUnexpectedEOF); strings.Contains(err.Error(), "unknown field") {
 			return fmt.Errorf(`%s would not be sent; the fields are "method", "url", "header" and "body"`, traffic.Excerpt(strings.TrimPrefix(err.Error(), "json: unknown field ")))
 		}
-		if strings.Contains(err.Error(), "base64") {
+		if errors.As(err, new(base64.CorruptInputError)) {
 			return errors.New(`"body" is not base64; encode it, as jq's @base64 does`)
 		}
 		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {

@@ -70,7 +70,7 @@ func (r *run) notes(out *result.Load) (notes []string) {
 		notes = append(notes, fmt.Sprintf("HTTP/1.1 was used for %s: the server did not offer HTTP/2 over TLS. For HTTP/2 without TLS, use --h2c.", result.Count(int(n), "request")))
 	}
 	if slices.ContainsFunc(out.Errors, func(text string) bool { return strings.Contains(text, "x509: ") }) {
-		notes = append(notes, "The server's certificate was not accepted. Name its authority with --root-certs, or skip the check with --insecure.")
+		notes = append(notes, "The server's certificate was not accepted. Name its certificate authority with --root-certs, or skip the check with --insecure.")
 	}
 	return notes
 }
@@ -82,10 +82,10 @@ func (r *run) limitNote(limit result.Limit, out *result.Load) string {
 		return fmt.Sprintf(lead+"it was on the CPU, or waiting for one, %.0f%% of the time on %s. The server may be able to do more, and sooner. Give hotline more cores, and --threads to match.",
 			100*out.Generator.Busy, result.Count(out.Generator.Threads, "thread"))
 	case result.LimitScheduling:
-		return fmt.Sprintf("hotline itself was late for %s, as this machine's CPU was busy. That is no fault of the server's, and the service time leaves it out.", result.Count(int(out.Generator.Late), "request"))
+		return fmt.Sprintf("hotline itself was late for %s, as this machine's CPU was busy. That is not the server's fault, and the service time leaves it out.", result.Count(int(out.Generator.Late), "request"))
 	case result.LimitOutput:
 		return fmt.Sprintf(lead+"it waited %s for the reader of --output. Write the results to a file.", result.Latency(r.ledger.stream.waited()))
 	}
-	return fmt.Sprintf("hotline ran out of %s, so it had fewer connections than -c allows. That is no fault of the server's, and no request is counted as failed for it. To mend it, %s.",
+	return fmt.Sprintf("hotline ran out of %s, so it had fewer connections than -c allows. That is not the server's fault, and no request is counted as failed for it. To fix it, %s.",
 		nameOf(limit), shortageRemedies[limit])
 }

@@ -60,7 +60,7 @@ func (r *run) postpone(t ticket, err error) remedy {
 }
 
 func noConnection(limit result.Limit) error {
-	return fatalError{fmt.Errorf("could not open a connection, for want of %s on this machine\nthe server is not at fault; %s", nameOf(limit), shortageRemedies[limit])}
+	return fatalError{fmt.Errorf("could not open a connection, because this machine ran out of %s\nthe server is not at fault; %s", nameOf(limit), shortageRemedies[limit])}
 }
 
 func nameOf(limit result.Limit) string { return strings.ReplaceAll(string(limit), "-", " ") }

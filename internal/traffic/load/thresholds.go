@@ -72,7 +72,7 @@ func (t Thresholds) judge(l *ledger, successes *stats.Series, out *result.Load) 
 		const rounding = 1e-12 // 99.9% is not quite 0.999
 		least, doubt := t.MinSuccess-rounding, ""
 		if float64(out.Succeeded) < least*float64(out.Requests+out.Unsent+l.overdue) {
-			doubt = "The requests that hung until the interruption might yet have failed."
+			doubt = "The requests that hung until the interruption might still have failed."
 		}
 		value := float64(out.Succeeded) / float64(max(1, out.Requests+out.Unsent))
 		add(result.Threshold{Name: "success", Limit: t.MinSuccess, Value: value}, value >= least, out.Success >= least, doubt)
@@ -84,9 +84,9 @@ func shortfallOf(out *result.Load) string {
 	isShortage := func(limit result.Limit) bool { return limit != result.LimitCPU && limit != result.LimitScheduling }
 	switch {
 	case out.Interrupted && (out.Plan.Requests > 0 || out.Plan.Duration > 0):
-		return "The run was stopped before its end, so the thresholds were not put to the whole load. Let it end, or use -t 0."
+		return "The run was stopped before its end, so the thresholds were not tested against the whole load. Let it end, or use -t 0."
 	case out.Service == nil && slices.ContainsFunc(out.Generator.Limits, isShortage):
-		return "hotline kept fewer requests in flight than -c asks for, so the thresholds were not put to the whole load. Lift its limit, or lower -c."
+		return "hotline kept fewer requests in flight than -c asks for, so the thresholds were not tested against the whole load. Lift its limit, or lower -c."
 	}
 	return ""
 }
@@ -99,7 +99,7 @@ func (t Thresholds) doubtOn(limit LatencyLimit, successes *stats.Series, overdue
 	const rounding = 1e-9
 	switch {
 	case 2*out.Succeeded < out.Requests && t.MinSuccess == 0:
-		return "Most requests failed, so their times say little of the server's work. Mend that, or say with --min-success how many may fail."
+		return "Most requests failed, so their times say little about the server's speed. Fix the failures, or use --min-success to say how many may fail."
 	case percentile <= 100+rounding && successes.Percentile(min(percentile, 100)) <= limit.Limit:
 		return ""
 	case endless > 0:

@@ -44,7 +44,7 @@ func Merge(paths []string, thresholds load.Thresholds) (*result.Load, error) {
 	}
 	pods := m.first.Plan.Pods
 	if m.isPartial || len(m.starts) < pods {
-		thresholds.Shortfall = "Not every shard sent its share once and on time, so the thresholds were not put to the load that was asked for. Run the Job again."
+		thresholds.Shortfall = "Not every shard sent its share once and on time, so the thresholds were not tested against the requested load. Run the Job again."
 	}
 	out := m.sum.Result(thresholds)
 	doubts := out.Warnings
@@ -56,7 +56,7 @@ func Merge(paths []string, thresholds load.Thresholds) (*result.Load, error) {
 		}
 	}
 	if missing := out.Shards.Missing; len(missing) > 0 {
-		out.Warnings = append(out.Warnings, fmt.Sprintf("Missing: %s, of %d. The figures are of the others alone.", name(missing), pods)+why)
+		out.Warnings = append(out.Warnings, fmt.Sprintf("Missing: %s, of %d. The figures cover only the other shards.", name(missing), pods)+why)
 	}
 	const mostNotes = 12
 	for i, note := range slices.Sorted(maps.Keys(m.notes)) {

@@ -39,7 +39,7 @@ func (p Plan) Check(o load.Options) error {
 	case o.Count > 0 && o.Count < int64(p.Pods):
 		return fmt.Errorf("-n %d leaves some of the %d pods with nothing to send", o.Count, p.Pods)
 	case o.Connections < p.Pods:
-		return fmt.Errorf("-c is shared out, and %d is less than one for each of %d pods\nraise it", o.Connections, p.Pods)
+		return fmt.Errorf("-c is divided among the pods, and %d is less than one for each of %d pods\nraise it", o.Connections, p.Pods)
 	}
 	return nil
 }
