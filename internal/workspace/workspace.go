@@ -59,12 +59,17 @@ func (w *Workspace) Open(ctx context.Context, targets []string, flags gotool.Fla
 }
 
 // Tool returns the go command for a directory, with its environment as it is now.
+// A project that was opened there earlier must no longer be in use.
 func (w *Workspace) Tool(ctx context.Context, dir string, flags gotool.Flags) (*gotool.Tool, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	key := toolKey{dir, flags}
 	if tool := w.tools[key]; tool != nil {
-		return tool, tool.Refresh(ctx)
+		if !tool.HasCopies() {
+			return tool, tool.Refresh(ctx)
+		}
+		tool.Close() // its copies may be out of date, and its binaries refer to them
+		delete(w.tools, key)
 	}
 	tool, err := gotool.Open(ctx, dir, flags)
 	if err == nil {

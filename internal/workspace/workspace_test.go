@@ -96,3 +96,56 @@ func TestAHeaderOutsideThePackageIsNotTakenFromGosCache(t *testing.T) {
 		f.wantOutput(project, project.Disk, n)
 	}
 }
+
+func TestAnEditOutsideTheTargetsGivesANewSnapshot(t *testing.T) {
+	f := newFixture(t, `
+-- go.work --
+go 1.24
+
+use (
+	.
+	../user
+)
+-- go.mod --
+module example.com/m
+
+go 1.24
+
+replace example.com/unused => ../unused
+-- main.go --
+package main
+
+import _ "example.com/m/linked"
+`)
+	testmodule.Write(t, f.dir, map[string]string{"../user/go.mod": "module example.com/user\n\ngo 1.24\n", "../elsewhere/a.go": "package linked\n"})
+	if err := os.Symlink("../elsewhere", filepath.Join(f.dir, "linked")); err != nil {
+		t.Skip(err)
+	}
+	t.Setenv("GOWORK", "")
+	t.Setenv("GOFLAGS", "")
+	last := f.open().Disk.ID()
+	for _, name := range []string{"../user/a.go", "../unused/a.go", "../elsewhere/b.go"} {
+		testmodule.Write(t, f.dir, map[string]string{name: "package linked\n"})
+		now := f.open().Disk.ID()
+		if now == last {
+			t.Errorf("the snapshot is the same after %s was written", name)
+		}
+		last = now
+	}
+}
+
+func TestACopyIsNotUsedByALaterCommand(t *testing.T) {
+	f := newFixture(t, "-- main.go --\n"+program("one"))
+	data := filepath.Join(f.dir, "data.txt")
+	for range 2 {
+		project := f.open()
+		copied, err := project.PathIn(project.Disk.With(edit.Tree{data: []byte("fresh")}), data)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := os.ReadFile(copied); string(got) != "fresh" {
+			t.Fatalf("the copy holds %q", got)
+		}
+		testmodule.Write(t, filepath.Dir(copied), map[string]string{"data.txt": "written by a test"})
+	}
+}

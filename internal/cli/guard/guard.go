@@ -76,9 +76,9 @@ type claim struct {
 func (c *checker) isInput(f file) bool { return f.is(c.stdin) || slices.ContainsFunc(c.inputs, f.is) }
 
 func (c *checker) checkFolder() error {
-	dir, err := filepath.Abs(c.Folder) // as rundir reads it
-	if err != nil {
-		return err
+	dir := filepath.Clean(c.Folder)
+	if !filepath.IsAbs(dir) { // as Workspace.Path reads it, from the real working directory
+		dir = filepath.Join(resolve("."), dir)
 	}
 	c.folder = locate(dir)
 	for _, name := range rundir.Replaced(dir) {

@@ -135,3 +135,10 @@ func TestAnEarlierRunIsNotReplacedWhileItIsAnInput(t *testing.T) {
 	}
 	expect(t, Run{Folder: "m"}, "source code")
 }
+
+func TestTheRunFolderIsFoundFromTheRealDirectory(t *testing.T) {
+	enterProject(t)
+	linked, _ := filepath.Abs("to-profiles")
+	t.Chdir(linked)
+	expect(t, Run{Folder: "..", Inputs: []string{"cpu.pprof"}}, "this run uses")
+}

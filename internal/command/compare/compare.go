@@ -168,7 +168,7 @@ func RunOnFiles(ws *workspace.Workspace, oldPath, newPath string, options Option
 	var saved [2]*measure.Saved
 	for side, path := range []string{oldPath, newPath} {
 		var err error
-		if saved[side], err = measure.ReadSaved(ws.Path(path)); err != nil {
+		if saved[side], err = measure.ReadSaved(ws.Path(path), path); err != nil {
 			return nil, err
 		}
 	}

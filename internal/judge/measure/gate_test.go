@@ -127,7 +127,7 @@ func TestOutputThatIsCutAnywhereDoesNotPass(t *testing.T) {
 				t.Fatal(err)
 			}
 			var c result.Comparison
-			if cut, err := ReadSaved(path); err == nil && CompareSaved(old, cut, 0.02, &c) == nil && Gate(&c, 0.05).Status == result.GatePassed {
+			if cut, err := ReadSaved(path, path); err == nil && CompareSaved(old, cut, 0.02, &c) == nil && Gate(&c, 0.05).Status == result.GatePassed {
 				t.Fatalf("this passes:\n%s", whole[:length])
 			}
 		}

@@ -21,7 +21,7 @@ const LargestResults = 256 << 20
 
 // Saved is the benchmark results of a file.
 type Saved struct {
-	path    string
+	file    string                 // as the user named it
 	names   []result.BenchmarkName // in the file's order
 	runs    map[result.BenchmarkName]runs
 	units   workload.Units
@@ -32,13 +32,13 @@ type Saved struct {
 	endsMidway bool
 }
 
-// ReadSaved reads the output of "go test -bench", plain or with -json.
-func ReadSaved(path string) (*Saved, error) {
+// ReadSaved reads the output of "go test -bench", plain or with -json. Messages and gaps call the file name.
+func ReadSaved(path, name string) (*Saved, error) {
 	text, err := textfile.ReadText(path, LargestResults)
 	if err != nil {
 		return nil, err
 	}
-	s := &Saved{path: path, runs: map[result.BenchmarkName]runs{}, machine: map[string]string{}, skipped: map[string]bool{}}
+	s := &Saved{file: name, runs: map[result.BenchmarkName]runs{}, machine: map[string]string{}, skipped: map[string]bool{}}
 	// With -json, packages' lines are interleaved, and one line may span events.
 	outputs, packages := map[string]*bytes.Buffer{}, []string{}
 	running, failedEvent := 0, ""
@@ -65,10 +65,10 @@ func ReadSaved(path string) (*Saved, error) {
 	}
 	s.failure, s.endsMidway = cmp.Or(s.failure, failedEvent), s.endsMidway || running > 0
 	if len(s.names) == 0 && s.failure != "" {
-		return nil, fmt.Errorf("%s holds no benchmark results, as its run failed: %s\nfix that, and run the benchmarks again", path, s.failure)
+		return nil, fmt.Errorf("%s holds no benchmark results, as its run failed: %s\nfix that, and run the benchmarks again", name, s.failure)
 	}
 	if len(s.names) == 0 {
-		return nil, fmt.Errorf("%s holds no benchmark results\nsave some with: go test -run '^$' -bench . -count 10 > %[1]s", path)
+		return nil, fmt.Errorf("%s holds no benchmark results\nsave some with: go test -run '^$' -bench . -count 10 > %[1]s", name)
 	}
 	return s, nil
 }

@@ -32,7 +32,7 @@ func readText(t *testing.T, text string) *Saved {
 	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	saved, err := ReadSaved(path)
+	saved, err := ReadSaved(path, path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -103,7 +103,7 @@ func TestDamagedResultsAreRefusedOrAreNumbers(t *testing.T) {
 		if err := os.WriteFile(path, property.Damage(t, []byte(whole)), 0o666); err != nil {
 			t.Fatal(err)
 		}
-		saved, err := ReadSaved(path)
+		saved, err := ReadSaved(path, path)
 		if err != nil {
 			return
 		}

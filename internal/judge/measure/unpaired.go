@@ -49,7 +49,7 @@ func CompareSaved(old, new *Saved, margin float64, c *result.Comparison) error {
 // unfinished returns a gap if a run of s failed or was cut off.
 func (s *Saved) unfinished(other *Saved) []result.Gap {
 	if s.failure != "" {
-		return []result.Gap{{Kind: result.GapFailed, Detail: fmt.Sprintf("a run in %s failed (%s)", s.path, s.failure), Remedy: "fix that, and run the benchmarks again"}}
+		return []result.Gap{{Kind: result.GapFailed, Detail: fmt.Sprintf("a run in %s failed (%s)", s.file, s.failure), Remedy: "fix that, and run the benchmarks again"}}
 	}
 	// People keep only the lines of results, and other tools write no others. So a
 	// missing "PASS" counts where one was to be expected, or where runs are missing too.
@@ -57,18 +57,18 @@ func (s *Saved) unfinished(other *Saved) []result.Gap {
 	first, last := s.names[0], s.names[len(s.names)-1]
 	lacksRuns := len(s.runs[last]) < len(s.runs[first]) && len(other.runs[last]) >= len(other.runs[first]) && len(other.runs[first]) > 0
 	if s.endsMidway || s.wasCut && (expectsEnd || lacksRuns) {
-		return []result.Gap{{Kind: result.GapCutOff, Detail: fmt.Sprintf("a run in %s was cut off before it finished", s.path), Remedy: "run the benchmarks again, and keep all of the output"}}
+		return []result.Gap{{Kind: result.GapCutOff, Detail: fmt.Sprintf("a run in %s was cut off before it finished", s.file), Remedy: "run the benchmarks again, and keep all of the output"}}
 	}
 	return nil
 }
 
 // lacks returns the gap for a benchmark that only the old file has. Without -v, one that skips prints nothing, and so looks deleted.
 func (s *Saved) lacks(name result.BenchmarkName) result.Gap {
-	gap := result.Gap{Kind: result.GapMissing, BenchmarkName: name, Detail: "has no result in " + s.path + ": it was removed, skipped or not run",
+	gap := result.Gap{Kind: result.GapMissing, BenchmarkName: name, Detail: "has no result in " + s.file + ": it was removed, skipped or not run",
 		Remedy: "run it again or, if it is meant to go, take it out of the old file"}
 	for skipped := range s.skipped {
 		if name.IsWithin(skipped) || procsSuffix.ReplaceAllString(name.Benchmark, "") == skipped {
-			gap.Kind, gap.Detail = result.GapSkipped, "is skipped in "+s.path
+			gap.Kind, gap.Detail = result.GapSkipped, "is skipped in "+s.file
 		}
 	}
 	return gap

@@ -25,18 +25,19 @@ func (s *Suite) Discover(ctx context.Context, version edit.Snapshot, budget time
 	if lacking && s.TestsAsFallback {
 		selection.Run, _ = ParsePattern(".")
 	}
+	packages := s.withTests(selection.Run)
 	switch targets := s.Project.Typed; {
 	case err != nil && !lacking:
 		return found, err
-	case !hasTests(s.Project.Targets, selection.Run) && selection.Bench.Text == "":
+	case len(packages) == 0 && selection.Bench.Text == "":
 		return found, fmt.Errorf("no test or example in %s matches --run %s\nlist them with: go test -list '^(Test|Example)' %[1]s", targets, selection.Run.Text)
-	case !hasTests(s.Project.Targets, selection.Run):
+	case len(packages) == 0:
 		return found, err
 	}
 	s.Progress.Step("rehearsing the tests")
 	const runsInTheBudget = 4
 	start, benchmarks := time.Now(), len(found.Benchmarks)
-	if err := s.discoverTests(ctx, s.Project.Targets, selection, budget/runsInTheBudget, &found); err != nil {
+	if err := s.discoverTests(ctx, packages, selection, budget/runsInTheBudget, &found); err != nil {
 		return found, err
 	}
 	if found.Spent += min(time.Since(start), budget); len(found.Benchmarks) == 0 {

@@ -28,10 +28,10 @@ type test struct {
 }
 
 // testsOf returns the tests of a package that a pattern selects.
-func testsOf(pkg *gotool.Package, run Pattern) []test {
+func (s *Suite) testsOf(pkg *gotool.Package, run Pattern) []test {
 	var tests []test
 	for _, path := range pkg.TestSources() {
-		content, _ := edit.ReadDisk(path)
+		content, _ := s.Project.Disk.Read(path)
 		file, err := source.Parse(path, content)
 		if err != nil {
 			continue // the build reports it
@@ -56,21 +56,20 @@ func testsOf(pkg *gotool.Package, run Pattern) []test {
 	return tests
 }
 
-// hasTests reports whether a pattern selects any test or example of the packages.
-func hasTests(packages []*gotool.Package, run Pattern) bool {
-	return slices.ContainsFunc(packages, func(pkg *gotool.Package) bool { return len(testsOf(pkg, run)) > 0 })
+// withTests returns the targets in which a pattern selects a test or an example.
+func (s *Suite) withTests(run Pattern) []*gotool.Package {
+	return slices.DeleteFunc(slices.Clone(s.Project.Targets), func(pkg *gotool.Package) bool { return len(s.testsOf(pkg, run)) == 0 })
 }
 
 // discoverTests adds to d a benchmark for each package, of its selected tests
 // that can be repeated. Together, they take about as long as once at most.
 func (s *Suite) discoverTests(ctx context.Context, packages []*gotool.Package, sel Selection, once time.Duration, d *workload.Discovery) error {
-	packages = slices.DeleteFunc(slices.Clone(packages), func(pkg *gotool.Package) bool { return len(testsOf(pkg, sel.Run)) == 0 })
 	for _, pkg := range packages {
 		if !s.Project.CanOverlay(pkg) {
 			d.LeaveOut(pkg, "the tests", "the package is in the module cache, where no benchmark can be added")
 			continue
 		}
-		tests, err := s.repeatable(ctx, pkg, testsOf(pkg, sel.Run), sel.Run, d)
+		tests, err := s.repeatable(ctx, pkg, s.testsOf(pkg, sel.Run), sel.Run, d)
 		if err != nil {
 			return err
 		}

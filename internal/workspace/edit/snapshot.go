@@ -71,6 +71,7 @@ func Empty() Snapshot { return Snapshot{disk: &capture{}} }
 
 // FilesBelow lists the files in a directory and below it, without those of version control and node_modules.
 func FilesBelow(dir string) (files []string) {
+	dir += string(filepath.Separator)                                                 // in case it is a link
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error { // what cannot be read is in no build
 		switch {
 		case err != nil:

@@ -25,7 +25,7 @@ type Build struct {
 	// InCopy puts even the Go files on disk, for tests that read those.
 	InCopy bool
 	// Layout, if positive, shuffles the order of the functions. Each layout
-	// of each tree has an order of its own.
+	// of each snapshot has an order of its own.
 	Layout int
 }
 
@@ -47,7 +47,7 @@ func (s Settings) Env() (env []string) {
 }
 
 type binaryKey struct {
-	pkg, tree, pgo     string
+	pkg, snapshot, pgo string
 	race, main, inCopy bool
 	layout             int
 }
@@ -58,7 +58,11 @@ var ErrNoTests = &Error{"the package has no tests"}
 // Binary builds a package's tests or its program, once, and returns the binary's path.
 // If the code does not compile, the error is an *Error.
 func (t *Tool) Binary(ctx context.Context, b Build) (string, error) {
-	key := binaryKey{b.Package, b.Snapshot.ID(), b.Settings.PGO, b.Race, b.Main, b.InCopy, b.Layout}
+	key := binaryKey{pkg: b.Package, snapshot: b.Snapshot.ID(), race: b.Race, main: b.Main, inCopy: b.InCopy, layout: b.Layout}
+	if b.Settings.PGO != "" { // a later command may put another profile at the same path
+		profile, _ := edit.ReadDisk(b.Settings.PGO) // the go command reports one that cannot be read
+		key.pgo = edit.Tree{b.Settings.PGO: profile}.ID()
+	}
 	built, err := t.binaries.Get(key, func() (binary, error) {
 		t.trimBinaries()
 		path, err := t.link(ctx, b, key)
@@ -146,7 +150,7 @@ func (t *Tool) TestCommand(ctx context.Context, b Build, pkg *Package) (proc.Com
 
 func layoutFlag(key binaryKey) string {
 	seed := fnv.New32a()
-	fmt.Fprint(seed, key.tree, key.layout)
+	fmt.Fprint(seed, key.snapshot, key.layout)
 	return fmt.Sprintf("-randlayout=%d", uint64(seed.Sum32())+1)
 }
 

@@ -66,13 +66,11 @@ func workspacePatterns(dir, path, wildcard string) []string {
 	if inModule || !inWorkspace || wildcard != "/..." {
 		return []string{pattern(path)}
 	}
-	content, _ := os.ReadFile(filepath.Join(root, "go.work"))
 	var patterns []string
-	if work, err := modfile.ParseWork("go.work", content, nil); err == nil {
-		for _, use := range work.Use {
-			if module := filepath.Join(root, use.Path); edit.Within(path, module) {
-				patterns = append(patterns, pattern(module))
-			}
+	used, _ := localModules(filepath.Join(root, "go.work"))
+	for _, module := range used {
+		if edit.Within(path, module) {
+			patterns = append(patterns, pattern(module))
 		}
 	}
 	if len(patterns) == 0 {

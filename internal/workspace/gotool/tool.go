@@ -106,6 +106,10 @@ func (t *Tool) Refresh(ctx context.Context) error {
 	return nil
 }
 
+// HasCopies reports whether some version was built in a copy. A copy holds files that no snapshot
+// knows, from around the module, and whatever the programs that ran in it have written.
+func (t *Tool) HasCopies() bool { return t.copies.Len() > 0 }
+
 // Close removes the tool's temporary files.
 func (t *Tool) Close() { os.RemoveAll(t.scratch) }
 

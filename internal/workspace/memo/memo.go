@@ -54,6 +54,13 @@ func (m *Map[K, V]) entry(key K) *entry[V] {
 	return m.entries[key]
 }
 
+// Len returns how many keys have been asked for, and not trimmed.
+func (m *Map[K, V]) Len() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.entries)
+}
+
 // Trim forgets the values that were used longest ago until the sizes of the rest add up
 // to at most limit, and returns those that it forgot. It spares any that was used after since.
 func (m *Map[K, V]) Trim(limit int64, since time.Time, size func(V) int64) (forgotten []V) {
