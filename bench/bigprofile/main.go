@@ -14,7 +14,6 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"log"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -25,6 +24,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/hotline/hotline/bench/internal/harness"
 	"github.com/hotline/hotline/internal/code/source"
 )
 
@@ -33,24 +33,11 @@ var (
 	rounds = flag.Int("rounds", 3, "how many runs to make of each tool")
 )
 
-func main() {
-	log.SetFlags(0)
-	flag.Parse()
-	dir, err := os.MkdirTemp("", "hotline-bigprofile-")
-	if err != nil {
-		log.Fatal(err)
-	}
-	if err := errors.Join(compare(dir), os.RemoveAll(dir)); err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { harness.Main(compare) }
 
 func compare(dir string) error {
-	hotline, file := filepath.Join(dir, "hotline"), filepath.Join(dir, "cpu.pprof")
-	if out, err := exec.Command("go", "build", "-o", hotline, "./cmd/hotline").CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, out)
-	}
-	pprof, err := exec.Command("go", "tool", "-n", "pprof").Output()
+	file := filepath.Join(dir, "cpu.pprof")
+	pprof, err := harness.Output("go", "tool", "-n", "pprof")
 	if err != nil {
 		return err
 	}
@@ -58,11 +45,11 @@ func compare(dir string) error {
 		return err
 	}
 	for range *rounds {
-		ours, err := run(hotline, "diagnose", file, "--out", filepath.Join(dir, "out"))
+		ours, err := run("hotline", "diagnose", file, "--out", filepath.Join(dir, "out"))
 		if err != nil {
 			return err
 		}
-		theirs, err := run(strings.TrimSpace(string(pprof)), "-top", file)
+		theirs, err := run(pprof, "-top", file)
 		if err != nil {
 			return err
 		}
@@ -130,9 +117,10 @@ func writeProfile(path string) error {
 
 // addLocations adds one for each outermost statement of each function.
 func addLocations(p *profile.Profile) error {
-	paths, err := filepath.Glob("internal/*/*.go")
+	upper, _ := filepath.Glob("internal/*/*.go")
+	lower, _ := filepath.Glob("internal/*/*/*.go")
 	fset := token.NewFileSet()
-	for _, path := range slices.DeleteFunc(paths, func(path string) bool { return strings.Contains(path, "_") }) {
+	for _, path := range slices.DeleteFunc(append(upper, lower...), func(path string) bool { return strings.Contains(path, "_") || strings.Contains(path, "testdata") }) {
 		file, err := parser.ParseFile(fset, path, nil, 0)
 		if err != nil {
 			return err
@@ -153,5 +141,5 @@ func addLocations(p *profile.Profile) error {
 			}
 		}
 	}
-	return err
+	return nil
 }

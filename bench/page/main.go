@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 
 	"github.com/chromedp/chromedp"
@@ -31,8 +30,8 @@ func measure(dir string) error {
 	if err := writeProfile(file); err != nil {
 		return err
 	}
-	if out, err := exec.Command("hotline", "diagnose", file, "--html", page).CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, out)
+	if _, err := harness.Output("hotline", "diagnose", file, "--html", page); err != nil {
+		return err
 	}
 	allocator, release := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:], chromedp.NoSandbox, chromedp.WindowSize(1280, 900))...)
 	defer release()
@@ -55,7 +54,7 @@ func measure(dir string) error {
 	return err
 }
 
-// writeProfile makes stacks of 10 to 30 frames, which part ways ever more often.
+// writeProfile makes stacks of 10 to 30 frames, which branch more often the deeper they go.
 func writeProfile(path string) error {
 	const stacks, deepest, perDepth = 100_000, 30, 500
 	random := rand.New(rand.NewPCG(1, 2))

@@ -48,7 +48,7 @@ func main() {
 			if err := os.CopyFS(string(s), os.DirFS(filepath.Join("examples", each.name))); err != nil {
 				return err
 			}
-			if err := errors.Join(s.git("init", "-q"), s.git("add", "."), s.git("-c", "user.name=bench", "-c", "user.email=bench@example.com", "commit", "-qm", "first")); err != nil {
+			if err := harness.Commit(string(s)); err != nil {
 				return err
 			}
 			if err := each.measure(s); err != nil {
@@ -61,10 +61,6 @@ func main() {
 
 // A study is the directory of its copy.
 type study string
-
-func (s study) git(args ...string) error {
-	return exec.Command("git", append([]string{"-C", string(s)}, args...)...).Run()
-}
 
 // hotline reads a command's result, whatever its answer.
 func (s study) hotline(into result.Report, command string, args ...string) error {
@@ -99,7 +95,7 @@ func timers(s study) error {
 	for round := range rounds {
 		for side, args := range [][]string{{"checkout", "-q", "."}, {"apply", "patches/tuned.patch"}} {
 			var w result.Watch
-			if err := errors.Join(s.git(args...), s.hotline(&w, "watch", ".", "--duration", "5m", "--", "-n", "200000", server.URL)); err != nil {
+			if err := errors.Join(harness.Git(string(s), args...), s.hotline(&w, "watch", ".", "--duration", "5m", "--", "-n", "200000", server.URL)); err != nil {
 				return err
 			}
 			live[side][round] = float64(w.GC.Live) / 1e6
@@ -127,7 +123,7 @@ func flags(s study) error {
 func bidder(s study) error {
 	traffic, err := os.ReadFile(filepath.Join(string(s), "traffic.txt"))
 	if err == nil {
-		err = errors.Join(os.WriteFile(filepath.Join(string(s), "more.txt"), bytes.Repeat(traffic, 30), 0o600), s.git("apply", "patches/tuned.patch"))
+		err = errors.Join(os.WriteFile(filepath.Join(string(s), "more.txt"), bytes.Repeat(traffic, 30), 0o600), harness.Git(string(s), "apply", "patches/tuned.patch"))
 	}
 	var runs [rounds]result.Mirror
 	for i := 0; i < rounds && err == nil; i++ {

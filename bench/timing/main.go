@@ -15,15 +15,14 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/hotline/hotline/bench/internal/harness"
 	"github.com/hotline/hotline/internal/result"
 )
 
@@ -33,46 +32,32 @@ var (
 )
 
 func main() {
-	log.SetFlags(0)
-	flag.Parse()
-	experiment := map[string]func(*lab) error{"quiet": identical, "busy": besideNeighbour, "slower": slower}[flag.Arg(0)]
-	if experiment == nil || flag.NArg() != 1 {
-		log.Fatal("usage: go run ./bench/timing [flags] quiet|busy|slower")
-	}
-	dir, err := os.MkdirTemp("", "hotline-timing-")
-	if err != nil {
-		log.Fatal(err)
-	}
-	l := &lab{hotline: filepath.Join(dir, "hotline"), module: filepath.Join(dir, "kernels")}
-	if err = l.setUp(); err == nil {
-		err = experiment(l)
-	}
-	if err := errors.Join(err, os.RemoveAll(dir)); err != nil {
-		log.Fatal(err)
-	}
+	harness.Main(func(dir string) error {
+		experiment := map[string]func(*lab) error{"quiet": identical, "busy": besideNeighbour, "slower": slower}[flag.Arg(0)]
+		if experiment == nil || flag.NArg() != 1 {
+			return errors.New("usage: go run ./bench/timing [flags] quiet|busy|slower")
+		}
+		l := &lab{module: filepath.Join(dir, "kernels")}
+		if err := l.setUp(); err != nil {
+			return err
+		}
+		return experiment(l)
+	})
 }
 
 // A lab is a repository of the kernels, with 20 rounds at HEAD.
 type lab struct {
-	hotline, module string
-	comparisons     int
+	module      string
+	comparisons int
 }
 
 func (l *lab) setUp() error {
-	if out, err := exec.Command("go", "build", "-o", l.hotline, "./cmd/hotline").CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, out)
-	}
-	err := errors.Join(
+	return errors.Join(
 		os.CopyFS(l.module, os.DirFS("bench/timing/testdata/kernels")),
 		os.WriteFile(filepath.Join(l.module, "go.mod"), []byte("module kernels\n\ngo 1.24\n"), 0o666),
 		l.setRounds(20),
+		harness.Commit(l.module),
 	)
-	for _, args := range []string{"init -q", "add .", "-c user.name=timing -c user.email=timing@example.com commit -qm kernels"} {
-		if err == nil {
-			err = exec.Command("git", append([]string{"-C", l.module}, strings.Fields(args)...)...).Run()
-		}
-	}
-	return err
 }
 
 // setRounds also adds a comment of its own, so that each comparison has new layouts.
@@ -88,14 +73,11 @@ func (l *lab) compare(rounds int, bench string) (result.Comparison, time.Duratio
 	l.comparisons++
 	out := filepath.Join(cmp.Or(*keep, filepath.Dir(l.module)), fmt.Sprintf("%s-%02d", flag.Arg(0), l.comparisons))
 	start := time.Now()
-	text, err := exec.Command(l.hotline, "compare", l.module, "--json", "--bench", bench, "--out", out).Output()
-	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("%w\n%s", err, failure.Stderr)
-	}
+	text, err := harness.Output("hotline", "compare", l.module, "--json", "--bench", bench, "--out", out)
 	if err != nil {
 		return c, 0, err
 	}
-	return c, time.Since(start), json.Unmarshal(text, &c)
+	return c, time.Since(start), json.Unmarshal([]byte(text), &c)
 }
 
 func identical(l *lab) error {

@@ -34,9 +34,31 @@ const (
 	exitCannotTell  exitStatus = 3
 )
 
-var gateStatuses = map[result.GateStatus]exitStatus{result.GatePassed: exitYes, result.GateFailed: exitNo, result.GateUnsure: exitCannotTell}
-
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+// statusOf returns the answer that a result gives.
+func statusOf(r result.Report) exitStatus {
+	gates := map[result.GateStatus]exitStatus{result.GateFailed: exitNo, result.GateUnsure: exitCannotTell}
+	switch r := r.(type) {
+	case *result.Comparison:
+		if r.Gate != nil {
+			return gates[r.Gate.Status]
+		}
+	case *result.Load:
+		return gates[r.Status()]
+	case *result.Mirror:
+		return map[result.MirrorVerdict]exitStatus{result.MirrorDiffers: exitNo, result.MirrorCannotTell: exitCannotTell}[r.Verdict]
+	case *result.Watch:
+		return map[result.LeakVerdict]exitStatus{result.Leaks: exitNo, result.CannotTell: exitCannotTell}[r.Verdict]
+	case *result.Verification:
+		if r.Verdict == result.Unverified {
+			return exitCannotTell
+		} else if r.Verdict != result.Verified {
+			return exitNo
+		}
+	}
+	return exitYes
+}
 
 // Main runs hotline with the given arguments and returns its exit status.
 func Main(args []string) int {

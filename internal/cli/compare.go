@@ -37,15 +37,8 @@ Exit status with --fail-over:
 			if cmd.Flags().Changed("fail-over") {
 				options.FailOver = &failOver
 			}
-			work.Book = output.book
-			c, err := runCompare(cmd, args, &work, options)
-			if err != nil {
-				return err
-			}
-			if err := output.print(cmd, args, c); err != nil || c.Gate == nil {
-				return err
-			}
-			return gateStatuses[c.Gate.Status]
+			c, err := runCompare(cmd, args, &work, &output, options)
+			return finish(cmd, args, &output, c, err)
 		},
 	}
 	addBaseFlag(cmd, &options.Base)
@@ -60,24 +53,22 @@ Exit status with --fail-over:
 	return cmd
 }
 
-func runCompare(cmd *cobra.Command, args []string, work *workloadFlags, options compare.Options) (*result.Comparison, error) {
+func runCompare(cmd *cobra.Command, args []string, work *workloadFlags, output *outputFlags, options compare.Options) (*result.Comparison, error) {
 	options.Output = work.Output
 	if cmd.ArgsLenAtDash() >= 0 || !slices.ContainsFunc(args, namesResults) {
 		chosen, err := work.options(cmd, args)
 		if err != nil {
 			return nil, err
 		}
-		options.Target, options.Progress = chosen.Target, newMeter()
-		defer options.Progress.Close()
+		options.Target = chosen.Target
+		output.attach(&options.Output)
 		return compare.Run(cmd.Context(), workspaceOf(cmd), options)
 	}
 	if len(args) != 2 {
 		return nil, errors.New("saved results are compared two files at a time\nuse: hotline compare OLD NEW; a file for --markdown follows an =")
 	}
-	for _, name := range []string{"base", "bench", "skip-bench", "cpu", "short", "tags", "ldflags", "time", "url", "targets", "stdin"} {
-		if cmd.Flags().Changed(name) {
-			return nil, fmt.Errorf("--%s has no meaning for saved results\nleave it out, or name packages instead of files", name)
-		}
+	if misplaced := firstGiven(cmd, "base", "bench", "skip-bench", "cpu", "short", "tags", "ldflags", "time", "url", "targets", "stdin"); misplaced != "" {
+		return nil, fmt.Errorf("%s has no meaning for saved results\nleave it out, or name packages instead of files", misplaced)
 	}
 	return compare.RunOnFiles(workspaceOf(cmd), args[0], args[1], options)
 }

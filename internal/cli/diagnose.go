@@ -40,12 +40,9 @@ It can also profile:
 			if err := takeProfiles(cmd, &options); err != nil {
 				return err
 			}
-			options.Progress, options.Book = newMeter(), output.book
+			output.attach(&options.Output)
 			diagnosis, err := diagnose.Run(cmd.Context(), workspaceOf(cmd), options)
-			if options.Progress.Close(); diagnosis == nil {
-				return err
-			}
-			return errors.Join(err, output.print(cmd, args, diagnosis))
+			return finish(cmd, args, &output, diagnosis, err)
 		},
 	}
 	work.add(cmd)
@@ -92,10 +89,8 @@ func namesProfiles(cmd *cobra.Command, targets []string) (bool, error) {
 	if i := slices.IndexFunc(targets, func(target string) bool { return !isProfile(target) }); i >= 0 {
 		return false, fmt.Errorf("%s is not a profile file, as the other targets are\nto name their source, use --source", targets[i])
 	}
-	for _, name := range []string{"bench", "skip-bench", "run", "race", "cpu", "benchtime"} {
-		if cmd.Flags().Changed(name) {
-			return false, fmt.Errorf("--%s is for packages; nothing is run for profile files", name)
-		}
+	if misplaced := firstGiven(cmd, "bench", "skip-bench", "run", "race", "cpu", "benchtime"); misplaced != "" {
+		return false, fmt.Errorf("%s is for packages; nothing is run for profile files", misplaced)
 	}
 	return true, nil
 }

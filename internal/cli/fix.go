@@ -46,16 +46,12 @@ comment.`,
 				return err
 			}
 			options.Options = chosen
-			options.Progress, options.Book = newMeter(), output.book
+			output.attach(&options.Output)
 			fixed, err := fix.Run(cmd.Context(), workspaceOf(cmd), options)
-			options.Progress.Close()
-			if fixed == nil {
-				return err
-			}
-			if patchFile != "" {
+			if fixed != nil && patchFile != "" {
 				err = errors.Join(err, textfile.Write(patchFile, []byte(fixed.GitPatch)))
 			}
-			return errors.Join(err, output.print(cmd, args, fixed))
+			return finish(cmd, args, &output, fixed, err)
 		},
 	}
 	cmd.Flags().BoolVarP(&options.Write, "write", "w", false, "apply the patch to your files")

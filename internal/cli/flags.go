@@ -15,6 +15,7 @@ import (
 	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/rules/rule"
 	"github.com/hotline/hotline/internal/workload/bench"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // workloadFlags choose and build the workload.
@@ -39,9 +40,13 @@ func (f *workloadFlags) add(cmd *cobra.Command) {
 // addProcess adds the flags that are not for benchmarks alone.
 func (f *workloadFlags) addProcess(cmd *cobra.Command) {
 	f.program.add(cmd)
-	cmd.Flags().StringVar(&f.Build.Tags, "tags", "", "build tags, separated by commas")
-	cmd.Flags().StringVar(&f.Build.LDFlags, "ldflags", "", "flags for the linker")
+	addBuildFlags(cmd, &f.Build)
 	addOutFlag(cmd, &f.Out)
+}
+
+func addBuildFlags(cmd *cobra.Command, build *gotool.Flags) {
+	cmd.Flags().StringVar(&build.Tags, "tags", "", "build tags, separated by commas")
+	cmd.Flags().StringVar(&build.LDFlags, "ldflags", "", "flags for the linker")
 }
 
 func (f *workloadFlags) addSource(cmd *cobra.Command) {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"strings"
@@ -44,11 +43,7 @@ Exit status:
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if pods.merge {
 				l, err := mergeLogs(cmd, &flags, args)
-				if l == nil {
-					return err
-				}
-				err = errors.Join(err, output.print(cmd, args, l))
-				return cmp.Or(err, error(gateStatuses[l.Status()]))
+				return finish(cmd, args, &output, l, err)
 			}
 			options, err := interruptible(cmd.Context(), func() (load.Options, error) { return flags.options(cmd, args) })
 			if err != nil {
@@ -61,14 +56,10 @@ Exit status:
 				output.to, options.Stream, flags.stream = os.Stderr, os.Stdout, ""
 			}
 			l, err := runLoad(cmd, &flags, options)
-			if l == nil {
-				return err
-			}
-			if options.ABFigures {
+			if l != nil && options.ABFigures {
 				output.ab = &text.ABOptions{Target: options.Requests[0].URL, VaryingLength: flags.varyingLength}
 			}
-			err = errors.Join(err, output.print(cmd, args, l))
-			return cmp.Or(err, error(gateStatuses[l.Status()]))
+			return finish(cmd, args, &output, l, err)
 		},
 	}
 	flags.add(cmd)

@@ -41,13 +41,9 @@ Exit status:
 			if err != nil {
 				return err
 			}
-			o.Book = output.book
+			output.attach(&o.Output)
 			m, err := runMirror(cmd, args, &flags, o)
-			if m == nil {
-				return err
-			}
-			err = errors.Join(err, output.print(cmd, args, m))
-			return cmp.Or(err, error(map[result.MirrorVerdict]exitStatus{result.MirrorDiffers: exitNo, result.MirrorCannotTell: exitCannotTell}[m.Verdict]))
+			return finish(cmd, args, &output, m, err)
 		},
 	}
 	flags.add(cmd)
@@ -58,8 +54,6 @@ Exit status:
 }
 
 func runMirror(cmd *cobra.Command, args []string, flags *mirrorFlags, o mirror.Options) (*result.Mirror, error) {
-	o.Progress = newMeter()
-	defer o.Progress.Close()
 	if targets, programArgs := splitArgs(cmd, args); len(targets) > 0 {
 		target := flags.source
 		target.Patterns, target.Program = targets, &program.Options{Args: programArgs}
@@ -114,8 +108,7 @@ func (f *mirrorFlags) add(cmd *cobra.Command) {
 	f.tls.add(cmd)
 	addBaseFlag(cmd, &f.base)
 	flags.StringVar(&f.url, "url", "", "the `URL` that the package serves (default: the port that it opens)")
-	flags.StringVar(&f.source.Build.Tags, "tags", "", "build tags, separated by commas")
-	flags.StringVar(&f.source.Build.LDFlags, "ldflags", "", "flags for the linker")
+	addBuildFlags(cmd, &f.source.Build)
 	addOutFlag(cmd, &f.Out)
 	// --writes is the consent that matters here, but people who have read of --yes may pass it.
 	flags.BoolP("yes", "y", false, "")
@@ -143,7 +136,7 @@ func (f *mirrorFlags) check(cmd *cobra.Command, hasPackage bool) error {
 	case !hasPackage && f.new == "" && f.Record == "":
 		return errors.New("--new is missing; without it, there must be a file to --record" + usage)
 	case !(f.Speed >= 0 && f.Speed <= 1e6) || f.Speed > 0 && f.Speed < 1e-3:
-		return errors.New("--speed takes a factor such as 2 or 0.5, or 0 for flat out")
+		return errors.New("--speed takes a factor such as 2 or 0.5, or 0 for as fast as possible")
 	case f.Concurrency < 1 || f.Concurrency > 10_000:
 		return errors.New("-c takes a number from 1 to 10000")
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/hotline/hotline/internal/command"
 	"github.com/hotline/hotline/internal/profile/flame"
 	"github.com/hotline/hotline/internal/progress"
 	"github.com/hotline/hotline/internal/report"
@@ -29,8 +30,9 @@ type outputFlags struct {
 	html, markdown, sarif string
 	book                  *flame.Book
 
-	to *os.File        // takes the place of standard output
-	ab *text.ABOptions // set if the text of a load is to be ApacheBench's
+	meter *progress.Meter // of the command that is running
+	to    *os.File        // takes the place of standard output
+	ab    *text.ABOptions // set if the text of a load is to be ApacheBench's
 }
 
 func (f *outputFlags) add(cmd *cobra.Command) {
@@ -76,6 +78,26 @@ func (f *outputFlags) check(*cobra.Command, []string) error {
 		f.book = flame.NewBook()
 	}
 	return nil
+}
+
+// attach has a command report its progress, and draw its profiles if there is to be a page. It must be followed by finish.
+func (f *outputFlags) attach(output *command.Output) {
+	f.meter = newMeter()
+	output.Progress, output.Book = f.meter, f.book
+}
+
+// finish prints a command's result, if there is one. It returns the command's error or else its exit status.
+func finish[R interface {
+	comparable
+	result.Report
+}](cmd *cobra.Command, args []string, output *outputFlags, r R, err error) error {
+	output.meter.Close()
+	var none R
+	if r == none {
+		return err
+	}
+	err = errors.Join(err, output.print(cmd, args, r))
+	return cmp.Or(err, error(statusOf(r)))
 }
 
 // print writes a result in each form that was asked for, and as text unless one of those takes standard output.

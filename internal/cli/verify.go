@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hotline/hotline/internal/command/verify"
-	"github.com/hotline/hotline/internal/result"
 )
 
 func newVerify() *cobra.Command {
@@ -41,22 +40,9 @@ Exit status:
 				return errors.New("--patch is empty\nname a file, or - for standard input")
 			}
 			options.Output, options.Target = chosen.Output, chosen.Target
-			options.Progress, options.Book = newMeter(), output.book
+			output.attach(&options.Output)
 			v, err := verify.Run(cmd.Context(), workspaceOf(cmd), options)
-			options.Progress.Close()
-			if err != nil {
-				return err
-			}
-			if err := output.print(cmd, args, v); err != nil {
-				return err
-			}
-			switch v.Verdict {
-			case result.Verified:
-				return exitYes
-			case result.Unverified:
-				return exitCannotTell
-			}
-			return exitNo
+			return finish(cmd, args, &output, v, err)
 		},
 	}
 	cmd.Flags().StringVar(&options.Patch, "patch", "", "verify the unified diff in `file`; - is standard input")

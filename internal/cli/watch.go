@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"cmp"
-	"errors"
 	"os"
 	"time"
 
@@ -43,16 +41,12 @@ Exit status:
 			}
 			options.HasDefaultRate = !cmd.Flags().Changed("rate")
 			options.Output, options.Target, options.Remote, options.Source = chosen.Output, chosen.Target, chosen.Remote, chosen.Source
-			options.Progress, options.Book = newMeter(), output.book
+			output.attach(&options.Output)
 			options.Show = func(target string, samples []result.Vitals) {
 				options.Progress.Panel(append(report.Vitals(target, samples), "Ctrl-C ends it, and gives the verdict."), report.VitalsLine(samples[len(samples)-1]))
 			}
 			w, err := watch.Run(cmd.Context(), workspaceOf(cmd), options)
-			if options.Progress.Close(); w == nil {
-				return err
-			}
-			err = errors.Join(err, output.print(cmd, args, w))
-			return cmp.Or(err, error(map[result.LeakVerdict]exitStatus{result.Leaks: exitNo, result.CannotTell: exitCannotTell}[w.Verdict]))
+			return finish(cmd, args, &output, w, err)
 		},
 	}
 	cmd.Flags().SortFlags = false

@@ -63,7 +63,7 @@ func (j *Job) Adopt(project *gotool.Project) {
 	j.Project, j.Header.Root, j.Header.GoVersion = project, project.Root, project.Env.GOVERSION
 }
 
-// borrowBenchmarks turns to the neighbours of targets that have none.
+// borrowBenchmarks adds the benchmarks of neighbouring packages, if the targets have none.
 func (j *Job) borrowBenchmarks(ctx context.Context, selection bench.Selection) error {
 	own, _, err := bench.Families(j.Disk(), j.Project.Targets, selection)
 	if err != nil || len(own) > 0 || selection.Bench.Text == "" {

@@ -81,16 +81,13 @@ func (b *Benchmark) LeastProfilingTime() time.Duration {
 // Spread orders benchmarks so that any first few of them come from as many
 // packages and functions as can be.
 func Spread(benchmarks []*Benchmark) []*Benchmark {
-	byFunction := roundRobin(benchmarks, func(b *Benchmark) string {
-		function, _, _ := strings.Cut(b.Name, "/")
-		return b.Package.ImportPath + "." + function
-	})
+	byFunction := roundRobin(benchmarks, (*Benchmark).Function)
 	return roundRobin(byFunction, func(b *Benchmark) string { return b.Package.ImportPath })
 }
 
-func roundRobin(benchmarks []*Benchmark, group func(*Benchmark) string) []*Benchmark {
+func roundRobin[G comparable](benchmarks []*Benchmark, group func(*Benchmark) G) []*Benchmark {
 	var rounds [][]*Benchmark
-	seen := make(map[string]int)
+	seen := make(map[G]int)
 	for _, b := range benchmarks {
 		round := seen[group(b)]
 		seen[group(b)]++

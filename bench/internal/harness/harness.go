@@ -31,12 +31,32 @@ func Main(run func(dir string) error) {
 }
 
 func install(dir string) error {
-	if out, err := exec.Command("go", "build", "-o", dir, "./cmd/hotline").CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, out)
+	if _, err := Output("go", "build", "-o", dir, "./cmd/hotline"); err != nil {
+		return err
 	}
-	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
-	return errors.Join(err, os.Setenv("PATH", dir+":"+os.Getenv("PATH")+":/usr/sbin"),
-		os.Setenv("GOCACHE", strings.TrimSpace(string(goCache))), os.Setenv("XDG_CACHE_HOME", filepath.Join(dir, "cache")))
+	goCache, err := Output("go", "env", "GOCACHE")
+	path := strings.Join([]string{dir, os.Getenv("PATH"), "/usr/sbin"}, string(os.PathListSeparator))
+	return errors.Join(err, os.Setenv("PATH", path), os.Setenv("GOCACHE", goCache), os.Setenv("XDG_CACHE_HOME", filepath.Join(dir, "cache")))
+}
+
+// Output runs a program, and returns its standard output. If it fails, the error holds its standard error.
+func Output(program string, args ...string) (string, error) {
+	out, err := exec.Command(program, args...).Output()
+	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%s: %w\n%s", program, err, failure.Stderr)
+	}
+	return strings.TrimSpace(string(out)), err
+}
+
+// Git runs git in dir.
+func Git(dir string, args ...string) error {
+	_, err := Output("git", append([]string{"-C", dir, "-c", "user.name=bench", "-c", "user.email=bench@example.com"}, args...)...)
+	return err
+}
+
+// Commit makes dir a repository, with its files as the first commit.
+func Commit(dir string) error {
+	return errors.Join(Git(dir, "init", "-q"), Git(dir, "add", "."), Git(dir, "commit", "-qm", "first"))
 }
 
 // Spread returns the median of n figures, with their least and greatest.

@@ -29,7 +29,7 @@ type sources struct {
 // Such a file is never replaced, whatever it holds.
 func (s *sources) builtFrom(f file) string {
 	for _, name := range []string{f.real, f.named} {
-		root := moduleOf(name)
+		root := gotool.ModuleOf(name)
 		switch {
 		case filepath.Ext(name) == ".pgo" && len(goFiles(filepath.Dir(name))) == 0: // it counts only beside a main package
 		case gotool.IsSource(name) || filepath.Ext(name) == ".go":
@@ -43,12 +43,12 @@ func (s *sources) builtFrom(f file) string {
 	return ""
 }
 
-// otherSource matches the names of sources that the go command does not read, and that no output has by rights.
+// otherSource matches the names of sources that the go command does not read, and that no output should have.
 var otherSource = regexp.MustCompile(`(?i)\.(proto|tmpl|gotmpl|gohtml|templ|sql|sh|py|rs|js|ts|css|ya?ml|toml|mk|inc)$|^(readme|license|changelog|makefile|dockerfile|\.git|\.env)`)
 
 // belongsTo says what else shows that a file is part of a project, or returns "".
 func (s *sources) belongsTo(ctx context.Context, f file) string {
-	root := moduleOf(f.real)
+	root := gotool.ModuleOf(f.real)
 	switch {
 	case otherSource.MatchString(filepath.Base(f.real)):
 		return "source code, by its name"
@@ -58,17 +58,6 @@ func (s *sources) belongsTo(ctx context.Context, f file) string {
 		return "source data that your code names"
 	}
 	return ""
-}
-
-// moduleOf returns the root of the module that holds a file, or "".
-func moduleOf(name string) string {
-	for dir := filepath.Dir(name); ; dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			return dir
-		} else if dir == filepath.Dir(dir) {
-			return ""
-		}
-	}
 }
 
 func goFiles(dir string) (names []string) {

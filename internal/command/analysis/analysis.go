@@ -26,7 +26,7 @@ type Analyzer struct {
 }
 
 // A Profiled is a benchmark with its cost charged to lines. Its index among
-// its fellows is the Workload of its samples.
+// the job's profiles is the Workload of its samples.
 type Profiled struct {
 	*workload.Benchmark // nil for imported profiles
 	*workload.Profile

@@ -66,7 +66,7 @@ func discount(f *Ranked) float64 {
 }
 
 // addCounts tells the first few findings how often their statements run.
-// Counts are a nicety, so code that does not take counters goes without.
+// Counts are optional, so it is no error if the code does not build with counters.
 func (a *Analyzer) addCounts(ctx context.Context, hot []*Ranked, profiles []*Profiled) error {
 	const mostFindings = 25
 	repeater, canCount := a.Workload.(workload.Repeater)

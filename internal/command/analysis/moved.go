@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
@@ -72,7 +73,7 @@ func (a *Analyzer) profileBoth(ctx context.Context, versions [2]Version, b *work
 
 // CompareProfiles splits a row's values among lines, by their shares.
 func (a *Analyzer) CompareProfiles(old, new edit.Snapshot, sides [2]*Profiled, row result.Row) []result.MovedLine {
-	const mostLines, leastPart = 4, 0.15
+	const leastPart = 0.15
 	type key struct {
 		file string
 		row  int // in the new version; negative for the start of lines that were removed
@@ -81,11 +82,7 @@ func (a *Analyzer) CompareProfiles(old, new edit.Snapshot, sides [2]*Profiled, r
 	peak := make(map[key]float64)
 	for side, p := range sides {
 		for _, spot := range p.Spots {
-			var share result.Share
-			for _, sample := range spot.Samples {
-				share = share.Plus(sample.Share)
-			}
-			cost := map[string]float64{result.UnitTime: share.CPU, result.UnitCPU: share.CPU, result.UnitBytes: share.Bytes, result.UnitAllocs: share.Allocs}[row.Unit] * [2]float64{row.Old, row.New}[side]
+			cost := ShareIn(row.Unit, spot) * [2]float64{row.Old, row.New}[side]
 			before, _ := old.Read(spot.File)
 			after, _ := new.Read(spot.File)
 			hunks, text := edit.Compare(before, after), [2][]byte{before, after}[side]
@@ -127,6 +124,21 @@ func (a *Analyzer) CompareProfiles(old, new edit.Snapshot, sides [2]*Profiled, r
 			moved = append(moved, *m)
 		}
 	}
-	slices.SortFunc(moved, func(a, b result.MovedLine) int { return cmp.Compare(math.Abs(b.New-b.Old), math.Abs(a.New-a.Old)) })
+	return MovedMost(moved)
+}
+
+// ShareIn returns a line's share of a profile's total in a unit.
+func ShareIn(unit string, spot *hotspot.Spot) float64 {
+	var share result.Share
+	for _, sample := range spot.Samples {
+		share = share.Plus(sample.Share)
+	}
+	return map[string]float64{result.UnitTime: share.CPU, result.UnitCPU: share.CPU, result.UnitBytes: share.Bytes, result.UnitAllocs: share.Allocs}[unit]
+}
+
+// MovedMost returns the few lines whose cost has changed most.
+func MovedMost(moved []result.MovedLine) []result.MovedLine {
+	const mostLines = 4
+	slices.SortStableFunc(moved, func(a, b result.MovedLine) int { return cmp.Compare(math.Abs(b.New-b.Old), math.Abs(a.New-a.Old)) })
 	return moved[:min(len(moved), mostLines)]
 }

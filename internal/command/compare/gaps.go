@@ -21,7 +21,7 @@ func absences(old, working workload.Discovery, measured []*workload.Benchmark) (
 		add(result.GapFailed, result.BenchmarkName{Package: f.Package, Benchmark: f.Benchmark}, "fails in the working tree", "fix it, or "+leaveOut)
 	}
 	for _, name := range slices.Concat(old.Unfinished, working.Unfinished) {
-		add(result.GapCutOff, name, "was not run in full, for want of time", "compare fewer at once, with --bench")
+		add(result.GapCutOff, name, "was not run in full, as the time ran out", "compare fewer at once, with --bench")
 	}
 	for _, b := range old.Benchmarks {
 		name := result.BenchmarkName{Package: b.Package.ImportPath, Benchmark: b.Name}

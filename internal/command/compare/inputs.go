@@ -112,10 +112,10 @@ func (c *comparer) changedInputs(base edit.Snapshot) (edit.Tree, error) {
 	return inputs, err
 }
 
-// pin returns those of the inputs that the pinnings call for. Testdata of no package's may be read by any.
+// pin returns those of the inputs that the pinnings call for. Testdata that belongs to no package may be read by any.
 func pin(inputs edit.Tree, pinnings map[string]pinning) edit.Tree {
-	snapshot := maps.Clone(inputs)
-	maps.DeleteFunc(snapshot, func(path string, _ []byte) bool {
+	pinned := maps.Clone(inputs)
+	maps.DeleteFunc(pinned, func(path string, _ []byte) bool {
 		if p, isMeasured := pinnings[filepath.Dir(path)]; isMeasured || !gotool.IsTestData(path) {
 			return !isMeasured || p != testsAndData
 		}
@@ -126,7 +126,7 @@ func pin(inputs edit.Tree, pinnings map[string]pinning) edit.Tree {
 		}
 		return false
 	})
-	return snapshot
+	return pinned
 }
 
 func isDataOf(dir, path string) bool { return edit.Within(filepath.Join(dir, "testdata"), path) }

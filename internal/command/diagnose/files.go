@@ -162,9 +162,7 @@ func (g *diagnoser) query(ctx context.Context, in *inputs) error {
 	q := g.options.Query
 	g.Progress.Step(fmt.Sprintf("asking %s for %v of profiles", traffic.Redact(q.URL), q.To.Sub(q.From).Round(time.Second)))
 	profiles, notes, err := q.Run(ctx)
-	for _, note := range notes {
-		g.Warn(note)
-	}
+	g.Warn(notes...)
 	in.name = cmp.Or(in.name, q.Text)
 	for _, p := range profiles {
 		kind := hotspot.KindOf(p)

@@ -37,9 +37,9 @@ func (g *diagnoser) profileAll(ctx context.Context, found workload.Discovery) (p
 		g.Progress.StepOf(i, len(queue), "profiling "+b.Label)
 		p, err := g.profileOne(ctx, b, len(profiles), length)
 		failure, hasFailed := errors.AsType[*workload.Failure](err)
-		isLastHope := len(profiles) == 0 && i == len(queue)-1
+		isOnlyOneLeft := len(profiles) == 0 && i == len(queue)-1
 		switch {
-		case hasFailed && failure.Kind < workload.Crashed && !isLastHope:
+		case hasFailed && failure.Kind < workload.Crashed && !isOnlyOneLeft:
 			leave(b, "it "+failure.Detail)
 		case err != nil:
 			return nil, workload.Explain(err)
@@ -115,7 +115,7 @@ func (g *diagnoser) warnOfTestCode(profiles []*analysis.Profiled) {
 	p := own[0]
 	text := fmt.Sprintf("%s spends %.0f%% of its CPU in test code, most at %s:%d, which is not reported.", p.Label, 100*p.Harness.CPU, g.Project.Relative(p.HarnessLine.File), p.HarnessLine.Line)
 	if len(own) > 1 {
-		text += fmt.Sprintf(" Much the same holds for %s.", result.Count(len(own)-1, "other benchmark"))
+		text += fmt.Sprintf(" This is also true of %s.", result.Count(len(own)-1, "other benchmark"))
 	}
 	g.Warn(text)
 }

@@ -126,9 +126,7 @@ func (g *diagnoser) gcPressure(findings []result.Finding, p *analysis.Profiled, 
 	var most result.Finding
 	bytesAt := make(map[result.Position]float64)
 	for _, spot := range p.Spots {
-		for _, sample := range spot.Samples {
-			bytesAt[g.Position(rules.Place{File: spot.File, Line: spot.Line})] += sample.Share.Bytes
-		}
+		bytesAt[g.Position(rules.Place{File: spot.File, Line: spot.Line})] += analysis.ShareIn(result.UnitBytes, spot)
 	}
 	for _, f := range findings { // whose own shares may be of another workload
 		if f.Share.Bytes = min(1, bytesAt[f.Position]); f.Share.Bytes > most.Share.Bytes {
@@ -141,7 +139,7 @@ func (g *diagnoser) gcPressure(findings []result.Finding, p *analysis.Profiled, 
 	f := result.Finding{
 		Position: most.Position, Function: most.Function, Package: most.Package, Source: most.Source, Module: most.Module,
 		Cause: rules.GCPressure.Cause, Benchmark: p.Title(), Share: result.Share{CPU: t.GC.CPU, GC: t.GC.CPU}, MaxSaving: 0.75 * t.GC.CPU,
-		Summary: fmt.Sprintf("Garbage is collected %s a second, as the heap saws between %s and %s. This line allocates the most: %.0f%% of the bytes.",
+		Summary: fmt.Sprintf("Garbage is collected %s a second, as the heap goes up and down between %s and %s. This line allocates the most: %.0f%% of the bytes.",
 			result.Times(t.GC.PerSecond), bytes(t.GC.Trough), bytes(t.GC.Peak), 100*most.Share.Bytes),
 		Remedy: "Allocate less, or spend memory on fewer collections: hotline fix --settings measures GOGC and GOMEMLIMIT.",
 	}

@@ -47,9 +47,7 @@ func (im *improver) upgrade(ctx context.Context, a *attempt, f *analysis.Ranked,
 		},
 	}
 	found, err := search.Run(ctx)
-	for _, note := range search.Notes {
-		im.Warn(note)
-	}
+	im.Warn(search.Notes...)
 	if found == nil || err != nil {
 		return false, workload.Explain(err)
 	}

@@ -73,7 +73,7 @@ func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result
 	x.setPatch(r, changes)
 	writeErr := x.finish(ctx, r, changes, options.Write)
 	r.Header = job.Header
-	return r, errors.Join(writeErr, job.Raw.Save(rundir.File{Name: "fix.patch", Kind: rundir.KindPatch}, []byte(r.GitPatch)), job.Raw.SaveResult(r))
+	return r, errors.Join(writeErr, job.Raw.Save(rundir.File{Name: rundir.PatchName, Kind: rundir.KindPatch}, []byte(r.GitPatch)), job.Raw.SaveResult(r))
 }
 
 // improveAndConfirm returns the improved code once fresh runs of the whole

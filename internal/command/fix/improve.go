@@ -42,7 +42,7 @@ type attempt struct {
 	evidence judge.Evidence
 	key      string
 	round    int
-	base     string // the ID of the tree that it was tried on
+	base     string // the ID of the snapshot that it was tried on
 	// inconclusive means that it did no harm, and may show a gain once larger
 	// costs around it are gone.
 	inconclusive bool
@@ -113,7 +113,7 @@ func (im *improver) keepNext(ctx context.Context, round int) (bool, error) {
 	return false, nil
 }
 
-// newAttempt names a finding in tree by its place in the original code.
+// newAttempt names a finding in a snapshot by its place in the original code.
 func (im *improver) newAttempt(snapshot edit.Snapshot, f *analysis.Ranked, round int) *attempt {
 	original := func(at rules.Place) rules.Place {
 		if current, changed := snapshot.Edits()[at.File]; changed {
@@ -152,21 +152,23 @@ func (im *improver) try(ctx context.Context, a *attempt, f *analysis.Ranked, can
 		return nil
 	}
 	im.snapshot = next
-	for _, b := range plan.Benchmarks {
-		if !slices.Contains(im.measured, b) {
-			im.measured = append(im.measured, b)
-		}
-	}
+	im.measured = addNew(im.measured, plan.Benchmarks...)
 	analysis.Follow(im.profiles, changes, false)
 	for _, i := range affected {
-		if !slices.Contains(im.stale, i) {
-			im.stale = append(im.stale, i)
-		}
-		if b := im.profiles[i].Benchmark; !slices.Contains(im.touched, b) {
-			im.touched = append(im.touched, b)
-		}
+		im.stale = addNew(im.stale, i)
+		im.touched = addNew(im.touched, im.profiles[i].Benchmark)
 	}
 	return nil
+}
+
+// addNew appends those of items that list lacks.
+func addNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }
 
 // review measures a change first, which spares one that does not pay the checks.
@@ -217,8 +219,8 @@ func (im *improver) affectedBy(f *analysis.Ranked, changes []edit.Change) []int 
 	for _, c := range changes {
 		for _, lines := range source.ChangedDeclarations(c.Before, c.After) {
 			for i, p := range im.profiles {
-				if !slices.Contains(affected, i) && p.Runs(c.Path, lines) {
-					affected = append(affected, i)
+				if p.Runs(c.Path, lines) {
+					affected = addNew(affected, i)
 				}
 			}
 		}
@@ -232,8 +234,8 @@ func (im *improver) toMeasure(affected []int) []*workload.Benchmark {
 	const hottest, coolest = 2, 2
 	benchmarks := slices.Clone(im.guards)
 	for rank, i := range affected {
-		if b := im.profiles[i].Benchmark; (rank < hottest || rank >= len(affected)-coolest) && !slices.Contains(benchmarks, b) {
-			benchmarks = append(benchmarks, b)
+		if rank < hottest || rank >= len(affected)-coolest {
+			benchmarks = addNew(benchmarks, im.profiles[i].Benchmark)
 		}
 	}
 	return benchmarks

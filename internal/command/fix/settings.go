@@ -84,7 +84,7 @@ func (x *fixer) measureSetting(ctx context.Context, snapshot edit.Snapshot, b *w
 	setting := result.Setting{Name: cmp.Or(strings.Join(s.Env(), " "), "PGO")}
 	x.Progress.Step("measuring " + setting.Name)
 	if s.PGO != "" {
-		x.Progress.Step("building everything anew with PGO")
+		x.Progress.Step("rebuilding everything with PGO")
 	}
 	evidence := judge.Evidence{IsSetting: true}
 	rows, err := x.timeSetting(ctx, snapshot, b, s)

@@ -122,7 +122,7 @@ func (im *improver) editsIn(dir string) (edit.Tree, error) {
 	files := make(edit.Tree)
 	for _, c := range changes {
 		if gotool.IsTest(c.Path) {
-			im.Warn("The --with command's edits to tests and benchmarks were left out: a change is judged by those that there are.")
+			im.Warn("The --with command's edits to tests and benchmarks were left out: a change is judged by the existing ones.")
 		} else if why := im.offLimits(c); why != "" {
 			return nil, proposalError(fmt.Sprintf("edited %s, but %s.", im.Project.Relative(c.Path), why))
 		} else {

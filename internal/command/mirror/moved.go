@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hotline/hotline/internal/command/analysis"
 	"github.com/hotline/hotline/internal/profile/flame"
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/profile/imported"
@@ -40,16 +41,16 @@ func movedLines(old, new *Build) (moved []result.MovedLine) {
 	}
 	const leastSamples = 30
 	if min(ledgers[0].CPUSamples, ledgers[1].CPUSamples) > 0 && max(ledgers[0].CPUSamples, ledgers[1].CPUSamples) >= leastSamples {
-		moved = movedIn(result.UnitCPU, ledgers, [2]float64{float64(before.CPUPerRequest), float64(after.CPUPerRequest)}, func(s result.Share) float64 { return s.CPU })
+		moved = movedIn(result.UnitCPU, ledgers, [2]float64{float64(before.CPUPerRequest), float64(after.CPUPerRequest)})
 	}
 	if old.Heap != nil && new.Heap != nil && max(old.bytes, new.bytes) > 0 && math.Abs(after.BytesPerRequest-before.BytesPerRequest)*float64(old.served) > 50*float64(old.Heap.Period) {
-		moved = append(moved, movedIn(result.UnitBytes, ledgers, [2]float64{before.BytesPerRequest, after.BytesPerRequest}, func(s result.Share) float64 { return s.Bytes })...)
+		moved = append(moved, movedIn(result.UnitBytes, ledgers, [2]float64{before.BytesPerRequest, after.BytesPerRequest})...)
 	}
 	return moved
 }
 
-func movedIn(unit string, ledgers [2]*hotspot.Ledger, totals [2]float64, part func(result.Share) float64) (moved []result.MovedLine) {
-	const mostLines, leastChange, leastPart = 4, 0.2, 0.2
+func movedIn(unit string, ledgers [2]*hotspot.Ledger, totals [2]float64) (moved []result.MovedLine) {
+	const leastChange, leastPart = 0.2, 0.2
 	change := totals[1] - totals[0]
 	if math.Abs(change) < leastChange*max(totals[0], totals[1]) {
 		return nil
@@ -57,10 +58,7 @@ func movedIn(unit string, ledgers [2]*hotspot.Ledger, totals [2]float64, part fu
 	functions := make(map[string]*[2][]lineCost)
 	for side, ledger := range ledgers {
 		for _, spot := range ledger.Spots {
-			line := lineCost{spot: spot}
-			for _, sample := range spot.Samples {
-				line.cost += part(sample.Share) * totals[side]
-			}
+			line := lineCost{spot, analysis.ShareIn(unit, spot) * totals[side]}
 			functions[spot.Function] = cmp.Or(functions[spot.Function], new([2][]lineCost))
 			functions[spot.Function][side] = append(functions[spot.Function][side], line)
 		}
@@ -83,8 +81,7 @@ func movedIn(unit string, ledgers [2]*hotspot.Ledger, totals [2]float64, part fu
 		m.Position = result.Position{File: spot.File, Line: spot.Line}
 		moved = append(moved, m)
 	}
-	slices.SortStableFunc(moved, func(a, b result.MovedLine) int { return cmp.Compare(math.Abs(b.New-b.Old), math.Abs(a.New-a.Old)) })
-	return moved[:min(len(moved), mostLines)]
+	return analysis.MovedMost(moved)
 }
 
 // unmatched returns the costliest of a function's lines that has no line of about the same cost in its cheaper version.

@@ -90,7 +90,7 @@ func gapsIn(name result.BenchmarkName, old, new runs, rows []result.Row, declare
 // Gaps returns what the rows leave open.
 func (c *Comparison) Gaps() (gaps []result.Gap) {
 	for _, t := range c.trials {
-		name := result.BenchmarkName{Package: t.benchmark.Package.ImportPath, Benchmark: t.benchmark.Label}
+		name := t.benchmark.ID()
 		var sides [2]runs
 		for _, p := range slices.Concat(t.layouts...) {
 			sides[Old], sides[New] = append(sides[Old], p[Old]), append(sides[New], p[New])

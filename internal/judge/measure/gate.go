@@ -56,7 +56,7 @@ func gravest(rows []result.Row) result.Row {
 	})
 }
 
-// lossOf returns a row's ratio, turned so that more is worse.
+// lossOf returns a row's ratio, inverted if need be, so that more is worse.
 func lossOf(r result.Row) stats.Interval {
 	if r.HigherIsBetter { // half the rate is twice the time
 		return stats.Interval{Center: 1 / r.Ratio, Low: 1 / r.High, High: 1 / r.Low}

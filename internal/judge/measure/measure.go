@@ -1,9 +1,9 @@
 // Package measure compares the cost of two versions of the user's code.
 //
 // Two things make short benchmarks lie. The machine's speed drifts, so the
-// versions take turns of a few milliseconds, on one core, in random order. And a binary's speed depends
-// on where the linker put its functions, so each version is linked several
-// ways, and each such layout counts as a single sample.
+// versions alternate in runs of a few milliseconds, on one core, in random order. And
+// a binary's speed depends on where the linker put its functions, so each version is
+// linked several ways, and each such layout counts as a single sample.
 package measure
 
 import (

@@ -8,8 +8,6 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/perf/benchfmt"
-
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/textfile"
 	"github.com/hotline/hotline/internal/workload"
@@ -119,18 +117,14 @@ func (s *Saved) read(pkg, text string) {
 }
 
 func (s *Saved) add(pkg, line string) bool {
-	reader := benchfmt.NewReader(strings.NewReader(line), "")
-	if !reader.Scan() {
-		return false
-	}
-	parsed, ok := reader.Result().(*benchfmt.Result)
+	benchmark, reading, ok := bench.ParseResult(line)
 	if !ok {
 		return false
 	}
-	name := result.BenchmarkName{Package: pkg, Benchmark: "Benchmark" + parsed.Name.String()}
+	name := result.BenchmarkName{Package: pkg, Benchmark: benchmark}
 	if s.runs[name] == nil {
 		s.names = append(s.names, name)
 	}
-	s.runs[name], s.isOpen = append(s.runs[name], bench.ReadingOf(parsed)), true
+	s.runs[name], s.isOpen = append(s.runs[name], reading), true
 	return true
 }

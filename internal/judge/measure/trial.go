@@ -101,7 +101,7 @@ func (t *trial) run(ctx context.Context, rig Rig, layout int) error {
 	return nil
 }
 
-// runProcesses starts a process for each side, and has them take turns.
+// runProcesses starts a process for each side, and alternates their runs.
 func (t *trial) runProcesses(ctx context.Context, rig Rig, layout, count int) ([]pair, error) {
 	// The length varies, so that no one count of collections in a run decides.
 	n := max(1, int(float64(t.iterations)*(0.8+0.5*t.order.Float64())))

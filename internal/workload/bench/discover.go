@@ -18,7 +18,7 @@ import (
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
-// Discover implements workload.Workload. It adds the tests that the user chose or, for want of benchmarks, all.
+// Discover implements workload.Workload. It adds the tests that the user chose or, if there are no benchmarks, all.
 func (s *Suite) Discover(ctx context.Context, version edit.Snapshot, budget time.Duration) (workload.Discovery, error) {
 	found, err := s.discoverBenchmarks(ctx, version, budget)
 	selection, lacking := s.Selection, errors.Is(err, workload.ErrNoBenchmarks)
@@ -34,7 +34,7 @@ func (s *Suite) Discover(ctx context.Context, version edit.Snapshot, budget time
 	case len(packages) == 0:
 		return found, err
 	}
-	s.Progress.Step("rehearsing the tests")
+	s.Progress.Step("trying the tests as a workload")
 	const runsInTheBudget = 4
 	start, benchmarks := time.Now(), len(found.Benchmarks)
 	if err := s.discoverTests(ctx, packages, selection, budget/runsInTheBudget, &found); err != nil {

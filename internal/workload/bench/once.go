@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,12 +33,7 @@ func (s *Suite) build(ctx context.Context, tree edit.Snapshot, families []Family
 		})
 	}
 	_ = group.Wait() // the first error in the user's order is the one to show
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return cmp.Or(errs...)
 }
 
 // RunOnce learns the names of sub-benchmarks, which only a run can tell. It

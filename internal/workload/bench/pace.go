@@ -43,7 +43,7 @@ func (s *Suite) calibrate(ctx context.Context, build gotool.Build, b *workload.B
 	timedGoal, wallGoal := max(enough, 2*idle.Timed()), max(4*enough, 2*idle.Wall)
 	growth := float64(timedGoal) / float64(max(idle.Timed(), 1))
 	for n := workload.IdleIterations; ; {
-		// A benchmark may get dearer as b.N grows, or stop its timer for most
+		// A benchmark may get slower as b.N grows, or stop its timer for most
 		// of each iteration, so the steps are bounded.
 		n = int(min(float64(n)*min(max(2*growth, 2), 200), workload.MaxIterations))
 		long, err := s.Run(ctx, build, b, n, idle.Wall+2*wallGoal)

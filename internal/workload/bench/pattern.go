@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hotline/hotline/internal/workload"
@@ -81,10 +82,5 @@ func (p Pattern) narrow(function string) string {
 // coversWhole reports whether p selects a top-level benchmark with all its
 // sub-benchmarks.
 func (p Pattern) coversWhole(function string) bool {
-	for _, levels := range p.alternatives {
-		if len(levels) == 1 && levels[0].MatchString(function) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.alternatives, func(levels []*regexp.Regexp) bool { return len(levels) == 1 && levels[0].MatchString(function) })
 }

@@ -18,24 +18,24 @@ func parseResult(line string, procs int) (name string, reading workload.Reading,
 	if !strings.Contains(line, " allocs/op") {
 		return "", workload.Reading{}, false
 	}
-	reader := benchfmt.NewReader(strings.NewReader(resultLine.FindString(line)), "")
-	if !reader.Scan() {
-		return "", workload.Reading{}, false
-	}
-	parsed, ok := reader.Result().(*benchfmt.Result)
-	if !ok {
-		return "", workload.Reading{}, false
-	}
-	name = "Benchmark" + parsed.Name.String()
+	name, reading, ok = ParseResult(resultLine.FindString(line))
 	if procs != 1 {
 		name = strings.TrimSuffix(name, "-"+strconv.Itoa(procs))
 	}
-	return name, ReadingOf(parsed), true
+	return name, reading, ok
 }
 
-// ReadingOf returns a result's values in the units that were printed.
-func ReadingOf(r *benchfmt.Result) workload.Reading {
-	reading := workload.Reading{Iterations: r.Iters, PerOp: make(map[string]float64, len(r.Values))}
+// ParseResult reads one line in Go's benchmark format. The values are in the units that were printed.
+func ParseResult(line string) (name string, reading workload.Reading, ok bool) {
+	reader := benchfmt.NewReader(strings.NewReader(line), "")
+	if !reader.Scan() {
+		return "", reading, false
+	}
+	r, ok := reader.Result().(*benchfmt.Result)
+	if !ok {
+		return "", reading, false
+	}
+	reading = workload.Reading{Iterations: r.Iters, PerOp: make(map[string]float64, len(r.Values))}
 	for _, v := range r.Values {
 		unit, value := v.Unit, v.Value
 		if v.OrigUnit != "" {
@@ -47,5 +47,5 @@ func ReadingOf(r *benchfmt.Result) workload.Reading {
 			reading.PerOp[unit] = value
 		}
 	}
-	return reading
+	return "Benchmark" + r.Name.String(), reading, true
 }

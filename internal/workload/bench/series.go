@@ -74,13 +74,10 @@ func addGates(in *instrument.Instrumenter, file *source.File, gate instrument.Ru
 type series struct {
 	pid     atomic.Int64
 	release *os.File
-	events  chan seriesEvent
+	events  chan workload.Reading // one with no iterations tells that the benchmark waits
 	stop    context.CancelFunc
 	err     error // set before events is closed
 }
-
-// A seriesEvent is a result, or else tells that the benchmark waits.
-type seriesEvent struct{ reading workload.Reading }
 
 // Start starts a process that makes count runs of n iterations, from a tree
 // that Timed has returned. A run, with its partner's, takes about as long as
@@ -99,7 +96,7 @@ func (s *Suite) Start(ctx context.Context, build gotool.Build, b *workload.Bench
 		return nil, err
 	}
 	processCtx, stop := context.WithCancel(ctx)
-	runs := &series{release: release, events: make(chan seriesEvent), stop: stop}
+	runs := &series{release: release, events: make(chan workload.Reading), stop: stop}
 	cmd.Args = append(cmd.Args, "-test.count="+strconv.Itoa(count))
 	cmd.Env, cmd.Stdin = append(cmd.Env, gate.Variable+"="+b.Name), stdin
 	// Between runs the runtime returns memory, and faulting it in again would
@@ -119,7 +116,7 @@ func (s *Suite) Start(ctx context.Context, build gotool.Build, b *workload.Bench
 	case !alive:
 		runs.Close()
 		return nil, runs.err
-	case event.reading.Iterations > 0: // its function is not in a test file
+	case event.Iterations > 0: // its function is not in a test file
 		runs.stop()
 		runs.Close()
 		s.ungated = append(s.ungated, b)
@@ -143,7 +140,7 @@ func (s *series) watch(ctx context.Context, b *workload.Benchmark) func(string) 
 		}
 		reading.CPU, reading.Wall, reading.Peak = cpu, wall, peak
 		select {
-		case s.events <- seriesEvent{reading}:
+		case s.events <- reading:
 		case <-ctx.Done():
 		}
 		return true
@@ -161,7 +158,7 @@ func (s *series) Next(core byte) (workload.Reading, error) {
 		if !alive {
 			return workload.Reading{}, s.err
 		}
-		reading = event.reading
+		reading = event
 	}
 	<-s.events
 	return reading, nil

@@ -85,7 +85,7 @@ func (m *Main) ProfileWith(ctx context.Context, version edit.Snapshot, request w
 		return nil, profile, crash
 	}
 	profile.Crash = workload.Explain(crash)
-	profile.Notes = slices.Insert(profile.Notes, 0, fmt.Sprintf("%s did not last, so these are the findings of its first %v.", m.Benchmark.Label, run.Wall.Round(time.Second)))
+	profile.Notes = slices.Insert(profile.Notes, 0, fmt.Sprintf("%s ended early, so these findings are from its first %v.", m.Benchmark.Label, run.Wall.Round(time.Second)))
 	return run, profile, nil
 }
 

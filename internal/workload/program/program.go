@@ -99,12 +99,11 @@ func PaceOf(run workload.Alone) (workload.Pace, error) {
 // ReadingOf returns the cost of each of n operations that took each so long.
 func ReadingOf(before, after live.Vitals, n int, each time.Duration) workload.Reading {
 	per := func(amount int64) float64 { return float64(amount) / float64(n) }
-	r := workload.Reading{Iterations: n, Wall: after.At.Sub(before.At), CPU: after.CPU - before.CPU, PerOp: map[string]float64{
+	return workload.Reading{Iterations: n, Wall: after.At.Sub(before.At), CPU: after.CPU - before.CPU, PerOp: map[string]float64{
 		result.UnitTime:   float64(each),
 		result.UnitCPU:    per(int64(after.CPU - before.CPU)),
 		result.UnitBytes:  per(after.Allocated - before.Allocated),
 		result.UnitAllocs: per(after.Objects - before.Objects),
 		result.UnitPeak:   float64(cmp.Or(after.PeakRSS, after.System)),
 	}}
-	return r
 }

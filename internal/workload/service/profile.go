@@ -100,7 +100,7 @@ func LoadNotes(l *result.Load) (notes []string) {
 	if l.Stalled > 0 {
 		notes = append(notes, fmt.Sprintf("The service stopped answering: no reply came in the last %v, with %s waiting.", l.Stalled.Round(100*time.Millisecond), result.Count(int(l.Abandoned), "request")))
 	} else if 10*l.Unsent > l.Requests && l.Failures[result.Timeout] == 0 {
-		notes = append(notes, fmt.Sprintf("The service did not keep up: it got %s requests a second. A lower --rate shows it as it is when not overloaded.", result.Grouped(int64(l.Rate))))
+		notes = append(notes, fmt.Sprintf("The service did not keep up: it got %s requests a second. Use a lower --rate to see it when it is not overloaded.", result.Grouped(int64(l.Rate))))
 	}
 	return notes
 }

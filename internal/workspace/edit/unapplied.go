@@ -2,13 +2,13 @@ package edit
 
 import "fmt"
 
-// An Unapplied is a difference between two versions that trees cannot hold, so both have the file as it is on disk.
+// An Unapplied is a difference between two versions that snapshots cannot hold, so both have the file as it is on disk.
 type Unapplied struct {
 	Path string
 	Why  Obstacle
 }
 
-// An Obstacle is what keeps a file out of a tree.
+// An Obstacle is what keeps a file out of a snapshot.
 type Obstacle string
 
 // The obstacles.

@@ -2,13 +2,11 @@ package gotool
 
 import (
 	"context"
-	"io"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 
-	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
@@ -62,11 +60,8 @@ func (t *Tool) Escapes(ctx context.Context, tree edit.Snapshot, importPaths ...s
 		}
 		return false
 	}
-	cmd.Stdout, cmd.Watch = io.Discard, read
-	outcome, err := proc.Run(ctx, cmd)
-	if err == nil && !outcome.OK() {
-		err = t.complaint(outcome)
-	}
+	cmd.Watch = read
+	_, err = t.output(ctx, cmd)
 	return escapes, err
 }
 

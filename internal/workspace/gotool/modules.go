@@ -1,7 +1,6 @@
 package gotool
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -41,19 +40,14 @@ func (p *Project) Scratch(module *Module, tree edit.Snapshot) (*ScratchModule, e
 }
 
 func (s *ScratchModule) run(ctx context.Context, subcommand []string, args ...string) (string, error) {
-	var stdout bytes.Buffer
 	// A workspace takes no -modfile. A version that needs a newer Go must fail, not fetch one.
 	env := append(s.tool.ChildEnv(), "GOWORK=off", "GOFLAGS=-mod=mod", "GIT_TERMINAL_PROMPT=0")
 	if s.tool.Env.GOTOOLCHAIN == "auto" {
 		env = append(env, "GOTOOLCHAIN="+s.tool.Env.GOVERSION)
 	}
-	outcome, err := proc.Run(ctx, proc.Command{
-		Path: s.tool.path, Args: slices.Concat(subcommand, []string{"-modfile=" + s.file}, args), Dir: s.module.Dir, Env: env, Stdout: &stdout, Timeout: 3 * time.Minute,
-	})
-	if err == nil && !outcome.OK() {
-		err = s.tool.complaint(outcome)
-	}
-	return strings.TrimSpace(stdout.String()), err
+	args = slices.Concat(subcommand, []string{"-modfile=" + s.file}, args)
+	out, err := s.tool.output(ctx, proc.Command{Path: s.tool.path, Args: args, Dir: s.module.Dir, Env: env, Timeout: 3 * time.Minute})
+	return strings.TrimSpace(string(out)), err
 }
 
 // Versions returns the released versions of a module, lowest first, less those that were retracted.
@@ -135,10 +129,6 @@ func (t *Tool) outgrowsVendor(tree edit.Tree) bool {
 // Learn makes the packages of tree's dependencies known, as their directories change with their versions.
 func (p *Project) Learn(ctx context.Context, tree edit.Snapshot) error {
 	packages, err := p.ListForTests(ctx, tree, ImportPaths(p.Targets)...)
-	for _, pkg := range packages {
-		if p.byDir[pkg.Dir] == nil {
-			p.byDir[pkg.Dir] = pkg
-		}
-	}
+	p.remember(packages)
 	return err
 }

@@ -1,6 +1,7 @@
 package gotool
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -32,11 +33,25 @@ type Project struct {
 
 // Load returns the packages that patterns match. The user typed them as typed.
 func (t *Tool) Load(ctx context.Context, patterns []string, typed string) (*Project, error) {
-	p := &Project{Tool: t, Typed: typed}
-	if err := p.load(ctx, patterns); err != nil {
+	p := &Project{Tool: t, Typed: typed, patterns: patterns}
+	if err := p.requireModule(patterns); err != nil {
 		return nil, err
 	}
-	return p, nil
+	var err error
+	if p.Targets, err = p.List(ctx, edit.Snapshot{}, patterns...); err != nil {
+		return nil, err
+	}
+	if len(p.Targets) == 0 {
+		return nil, fmt.Errorf("%s matches no Go packages\nif their files have build constraints, pass --tags", typed)
+	}
+	if err := p.FirstError(p.Targets); err != nil {
+		hint := `check the target with "go list"`
+		if strings.Contains(err.Error(), "build constraints") {
+			hint = "pass the package's build tags with --tags"
+		}
+		return nil, fmt.Errorf("cannot load %s:\n%w\n%s", typed, err, hint)
+	}
+	return p, p.AddTargets(ctx)
 }
 
 // TempDir returns a new directory that lasts until Close.
@@ -53,27 +68,6 @@ func (p *Project) Close() {
 	for _, dir := range p.tempDirs {
 		os.RemoveAll(dir)
 	}
-}
-
-func (p *Project) load(ctx context.Context, patterns []string) (err error) {
-	if err := p.requireModule(patterns); err != nil {
-		return err
-	}
-	p.patterns = patterns
-	if p.Targets, err = p.List(ctx, edit.Snapshot{}, patterns...); err != nil {
-		return err
-	}
-	if len(p.Targets) == 0 {
-		return fmt.Errorf("%s matches no Go packages\nif their files have build constraints, pass --tags", p.Typed)
-	}
-	if err := p.FirstError(p.Targets); err != nil {
-		hint := `check the target with "go list"`
-		if strings.Contains(err.Error(), "build constraints") {
-			hint = "pass the package's build tags with --tags"
-		}
-		return fmt.Errorf("cannot load %s:\n%w\n%s", p.Typed, err, hint)
-	}
-	return p.AddTargets(ctx)
 }
 
 // AddTargets adds packages to the targets, loads all that those depend on, and takes the snapshot.
@@ -213,10 +207,13 @@ func (p *Project) TargetsIn(ctx context.Context, tree edit.Snapshot) ([]*Package
 	}
 	packages, err := p.List(ctx, tree, p.patterns...)
 	packages = slices.DeleteFunc(packages, func(pkg *Package) bool { return len(pkg.Inputs()) == 0 })
-	for _, pkg := range packages {
-		if p.byDir[pkg.Dir] == nil {
-			p.byDir[pkg.Dir] = pkg
-		}
-	}
+	p.remember(packages)
 	return packages, err
+}
+
+// remember makes packages known to PackageOf, unless their directories are.
+func (p *Project) remember(packages []*Package) {
+	for _, pkg := range packages {
+		p.byDir[pkg.Dir] = cmp.Or(p.byDir[pkg.Dir], pkg)
+	}
 }

@@ -43,10 +43,7 @@ func (t *Tool) relink(ctx context.Context, b Build, key binaryKey, binary string
 			args[i] = binary
 		}
 	}
-	outcome, err := proc.Run(ctx, proc.Command{Path: link.path, Args: args, Dir: link.dir, Env: append(t.ChildEnv(), "GOROOT="+t.Env.GOROOT)})
-	if err == nil && !outcome.OK() {
-		err = t.complaint(outcome)
-	}
+	_, err = t.output(ctx, proc.Command{Path: link.path, Args: args, Dir: link.dir, Env: append(t.ChildEnv(), "GOROOT="+t.Env.GOROOT)})
 	return err
 }
 
@@ -70,8 +67,7 @@ func (t *Tool) recordLink(ctx context.Context, b Build, key binaryKey, binary st
 		}
 		return false
 	}
-	outcome, err := proc.Run(ctx, cmd)
-	if err != nil {
+	if _, err := t.output(ctx, cmd); err != nil {
 		return linkCommand{}, err
 	}
 	for i, word := range words {
@@ -82,9 +78,6 @@ func (t *Tool) recordLink(ctx context.Context, b Build, key binaryKey, binary st
 	}
 	// Settings of the environment come first.
 	start := slices.IndexFunc(words, func(word string) bool { return filepath.IsAbs(word) && filepath.Base(word) == "link"+t.Env.GOEXE })
-	if !outcome.OK() {
-		return linkCommand{}, errNoLinkCommand
-	}
 	if start < 0 || start+1 == len(words) || words[start+1] != "-o" {
 		return linkCommand{}, nil // asking again would not help
 	}

@@ -101,6 +101,12 @@ func dotted(path string) string {
 	return "./" + path
 }
 
+// ModuleOf returns the root of the module that holds a file, or "".
+func ModuleOf(file string) string {
+	root, _ := findUp(filepath.Dir(file), "go.mod")
+	return root
+}
+
 // findUp returns the nearest directory, from dir upwards, that holds name.
 func findUp(dir, name string) (string, bool) {
 	for ; ; dir = filepath.Dir(dir) {
