@@ -25,7 +25,7 @@ import (
 // A Search is for one dependency.
 type Search struct {
 	Project    *gotool.Project
-	Tree       edit.Snapshot
+	Snapshot   edit.Snapshot
 	Main       *gotool.Module // whose go.mod is to change
 	Dependency *gotool.Module
 	// Saving returns the part of the cost that a version of the code is without: 1 if all.
@@ -59,7 +59,7 @@ func (s *Search) Run(ctx context.Context) (*Candidate, error) {
 		s.note(fmt.Sprintf("%s is replaced in go.mod, so other versions were not tried.", path))
 		return nil, nil
 	}
-	scratch, err := s.Project.Scratch(s.Main, s.Tree)
+	scratch, err := s.Project.Scratch(s.Main, s.Snapshot)
 	if err != nil {
 		return nil, err
 	}
@@ -157,24 +157,24 @@ func (s *Search) bestEasing() *Candidate {
 func (s *Search) try(ctx context.Context, version string) (*Candidate, error) {
 	s.Progress.Step(fmt.Sprintf("trying %s@%s", s.Dependency.Path, version))
 	c := &Candidate{Upgrade: result.Upgrade{Module: s.Dependency.Path, From: s.Dependency.Version, To: version, Unreleased: module.IsPseudoVersion(version)}}
-	scratch, err := s.Project.Scratch(s.Main, s.Tree)
+	scratch, err := s.Project.Scratch(s.Main, s.Snapshot)
 	if err != nil {
 		return nil, err
 	}
 	fault := "could not be downloaded or selected"
 	if err = scratch.Get(ctx, s.packagesInUse(), version, s.isTidy); err == nil {
-		c.Files, err = scratch.Files(s.Tree)
+		c.Files, err = scratch.Files(s.Snapshot)
 	}
 	if err == nil {
 		if file, err := modfile.ParseLax("go.mod", c.Files[filepath.Join(s.Main.Dir, "go.mod")], nil); err == nil && file.Go != nil && file.Go.Version != s.Main.GoVersion {
 			c.Go = file.Go.Version
 		}
 		fault = "does not build"
-		_, err = s.Project.Compile(ctx, s.Tree.With(c.Files), gotool.ImportPaths(s.Project.Targets)...)
+		_, err = s.Project.Compile(ctx, s.Snapshot.With(c.Files), gotool.ImportPaths(s.Project.Targets)...)
 	}
 	if err == nil {
 		fault = "does not run"
-		c.saving, err = s.Saving(ctx, s.Tree.With(c.Files))
+		c.saving, err = s.Saving(ctx, s.Snapshot.With(c.Files))
 	}
 	if s.isComplaint(ctx, err) {
 		s.note(fmt.Sprintf("Skipped %s@%s, which %s: %s", s.Dependency.Path, version, fault, lastLine(err)))

@@ -69,7 +69,7 @@ func search(t *testing.T, releases []release) *Search {
 	})
 	project := testmodule.OpenTargets(t, dir, ".")
 	return &Search{
-		Project: project, Tree: project.Disk, Main: project.Targets[0].Module,
+		Project: project, Snapshot: project.Disk, Main: project.Targets[0].Module,
 		Dependency: &gotool.Module{Path: "example.com/dep", Version: "v1.0.0"},
 		Progress:   progress.New(io.Discard, 0),
 		Saving: func(_ context.Context, code edit.Snapshot) (float64, error) {

@@ -92,8 +92,11 @@ type Series interface {
 // Alone is a Series that makes each run in a process of its own.
 type Alone func() (Reading, error)
 
+// Next implements Series.
 func (run Alone) Next(byte) (Reading, error) { return run() }
-func (Alone) Close()                         {}
+
+// Close implements Series.
+func (Alone) Close() {}
 
 // ErrNoBenchmarks is the cause of the error when a version has none to run.
 var ErrNoBenchmarks = errors.New("no benchmark")

@@ -9,6 +9,7 @@ import (
 // A Kind is a form of output.
 type Kind int
 
+// The kinds.
 const (
 	Page Kind = iota
 	Comment

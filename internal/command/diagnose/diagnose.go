@@ -55,26 +55,26 @@ type diagnoser struct {
 func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result.Diagnosis, error) {
 	job := command.Begin(ws, "diagnose", options.Output)
 	defer job.Close()
-	g := newDiagnoser(job, options)
-	if err := g.search().Check(ws); err != nil {
+	d := newDiagnoser(job, options)
+	if err := d.search().Check(ws); err != nil {
 		return nil, err
 	}
 	var err error
 	switch {
 	case options.Remote != nil:
-		err = g.diagnoseRemote(ctx)
+		err = d.diagnoseRemote(ctx)
 	case options.Fleet != nil:
-		err = g.diagnoseFleet(ctx)
+		err = d.diagnoseFleet(ctx)
 	case len(options.Patterns) == 0:
-		err = g.diagnoseFiles(ctx)
+		err = d.diagnoseFiles(ctx)
 	default:
-		_, err = g.diagnoseTarget(ctx)
+		_, err = d.diagnoseTarget(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	g.diagnosis.Header = job.Header
-	return g.diagnosis, errors.Join(g.crash, job.Raw.SaveResult(g.diagnosis))
+	d.diagnosis.Header = job.Header
+	return d.diagnosis, errors.Join(d.crash, job.Raw.SaveResult(d.diagnosis))
 }
 
 // A Start is a diagnosis for fix to start from.
@@ -86,68 +86,68 @@ type Start struct {
 
 // ForFixing opens and diagnoses a job's target. It is an error if the workload cannot be measured.
 func ForFixing(ctx context.Context, job *command.Job, options Options) (Start, error) {
-	g := newDiagnoser(job, options)
-	profiles, err := g.diagnoseTarget(ctx)
+	d := newDiagnoser(job, options)
+	profiles, err := d.diagnoseTarget(ctx)
 	for _, p := range profiles {
 		err = cmp.Or(err, p.Crash, p.CutShort)
 	}
-	return Start{g.diagnosis, profiles, g.Analyzer}, err
+	return Start{d.diagnosis, profiles, d.Analyzer}, err
 }
 
 func newDiagnoser(job *command.Job, options Options) *diagnoser {
 	return &diagnoser{Analyzer: &analysis.Analyzer{Job: job, CountTime: options.Time / 4}, options: options, diagnosis: new(result.Diagnosis)}
 }
 
-func (g *diagnoser) diagnoseTarget(ctx context.Context) ([]*analysis.Profiled, error) {
-	if err := g.Open(ctx, g.options.Target); err != nil {
+func (d *diagnoser) diagnoseTarget(ctx context.Context) ([]*analysis.Profiled, error) {
+	if err := d.Open(ctx, d.options.Target); err != nil {
 		return nil, err
 	}
 	var files inputs
 	var err error
-	hasFiles := len(g.options.Profiles) > 0 || g.options.Query != nil
+	hasFiles := len(d.options.Profiles) > 0 || d.options.Query != nil
 	if hasFiles {
-		files, err = g.matchTargets(ctx)
+		files, err = d.matchTargets(ctx)
 	}
-	if err == nil && g.options.Race {
-		err = workload.CanDetectRaces(g.Project.Env)
+	if err == nil && d.options.Race {
+		err = workload.CanDetectRaces(d.Project.Env)
 	}
 	if err != nil {
 		return nil, err
 	}
-	found, err := g.Discover(ctx, g.Disk(), g.options.Time/3)
+	found, err := d.Discover(ctx, d.Disk(), d.options.Time/3)
 	if err != nil {
 		return nil, err
 	}
-	if err := g.StartRunFolder(); err != nil {
+	if err := d.StartRunFolder(); err != nil {
 		return nil, err
 	}
-	if g.options.Race && g.options.Causes.Includes(rules.DataRace.Cause) {
-		if g.diagnosis.Findings, err = g.findRaces(ctx, found.Benchmarks); err != nil {
+	if d.options.Race && d.options.Causes.Includes(rules.DataRace.Cause) {
+		if d.diagnosis.Findings, err = d.findRaces(ctx, found.Benchmarks); err != nil {
 			return nil, err
 		}
 	}
-	profiles, err := g.profileAll(ctx, found)
+	profiles, err := d.profileAll(ctx, found)
 	if err != nil {
 		return nil, err
 	}
-	g.listBenchmarks(profiles)
+	d.listBenchmarks(profiles)
 	if hasFiles {
-		profiles = append(profiles, g.chargeImported(files, len(profiles)))
+		profiles = append(profiles, d.chargeImported(files, len(profiles)))
 	}
-	findings, program, err := g.Explain(ctx, profiles, g.options.Causes)
+	findings, program, err := d.Explain(ctx, profiles, d.options.Causes)
 	if err != nil {
 		return nil, err
 	}
-	g.diagnosis.Findings = append(g.diagnosis.Findings, findings...)
-	g.addTraces()
+	d.diagnosis.Findings = append(d.diagnosis.Findings, findings...)
+	d.addTraces()
 	if slices.ContainsFunc(found.Benchmarks, func(b *workload.Benchmark) bool { return b.Name == workload.TestsBenchmark }) {
-		g.diagnosis.Suggestion = g.suggestBenchmark(program, findings)
+		d.diagnosis.Suggestion = d.suggestBenchmark(program, findings)
 	}
 	return profiles, nil
 }
 
 // suggestBenchmark is for the function whose findings weigh most.
-func (g *diagnoser) suggestBenchmark(program *source.Program, findings []result.Finding) *result.Suggestion {
+func (d *diagnoser) suggestBenchmark(program *source.Program, findings []result.Finding) *result.Suggestion {
 	weights := make(map[string]float64)
 	for _, f := range findings {
 		weights[f.File+f.Function] += f.Share.Weight()
@@ -155,7 +155,7 @@ func (g *diagnoser) suggestBenchmark(program *source.Program, findings []result.
 	for _, f := range slices.SortedStableFunc(slices.Values(findings), func(a, b result.Finding) int {
 		return cmp.Compare(weights[b.File+b.Function], weights[a.File+a.Function])
 	}) {
-		if file := program.File(filepath.Join(g.Project.Root, f.File)); file != nil {
+		if file := program.File(filepath.Join(d.Project.Root, f.File)); file != nil {
 			if code := bench.SuggestBenchmark(file, f.Line); code != "" {
 				return &result.Suggestion{Function: f.Function, File: strings.TrimSuffix(f.File, ".go") + "_bench_test.go", Code: code}
 			}

@@ -39,130 +39,130 @@ func (in inputs) stacks() []hotspot.Imported {
 	return all
 }
 
-func (g *diagnoser) diagnoseFiles(ctx context.Context) error {
-	in, err := g.readFiles(ctx)
+func (d *diagnoser) diagnoseFiles(ctx context.Context) error {
+	in, err := d.readFiles(ctx)
 	if err != nil {
 		return err
 	}
-	if err := g.diagnoseImported(ctx, in); err != nil {
+	if err := d.diagnoseImported(ctx, in); err != nil {
 		return err
 	}
-	if err := g.StartRunFolder(); err != nil {
+	if err := d.StartRunFolder(); err != nil {
 		return err
 	}
-	return g.referTo(in)
+	return d.referTo(in)
 }
 
 // referTo lists the files in the run folder, which they may be too large to be copied to.
-func (g *diagnoser) referTo(in inputs) error {
-	errs := []error{g.KeepMatched()}
+func (d *diagnoser) referTo(in inputs) error {
+	errs := []error{d.KeepMatched()}
 	for _, q := range in.queried {
-		errs = append(errs, g.SaveProfile(q.file, analysis.Version{Snapshot: g.Disk()}, q.profile))
+		errs = append(errs, d.SaveProfile(q.file, analysis.Version{Snapshot: d.Disk()}, q.profile))
 	}
 	for i, p := range in.profiles[:len(in.profiles)-len(in.queried)] {
-		errs = append(errs, g.Raw.Refer(g.Workspace.Path(in.files[i]), string(hotspot.KindOf(p.Profile))))
+		errs = append(errs, d.Raw.Refer(d.Workspace.Path(in.files[i]), string(hotspot.KindOf(p.Profile))))
 	}
 	for _, t := range in.traces {
-		errs = append(errs, g.Raw.Refer(g.Workspace.Path(t.Workload), rundir.KindTrace))
+		errs = append(errs, d.Raw.Refer(d.Workspace.Path(t.Workload), rundir.KindTrace))
 	}
 	return errors.Join(errs...)
 }
 
-func (g *diagnoser) diagnoseImported(ctx context.Context, in inputs) (err error) {
-	if err := g.FindSource(ctx, in.stacks(), g.search()); err != nil {
+func (d *diagnoser) diagnoseImported(ctx context.Context, in inputs) (err error) {
+	if err := d.FindSource(ctx, in.stacks(), d.search()); err != nil {
 		return err
 	}
-	if g.diagnosis.Findings, _, err = g.Explain(ctx, []*analysis.Profiled{g.chargeImported(in, 0)}, g.options.Causes); err != nil {
+	if d.diagnosis.Findings, _, err = d.Explain(ctx, []*analysis.Profiled{d.chargeImported(in, 0)}, d.options.Causes); err != nil {
 		return err
 	}
-	g.addTraces()
+	d.addTraces()
 	return nil
 }
 
-func (g *diagnoser) search() analysis.SourceSearch {
-	search := analysis.SourceSearch{Dir: g.options.Source, Build: g.options.Build}
-	if len(g.options.Profiles) > 0 {
-		search.Near = g.options.Profiles[0]
+func (d *diagnoser) search() analysis.SourceSearch {
+	search := analysis.SourceSearch{Dir: d.options.Source, Build: d.options.Build}
+	if len(d.options.Profiles) > 0 {
+		search.Near = d.options.Profiles[0]
 	}
 	return search
 }
 
-func (g *diagnoser) readFiles(ctx context.Context) (inputs, error) {
-	in := inputs{name: strings.Join(g.options.Profiles, ", ")}
-	for _, path := range g.options.Profiles {
-		g.Progress.Step("reading " + path)
-		if tracing.IsTrace(g.Workspace.Path(path)) {
-			t, err := tracing.Read(ctx, g.Workspace.Path(path))
+func (d *diagnoser) readFiles(ctx context.Context) (inputs, error) {
+	in := inputs{name: strings.Join(d.options.Profiles, ", ")}
+	for _, path := range d.options.Profiles {
+		d.Progress.Step("reading " + path)
+		if tracing.IsTrace(d.Workspace.Path(path)) {
+			t, err := tracing.Read(ctx, d.Workspace.Path(path))
 			if err != nil {
 				return in, err
 			}
 			if t.Workload, in.traces = path, append(in.traces, t); t.Damage != nil {
-				g.Warn(fmt.Sprintf("%s is cut short or damaged, so only its first %v is used.", path, t.Duration.Round(time.Millisecond)))
+				d.Warn(fmt.Sprintf("%s is cut short or damaged, so only its first %v is used.", path, t.Duration.Round(time.Millisecond)))
 			}
 			continue
 		}
-		p, err := imported.Read(g.Workspace.Path(path))
+		p, err := imported.Read(d.Workspace.Path(path))
 		if err != nil {
 			return in, err
 		}
 		if p.Stacks == 0 && hotspot.KindOf(p.Profile) == hotspot.Waits {
-			g.Warn(path + " has no samples. Block and mutex profiles are off until the program calls runtime.SetBlockProfileRate or SetMutexProfileFraction.")
+			d.Warn(path + " has no samples. Block and mutex profiles are off until the program calls runtime.SetBlockProfileRate or SetMutexProfileFraction.")
 		} else if p.Stacks == 0 {
-			g.Warn(path + " has no samples. The program may have been idle.")
+			d.Warn(path + " has no samples. The program may have been idle.")
 		}
 		in.profiles, in.files = append(in.profiles, p), append(in.files, path)
 	}
-	if g.options.Query != nil {
-		err := g.query(ctx, &in)
+	if d.options.Query != nil {
+		err := d.query(ctx, &in)
 		return in, err
 	}
 	return in, nil
 }
 
 // matchTargets is for a profile that chooses what to rewrite in the targets.
-func (g *diagnoser) matchTargets(ctx context.Context) (inputs, error) {
-	in, err := g.readFiles(ctx)
+func (d *diagnoser) matchTargets(ctx context.Context) (inputs, error) {
+	in, err := d.readFiles(ctx)
 	if err != nil {
 		return in, err
 	}
-	own := slices.DeleteFunc(slices.Clone(g.Project.Packages), func(pkg *gotool.Package) bool { return pkg.Module == nil || !g.Project.Owns(pkg) })
-	if g.Matching = imported.Match(in.stacks(), own); len(g.Matching.Packages) == 0 {
-		return in, errors.New("the source and the profile do not match: no function of the profile is in " + g.Project.Typed +
+	own := slices.DeleteFunc(slices.Clone(d.Project.Packages), func(pkg *gotool.Package) bool { return pkg.Module == nil || !d.Project.Owns(pkg) })
+	if d.Matching = imported.Match(in.stacks(), own); len(d.Matching.Packages) == 0 {
+		return in, errors.New("the source and the profile do not match: no function of the profile is in " + d.Project.Typed +
 			"\n\"hotline diagnose FILE\" shows what the profile is of")
 	}
 	return in, nil
 }
 
 // chargeImported makes one workload of the inputs, and lists them.
-func (g *diagnoser) chargeImported(in inputs, index int) *analysis.Profiled {
-	g.Matching.Apply()
-	ledger, onlyLocks := hotspot.ChargeImported(in.profiles, g.Matching, index)
-	ledger.ChargeOrphans(g.LineFor)
+func (d *diagnoser) chargeImported(in inputs, index int) *analysis.Profiled {
+	d.Matching.Apply()
+	ledger, onlyLocks := hotspot.ChargeImported(in.profiles, d.Matching, index)
+	ledger.ChargeOrphans(d.LineFor)
 	for i, p := range in.profiles {
-		g.diagnosis.Profiles = append(g.diagnosis.Profiles, result.Profile{File: in.files[i], Kind: string(hotspot.KindOf(p.Profile)), Stacks: p.Stacks, Duration: p.DurationNanos})
+		d.diagnosis.Profiles = append(d.diagnosis.Profiles, result.Profile{File: in.files[i], Kind: string(hotspot.KindOf(p.Profile)), Stacks: p.Stacks, Duration: p.DurationNanos})
 	}
 	p := analysis.Imported(in.name, ledger)
 	for _, t := range in.traces {
-		g.chargeTrace(p, t, g.Matching, index)
+		d.chargeTrace(p, t, d.Matching, index)
 	}
-	g.Matching.MarkStale(ledger.Spots)
-	g.WarnOfMismatch(ledger)
-	g.Draw(analysis.Version{Snapshot: g.Disk()}, p)
+	d.Matching.MarkStale(ledger.Spots)
+	d.WarnOfMismatch(ledger)
+	d.Draw(analysis.Version{Snapshot: d.Disk()}, p)
 	if !onlyLocks && ledger.Own.Wait > 0 {
-		g.Warn("No goroutine waited for a lock, so the waiting shown is on channels and the like. Much of that is harmless, such as idle workers.")
+		d.Warn("No goroutine waited for a lock, so the waiting shown is on channels and the like. Much of that is harmless, such as idle workers.")
 	}
 	if ledger.CPUSamples > 0 && ledger.Own.CPU < 0.5 {
-		g.Warn(fmt.Sprintf("Only %.0f%% of the CPU has a line of yours on its stack, or is collection of your garbage.", 100*ledger.Own.CPU))
+		d.Warn(fmt.Sprintf("Only %.0f%% of the CPU has a line of yours on its stack, or is collection of your garbage.", 100*ledger.Own.CPU))
 	}
 	return p
 }
 
 // query adds Pyroscope's profiles to the inputs.
-func (g *diagnoser) query(ctx context.Context, in *inputs) error {
-	q := g.options.Query
-	g.Progress.Step(fmt.Sprintf("asking %s for %v of profiles", traffic.Redact(q.URL), q.To.Sub(q.From).Round(time.Second)))
+func (d *diagnoser) query(ctx context.Context, in *inputs) error {
+	q := d.options.Query
+	d.Progress.Step(fmt.Sprintf("asking %s for %v of profiles", traffic.Redact(q.URL), q.To.Sub(q.From).Round(time.Second)))
 	profiles, notes, err := q.Run(ctx)
-	g.Warn(notes...)
+	d.Warn(notes...)
 	in.name = cmp.Or(in.name, q.Text)
 	for _, p := range profiles {
 		kind := hotspot.KindOf(p)

@@ -17,25 +17,25 @@ import (
 )
 
 // profileAll profiles as many of the benchmarks as the budget allows.
-func (g *diagnoser) profileAll(ctx context.Context, found workload.Discovery) (profiles []*analysis.Profiled, err error) {
-	g.diagnosis.LeftOut = found.LeftOut
+func (d *diagnoser) profileAll(ctx context.Context, found workload.Discovery) (profiles []*analysis.Profiled, err error) {
+	d.diagnosis.LeftOut = found.LeftOut
 	leave := func(b *workload.Benchmark, reason string) {
-		g.diagnosis.LeftOut = append(g.diagnosis.LeftOut, result.LeftOut{Package: b.Package.ImportPath, Name: b.Label, Reason: reason})
+		d.diagnosis.LeftOut = append(d.diagnosis.LeftOut, result.LeftOut{Package: b.Package.ImportPath, Name: b.Label, Reason: reason})
 	}
-	queue, budget := found.Benchmarks, g.options.Time-found.Spent
+	queue, budget := found.Benchmarks, d.options.Time-found.Spent
 	if time.Duration(len(queue))*(analysis.LongestProfile+analysis.ProfileOverhead) > budget {
 		queue = workload.Spread(queue)
 	}
 	deadline := time.Now().Add(budget)
 	for i, b := range queue {
 		left := time.Until(deadline)
-		length := cmp.Or(g.options.BenchTime, analysis.ProfileLength(left/time.Duration(len(queue)-i), analysis.LongestProfile))
+		length := cmp.Or(d.options.BenchTime, analysis.ProfileLength(left/time.Duration(len(queue)-i), analysis.LongestProfile))
 		if len(profiles) > 0 && left < length+b.LeastProfilingTime() {
 			leave(b, workload.OutOfTime)
 			continue
 		}
-		g.Progress.StepOf(i, len(queue), "profiling "+b.Label)
-		p, err := g.profileOne(ctx, b, len(profiles), length)
+		d.Progress.StepOf(i, len(queue), "profiling "+b.Label)
+		p, err := d.profileOne(ctx, b, len(profiles), length)
 		failure, hasFailed := errors.AsType[*workload.Failure](err)
 		isOnlyOneLeft := len(profiles) == 0 && i == len(queue)-1
 		switch {
@@ -44,7 +44,7 @@ func (g *diagnoser) profileAll(ctx context.Context, found workload.Discovery) (p
 		case err != nil:
 			return nil, workload.Explain(err)
 		case p == nil:
-			leave(b, "it spends no time in "+g.Project.Typed)
+			leave(b, "it spends no time in "+d.Project.Typed)
 		default:
 			profiles = append(profiles, p)
 		}
@@ -53,69 +53,69 @@ func (g *diagnoser) profileAll(ctx context.Context, found workload.Discovery) (p
 }
 
 // profileOne profiles, traces and keeps a benchmark. It returns nil for a borrowed one that a short profile shows to be of no interest.
-func (g *diagnoser) profileOne(ctx context.Context, b *workload.Benchmark, index int, length time.Duration) (*analysis.Profiled, error) {
-	if g.HasFocus() {
-		p, err := g.Profile(ctx, g.Disk(), b, workload.ProfileRequest{Length: analysis.ShortestProfile / 3})
-		if err != nil || !slices.ContainsFunc(p.Spots, func(spot *hotspot.Spot) bool { return g.InFocus(spot.File) }) {
+func (d *diagnoser) profileOne(ctx context.Context, b *workload.Benchmark, index int, length time.Duration) (*analysis.Profiled, error) {
+	if d.HasFocus() {
+		p, err := d.Profile(ctx, d.Disk(), b, workload.ProfileRequest{Length: analysis.ShortestProfile / 3})
+		if err != nil || !slices.ContainsFunc(p.Spots, func(spot *hotspot.Spot) bool { return d.InFocus(spot.File) }) {
 			return nil, err
 		}
 	}
-	dir, err := g.Project.TempDir("trace")
+	dir, err := d.Project.TempDir("trace")
 	if err != nil {
 		return nil, err
 	}
 	request := workload.ProfileRequest{Length: length, Index: index, TraceFile: filepath.Join(dir, "trace")}
-	p, err := g.Profile(ctx, g.Disk(), b, request)
+	p, err := d.Profile(ctx, d.Disk(), b, request)
 	if p.Profile != nil && p.Output != nil {
-		err = errors.Join(err, g.Raw.Save(rundir.File{Name: "output.txt", Kind: rundir.KindOutput}, p.Output))
+		err = errors.Join(err, d.Raw.Save(rundir.File{Name: "output.txt", Kind: rundir.KindOutput}, p.Output))
 	}
 	if err != nil {
 		return nil, err
 	}
-	g.Warn(p.Notes...)
-	g.diagnosis.Load, g.crash = p.Load, p.Crash
-	if err := g.Keep(index+1, analysis.Version{Snapshot: g.Disk()}, p); err != nil || !p.IsTraced {
+	d.Warn(p.Notes...)
+	d.diagnosis.Load, d.crash = p.Load, p.Crash
+	if err := d.Keep(index+1, analysis.Version{Snapshot: d.Disk()}, p); err != nil || !p.IsTraced {
 		return p, err
 	}
-	return p, g.addTrace(ctx, p, request.TraceFile, index)
+	return p, d.addTrace(ctx, p, request.TraceFile, index)
 }
 
-func (g *diagnoser) listBenchmarks(profiles []*analysis.Profiled) {
+func (d *diagnoser) listBenchmarks(profiles []*analysis.Profiled) {
 	for _, p := range profiles {
-		g.diagnosis.Benchmarks = append(g.diagnosis.Benchmarks, result.Benchmark{
+		d.diagnosis.Benchmarks = append(d.diagnosis.Benchmarks, result.Benchmark{
 			Package: p.Package.ImportPath, Name: p.Label, Kind: p.Kind, PeakMemory: p.Peak,
 			NsPerOp: p.NsPerOp, BytesPerOp: p.BytesPerOp, AllocsPerOp: p.AllocsPerOp, CPUSamples: p.CPUSamples,
 			Own: analysis.Clamp(p.Own), Harness: analysis.Clamp(p.Harness), Unattributed: analysis.Clamp(p.Unattributed),
 		})
-		g.warnOfBlindSpots(p)
+		d.warnOfBlindSpots(p)
 	}
-	g.warnOfTestCode(profiles)
+	d.warnOfTestCode(profiles)
 }
 
 const fewSamples = 25 // of CPU
 
 // warnOfBlindSpots says when a benchmark's findings cannot be the whole story.
-func (g *diagnoser) warnOfBlindSpots(p *analysis.Profiled) {
+func (d *diagnoser) warnOfBlindSpots(p *analysis.Profiled) {
 	const idle = 0.25
 	switch {
 	case p.Busy < idle && p.Own.Wait < analysis.LeastShare:
-		g.Warn(fmt.Sprintf("%s is on the CPU for only %.0f%% of its time. The rest is sleep, I/O or waiting for a core on a busy machine, which profiles do not show.", p.Label, 100*p.Busy))
+		d.Warn(fmt.Sprintf("%s is on the CPU for only %.0f%% of its time. The rest is sleep, I/O or waiting for a core on a busy machine, which profiles do not show.", p.Label, 100*p.Busy))
 	case p.CPUSamples < fewSamples:
-		g.Warn(fmt.Sprintf("%s gave only %s, so its CPU shares are rough.", p.Label, result.Count(p.CPUSamples, "CPU sample")))
+		d.Warn(fmt.Sprintf("%s gave only %s, so its CPU shares are rough.", p.Label, result.Count(p.CPUSamples, "CPU sample")))
 	}
 }
 
 // warnOfTestCode names the benchmarks that hardly run the user's code.
-func (g *diagnoser) warnOfTestCode(profiles []*analysis.Profiled) {
+func (d *diagnoser) warnOfTestCode(profiles []*analysis.Profiled) {
 	const mostly = 0.8
 	own := slices.DeleteFunc(slices.Clone(profiles), func(p *analysis.Profiled) bool { return p.Harness.CPU <= mostly || p.Name == workload.TestsBenchmark })
 	if len(own) == 0 {
 		return
 	}
 	p := own[0]
-	text := fmt.Sprintf("%s spends %.0f%% of its CPU in test code, most at %s:%d, which is not reported.", p.Label, 100*p.Harness.CPU, g.Project.Relative(p.HarnessLine.File), p.HarnessLine.Line)
+	text := fmt.Sprintf("%s spends %.0f%% of its CPU in test code, most at %s:%d, which is not reported.", p.Label, 100*p.Harness.CPU, d.Project.Relative(p.HarnessLine.File), p.HarnessLine.Line)
 	if len(own) > 1 {
 		text += fmt.Sprintf(" This is also true of %s.", result.Count(len(own)-1, "other benchmark"))
 	}
-	g.Warn(text)
+	d.Warn(text)
 }

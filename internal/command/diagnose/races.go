@@ -15,23 +15,23 @@ import (
 )
 
 // findRaces runs each benchmark briefly under the race detector.
-func (g *diagnoser) findRaces(ctx context.Context, benchmarks []*workload.Benchmark) ([]result.Finding, error) {
+func (d *diagnoser) findRaces(ctx context.Context, benchmarks []*workload.Benchmark) ([]result.Finding, error) {
 	var findings []result.Finding
 	for i, b := range benchmarks {
-		g.Progress.StepOf(i, len(benchmarks), "looking for races in "+b.Label)
-		reports := &workload.RaceReader{Project: g.Project}
-		err := g.Workload.RunForRaces(ctx, g.Disk(), b, reports)
+		d.Progress.StepOf(i, len(benchmarks), "looking for races in "+b.Label)
+		reports := &workload.RaceReader{Project: d.Project}
+		err := d.Workload.RunForRaces(ctx, d.Disk(), b, reports)
 		if why, ok := errors.AsType[workload.RaceUnavailable](err); ok {
-			g.Warn(fmt.Sprintf("%s was not checked for races: %s.", b.Label, why))
+			d.Warn(fmt.Sprintf("%s was not checked for races: %s.", b.Label, why))
 		} else if err != nil {
 			return nil, workload.Explain(err)
 		}
 		for _, race := range reports.Races {
 			if len(race.Accesses) == 0 {
-				g.Warn(fmt.Sprintf("%s has a data race with no line of yours in it:\n%s", b.Label, race.Report))
+				d.Warn(fmt.Sprintf("%s has a data race with no line of yours in it:\n%s", b.Label, race.Report))
 				continue
 			}
-			f := g.describeRace(race.Accesses, b)
+			f := d.describeRace(race.Accesses, b)
 			if i := slices.IndexFunc(findings, func(earlier result.Finding) bool { return earlier.Position == f.Position }); i < 0 {
 				findings = append(findings, f)
 			} else if len(f.Related) > 0 && !slices.Contains(findings[i].Related, f.Related[0]) {
@@ -40,12 +40,12 @@ func (g *diagnoser) findRaces(ctx context.Context, benchmarks []*workload.Benchm
 		}
 	}
 	if len(findings) == 0 {
-		g.Warn(fmt.Sprintf("The race detector found nothing in a short run of %s. It sees only what runs in parallel.", result.Count(len(benchmarks), "benchmark")))
+		d.Warn(fmt.Sprintf("The race detector found nothing in a short run of %s. It sees only what runs in parallel.", result.Count(len(benchmarks), "benchmark")))
 	}
 	return findings, nil
 }
 
-func (g *diagnoser) describeRace(accesses []workload.Access, b *workload.Benchmark) result.Finding {
+func (d *diagnoser) describeRace(accesses []workload.Access, b *workload.Benchmark) result.Finding {
 	// The finding stands at a write, outside tests if it can.
 	rank := func(a workload.Access) int {
 		switch {
@@ -59,8 +59,8 @@ func (g *diagnoser) describeRace(accesses []workload.Access, b *workload.Benchma
 	slices.SortFunc(accesses, func(a, b workload.Access) int { return cmp.Or(rank(a)-rank(b), a.Line-b.Line) })
 	verbs := map[bool]string{true: "writes", false: "reads"}
 	locate := func(a workload.Access) (result.Position, []byte) {
-		text, _ := g.Disk().Read(a.File)
-		return g.Position(rules.Place{File: a.File, Line: a.Line}), text
+		text, _ := d.Disk().Read(a.File)
+		return d.Position(rules.Place{File: a.File, Line: a.Line}), text
 	}
 	first := accesses[0]
 	at, text := locate(first)
@@ -72,7 +72,7 @@ func (g *diagnoser) describeRace(accesses []workload.Access, b *workload.Benchma
 	if file, err := source.Parse(first.File, text); err == nil {
 		f.Function = cmp.Or(file.FunctionAt(at.Line), f.Function)
 	}
-	if pkg := g.Project.PackageOf(first.File); pkg != nil {
+	if pkg := d.Project.PackageOf(first.File); pkg != nil {
 		f.Package = pkg.ImportPath
 	}
 	for _, other := range accesses[1:] {

@@ -25,18 +25,18 @@ type traced struct {
 }
 
 // addTrace reads and keeps the trace that hotline took of a workload.
-func (g *diagnoser) addTrace(ctx context.Context, p *analysis.Profiled, path string, index int) error {
+func (d *diagnoser) addTrace(ctx context.Context, p *analysis.Profiled, path string, index int) error {
 	summary, err := tracing.Read(ctx, path)
 	if ctx.Err() != nil {
 		return err
 	} else if err != nil {
-		g.Warn(fmt.Sprintf("The execution trace of %s could not be read, so it is left out.", p.Title()))
+		d.Warn(fmt.Sprintf("The execution trace of %s could not be read, so it is left out.", p.Title()))
 		return nil
 	}
 	summary.Workload = p.Title()
-	g.chargeTrace(p, summary, analysis.CodeOf(g.Project, g.Disk()), index)
+	d.chargeTrace(p, summary, analysis.CodeOf(d.Project, d.Disk()), index)
 	file := rundir.File{Name: "traces/" + analysis.FileName(index+1, "", p.Title()) + ".trace", Kind: rundir.KindTrace, Package: p.Package.ImportPath, Benchmark: p.Title()}
-	return g.Raw.Move(file, path)
+	return d.Raw.Move(file, path)
 }
 
 // A statement is the goroutines that one line starts.
@@ -54,14 +54,14 @@ const (
 )
 
 // chargeTrace lists a trace's go statements, and charges those whose goroutines are too small to pay.
-func (g *diagnoser) chargeTrace(p *analysis.Profiled, t *tracing.Summary, code hotspot.Code, index int) {
+func (d *diagnoser) chargeTrace(p *analysis.Profiled, t *tracing.Summary, code hotspot.Code, index int) {
 	const mostListed, leastEnded, leastOverhead = 20, 200, 0.05
-	g.traces = append(g.traces, traced{t, p, code})
+	d.traces = append(d.traces, traced{t, p, code})
 	for i, st := range statementsOf(t, code) {
 		times := st.Ran.Quantiles()
 		if i < mostListed {
 			t.GoStatements = append(t.GoStatements, result.GoStatement{
-				Position: g.Position(rules.Place{File: st.at.File, Line: st.at.Line}), Function: st.at.ShortName(), Own: st.isOwn,
+				Position: d.Position(rules.Place{File: st.at.File, Line: st.at.Line}), Function: st.at.ShortName(), Own: st.isOwn,
 				Started: st.Started, Ended: st.Ended, Median: times.P50, Mean: times.Total / time.Duration(max(st.Ended, 1)),
 			})
 		}
@@ -95,38 +95,37 @@ func statementsOf(t *tracing.Summary, code hotspot.Code) []*statement {
 }
 
 // addTraces lists the traces, and adds a finding for the one that is under most pressure from collection.
-func (g *diagnoser) addTraces() {
+func (d *diagnoser) addTraces() {
 	const leastCount, leastPerSecond, leastCPU = 5, 4, 0.08
 	var worst result.Finding
 	isBenchmark := false
-	d := g.diagnosis
-	for _, t := range g.traces {
-		d.Traces = append(d.Traces, t.Trace)
+	for _, t := range d.traces {
+		d.diagnosis.Traces = append(d.diagnosis.Traces, t.Trace)
 		if t.GC.Count < leastCount || t.GC.PerSecond < leastPerSecond || t.GC.CPU < max(leastCPU, worst.Share.GC) {
 			continue
 		}
-		if f, ok := g.gcPressure(d.Findings, t.of, t); ok {
+		if f, ok := d.gcPressure(d.diagnosis.Findings, t.of, t); ok {
 			worst, isBenchmark = f, !t.of.IsImported() && t.of.Kind == result.KindBenchmark
 		}
 	}
-	if worst.Cause == "" || !g.options.Causes.Includes(worst.Cause) {
+	if worst.Cause == "" || !d.options.Causes.Includes(worst.Cause) {
 		return
 	}
 	// It comes after the cause of the garbage. A benchmark's heap is too unlike a program's to rank it at all.
-	i := 1 + slices.IndexFunc(d.Findings, func(f result.Finding) bool { return f.Position == worst.Position })
-	for i < len(d.Findings) && (isBenchmark || d.Findings[i].Share.CPU > worst.Share.CPU/2 || d.Findings[i].Cause == rules.DataRace.Cause) {
+	i := 1 + slices.IndexFunc(d.diagnosis.Findings, func(f result.Finding) bool { return f.Position == worst.Position })
+	for i < len(d.diagnosis.Findings) && (isBenchmark || d.diagnosis.Findings[i].Share.CPU > worst.Share.CPU/2 || d.diagnosis.Findings[i].Cause == rules.DataRace.Cause) {
 		i++
 	}
-	d.Findings = slices.Insert(d.Findings, i, worst)
+	d.diagnosis.Findings = slices.Insert(d.diagnosis.Findings, i, worst)
 }
 
 // gcPressure returns the finding for a trace, at the line that allocates most.
-func (g *diagnoser) gcPressure(findings []result.Finding, p *analysis.Profiled, t traced) (result.Finding, bool) {
+func (d *diagnoser) gcPressure(findings []result.Finding, p *analysis.Profiled, t traced) (result.Finding, bool) {
 	bytes := func(n int64) string { return result.Quantity(float64(n), result.UnitBytes) }
 	var most result.Finding
 	bytesAt := make(map[result.Position]float64)
 	for _, spot := range p.Spots {
-		bytesAt[g.Position(rules.Place{File: spot.File, Line: spot.Line})] += analysis.ShareIn(result.UnitBytes, spot)
+		bytesAt[d.Position(rules.Place{File: spot.File, Line: spot.Line})] += analysis.ShareIn(result.UnitBytes, spot)
 	}
 	for _, f := range findings { // whose own shares may be of another workload
 		if f.Share.Bytes = min(1, bytesAt[f.Position]); f.Share.Bytes > most.Share.Bytes {
@@ -134,7 +133,7 @@ func (g *diagnoser) gcPressure(findings []result.Finding, p *analysis.Profiled, 
 		}
 	}
 	if most.Cause == "" {
-		most = g.mainTrigger(t)
+		most = d.mainTrigger(t)
 	}
 	f := result.Finding{
 		Position: most.Position, Function: most.Function, Package: most.Package, Source: most.Source, Module: most.Module,
@@ -147,16 +146,16 @@ func (g *diagnoser) gcPressure(findings []result.Finding, p *analysis.Profiled, 
 }
 
 // mainTrigger returns the user's line that set off most collections, for a trace with no heap profile beside it.
-func (g *diagnoser) mainTrigger(t traced) (f result.Finding) {
+func (d *diagnoser) mainTrigger(t traced) (f result.Finding) {
 	counts := make(map[hotspot.Frame]int64)
 	var most hotspot.Frame
 	for _, sample := range t.Triggers {
-		if at, _, _ := hotspot.OwnFrame(sample, t.code); at.Owner == hotspot.User && g.InFocus(at.File) {
+		if at, _, _ := hotspot.OwnFrame(sample, t.code); at.Owner == hotspot.User && d.InFocus(at.File) {
 			if counts[at] += sample.Value[0]; counts[at] > counts[most] {
 				most = at
 			}
 		}
 	}
-	line := g.Line(most)
+	line := d.Line(most)
 	return result.Finding{Position: line.Position, Function: line.Function, Source: line.Source, Share: result.Share{Bytes: float64(counts[most]) / float64(t.GC.Count)}}
 }

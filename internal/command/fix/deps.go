@@ -41,7 +41,7 @@ func (im *improver) upgrade(ctx context.Context, a *attempt, f *analysis.Ranked,
 		return false, nil
 	}
 	search := &upgrade.Search{
-		Project: im.Project, Tree: im.snapshot, Main: im.Project.PackageOf(f.File).Module, Dependency: module, Progress: im.Progress,
+		Project: im.Project, Snapshot: im.snapshot, Main: im.Project.PackageOf(f.File).Module, Dependency: module, Progress: im.Progress,
 		Saving: func(ctx context.Context, snapshot edit.Snapshot) (float64, error) {
 			return im.saving(ctx, snapshot, im.profiles[affected[0]], f.Shares[affected[0]])
 		},

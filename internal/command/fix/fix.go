@@ -54,15 +54,15 @@ func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result
 	if _, repeats := job.Workload.(workload.Repeater); repeats {
 		timePerBenchmark = 6 * time.Second
 	}
-	x := &fixer{start.Analyzer, options, job.NewJudge(options.Margin, timePerBenchmark)}
-	x.judge.Checks = job.NewChecker(job.Disk(), options.Target, options.CheckOptions)
+	fx := &fixer{start.Analyzer, options, job.NewJudge(options.Margin, timePerBenchmark)}
+	fx.judge.Checks = job.NewChecker(job.Disk(), options.Target, options.CheckOptions)
 	r := &result.Fix{Diagnosis: *start.Diagnosis}
-	improved, err := x.improveAndConfirm(ctx, start.Profiles, r)
+	improved, err := fx.improveAndConfirm(ctx, start.Profiles, r)
 	if err != nil {
 		return nil, err
 	}
 	if len(options.Settings) > 0 {
-		if r.Settings, err = x.measureSettings(ctx, improved, start.Profiles, options.Settings); err != nil {
+		if r.Settings, err = fx.measureSettings(ctx, improved, start.Profiles, options.Settings); err != nil {
 			return nil, err
 		}
 	}
@@ -70,8 +70,8 @@ func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result
 	if err != nil {
 		return nil, err
 	}
-	x.setPatch(r, changes)
-	writeErr := x.finish(ctx, r, changes, options.Write)
+	fx.setPatch(r, changes)
+	writeErr := fx.finish(ctx, r, changes, options.Write)
 	r.Header = job.Header
 	return r, errors.Join(writeErr, job.Raw.Save(rundir.File{Name: rundir.PatchName, Kind: rundir.KindPatch}, []byte(r.GitPatch)), job.Raw.SaveResult(r))
 }
@@ -79,26 +79,26 @@ func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result
 // improveAndConfirm returns the improved code once fresh runs of the whole
 // patch have confirmed it: a change that was picked for winning may have won
 // by luck, and was measured on only some of the benchmarks.
-func (x *fixer) improveAndConfirm(ctx context.Context, profiles []*analysis.Profiled, r *result.Fix) (edit.Snapshot, error) {
+func (fx *fixer) improveAndConfirm(ctx context.Context, profiles []*analysis.Profiled, r *result.Fix) (edit.Snapshot, error) {
 	var guards []*workload.Benchmark
 	// The user's program needs to hear at once what is wrong with a proposal, and an upgrade is no safe rewrite.
-	checksTogether := x.options.With == "" && !x.options.Deps
+	checksTogether := fx.options.With == "" && !fx.options.Deps
 	for {
 		im := &improver{
-			fixer: x, snapshot: x.Disk(), profiles: slices.Clone(profiles), guards: guards, checksTogether: checksTogether,
+			fixer: fx, snapshot: fx.Disk(), profiles: slices.Clone(profiles), guards: guards, checksTogether: checksTogether,
 			delegated: map[string]bool{}, grouped: map[string]bool{}, upgraded: map[string]bool{},
 		}
 		if err := im.improve(ctx); err != nil {
-			return x.Disk(), err
+			return fx.Disk(), err
 		}
 		if len(im.snapshot.Edits()) == 0 {
 			r.Changes = im.changes()
-			return x.Disk(), nil
+			return fx.Disk(), nil
 		}
 		if checksTogether {
 			passed, err := im.checkTogether(ctx)
 			if err != nil {
-				return x.Disk(), err
+				return fx.Disk(), err
 			}
 			if !passed { // start again, and check each change as it comes
 				checksTogether = false
@@ -107,16 +107,16 @@ func (x *fixer) improveAndConfirm(ctx context.Context, profiles []*analysis.Prof
 		}
 		rows, err := im.confirm(ctx)
 		if err != nil {
-			return x.Disk(), err
+			return fx.Disk(), err
 		}
 		r.Changes = im.changes()
-		if judge.Pays(rows, x.options.Margin) {
+		if judge.Pays(rows, fx.options.Margin) {
 			r.Rows = rows
 			return im.snapshot, im.keepOutcome()
 		}
 		losers := lostOn(im.touched, rows)
 		if guards != nil || len(losers) == 0 {
-			return x.Disk(), nil
+			return fx.Disk(), nil
 		}
 		guards = losers // start again, and this time measure every change on what lost
 	}
@@ -185,9 +185,9 @@ func lostOn(benchmarks []*workload.Benchmark, rows []result.Row) []*workload.Ben
 	})
 }
 
-func (x *fixer) setPatch(r *result.Fix, changes []edit.Change) {
-	r.Patch, r.GitPatchDir = edit.Patch(x.Project.Root, changes), x.Project.Root
-	if top, ok := edit.WorkTree(x.Project.Root); ok {
+func (fx *fixer) setPatch(r *result.Fix, changes []edit.Change) {
+	r.Patch, r.GitPatchDir = edit.Patch(fx.Project.Root, changes), fx.Project.Root
+	if top, ok := edit.WorkTree(fx.Project.Root); ok {
 		r.GitPatchDir = top
 	}
 	for _, c := range changes { // in a workspace, they may lie in other modules
@@ -197,10 +197,10 @@ func (x *fixer) setPatch(r *result.Fix, changes []edit.Change) {
 }
 
 // finish applies the patch, if the user asked and the measurements still hold.
-func (x *fixer) finish(ctx context.Context, r *result.Fix, changes []edit.Change, write bool) error {
+func (fx *fixer) finish(ctx context.Context, r *result.Fix, changes []edit.Change, write bool) error {
 	var err error
-	if edited := x.EditedMeanwhile(); edited != "" {
-		x.Warn(edited + ".")
+	if edited := fx.EditedMeanwhile(); edited != "" {
+		fx.Warn(edited + ".")
 		err = errors.New(edited)
 	}
 	if !write || len(changes) == 0 {

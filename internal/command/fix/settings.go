@@ -29,13 +29,13 @@ const (
 
 // measureSettings measures each setting on top of the patch. None becomes part
 // of it: what memory a program may use is for its user to decide.
-func (x *fixer) measureSettings(ctx context.Context, snapshot edit.Snapshot, profiles []*analysis.Profiled, wanted []string) (settings []result.Setting, err error) {
+func (fx *fixer) measureSettings(ctx context.Context, snapshot edit.Snapshot, profiles []*analysis.Profiled, wanted []string) (settings []result.Setting, err error) {
 	// The workload that collects most has most to gain.
 	p := slices.MaxFunc(slices.DeleteFunc(slices.Clone(profiles), (*analysis.Profiled).IsImported), func(a, b *analysis.Profiled) int { return cmp.Compare(a.Own.GC, b.Own.GC) })
 	try := func(s gotool.Settings, how string) {
 		if err == nil {
 			var setting result.Setting
-			setting, err = x.measureSetting(ctx, snapshot, p.Benchmark, s)
+			setting, err = fx.measureSetting(ctx, snapshot, p.Benchmark, s)
 			setting.How, settings = how, append(settings, setting)
 		}
 	}
@@ -61,7 +61,7 @@ func (x *fixer) measureSettings(ctx context.Context, snapshot edit.Snapshot, pro
 	}
 	if slices.Contains(wanted, SettingPGO) && err == nil {
 		var file string
-		if file, err = x.profileForPGO(ctx, snapshot, p); err == nil {
+		if file, err = fx.profileForPGO(ctx, snapshot, p); err == nil {
 			try(gotool.Settings{PGO: file}, "Copy "+file+" into the main package's directory, where go build finds it.")
 		}
 	}
@@ -69,32 +69,32 @@ func (x *fixer) measureSettings(ctx context.Context, snapshot edit.Snapshot, pro
 }
 
 // profileForPGO returns a CPU profile of the patched code, in the run folder.
-func (x *fixer) profileForPGO(ctx context.Context, snapshot edit.Snapshot, p *analysis.Profiled) (_ string, err error) {
+func (fx *fixer) profileForPGO(ctx context.Context, snapshot edit.Snapshot, p *analysis.Profiled) (_ string, err error) {
 	if len(snapshot.Edits()) > 0 {
-		x.Progress.Step("profiling " + p.Label + " for PGO")
-		if p, err = x.Profile(ctx, snapshot, p.Benchmark, workload.ProfileRequest{Length: analysis.LongestProfile}); err != nil {
+		fx.Progress.Step("profiling " + p.Label + " for PGO")
+		if p, err = fx.Profile(ctx, snapshot, p.Benchmark, workload.ProfileRequest{Length: analysis.LongestProfile}); err != nil {
 			return "", err
 		}
 	}
 	file := rundir.File{Name: "default.pgo", Kind: "pgo", Package: p.Package.ImportPath, Benchmark: p.Label}
-	return filepath.Join(x.Raw.Path(), file.Name), x.SaveProfile(file, analysis.Version{Side: rundir.SideNew, Snapshot: snapshot}, p.Raw[0].Profile)
+	return filepath.Join(fx.Raw.Path(), file.Name), fx.SaveProfile(file, analysis.Version{Side: rundir.SideNew, Snapshot: snapshot}, p.Raw[0].Profile)
 }
 
-func (x *fixer) measureSetting(ctx context.Context, snapshot edit.Snapshot, b *workload.Benchmark, s gotool.Settings) (result.Setting, error) {
+func (fx *fixer) measureSetting(ctx context.Context, snapshot edit.Snapshot, b *workload.Benchmark, s gotool.Settings) (result.Setting, error) {
 	setting := result.Setting{Name: cmp.Or(strings.Join(s.Env(), " "), "PGO")}
-	x.Progress.Step("measuring " + setting.Name)
+	fx.Progress.Step("measuring " + setting.Name)
 	if s.PGO != "" {
-		x.Progress.Step("rebuilding everything with PGO")
+		fx.Progress.Step("rebuilding everything with PGO")
 	}
 	evidence := judge.Evidence{IsSetting: true}
-	rows, err := x.timeSetting(ctx, snapshot, b, s)
+	rows, err := fx.timeSetting(ctx, snapshot, b, s)
 	if failed, ok := errors.AsType[*measure.SideError](err); ok && failed.Side == measure.New {
 		evidence.Checks = []result.Check{{Name: result.CheckBuild, Status: result.Failed, Detail: err.Error()}}
 	} else if err != nil {
 		return setting, err
 	}
 	evidence.Rows = rows
-	judgement := judge.Decide(evidence, x.options.Margin)
+	judgement := judge.Decide(evidence, fx.options.Margin)
 	setting.Verdict, setting.Reason, setting.Rows = judgement.Verdict, judgement.Reason, rows
 	for _, r := range rows {
 		switch r.Unit {
@@ -107,8 +107,8 @@ func (x *fixer) measureSetting(ctx context.Context, snapshot edit.Snapshot, b *w
 	return setting, nil
 }
 
-func (x *fixer) timeSetting(ctx context.Context, snapshot edit.Snapshot, b *workload.Benchmark, s gotool.Settings) ([]result.Row, error) {
-	rig, err := measure.NewVersions(ctx, x.Workload, snapshot, snapshot)
+func (fx *fixer) timeSetting(ctx context.Context, snapshot edit.Snapshot, b *workload.Benchmark, s gotool.Settings) ([]result.Row, error) {
+	rig, err := measure.NewVersions(ctx, fx.Workload, snapshot, snapshot)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +120,7 @@ func (x *fixer) timeSetting(ctx context.Context, snapshot edit.Snapshot, b *work
 	cpuIsSettled := func(own, _ []result.Row) bool {
 		return !slices.ContainsFunc(own, func(r result.Row) bool { return r.Unit == result.UnitCPU && r.Verdict == result.Unsure })
 	}
-	c, err := measure.Compare(ctx, rig, []*workload.Benchmark{b}, measure.Options{Margin: x.judge.Margin, TimePerBenchmark: x.judge.TimePerBenchmark, Hurried: true, Settled: cpuIsSettled})
+	c, err := measure.Compare(ctx, rig, []*workload.Benchmark{b}, measure.Options{Margin: fx.judge.Margin, TimePerBenchmark: fx.judge.TimePerBenchmark, Hurried: true, Settled: cpuIsSettled})
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ type Judge struct {
 
 	mu      sync.Mutex
 	counts  result.Mirror
-	tree    replies.Routes
+	names   replies.Routes
 	routes  map[string]*route
 	unlike  int64 // see doubts
 	asks    int
@@ -56,7 +56,7 @@ func (j *Judge) Warn(note string) {
 func (j *Judge) routeOf(request traffic.Request) *route {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	name := j.tree.Of(request, len(j.routes) >= mostRoutes)
+	name := j.names.Of(request, len(j.routes) >= mostRoutes)
 	if j.routes[name] == nil && len(j.routes) >= 2*mostRoutes { // there may be any number of methods
 		name = "*"
 	}

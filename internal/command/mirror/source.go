@@ -41,7 +41,7 @@ type pass struct {
 }
 
 // RunOnSource builds a service at a revision and in the working tree, and replays a file to each. They may
-// want the same port, so they run in turn: old, new and, if their answers differ, old again. Fresh processes
+// want the same port, so they run one after the other: old, new and, if their answers differ, old again. Fresh processes
 // need no request to be sent twice, so a counter or a cache in them is compared too. A write may reach beyond its
 // process, so only the first two runs get those.
 func RunOnSource(ctx context.Context, ws *workspace.Workspace, target command.Target, base string, o Options) (*result.Mirror, error) {

@@ -58,9 +58,9 @@ func (v *viewer) pprof(ctx context.Context) error {
 	if v.Sample == "" && file.Kind == "allocs" {
 		flags["sample_index"] = "alloc_space"
 	}
-	session := &session{viewer: v, profile: p}
+	streams := &pprofIO{viewer: v, profile: p}
 	return driver.PProf(&driver.Options{
-		Flagset: flags, Fetch: session, UI: session, Writer: session, Obj: binary,
+		Flagset: flags, Fetch: streams, UI: streams, Writer: streams, Obj: binary,
 		HTTPServer: func(args *driver.HTTPServerArgs) error {
 			mux := http.NewServeMux()
 			mux.Handle("/{$}", http.RedirectHandler("/ui/flamegraph", http.StatusTemporaryRedirect))
@@ -135,27 +135,27 @@ func (v *viewer) useKeptSource(p *profile.Profile, side string) {
 	}
 }
 
-// A session is what pprof's driver reads from and writes to.
-type session struct {
+// A pprofIO is what pprof's driver reads from and writes to.
+type pprofIO struct {
 	*viewer
 	profile *profile.Profile
 }
 
-func (s *session) Fetch(string, time.Duration, time.Duration) (*profile.Profile, string, error) {
+func (s *pprofIO) Fetch(string, time.Duration, time.Duration) (*profile.Profile, string, error) {
 	return s.profile, "", nil
 }
 
-func (s *session) Open(string) (io.WriteCloser, error) { return s, nil }
-func (s *session) Write(p []byte) (int, error)         { return s.Out.Write(p) }
-func (s *session) Close() error                        { return nil }
+func (s *pprofIO) Open(string) (io.WriteCloser, error) { return s, nil }
+func (s *pprofIO) Write(p []byte) (int, error)         { return s.Out.Write(p) }
+func (s *pprofIO) Close() error                        { return nil }
 
-func (s *session) ReadLine(string) (string, error)     { return "", io.EOF }
-func (s *session) IsTerminal() bool                    { return false }
-func (s *session) WantBrowser() bool                   { return false }
-func (s *session) SetAutoComplete(func(string) string) {}
-func (s *session) Print(...any)                        {}
+func (s *pprofIO) ReadLine(string) (string, error)     { return "", io.EOF }
+func (s *pprofIO) IsTerminal() bool                    { return false }
+func (s *pprofIO) WantBrowser() bool                   { return false }
+func (s *pprofIO) SetAutoComplete(func(string) string) {}
+func (s *pprofIO) Print(...any)                        {}
 
-func (s *session) PrintErr(words ...any) {
+func (s *pprofIO) PrintErr(words ...any) {
 	if text := fmt.Sprint(words...); !strings.HasPrefix(text, "Generating report") && !strings.HasPrefix(text, "Main binary filename") {
 		s.Say(text)
 	}

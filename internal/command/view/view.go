@@ -24,6 +24,7 @@ import (
 // A Tool is a way to look at a run.
 type Tool string
 
+// The tools.
 const (
 	Web      Tool = "web"
 	Top      Tool = "top"

@@ -13,8 +13,8 @@ import (
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
-// WithCounters returns tree with a counter at each of at most probe.Most points, for CountPerOp to run the benchmarks in.
-func (*Suite) WithCounters(tree edit.Snapshot, benchmarks []*workload.Benchmark, points []instrument.Point) edit.Snapshot {
+// WithCounters returns a version with a counter at each of at most probe.Most points, for CountPerOp to run the benchmarks in.
+func (*Suite) WithCounters(version edit.Snapshot, benchmarks []*workload.Benchmark, points []instrument.Point) edit.Snapshot {
 	var in instrument.Instrumenter
 	counter := instrument.RuntimeIn(benchmarks[0].Package, "probe") // one for all modules, so that one call saves all counts
 	for _, b := range benchmarks {
@@ -23,13 +23,13 @@ func (*Suite) WithCounters(tree edit.Snapshot, benchmarks []*workload.Benchmark,
 	for id, p := range points {
 		in.Call(p, counter, "Count", strconv.Itoa(id))
 	}
-	return tree.With(in.Files())
+	return version.With(in.Files())
 }
 
 // CountPerOp returns how often each point runs in an iteration, over so many.
 // Two runs of different lengths cancel the set-up. If the code with counters
 // does not build or run, the error is a *gotool.Error.
-func (s *Suite) CountPerOp(ctx context.Context, tree edit.Snapshot, b *workload.Benchmark, iterations int) (map[int]float64, error) {
+func (s *Suite) CountPerOp(ctx context.Context, version edit.Snapshot, b *workload.Benchmark, iterations int) (map[int]float64, error) {
 	dir, err := s.Project.TempDir("counts")
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func (s *Suite) CountPerOp(ctx context.Context, tree edit.Snapshot, b *workload.
 	defer os.RemoveAll(dir)
 	perOp := make(map[int]float64)
 	for n, sign := range map[int]float64{workload.IdleIterations: -1, workload.IdleIterations + iterations: 1} {
-		cmd, err := s.Command(ctx, gotool.Build{Snapshot: tree}, b, n)
+		cmd, err := s.Command(ctx, gotool.Build{Snapshot: version}, b, n)
 		if err != nil {
 			return nil, err
 		}

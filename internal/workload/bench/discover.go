@@ -55,14 +55,14 @@ func (s *Suite) Discover(ctx context.Context, version edit.Snapshot, budget time
 }
 
 // discoverBenchmarks is Discover without the tests.
-func (s *Suite) discoverBenchmarks(ctx context.Context, tree edit.Snapshot, budget time.Duration) (workload.Discovery, error) {
-	targets, err := s.Project.TargetsIn(ctx, tree)
+func (s *Suite) discoverBenchmarks(ctx context.Context, version edit.Snapshot, budget time.Duration) (workload.Discovery, error) {
+	targets, err := s.Project.TargetsIn(ctx, version)
 	if err != nil {
 		return workload.Discovery{}, err
 	}
-	families, others, err := Families(tree, targets, s.Selection)
+	families, others, err := Families(version, targets, s.Selection)
 	if err == nil && len(families) == 0 && len(targets) > 0 {
-		_, err = s.Project.Compile(ctx, tree, gotool.ImportPaths(targets)...)
+		_, err = s.Project.Compile(ctx, version, gotool.ImportPaths(targets)...)
 	}
 	if len(families) > 0 {
 		s.Progress.Step("building, and running each benchmark once")
@@ -70,7 +70,7 @@ func (s *Suite) discoverBenchmarks(ctx context.Context, tree edit.Snapshot, budg
 	if err != nil {
 		return workload.Discovery{}, err
 	}
-	found, err := s.RunOnce(ctx, tree, families, budget)
+	found, err := s.RunOnce(ctx, version, families, budget)
 	targetsTyped := s.Project.Typed
 	switch {
 	case err != nil:
@@ -110,12 +110,12 @@ func (f Family) name(benchmark string) result.BenchmarkName {
 	return result.BenchmarkName{Package: f.Package.ImportPath, Benchmark: benchmark}
 }
 
-// Families returns the selected benchmark functions of packages in tree, and
+// Families returns the selected benchmark functions of packages in a version, and
 // how many others there are.
-func Families(tree edit.Snapshot, packages []*gotool.Package, sel Selection) (selected []Family, others int, err error) {
+func Families(version edit.Snapshot, packages []*gotool.Package, sel Selection) (selected []Family, others int, err error) {
 	for _, pkg := range packages {
 		for _, path := range pkg.TestSources() {
-			content, err := tree.Read(path)
+			content, err := version.Read(path)
 			if err != nil {
 				return nil, 0, err
 			}

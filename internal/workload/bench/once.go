@@ -19,7 +19,7 @@ import (
 )
 
 // build builds the binaries that RunOnce and Profile run.
-func (s *Suite) build(ctx context.Context, tree edit.Snapshot, families []Family) error {
+func (s *Suite) build(ctx context.Context, version edit.Snapshot, families []Family) error {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	errs := make([]error, len(families))
@@ -28,7 +28,7 @@ func (s *Suite) build(ctx context.Context, tree edit.Snapshot, families []Family
 			continue
 		}
 		group.Go(func() error {
-			_, errs[i] = s.Project.Binary(ctx, s.profilingBuild(tree, f.Package))
+			_, errs[i] = s.Project.Binary(ctx, s.profilingBuild(version, f.Package))
 			return nil
 		})
 	}
@@ -39,9 +39,9 @@ func (s *Suite) build(ctx context.Context, tree edit.Snapshot, families []Family
 // RunOnce learns the names of sub-benchmarks, which only a run can tell. It
 // starts nothing once the budget is spent. A benchmark that crashes or hangs
 // is an error, a *Failure.
-func (s *Suite) RunOnce(ctx context.Context, tree edit.Snapshot, families []Family, budget time.Duration) (workload.Discovery, error) {
+func (s *Suite) RunOnce(ctx context.Context, version edit.Snapshot, families []Family, budget time.Duration) (workload.Discovery, error) {
 	var d workload.Discovery
-	if err := s.build(ctx, tree, families); err != nil {
+	if err := s.build(ctx, version, families); err != nil {
 		return d, err
 	}
 	deadline := time.Now().Add(budget)
@@ -54,7 +54,7 @@ func (s *Suite) RunOnce(ctx context.Context, tree edit.Snapshot, families []Fami
 		}
 		// One family may take more than its share, but not starve the others.
 		share := min(left, 4*left/time.Duration(len(families)-i))
-		if err := s.discover(ctx, tree, family, s.Selection, share, &d); err != nil {
+		if err := s.discover(ctx, version, family, s.Selection, share, &d); err != nil {
 			return workload.Discovery{}, err
 		}
 	}
@@ -67,7 +67,7 @@ func (s *Suite) RunOnce(ctx context.Context, tree edit.Snapshot, families []Fami
 
 var errShareSpent = errors.New("the family's share of the budget is spent")
 
-func (s *Suite) discover(ctx context.Context, tree edit.Snapshot, family Family, sel Selection, share time.Duration, d *workload.Discovery) error {
+func (s *Suite) discover(ctx context.Context, version edit.Snapshot, family Family, sel Selection, share time.Duration, d *workload.Discovery) error {
 	cpus := sel.CPUs
 	if len(cpus) == 0 {
 		cpus = []int{runtime.GOMAXPROCS(0)}
@@ -75,7 +75,7 @@ func (s *Suite) discover(ctx context.Context, tree edit.Snapshot, family Family,
 	runCtx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 
-	cmd, err := s.command(ctx, s.profilingBuild(tree, family.Package), family.Package, sel.Bench.narrow(family.Name), cpus[0], 1)
+	cmd, err := s.command(ctx, s.profilingBuild(version, family.Package), family.Package, sel.Bench.narrow(family.Name), cpus[0], 1)
 	if err != nil {
 		return err
 	}

@@ -21,13 +21,13 @@ import (
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
-func (s *Suite) profilingBuild(tree edit.Snapshot, pkg *gotool.Package) gotool.Build {
+func (s *Suite) profilingBuild(version edit.Snapshot, pkg *gotool.Package) gotool.Build {
 	if s.Project.CanOverlay(pkg) {
 		var in instrument.Instrumenter
 		in.AddTestFile(pkg, "rate")
-		tree = tree.With(in.Files())
+		version = version.With(in.Files())
 	}
-	return gotool.Build{Package: pkg.ImportPath, Snapshot: tree.With(s.harness)}
+	return gotool.Build{Package: pkg.ImportPath, Snapshot: version.With(s.harness)}
 }
 
 // Profile implements workload.Workload. Each kind of profile has a run of its
@@ -54,8 +54,8 @@ func (s *Suite) Profile(ctx context.Context, version edit.Snapshot, b *workload.
 	return p, err
 }
 
-func (s *Suite) record(ctx context.Context, tree edit.Snapshot, b *workload.Benchmark, d time.Duration) (*hotspot.Recording, error) {
-	p := profiler{Suite: s, build: s.profilingBuild(tree, b.Package), benchmark: b}
+func (s *Suite) record(ctx context.Context, version edit.Snapshot, b *workload.Benchmark, d time.Duration) (*hotspot.Recording, error) {
+	p := profiler{Suite: s, build: s.profilingBuild(version, b.Package), benchmark: b}
 	var err error
 	if p.pace, err = s.calibrate(ctx, p.build, b); err != nil {
 		return nil, err
@@ -195,12 +195,12 @@ func (p *profiler) recordWaits(ctx context.Context, rec *hotspot.Recording, d ti
 const longestTraced = 6 * time.Second
 
 // trace writes an execution trace of a short run of b, or returns false if set-up would be most of it.
-func (s *Suite) trace(ctx context.Context, tree edit.Snapshot, b *workload.Benchmark, nsPerOp float64, path string) (bool, error) {
+func (s *Suite) trace(ctx context.Context, version edit.Snapshot, b *workload.Benchmark, nsPerOp float64, path string) (bool, error) {
 	const length, slowSetup = 150 * time.Millisecond, 500 * time.Millisecond
 	if operation := time.Duration(nsPerOp); b.First.Wall > max(slowSetup, 3*operation) || operation > longestTraced {
 		return false, nil
 	}
 	n := workload.Pace{NsPerOp: max(nsPerOp, 0.1)}.Iterations(length)
-	_, err := s.run(ctx, s.profilingBuild(tree, b.Package), b, n, 10*max(length, time.Duration(nsPerOp)), []string{"-test.trace=" + path}, nil)
+	_, err := s.run(ctx, s.profilingBuild(version, b.Package), b, n, 10*max(length, time.Duration(nsPerOp)), []string{"-test.trace=" + path}, nil)
 	return err == nil, err
 }

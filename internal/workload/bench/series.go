@@ -23,25 +23,25 @@ import (
 )
 
 // Timed returns a version with a gate in each benchmark function of the targets.
-func (s *Suite) Timed(ctx context.Context, tree edit.Snapshot) (edit.Snapshot, error) {
-	targets, err := s.Project.TargetsIn(ctx, tree)
+func (s *Suite) Timed(ctx context.Context, version edit.Snapshot) (edit.Snapshot, error) {
+	targets, err := s.Project.TargetsIn(ctx, version)
 	if err != nil {
-		return tree, err
+		return version, err
 	}
-	tree = tree.With(s.harness)
+	version = version.With(s.harness)
 	var in instrument.Instrumenter
 	for _, pkg := range targets {
 		if s.Project.ReadOnly(pkg) != "" {
 			continue
 		}
 		for _, path := range append(pkg.TestSources(), filepath.Join(pkg.Dir, harnessFile)) {
-			content, _ := tree.Read(path)
+			content, _ := version.Read(path)
 			if file, err := source.Parse(path, content); err == nil { // or it is absent, or the build reports it
 				addGates(&in, file, instrument.RuntimeIn(pkg, "gate"))
 			}
 		}
 	}
-	return tree.With(in.Files()), nil
+	return version.With(in.Files()), nil
 }
 
 // Link implements workload.Workload.
@@ -79,7 +79,7 @@ type series struct {
 	err     error // set before events is closed
 }
 
-// Start starts a process that makes count runs of n iterations, from a tree
+// Start starts a process that makes count runs of n iterations, from a version
 // that Timed has returned. A run, with its partner's, takes about as long as
 // expected. The caller must Close the series.
 func (s *Suite) Start(ctx context.Context, build gotool.Build, b *workload.Benchmark, n, count int, expected time.Duration) (workload.Series, error) {

@@ -91,12 +91,12 @@ func (s *Suite) command(ctx context.Context, build gotool.Build, pkg *gotool.Pac
 }
 
 // RunForRaces implements workload.Workload.
-func (s *Suite) RunForRaces(ctx context.Context, tree edit.Snapshot, b *workload.Benchmark, reports *workload.RaceReader) error {
+func (s *Suite) RunForRaces(ctx context.Context, version edit.Snapshot, b *workload.Benchmark, reports *workload.RaceReader) error {
 	// Several threads make a parallel benchmark's goroutines meet.
 	const leastProcs = 4
 	parallel := *b
 	parallel.Procs = max(parallel.Procs, leastProcs)
-	cmd, err := s.Command(ctx, gotool.Build{Snapshot: tree, Race: true}, &parallel, b.BriefIterations())
+	cmd, err := s.Command(ctx, gotool.Build{Snapshot: version, Race: true}, &parallel, b.BriefIterations())
 	if err != nil {
 		return err
 	}

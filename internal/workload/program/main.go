@@ -168,18 +168,18 @@ func (m *Main) Launch(ctx context.Context, build gotool.Build, adjust func(*proc
 
 // place returns the directory and the arguments for a version of a program. It runs where the
 // user is, as its arguments may name files there, and sees the files of its own version.
-func (m *Main) place(tree edit.Snapshot) (dir string, args []string, err error) {
+func (m *Main) place(version edit.Snapshot) (dir string, args []string, err error) {
 	args = slices.Clone(m.Args)
 	for i, arg := range args {
 		if path := pathIn(arg); filepath.IsAbs(path) && edit.Within(m.Project.Root, path) {
-			moved, err := m.Project.PathIn(tree, path)
+			moved, err := m.Project.PathIn(version, path)
 			if err != nil {
 				return "", nil, err
 			}
 			args[i] = strings.TrimSuffix(arg, path) + moved
 		}
 	}
-	dir, err = m.Project.PathIn(tree, m.Dir)
+	dir, err = m.Project.PathIn(version, m.Dir)
 	return dir, args, err
 }
 

@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 )
 
-// Copy writes the directory from, as it is in tree, to the directory to. It
+// Copy writes the directory from, as it is in a snapshot, to the directory to. It
 // leaves out version control. A symbolic link to a file becomes a copy of the
 // file, so that nothing done to the copy can reach the original.
-func Copy(from, to string, tree Snapshot) error {
-	files := tree.Drift().With(tree.Edits())
+func Copy(from, to string, snapshot Snapshot) error {
+	files := snapshot.Drift().With(snapshot.Edits())
 	err := filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err

@@ -34,8 +34,8 @@ var (
 
 // Escapes compiles packages and returns what escapes in them. It reads the text
 // of -m=2, which the build cache keeps; -json writes nothing on a cache hit.
-func (t *Tool) Escapes(ctx context.Context, tree edit.Snapshot, importPaths ...string) ([]Escape, error) {
-	cmd, err := t.command("list", Build{Snapshot: tree}, append([]string{"-export", "-gcflags=-m=2", "--"}, importPaths...)...)
+func (t *Tool) Escapes(ctx context.Context, snapshot edit.Snapshot, importPaths ...string) ([]Escape, error) {
+	cmd, err := t.command("list", Build{Snapshot: snapshot}, append([]string{"-export", "-gcflags=-m=2", "--"}, importPaths...)...)
 	if err != nil {
 		return nil, err
 	}

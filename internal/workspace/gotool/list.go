@@ -75,13 +75,13 @@ func (p *Package) paths(lists ...[]string) []string {
 
 // List returns the packages that match patterns. One that cannot be loaded
 // has its Error set.
-func (t *Tool) List(ctx context.Context, tree edit.Snapshot, patterns ...string) ([]*Package, error) {
-	return t.list(ctx, tree, nil, patterns)
+func (t *Tool) List(ctx context.Context, snapshot edit.Snapshot, patterns ...string) ([]*Package, error) {
+	return t.list(ctx, snapshot, nil, patterns)
 }
 
 // ListForTests returns the given packages and all that their tests depend on.
-func (t *Tool) ListForTests(ctx context.Context, tree edit.Snapshot, importPaths ...string) ([]*Package, error) {
-	packages, err := t.list(ctx, tree, []string{"-deps", "-test"}, importPaths)
+func (t *Tool) ListForTests(ctx context.Context, snapshot edit.Snapshot, importPaths ...string) ([]*Package, error) {
+	packages, err := t.list(ctx, snapshot, []string{"-deps", "-test"}, importPaths)
 	return slices.DeleteFunc(packages, func(p *Package) bool {
 		isTestMain := p.Name == "main" && filepath.Ext(p.ImportPath) == ".test" && !slices.Contains(importPaths, p.ImportPath)
 		return p.ForTest != "" || isTestMain
@@ -90,8 +90,8 @@ func (t *Tool) ListForTests(ctx context.Context, tree edit.Snapshot, importPaths
 
 // Compile compiles the given packages and returns them with their
 // dependencies, each with the file that holds its export data.
-func (t *Tool) Compile(ctx context.Context, tree edit.Snapshot, importPaths ...string) ([]*Package, error) {
-	packages, err := t.list(ctx, tree, []string{"-deps", "-export"}, importPaths)
+func (t *Tool) Compile(ctx context.Context, snapshot edit.Snapshot, importPaths ...string) ([]*Package, error) {
+	packages, err := t.list(ctx, snapshot, []string{"-deps", "-export"}, importPaths)
 	if err != nil {
 		return nil, err
 	}
@@ -113,8 +113,8 @@ func (t *Tool) FirstError(packages []*Package) error {
 	return nil
 }
 
-func (t *Tool) list(ctx context.Context, tree edit.Snapshot, flags, patterns []string) ([]*Package, error) {
-	cmd, err := t.command("list", Build{Snapshot: tree}, slices.Concat(flags, []string{"-e", "-json=" + listFields, "--"}, patterns)...)
+func (t *Tool) list(ctx context.Context, snapshot edit.Snapshot, flags, patterns []string) ([]*Package, error) {
+	cmd, err := t.command("list", Build{Snapshot: snapshot}, slices.Concat(flags, []string{"-e", "-json=" + listFields, "--"}, patterns)...)
 	if err != nil {
 		return nil, err
 	}

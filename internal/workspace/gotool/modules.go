@@ -22,13 +22,13 @@ type ScratchModule struct {
 }
 
 // Scratch copies the module files of a version of the code.
-func (p *Project) Scratch(module *Module, tree edit.Snapshot) (*ScratchModule, error) {
+func (p *Project) Scratch(module *Module, snapshot edit.Snapshot) (*ScratchModule, error) {
 	dir, err := p.TempDir("mod")
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range []string{"go.mod", "go.sum"} {
-		content, err := tree.Read(filepath.Join(module.Dir, name))
+		content, err := snapshot.Read(filepath.Join(module.Dir, name))
 		if err == nil {
 			err = os.WriteFile(filepath.Join(dir, name), edit.Normalize(content), 0o600)
 		}
@@ -86,12 +86,12 @@ func (s *ScratchModule) Get(ctx context.Context, packages []string, version stri
 	return cmp.Or(context.Cause(ctx), err)
 }
 
-// Files returns the module files as they are now, with the line endings that they have in tree.
-func (s *ScratchModule) Files(tree edit.Snapshot) (edit.Tree, error) {
+// Files returns the module files as they are now, with the line endings that they have in a snapshot.
+func (s *ScratchModule) Files(snapshot edit.Snapshot) (edit.Tree, error) {
 	files := make(edit.Tree)
 	for _, name := range []string{"go.mod", "go.sum"} {
 		path := filepath.Join(s.module.Dir, name)
-		original, err := tree.Read(path)
+		original, err := snapshot.Read(path)
 		if err != nil {
 			return nil, err
 		}
@@ -126,9 +126,9 @@ func (t *Tool) outgrowsVendor(tree edit.Tree) bool {
 	return hasSums && !hasVendor && t.IsVendored()
 }
 
-// Learn makes the packages of tree's dependencies known, as their directories change with their versions.
-func (p *Project) Learn(ctx context.Context, tree edit.Snapshot) error {
-	packages, err := p.ListForTests(ctx, tree, ImportPaths(p.Targets)...)
+// Learn makes the packages of a snapshot's dependencies known, as their directories change with their versions.
+func (p *Project) Learn(ctx context.Context, snapshot edit.Snapshot) error {
+	packages, err := p.ListForTests(ctx, snapshot, ImportPaths(p.Targets)...)
 	p.remember(packages)
 	return err
 }

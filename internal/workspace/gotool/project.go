@@ -147,8 +147,8 @@ func (p *Project) CanOverlay(pkg *Package) bool {
 	return p.Env.GOMODCACHE == "" || !edit.Within(p.Env.GOMODCACHE, pkg.Dir)
 }
 
-// ListOwn returns all packages of the user's modules, as they are in tree.
-func (t *Tool) ListOwn(ctx context.Context, tree edit.Snapshot) ([]*Package, error) {
+// ListOwn returns all packages of the user's modules, as they are in a snapshot.
+func (t *Tool) ListOwn(ctx context.Context, snapshot edit.Snapshot) ([]*Package, error) {
 	out, err := t.run(ctx, "list", "-m", "-f={{.Dir}}")
 	if err != nil {
 		return nil, err
@@ -159,7 +159,7 @@ func (t *Tool) ListOwn(ctx context.Context, tree edit.Snapshot) ([]*Package, err
 			patterns = append(patterns, dotted(edit.Relative(t.dir, dir))+"/...")
 		}
 	}
-	return t.List(ctx, tree, patterns...)
+	return t.List(ctx, snapshot, patterns...)
 }
 
 // ListModule returns the packages of the module or workspace that holds dir, or
@@ -199,13 +199,13 @@ func (p *Project) Neighbours(ctx context.Context) ([]*Package, error) {
 	}), err
 }
 
-// TargetsIn returns the targets as they are in tree, which may have other files
+// TargetsIn returns the targets as they are in a snapshot, which may have other files
 // and other packages than the disk.
-func (p *Project) TargetsIn(ctx context.Context, tree edit.Snapshot) ([]*Package, error) {
-	if tree.ID() == p.Disk.ID() {
+func (p *Project) TargetsIn(ctx context.Context, snapshot edit.Snapshot) ([]*Package, error) {
+	if snapshot.ID() == p.Disk.ID() {
 		return p.Targets, nil
 	}
-	packages, err := p.List(ctx, tree, p.patterns...)
+	packages, err := p.List(ctx, snapshot, p.patterns...)
 	packages = slices.DeleteFunc(packages, func(pkg *Package) bool { return len(pkg.Inputs()) == 0 })
 	p.remember(packages)
 	return packages, err

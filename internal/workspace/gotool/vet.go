@@ -19,8 +19,8 @@ type Complaint struct {
 }
 
 // Vet runs go vet. If vet itself cannot run, the error is an *Error.
-func (t *Tool) Vet(ctx context.Context, tree edit.Snapshot, importPaths ...string) ([]Complaint, error) {
-	cmd, err := t.command("vet", Build{Snapshot: tree}, append([]string{"-json"}, importPaths...)...)
+func (t *Tool) Vet(ctx context.Context, snapshot edit.Snapshot, importPaths ...string) ([]Complaint, error) {
+	cmd, err := t.command("vet", Build{Snapshot: snapshot}, append([]string{"-json"}, importPaths...)...)
 	if err != nil {
 		return nil, err
 	}
