@@ -1,12 +1,19 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/hotline/hotline/internal/report"
+	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/traffic/files"
 )
 
@@ -49,4 +56,48 @@ func flagHelp(flags *pflag.FlagSet) string {
 		}
 	})
 	return shown.FlagUsagesWrapped(80)
+}
+
+func newExplain() *cobra.Command {
+	return &cobra.Command{
+		Use:               "explain [CAUSE]",
+		Short:             "Explain a cause of slowness, with an example and its pitfalls",
+		Example:           "  hotline explain\n  hotline explain slice-growth",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: cobra.FixedCompletions(causeNames(), cobra.ShellCompDirectiveNoFileComp),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return printText(os.Stdout, report.Causes(rules.All()))
+			}
+			rule, err := lookUpCause(args[0])
+			if err != nil {
+				return err
+			}
+			return printText(os.Stdout, report.Explanation(rule))
+		},
+	}
+}
+
+// version is set by the linker in a release. Otherwise the go command has derived one from git.
+var version string
+
+func versionLine() string {
+	name := version
+	if info, ok := debug.ReadBuildInfo(); ok {
+		name = cmp.Or(name, info.Main.Version)
+	}
+	return fmt.Sprintf("hotline %s %s %s/%s", cmp.Or(name, "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+func newVersion() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print hotline's version",
+		Example: "  hotline version",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := fmt.Println(versionLine())
+			return err
+		},
+	}
 }

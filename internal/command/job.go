@@ -3,19 +3,29 @@
 package command
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/hotline/hotline/internal/judge"
+	"github.com/hotline/hotline/internal/judge/check"
 	"github.com/hotline/hotline/internal/judge/measure"
 	"github.com/hotline/hotline/internal/profile/flame"
 	"github.com/hotline/hotline/internal/progress"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/rundir"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workload/bench"
 	"github.com/hotline/hotline/internal/workspace"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/revision"
 )
 
 // Output says where a command reports.
@@ -109,4 +119,65 @@ func (j *Job) KeepChecked(checks []result.Check) error {
 		}
 	}
 	return nil
+}
+
+// A Base is a revision of the user's code.
+type Base struct {
+	edit.Snapshot
+	Commit    string
+	Unapplied []edit.Unapplied
+}
+
+// Checkout returns a revision.
+func (j *Job) Checkout(ctx context.Context, ref string) (*Base, error) {
+	scratch, err := j.Project.TempDir("base")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	found, err := revision.Checkout(ctx, j.Project.Root, ref, scratch, j.matters)
+	if err != nil {
+		return nil, err
+	}
+	base := &Base{j.Disk().With(found.Tree), found.Commit, found.Unapplied}
+	if module := j.Project.Env.GOMOD; module != "" && module != os.DevNull {
+		if content, err := base.Read(module); err != nil || content == nil {
+			return nil, fmt.Errorf("%s has no %s, so its code cannot be built as a module\nname a later revision, or commit the file", ref, j.Project.Relative(module))
+		}
+	}
+	return base, nil
+}
+
+// matters reports whether a build or a test can depend on a file. Any can be read at run time, or included
+// by C code. The exceptions are the Go files of modules that play no part.
+func (j *Job) matters(path string) bool {
+	if filepath.Ext(path) != ".go" && !gotool.IsModuleFile(path) || edit.Within(j.Project.Root, path) {
+		return true
+	}
+	return slices.ContainsFunc(j.Project.Packages, func(pkg *gotool.Package) bool {
+		return pkg.Module != nil && pkg.Module.Dir != "" && edit.Within(pkg.Module.Dir, path) || gotool.IsModuleFile(path) && edit.Within(filepath.Dir(path), pkg.Dir)
+	})
+}
+
+// CheckOptions are the choices of the commands that check a change.
+type CheckOptions struct {
+	Tests       bench.Pattern
+	TestTimeout time.Duration
+	Ignore      []string // fields in which a program or a service may answer differently
+}
+
+// NewJudge returns a judge that measures the job's workload. It has no checks yet.
+func (j *Job) NewJudge(margin float64, timePerBenchmark time.Duration) *judge.Judge {
+	rig := func(ctx context.Context, old, new edit.Snapshot) (measure.Rig, error) {
+		return measure.NewVersions(ctx, j.Workload, old, new)
+	}
+	return &judge.Judge{Rig: rig, Margin: margin, TimePerBenchmark: timePerBenchmark, Progress: j.Progress}
+}
+
+// NewChecker returns the checks of changes to a baseline.
+func (j *Job) NewChecker(baseline edit.Snapshot, target Target, options CheckOptions) *check.Checker {
+	return &check.Checker{
+		Project: j.Project, Workload: j.Workload, Baseline: baseline, Tests: options.Tests.Text, Short: target.Bench.Short,
+		Timeout: options.TestTimeout, EdgeCases: rules.EdgeCases(), Ignore: options.Ignore,
+	}
 }

@@ -2,11 +2,16 @@ package command
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/hotline/hotline/internal/profile/live"
+	"github.com/hotline/hotline/internal/progress"
+	"github.com/hotline/hotline/internal/traffic"
 	"github.com/hotline/hotline/internal/traffic/load"
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workload/bench"
@@ -99,4 +104,18 @@ func (j *Job) Discover(ctx context.Context, snapshot edit.Snapshot, budget time.
 	found, err := j.Workload.Discover(ctx, snapshot, budget)
 	j.Warn(found.Notes...)
 	return found, workload.Explain(err)
+}
+
+// A Remote is a process that is running already.
+type Remote struct {
+	URL    *url.URL
+	Header traffic.Header
+	TLS    *tls.Config
+	Load   *load.Options // to put it under, if set
+}
+
+// Dial reaches the process.
+func (r *Remote) Dial(ctx context.Context, meter *progress.Meter) (*live.Remote, error) {
+	meter.Step("reaching " + traffic.Redact(r.URL))
+	return live.Dial(ctx, r.URL, r.Header, r.TLS)
 }

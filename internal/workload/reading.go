@@ -1,7 +1,12 @@
 package workload
 
 import (
+	"regexp"
+	"slices"
+	"strings"
 	"time"
+
+	"golang.org/x/perf/benchfmt"
 
 	"github.com/hotline/hotline/internal/result"
 )
@@ -61,3 +66,72 @@ func (p Pace) Duration(n int) time.Duration {
 // IdleIterations is the length of a run that shows the cost of set-up. One
 // iteration would not do: the testing package then sets up once, not twice.
 const IdleIterations = 2
+
+// Units is what the "Unit" lines of benchmark output declare, such as
+// "Unit qps better=higher". They hold for all results, before or after them.
+// The nil Units declares nothing.
+type Units []*benchfmt.UnitMetadata
+
+// A CI log's prefix, or the name of the benchmark that prints it, may come first.
+var unitLine = regexp.MustCompile(`(?:^|\s)(Unit\s+\S+\s+[^\s=]+=.*)`)
+
+// Read adds what a line of output declares, if anything.
+func (u *Units) Read(line string) {
+	if !strings.Contains(line, "Unit") {
+		return
+	}
+	m := unitLine.FindStringSubmatchIndex(line)
+	if m == nil || strings.Contains(line[:m[2]], ".go:") { // a test's log
+		return
+	}
+	// A reader refuses a second value for a key, so each pair gets its own, and contradictions are kept.
+	fields := strings.Fields(line[m[2]:])
+	for _, pair := range fields[2:] {
+		reader := benchfmt.NewReader(strings.NewReader("Unit "+fields[1]+" "+pair), "")
+		if !reader.Scan() {
+			continue
+		}
+		declared, ok := reader.Result().(*benchfmt.UnitMetadata)
+		if ok && !slices.ContainsFunc(*u, func(known *benchfmt.UnitMetadata) bool { return *known == *declared }) {
+			*u = append(*u, declared)
+		}
+	}
+}
+
+// values returns the distinct values that a key of a unit was given, in order.
+func (u Units) values(unit, key string) (values []string) {
+	for _, declared := range u {
+		// Get knows that "MB/s" and "B/s" are one unit.
+		applies := benchfmt.UnitMetadataMap{declared.UnitMetadataKey: declared}.Get(unit, key) != nil
+		if applies && !slices.Contains(values, declared.Value) {
+			values = append(values, declared.Value)
+		}
+	}
+	return values
+}
+
+// HigherIsBetter goes by the first declaration or, without one, by whether the unit is a rate such as MB/s.
+func (u Units) HigherIsBetter(unit string) bool {
+	if better := u.values(unit, "better"); len(better) > 0 {
+		return better[0] == "higher"
+	}
+	return strings.HasSuffix(unit, "/s") || strings.HasSuffix(unit, "/sec")
+}
+
+// IsUnclear reports whether a unit is declared better both ways, or in a way that the format lacks.
+func (u Units) IsUnclear(unit string) bool {
+	better := u.values(unit, "better")
+	return len(better) > 1 || len(better) == 1 && better[0] != "higher" && better[0] != "lower"
+}
+
+var costOrRate = regexp.MustCompile(`(?i)/(op|s|sec)$|(^|[-_])(ns|us|µs|ms|s|sec|b|bytes|allocs)($|[-_/])`)
+
+// IsGuessed reports whether neither a declaration nor its name says which way is better for a unit, as for "qps".
+func (u Units) IsGuessed(unit string) bool {
+	return len(u.values(unit, "better")) == 0 && !costOrRate.MatchString(unit)
+}
+
+// IsExact reports whether a unit is declared free of noise, so that one run is enough.
+func (u Units) IsExact(unit string) bool {
+	return slices.Equal(u.values(unit, "assume"), []string{"exact"})
+}
