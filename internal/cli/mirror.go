@@ -42,7 +42,13 @@ Exit status:
 				return err
 			}
 			output.attach(&o.Output)
-			m, err := runMirror(cmd, args, &flags, o)
+			var m *result.Mirror
+			if targets, programArgs := splitArgs(cmd, args); len(targets) > 0 {
+				flags.source.Patterns, flags.source.Program = targets, &program.Options{Args: programArgs}
+				m, err = mirror.RunOnSource(cmd.Context(), workspaceOf(cmd), flags.source, flags.base, o)
+			} else {
+				m, err = mirror.Run(cmd.Context(), workspaceOf(cmd), o)
+			}
 			return finish(cmd, args, &output, m, err)
 		},
 	}
@@ -51,24 +57,6 @@ Exit status:
 	output.add(cmd)
 	output.addMarkdown(cmd)
 	return cmd
-}
-
-func runMirror(cmd *cobra.Command, args []string, flags *mirrorFlags, o mirror.Options) (*result.Mirror, error) {
-	if targets, programArgs := splitArgs(cmd, args); len(targets) > 0 {
-		target := flags.source
-		target.Patterns, target.Program = targets, &program.Options{Args: programArgs}
-		return mirror.RunOnSource(cmd.Context(), workspaceOf(cmd), target, flags.base, o)
-	}
-	job := command.Begin(workspaceOf(cmd), "mirror", o.Output)
-	if err := job.StartRunFolder(); err != nil {
-		return nil, err
-	}
-	m, err := mirror.Run(cmd.Context(), o)
-	if m == nil {
-		return nil, err
-	}
-	m.RawData = job.Header.RawData
-	return m, errors.Join(err, job.Raw.SaveResult(m))
 }
 
 type mirrorFlags struct {

@@ -75,7 +75,7 @@ func Create(path, command string) (*Dir, error) {
 	if path == "" {
 		path, err = createInCache()
 	} else {
-		path, err = reuse(path)
+		path, err = reuse(filepath.Clean(path))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a folder for the raw data: %w\nname one with --out DIR", err)

@@ -38,7 +38,7 @@ func (r Reading) CPUPerOp() float64 {
 type Pace struct {
 	Setup time.Duration // whatever the number of iterations
 	// TimedSetup is the part of Setup that the benchmark's timer includes,
-	// for want of b.ResetTimer. Short runs overstate it.
+	// as it lacks b.ResetTimer. Short runs overstate it.
 	TimedSetup              time.Duration
 	NsPerOp                 float64 // of wall time, including any time with the timer stopped
 	BytesPerOp, AllocsPerOp float64

@@ -46,7 +46,7 @@ type diagnoser struct {
 	options   Options
 	diagnosis *result.Diagnosis
 	traces    []traced
-	// crash is what ended a recording early. It leaves findings to show.
+	// crash is what ended a recording early, or kept a part of it from being saved. It leaves findings to show.
 	crash error
 }
 

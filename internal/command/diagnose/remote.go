@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -67,7 +68,8 @@ func (d *diagnoser) diagnoseRemote(ctx context.Context) error {
 		return err
 	}
 	d.diagnosis.Load = run.Load
-	return d.KeepMatched()
+	d.crash = errors.Join(d.crash, d.KeepMatched())
+	return nil
 }
 
 // diagnoseFleet explains the merged profiles of many processes.
@@ -95,7 +97,8 @@ func (d *diagnoser) diagnoseFleet(ctx context.Context) error {
 		return err
 	}
 	d.diagnosis.Instances = f.Instances
-	return d.KeepMatched()
+	d.crash = errors.Join(d.crash, d.KeepMatched())
+	return nil
 }
 
 // keepRemote saves a run's profiles before they are matched with source, which changes them.

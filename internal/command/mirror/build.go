@@ -77,8 +77,8 @@ type Build struct {
 	cost
 }
 
-// NewBuild returns the build at a URL. The caller must Close it.
-func NewBuild(at *url.URL, o Options) *Build {
+// newBuild returns the build at a URL. The caller must Close it.
+func newBuild(at *url.URL, o Options) *Build {
 	const idleConnections = 1024
 	b := &Build{URL: at, options: o, began: time.Now(), transport: &http.Transport{
 		DialContext: (&net.Dialer{Timeout: 30 * time.Second}).DialContext, TLSClientConfig: o.TLS.Clone(), TLSHandshakeTimeout: 30 * time.Second,

@@ -35,8 +35,8 @@ type cost struct {
 	notes    []string
 }
 
-// SetCost is for a process that the caller has started and profiled. Its vitals must leave out the profilers' work.
-func (b *Build) SetCost(c live.Capture, served int64) {
+// setCost is for a process that the caller has started and profiled. Its vitals must leave out the profilers' work.
+func (b *Build) setCost(c live.Capture, served int64) {
 	b.cost = cost{Capture: c, source: "its process", served: served, bytes: float64(c.After.Allocated - c.Before.Allocated), objects: float64(c.After.Objects - c.Before.Objects)}
 }
 

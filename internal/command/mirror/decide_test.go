@@ -31,7 +31,7 @@ func TestSameNeedsEvidence(t *testing.T) {
 		{counts: result.Mirror{Requests: 1, Compared: 1, Damaged: 9}, want: "damaged"},
 		{counts: result.Mirror{Requests: 10, Compared: 8, HeldBack: 2, Refused: 2}, doubts: doubts{blind: 2}, want: "only 4 of 10"},
 		{counts: result.Mirror{Requests: 10, Compared: 9, TooLarge: 1}, doubts: doubts{unlike: 1}, want: "--max-body"},
-		{counts: result.Mirror{Requests: 10, Compared: 10, Partial: StoppedEarly}, want: "to the end"},
+		{counts: result.Mirror{Requests: 10, Compared: 10, Partial: stoppedEarly}, want: "to the end"},
 	} {
 		if verdict, reason := decide(&c.counts, c.doubts); (verdict == result.MirrorSame) != (c.want == "") || !strings.Contains(reason, c.want) {
 			t.Errorf("%+v: %s, as %s", c, verdict, reason)
@@ -46,7 +46,7 @@ func replay(ctx context.Context, t *testing.T, targets string, old, new http.Han
 	if err := os.WriteFile(o.Replay, []byte(targets), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	m, err := Run(ctx, o)
+	m, err := runOnURLs(ctx, o)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,7 +92,7 @@ func TestWhatVariesMustStillBeThere(t *testing.T) {
 		"once it is masked": func(n int) bool { return n == 98 },
 		"in a write":        func(n int) bool { return n == 99 },
 	} {
-		j := NewJudge(Options{MaxBody: 100})
+		j := newJudge(Options{MaxBody: 100})
 		for n := range 100 {
 			request := traffic.Request{Method: "GET", URL: &url.URL{Path: fmt.Sprint("/p/", n)}}
 			if n == 99 {
@@ -110,7 +110,7 @@ func TestRunsWithoutTheWritesDoNotMaskWhatTheWritesDid(t *testing.T) {
 	balance := func(n int) Answer {
 		return Answer{Status: 200, Body: fmt.Appendf(nil, `{"balance": %d, "nonce": %q}`, n, rand.Text())}
 	}
-	j := NewJudge(Options{MaxBody: 100})
+	j := newJudge(Options{MaxBody: 100})
 	j.CompareByReads(traffic.Request{Method: "GET", URL: &url.URL{Path: "/"}}, balance(5), balance(6), func(n int) (Answer, bool) { return balance(0), n < 4 })
 	if m := j.Result(); len(m.Differences) != 1 || m.Differences[0].Field != "body.balance" || !m.Differences[0].Unconfirmed {
 		t.Errorf("%+v", m.Differences)

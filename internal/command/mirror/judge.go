@@ -32,8 +32,8 @@ type Judge struct {
 	sampled int // bytes
 }
 
-// NewJudge returns a judge with nothing counted.
-func NewJudge(o Options) *Judge {
+// newJudge returns a judge with nothing counted.
+func newJudge(o Options) *Judge {
 	return &Judge{ignore: o.Ignore, maxBody: o.MaxBody, routes: map[string]*route{}}
 }
 

@@ -48,7 +48,7 @@ func TestWhatIsADifferenceAndWhatIsNoise(t *testing.T) {
 			return ok(`{"price": %d, "nonce": %d}`, price(id, isNew), 1e15+random.IntN(1e15))
 		}, result.MirrorDiffers},
 	} {
-		j := NewJudge(Options{MaxBody: 100})
+		j := newJudge(Options{MaxBody: 100})
 		for id := range 1000 {
 			request := traffic.Request{Method: c.method, URL: &url.URL{Path: fmt.Sprint("/p/", id)}}
 			j.Compare(request, c.answer(id, false), c.answer(id, true), func(int) (Answer, bool) { return c.answer(id, false), !request.MayWrite() })

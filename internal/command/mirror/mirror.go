@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -22,6 +23,7 @@ import (
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
 	"github.com/hotline/hotline/internal/traffic/files"
+	"github.com/hotline/hotline/internal/workspace"
 )
 
 // Options describe a run. The traffic comes from clients at Listen, or from the file Replay.
@@ -57,12 +59,26 @@ type Options struct {
 }
 
 // Run mirrors until the traffic or the time ends, or ctx does. If it fails after it has begun, it also returns a result.
-func Run(ctx context.Context, o Options) (*result.Mirror, error) {
+func Run(ctx context.Context, ws *workspace.Workspace, o Options) (*result.Mirror, error) {
+	job := command.Begin(ws, "mirror", o.Output)
+	if err := job.StartRunFolder(); err != nil {
+		return nil, err
+	}
+	m, err := runOnURLs(ctx, o)
+	if m == nil {
+		return nil, err
+	}
+	m.RawData = job.Header.RawData
+	return m, errors.Join(err, job.Raw.SaveResult(m))
+}
+
+// runOnURLs is Run without the run folder.
+func runOnURLs(ctx context.Context, o Options) (*result.Mirror, error) {
 	o.grace = cmp.Or(o.grace, 2*time.Second)
-	m := &mirror{Options: o, Judge: NewJudge(o), old: NewBuild(o.Old, o)}
+	m := &mirror{Options: o, Judge: newJudge(o), old: newBuild(o.Old, o)}
 	defer m.old.Close()
 	if o.New != nil {
-		m.new = NewBuild(o.New, o)
+		m.new = newBuild(o.New, o)
 		defer m.new.Close()
 	}
 	run := m.proxy

@@ -70,7 +70,7 @@ func listen(t *testing.T, o Options) (string, func() *result.Mirror) {
 	lines, done := make(lineSink, 1), make(chan *result.Mirror, 1)
 	o.Listen, o.Progress = "127.0.0.1:0", progress.New(lines, 0)
 	go func() {
-		m, err := Run(ctx, o)
+		m, err := runOnURLs(ctx, o)
 		if done <- m; err != nil {
 			lines <- err.Error()
 		}
@@ -282,18 +282,18 @@ func TestARecordingMasksCredentialsAndReplays(t *testing.T) {
 			t.Errorf("%+v, with mode %v:\n%s", m, info.Mode(), content)
 		}
 		recording.Listen = "127.0.0.1:0"
-		if _, err := Run(t.Context(), recording); err == nil || !strings.Contains(err.Error(), "would be lost") {
+		if _, err := runOnURLs(t.Context(), recording); err == nil || !strings.Contains(err.Error(), "would be lost") {
 			t.Errorf("recording over it: %v", err)
 		}
 
 		o := between(serve(t, guarded), serve(t, guarded))
 		o.Replay = path
-		if m, err := Run(t.Context(), o); err != nil || m.Verdict != result.MirrorCannotTell || m.Refused != 1 || m.HeldBack != 1 {
+		if m, err := runOnURLs(t.Context(), o); err != nil || m.Verdict != result.MirrorCannotTell || m.Refused != 1 || m.HeldBack != 1 {
 			t.Errorf("with masked credentials: %+v, %v", m, err)
 		}
 		writes.Store(0)
 		o.Header, o.Writes = traffic.Header{{Name: "authorization", Value: "Bearer sesame"}}, true
-		if m, err := Run(t.Context(), o); err != nil || m.Verdict != result.MirrorSame || m.Compared != 2 || writes.Load() != 2 {
+		if m, err := runOnURLs(t.Context(), o); err != nil || m.Verdict != result.MirrorSame || m.Compared != 2 || writes.Load() != 2 {
 			t.Errorf("with new ones: %+v, %v, after %d writes", m, err, writes.Load())
 		}
 	}
@@ -306,7 +306,7 @@ func TestReplayKeepsThePaceAndTheOrder(t *testing.T) {
 		requests = append(requests, traffic.Request{At: start.Add(time.Duration(i) * 50 * time.Millisecond)})
 	}
 	var order []int
-	Pace(t.Context(), Options{Speed: 10, InOrder: true, Concurrency: 8}, slices.Values(requests), func(n int, _ traffic.Request) {
+	sendAtPace(t.Context(), Options{Speed: 10, InOrder: true, Concurrency: 8}, slices.Values(requests), func(n int, _ traffic.Request) {
 		if order = append(order, n); time.Since(start) < time.Duration(n)*5*time.Millisecond {
 			t.Errorf("request %d came early", n)
 		}

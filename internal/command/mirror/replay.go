@@ -13,8 +13,8 @@ import (
 	"github.com/hotline/hotline/internal/traffic/files"
 )
 
-// StoppedEarly is why a part of a file is used if its replay is ended.
-const StoppedEarly = "the replay ended before the file did; let it run to the end, with --speed 0 if that takes too long"
+// stoppedEarly is why a part of a file is used if its replay is ended.
+const stoppedEarly = "the replay ended before the file did; let it run to the end, with --speed 0 if that takes too long"
 
 func (m *mirror) replay(ctx context.Context) (began bool, err error) {
 	file, err := files.Open(m.Replay, m.Format)
@@ -32,7 +32,7 @@ func (m *mirror) replay(ctx context.Context) (began bool, err error) {
 	defer cancel()
 
 	var read int64
-	note, isAll := Pace(ctx, m.Options, m.Sendable(m.Options, file.Requests(), &read), func(_ int, request traffic.Request) {
+	note, isAll := sendAtPace(ctx, m.Options, m.Sendable(m.Options, file.Requests(), &read), func(_ int, request traffic.Request) {
 		if old := m.old.Ask(asking, request); old.Failure != "" && asking.Err() != nil {
 			m.Count(func(r *result.Mirror) { r.Dropped++ })
 		} else if old.Failure != "" {
@@ -45,7 +45,7 @@ func (m *mirror) replay(ctx context.Context) (began bool, err error) {
 		return false, file.Empty()
 	}
 	if m.NoteFile(file, note); !isAll {
-		m.NotePartial(StoppedEarly)
+		m.NotePartial(stoppedEarly)
 	}
 	return true, nil
 }
@@ -72,7 +72,7 @@ func (j *Judge) Sendable(o Options, requests iter.Seq[traffic.Request], read *in
 	}
 }
 
-// NoteFile books what was left out of a file that has been read, and a note from Pace.
+// NoteFile books what was left out of a file that has been read, and a note from sendAtPace.
 func (j *Judge) NoteFile(file *files.File, note string) {
 	j.Count(func(r *result.Mirror) { r.Damaged, r.NotCopied = file.Damaged, r.NotCopied+file.Upgrades })
 	if file.Damaged > 0 {
@@ -86,9 +86,9 @@ func (j *Judge) NoteFile(file *files.File, note string) {
 	}
 }
 
-// Pace calls send with each request and its number, when it is due, until ctx ends. It returns
+// sendAtPace calls send with each request and its number, when it is due, until ctx ends. It returns
 // once all calls have, with a note if they fell behind, and whether the requests ran out.
-func Pace(ctx context.Context, o Options, requests iter.Seq[traffic.Request], send func(int, traffic.Request)) (note string, isAll bool) {
+func sendAtPace(ctx context.Context, o Options, requests iter.Seq[traffic.Request], send func(int, traffic.Request)) (note string, isAll bool) {
 	var sending errgroup.Group
 	if sending.SetLimit(o.Concurrency); o.InOrder {
 		sending.SetLimit(1)

@@ -54,7 +54,7 @@ func RunOnSource(ctx context.Context, ws *workspace.Workspace, target command.Ta
 	if err != nil {
 		return nil, err
 	}
-	r := &replayer{options: o, judge: NewJudge(o)}
+	r := &replayer{options: o, judge: newJudge(o)}
 	r.requests = slices.Collect(r.judge.Sendable(o, slices.Values(all), new(int64)))
 	r.Analyzer = &analysis.Analyzer{Job: command.Begin(ws, "mirror", o.Output)}
 	defer r.Close()
@@ -110,7 +110,7 @@ func (r *replayer) replayToBoth(ctx context.Context, old edit.Snapshot) (passes 
 			sending, r.options.Speed = ctx, 0
 		}
 		if p != nil && p.sent < len(r.requests) {
-			r.judge.NotePartial(StoppedEarly)
+			r.judge.NotePartial(stoppedEarly)
 			r.requests = r.requests[:p.sent]
 		}
 		return p, err
@@ -141,7 +141,7 @@ func (r *replayer) replayToBoth(ctx context.Context, old edit.Snapshot) (passes 
 	const mostBaselines, many = 4, 8
 	needsMore := func(d result.Difference) bool { return len(baselines) < fewestBaselines || d.Count < many }
 	hasReads := slices.ContainsFunc(r.requests, func(request traffic.Request) bool { return !request.MayWrite() })
-	for hasReads && len(baselines) < mostBaselines && slices.ContainsFunc(compare(NewJudge(r.options)).Differences, needsMore) {
+	for hasReads && len(baselines) < mostBaselines && slices.ContainsFunc(compare(newJudge(r.options)).Differences, needsMore) {
 		again, err := next("the old build again", old, false)
 		if err != nil {
 			return passes, err
@@ -161,7 +161,7 @@ func (r *replayer) replay(ctx, sending context.Context, name string, snapshot ed
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	defer i.Close()
-	p := &pass{answers: make([]Answer, len(r.requests)), build: NewBuild(at, r.options)}
+	p := &pass{answers: make([]Answer, len(r.requests)), build: newBuild(at, r.options)}
 	defer p.build.Close()
 	if err := p.run.Begin(ctx, i); err != nil {
 		return nil, i.Explain(err)
@@ -178,7 +178,7 @@ func (r *replayer) replay(ctx, sending context.Context, name string, snapshot ed
 	sending, stop := context.WithCancel(sending)
 	defer stop()
 	var kept, sent atomic.Int64
-	r.paceNote, _ = Pace(sending, r.options, slices.Values(r.requests), func(n int, request traffic.Request) {
+	r.paceNote, _ = sendAtPace(sending, r.options, slices.Values(r.requests), func(n int, request traffic.Request) {
 		if sendsWrites || !request.MayWrite() {
 			p.answers[n] = p.build.Ask(ctx, request)
 		}
@@ -201,7 +201,7 @@ func (r *replayer) replay(ctx, sending context.Context, name string, snapshot ed
 		return p, fmt.Errorf("%s: %w", name, err)
 	}
 	p.run.Before, p.run.After = before, after
-	p.build.SetCost(p.run.Capture, int64(p.sent))
+	p.build.setCost(p.run.Capture, int64(p.sent))
 	return p, nil
 }
 

@@ -141,7 +141,7 @@ func gapsOf(m *result.Mirror, d doubts) []gap {
 	return gaps
 }
 
-// decide gives the verdict. "Same" needs all of a file to have been used, and at least half of the requests to have been compared in earnest.
+// decide gives the verdict. "Same" needs all of a file to have been used, and at least half of the requests to have been really compared.
 func decide(m *result.Mirror, d doubts) (result.MirrorVerdict, string) {
 	responses := result.Grouped(m.Compared) + strings.TrimLeft(result.Count(int(m.Compared), "response"), "0123456789")
 	all, told := m.Requests+m.Damaged, m.Compared-m.Refused-d.blind

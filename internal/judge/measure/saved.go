@@ -17,8 +17,8 @@ import (
 	"github.com/hotline/hotline/internal/workload/bench"
 )
 
-// LargestResults is the limit on the size of a file of results.
-const LargestResults = 256 << 20
+// largestResults is the limit on the size of a file of results.
+const largestResults = 256 << 20
 
 // Saved is the benchmark results of a file.
 type Saved struct {
@@ -35,7 +35,7 @@ type Saved struct {
 
 // ReadSaved reads the output of "go test -bench", plain or with -json. Messages and gaps call the file name.
 func ReadSaved(path, name string) (*Saved, error) {
-	text, err := textfile.ReadText(path, LargestResults)
+	text, err := textfile.ReadText(path, largestResults)
 	if err != nil {
 		return nil, err
 	}

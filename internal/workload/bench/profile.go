@@ -140,7 +140,7 @@ func (p *profiler) recordCPU(ctx context.Context, rec *hotspot.Recording, d time
 }
 
 // marginal returns what an iteration adds, without the set-up that a benchmark
-// counts for want of b.ResetTimer.
+// counts if it lacks b.ResetTimer.
 func marginal(run, idle workload.Reading, unit string) float64 {
 	total := func(r workload.Reading) float64 { return r.PerOp[unit] * float64(r.Iterations) }
 	perOp := max(0, total(run)-total(idle)) / float64(run.Iterations-idle.Iterations)

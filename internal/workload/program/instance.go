@@ -90,7 +90,7 @@ func (i *Instance) Failure(kind workload.FailureKind, detail string) *workload.F
 	return &workload.Failure{Package: b.Package.ImportPath, Benchmark: b.Label, IsProgram: true, Kind: kind, Detail: detail, Output: i.scrub(workload.LastLines(i.Close().Output))}
 }
 
-// Hang is Failure for a process that makes no headway. It adds where the user's code stands.
+// Hang is Failure for a process that makes no progress. It adds the lines that the user's goroutines are at.
 func (i *Instance) Hang(ctx context.Context, detail string) *workload.Failure {
 	const mostPlaces = 3
 	var places []string

@@ -164,7 +164,7 @@ func (t *Tool) ChildEnv() []string {
 	return []string{"TMPDIR=" + t.childTemp(), "TMP=" + t.childTemp(), "GOTRACEBACK=single"}
 }
 
-// The name is short because tests put Unix sockets there.
+// childTemp has a short name, because tests put Unix sockets there.
 func (t *Tool) childTemp() string { return filepath.Join(t.scratch, "t") }
 
 // An Error is a complaint of the go command, such as a compile error.
