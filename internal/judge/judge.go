@@ -18,9 +18,9 @@ import (
 
 // Checks are the checks of a change's behaviour. A *check.Checker has them.
 type Checks interface {
-	Build() check.Step
-	Steps(*check.Change) []check.Step
-	SkippedWork(ctx context.Context, change *check.Change, old edit.Snapshot) (notes, gaps []string, err error)
+	Build(context.Context, check.Change) (*check.Built, result.Check, error)
+	Steps(*check.Built) []check.Step
+	SkippedWork(ctx context.Context, change *check.Built, old edit.Snapshot) (notes, gaps []string, err error)
 }
 
 // A Judge reviews changes to one baseline.

@@ -18,12 +18,13 @@ import (
 type Review struct {
 	Evidence
 	Title  string
-	Change check.Change
+	Change *check.Built
 	// Comparison is set once the change has been timed.
 	Comparison *measure.Comparison
 
-	judge *Judge
-	plan  Plan
+	judge   *Judge
+	plan    Plan
+	earlier check.Earlier // what the checks so far have returned
 }
 
 // A Plan says what to measure.
@@ -38,14 +39,16 @@ type Plan struct {
 
 // Begin builds a change, which is the first check.
 func (j *Judge) Begin(ctx context.Context, title string, change check.Change) (*Review, error) {
-	r := &Review{Title: title, Change: change, judge: j}
-	return r, r.run(ctx, j.Checks.Build())
+	j.Progress.Step(fmt.Sprintf("%s: checking %s", title, result.CheckBuild))
+	built, outcome, err := j.Checks.Build(ctx, change)
+	outcome.Name = result.CheckBuild
+	return &Review{Evidence: Evidence{Checks: []result.Check{outcome}}, Title: title, Change: built, judge: j}, workload.Explain(err)
 }
 
 // Follow sets the plan for the steps that come after.
 func (r *Review) Follow(plan Plan) {
 	r.plan, r.Gaps = plan, append(r.Gaps, plan.Gaps...)
-	r.Change.Measured, r.Change.Benchmarks = plan.New, plan.Benchmarks
+	r.Change = r.Change.Measuring(plan.New, plan.Benchmarks)
 }
 
 // Decide returns the verdict on the evidence so far.
@@ -75,7 +78,7 @@ func (r *Review) CheckAll(ctx context.Context) error {
 func (r *Review) CheckUntilFailure(ctx context.Context) error { return r.check(ctx, r.HasFailed) }
 
 func (r *Review) check(ctx context.Context, skips func() bool) error {
-	for _, step := range r.judge.Checks.Steps(&r.Change) {
+	for _, step := range r.judge.Checks.Steps(r.Change) {
 		if skips() {
 			r.skip(step, fmt.Sprintf("not run, as the %s check failed", r.failedCheck()))
 		} else if err := r.run(ctx, step); err != nil {
@@ -92,7 +95,7 @@ func (r *Review) SkipChecks() {
 		why = "not run, as no allocation was saved"
 	}
 	r.Unchecked = true
-	for _, step := range r.judge.Checks.Steps(&r.Change) {
+	for _, step := range r.judge.Checks.Steps(r.Change) {
 		r.skip(step, why)
 	}
 }
@@ -103,12 +106,13 @@ func (r *Review) skip(step check.Step, why string) {
 
 func (r *Review) run(ctx context.Context, step check.Step) error {
 	r.judge.Progress.Step(fmt.Sprintf("%s: checking %s", r.Title, step.Name))
-	outcome, err := step.Run(ctx, &r.Change)
+	evidence, err := step.Run(ctx, r.earlier)
 	if err != nil {
 		return workload.Explain(err)
 	}
+	outcome := evidence.Summary()
 	outcome.Name = step.Name
-	r.Checks = append(r.Checks, outcome)
+	r.Checks, r.earlier = append(r.Checks, outcome), append(r.earlier, evidence)
 	return nil
 }
 
@@ -165,7 +169,7 @@ func (r *Review) LookForSkippedWork(ctx context.Context) ([]string, error) {
 		return nil, nil
 	}
 	r.judge.Progress.Step(r.Title + ": looking for skipped work")
-	notes, gaps, err := r.judge.Checks.SkippedWork(ctx, &r.Change, r.plan.Old)
+	notes, gaps, err := r.judge.Checks.SkippedWork(ctx, r.Change, r.plan.Old)
 	r.SkipsWork, r.Gaps = len(notes) > 0, append(r.Gaps, gaps...)
 	return notes, err
 }

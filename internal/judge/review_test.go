@@ -25,23 +25,27 @@ type script struct {
 	done      []string
 }
 
-func (s *script) step(name result.CheckName) check.Step {
-	return check.Step{Name: name, Run: func(context.Context, *check.Change) (result.Check, error) {
-		s.done = append(s.done, string(name))
-		if name == s.failing {
-			return result.Check{Status: result.Failed}, nil
-		}
-		return result.Check{Status: result.Passed}, nil
-	}}
+func (s *script) run(name result.CheckName) result.Check {
+	s.done = append(s.done, string(name))
+	if name == s.failing {
+		return result.Check{Status: result.Failed}
+	}
+	return result.Check{Status: result.Passed}
 }
 
-func (s *script) Build() check.Step { return s.step(result.CheckBuild) }
+func (s *script) step(name result.CheckName) check.Step {
+	return check.Step{Name: name, Run: func(context.Context, check.Earlier) (check.Evidence, error) { return s.run(name), nil }}
+}
 
-func (s *script) Steps(*check.Change) []check.Step {
+func (s *script) Build(context.Context, check.Change) (*check.Built, result.Check, error) {
+	return new(check.Built), s.run(result.CheckBuild), nil
+}
+
+func (s *script) Steps(*check.Built) []check.Step {
 	return []check.Step{s.step(result.CheckTests), s.step(result.CheckCoverage)}
 }
 
-func (*script) SkippedWork(context.Context, *check.Change, edit.Snapshot) (notes, gaps []string, err error) {
+func (*script) SkippedWork(context.Context, *check.Built, edit.Snapshot) (notes, gaps []string, err error) {
 	return nil, nil, nil
 }
 

@@ -46,6 +46,9 @@ type Check struct {
 	Files      map[string][]byte `json:"-"`
 }
 
+// Summary returns c. Evidence that embeds a Check thereby says what a report shows of it.
+func (c Check) Summary() Check { return c }
+
 // A Statement is one of the new code, by its first line.
 type Statement struct {
 	Position

@@ -14,7 +14,7 @@ import (
 
 // planVerification chooses the baseline's benchmarks that run the change. Only
 // if there are none does it turn to those that the change brings.
-func (v *verifier) planVerification(ctx context.Context, change *check.Change, baseline []*workload.Benchmark, noBenchmarks error) (judge.Plan, error) {
+func (v *verifier) planVerification(ctx context.Context, change *check.Built, baseline []*workload.Benchmark, noBenchmarks error) (judge.Plan, error) {
 	p := judge.Plan{Old: change.From, New: change.Tested}
 	if _, repeats := v.Workload.(workload.Repeater); !repeats { // a program is all that there is to run
 		p.Benchmarks = baseline
@@ -47,7 +47,7 @@ func (v *verifier) planVerification(ctx context.Context, change *check.Change, b
 	return judge.Plan{Old: change.From, New: change.Tested}, nil
 }
 
-func (v *verifier) planWithNewBenchmarks(ctx context.Context, change *check.Change, baseline []*workload.Benchmark) (judge.Plan, error) {
+func (v *verifier) planWithNewBenchmarks(ctx context.Context, change *check.Built, baseline []*workload.Benchmark) (judge.Plan, error) {
 	p := judge.Plan{Old: change.OldWithNewTests, New: change.To}
 	found, err := v.Discover(ctx, p.Old, v.options.Time)
 	warning := "The benchmarks are those that come with the change, run on both sides."
@@ -66,7 +66,7 @@ func (v *verifier) planWithNewBenchmarks(ctx context.Context, change *check.Chan
 	return p, err
 }
 
-func (v *verifier) warnOfEditedBenchmarks(ctx context.Context, change *check.Change, benchmarks []*workload.Benchmark) error {
+func (v *verifier) warnOfEditedBenchmarks(ctx context.Context, change *check.Built, benchmarks []*workload.Benchmark) error {
 	edited, err := bench.Edited(ctx, v.Project, change.From, change.To, benchmarks)
 	var names []string
 	for _, b := range edited {

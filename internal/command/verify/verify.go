@@ -66,7 +66,7 @@ func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result
 	}
 	var plan judge.Plan
 	if !review.HasFailed() {
-		if plan, err = v.planVerification(ctx, &review.Change, found.Benchmarks, noBenchmarks); err != nil {
+		if plan, err = v.planVerification(ctx, review.Change, found.Benchmarks, noBenchmarks); err != nil {
 			return nil, err
 		}
 		review.Follow(plan)

@@ -26,11 +26,11 @@ type expectation struct {
 
 // isAdapted reports whether a test expects all that it did, in the same order. Its calls of the
 // changed names may take another form, and it may have more statements.
-func isAdapted(name string, before, after declarations, changed func(name string) bool) bool {
-	oldNames, newNames := before.closure(name), after.closure(name)
-	rest := before.expectations(name, changed, newNames)
+func isAdapted(name string, before, after source.Declarations, changed func(name string) bool) bool {
+	oldNames, newNames := before.Closure(name), after.Closure(name)
+	rest := expectationsOf(before, name, changed, newNames)
 	var added []string
-	for _, e := range after.expectations(name, changed, oldNames) {
+	for _, e := range expectationsOf(after, name, changed, oldNames) {
 		switch {
 		case len(rest) > 0 && slices.Equal(e.words, rest[0].words) && isSubsequence(rest[0].inputs, slices.Concat(added, e.inputs)):
 			rest = rest[1:]
@@ -52,9 +52,9 @@ func isSubsequence(part, whole []string) bool {
 	return len(part) == 0
 }
 
-// expectations lists those of a test and of all that it uses. A local name counts as renamed if otherVersion lacks it.
-func (d declarations) expectations(test string, changed func(string) bool, otherVersion []string) (all []expectation) {
-	for _, name := range d.closure(test) {
+// expectationsOf lists those of a test and of all that it uses. A local name counts as renamed if otherVersion lacks it.
+func expectationsOf(d source.Declarations, test string, changed func(string) bool, otherVersion []string) (all []expectation) {
+	for _, name := range d.Closure(test) {
 		for _, decl := range d[name] {
 			locals := localNames(decl)
 			isRenamed := func(name string) bool { return changed(name) || locals[name] && !slices.Contains(otherVersion, name) }
@@ -65,7 +65,7 @@ func (d declarations) expectations(test string, changed func(string) bool, other
 					all = append(all, e)
 				}
 			}
-			for _, group := range decl.file.Syntax.Comments { // which hold an example's output
+			for _, group := range decl.File.Syntax.Comments { // which hold an example's output
 				if strings.HasPrefix(name, "Example") && decl.Node().Pos() < group.Pos() && group.End() < decl.Node().End() {
 					all = append(all, expectation{words: strings.Fields(group.Text())})
 				}
@@ -75,7 +75,7 @@ func (d declarations) expectations(test string, changed func(string) bool, other
 	return all
 }
 
-func localNames(decl declaration) map[string]bool {
+func localNames(decl source.TopLevelDecl) map[string]bool {
 	names := make(map[string]bool)
 	for c := range decl.Preorder((*ast.Ident)(nil)) {
 		switch c.ParentEdgeKind() {

@@ -5,13 +5,57 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hotline/hotline/internal/workload"
+
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/memo"
 )
 
-// build compiles the changed packages and those that import them.
-func (c *Checker) build(ctx context.Context, change *Change) (_ result.Check, err error) {
+// Built is a change with what Build has worked out about it. It is not modified after that.
+type Built struct {
+	Change
+	// Tested is To with From's tests, benchmarks and all files that only they can read, so that a
+	// change cannot pass, or gain, by editing those. It lacks the old tests that no longer compile.
+	Tested          edit.Snapshot
+	OldWithNewTests edit.Snapshot
+
+	files    *inventory
+	changed  []*gotool.Package        // with files that differ
+	affected []*gotool.Package        // those, and the user's that import them
+	newTests []*gotool.Package        // with tests or test data that differ
+	dropped  map[string][]droppedTest // by import path
+
+	benchmarks []*workload.Benchmark // those that show the gain, unless that is a program, which has a check of its own
+	measured   edit.Snapshot         // the version that they run in
+
+	probes *memo.Map[struct{}, *probed] // worked out when first needed, as many changes are only measured
+}
+
+// Measuring returns the change with the benchmarks that show its gain, and the version that they run in.
+func (c Built) Measuring(version edit.Snapshot, benchmarks []*workload.Benchmark) *Built {
+	c.measured = version
+	c.benchmarks = slices.DeleteFunc(slices.Clone(benchmarks), func(b *workload.Benchmark) bool { return b.Kind != result.KindBenchmark })
+	return &c
+}
+
+// EditsTests reports whether the change touches any test or test data.
+func (c *Built) EditsTests() bool { return len(c.newTests) > 0 }
+
+// testable returns the affected packages that have tests in either version.
+func (c *Built) testable() []*gotool.Package {
+	return slices.DeleteFunc(slices.Clone(c.affected), func(p *gotool.Package) bool { return !p.HasTests() && !slices.Contains(c.newTests, p) })
+}
+
+// Build is the first check. It compiles the changed packages and those that import them. If it fails, no other check can run.
+func (c *Checker) Build(ctx context.Context, change Change) (*Built, result.Check, error) {
+	built := &Built{Change: change, probes: new(memo.Map[struct{}, *probed])}
+	check, err := c.build(ctx, built)
+	return built, check, err
+}
+
+func (c *Checker) build(ctx context.Context, change *Built) (_ result.Check, err error) {
 	if change.files, err = c.takeInventory(ctx, change.From, change.To); isComplaint(err) {
 		return failed(firstLine(err.Error()), err.Error()), nil
 	} else if err != nil {
@@ -58,7 +102,7 @@ func (c *Checker) build(ctx context.Context, change *Change) (_ result.Check, er
 }
 
 // unappliedGaps describes the differences that neither side has, where a build or a test can depend on them.
-func (c *Checker) unappliedGaps(ctx context.Context, change *Change) (gaps []string, err error) {
+func (c *Checker) unappliedGaps(ctx context.Context, change *Built) (gaps []string, err error) {
 	if len(change.Unapplied) == 0 {
 		return nil, nil
 	}

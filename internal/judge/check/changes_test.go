@@ -66,9 +66,9 @@ func checkArchive(t *testing.T, archive *txtar.Archive, newOnDisk bool) string {
 	if has("needs: cgo") && project.Env.CGOEnabled != "1" {
 		t.Skip("it needs cgo")
 	}
-	change := &Change{From: project.Disk, To: project.Disk.With(other)}
+	change := Change{From: project.Disk, To: project.Disk.With(other)}
 	if newOnDisk {
-		change = &Change{From: change.To, To: change.From}
+		change = Change{From: change.To, To: change.From}
 	}
 	checker := &Checker{Project: project, Workload: &bench.Suite{Project: project, Patience: time.Minute}, Baseline: change.From, Timeout: time.Minute}
 	if has("workload: program") {
@@ -81,27 +81,28 @@ func checkArchive(t *testing.T, archive *txtar.Archive, newOnDisk bool) string {
 	if has("without: cgo") {
 		project.Env.CGOEnabled, project.Env.GOOS = "0", "linux"
 	}
-	var gaps []string
-	run := func(steps ...Step) string {
-		for _, step := range steps {
-			if step.Name == result.CheckVet || step.Name == result.CheckRace && !has("without: cgo") {
-				continue // TestChecks has those
-			}
-			check, err := step.Run(t.Context(), change)
-			if err != nil {
-				t.Fatal(err)
-			}
-			if gaps = append(gaps, check.NotChecked...); len(check.NotChecked) == 0 && (check.Status == result.Failed || check.Status == result.Skipped && step.Name == result.CheckCoverage) {
-				return string(step.Name) + ": " + check.Detail
-			}
+	built, check, err := checker.Build(t.Context(), change)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if check.Status == result.Failed {
+		return "build: " + check.Detail
+	}
+	gaps := check.NotChecked
+	var earlier Earlier
+	for _, step := range checker.Steps(built) {
+		if step.Name == result.CheckVet || step.Name == result.CheckRace && !has("without: cgo") {
+			continue // TestChecks has those
 		}
-		return ""
-	}
-	if failure := run(checker.Build()); failure != "" {
-		return failure
-	}
-	if failure := run(checker.Steps(change)...); failure != "" {
-		return failure
+		evidence, err := step.Run(t.Context(), earlier)
+		if err != nil {
+			t.Fatal(err)
+		}
+		check := evidence.Summary()
+		if check.Status == result.Failed && len(check.NotChecked) == 0 {
+			return string(step.Name) + ": " + check.Detail
+		}
+		earlier, gaps = append(earlier, evidence), append(gaps, check.NotChecked...)
 	}
 	if len(gaps) > 0 {
 		return "not checked: " + strings.Join(gaps, " | ")

@@ -1,16 +1,11 @@
-// Package check tests that a change to the user's code keeps its behaviour.
-// Every check is against the baseline: what was already wrong there is
-// reported, and not held against the change.
+// Package check tests that a change to the user's code keeps its behaviour. A Checker builds a Change, and
+// then runs the checks on what was Built. Each returns its Evidence, and modifies nothing that another reads.
+// Every check is against the baseline: what was already wrong there is reported, and not held against the change.
 package check
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"runtime"
-	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,6 +14,7 @@ import (
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/memo"
 )
 
 // A Checker checks changes to one baseline, and remembers what it learns of it.
@@ -35,8 +31,7 @@ type Checker struct {
 	// Ignore holds the fields in which a program or a service may answer differently.
 	Ignore []string
 
-	mu        sync.Mutex
-	baselines map[string]*suite
+	baselines memo.Map[string, *suite] // by import path
 }
 
 // A Change is what to check.
@@ -47,37 +42,69 @@ type Change struct {
 	Unapplied []edit.Unapplied
 	// ByRules means that hotline's own rules made the change. Each rewrites only where it has shown the result to be the same.
 	ByRules bool
-
-	// The first step sets the following.
-
-	// Tested is To with From's tests, benchmarks and all files that only they can read, so that a
-	// change cannot pass, or gain, by editing those. It lacks the old tests that no longer compile.
-	Tested          edit.Snapshot
-	OldWithNewTests edit.Snapshot
-	files           *inventory
-	changed         []*gotool.Package        // with files that differ
-	affected        []*gotool.Package        // those, and the user's that import them
-	newTests        []*gotool.Package        // with tests or test data that differ
-	dropped         map[string][]droppedTest // by import path
-	adapted         map[string][]string      // those of dropped whose new form passes
-
-	// The caller may then set the benchmarks that show the gain, and the
-	// version that they run in, which is Tested at first.
-	Benchmarks []*workload.Benchmark
-	Measured   edit.Snapshot
-
-	probed *probed
-	// What the program's check has shown.
-	answersAgree, answersDiffer, hangs bool
 }
 
-// EditsTests reports whether the change touches any test or test data.
-func (c *Change) EditsTests() bool { return len(c.newTests) > 0 }
+// checks are those that follow Build, in the order to run them.
+var checks = []definition{
+	define(result.CheckVet, always, (*Checker).vet),
+	define(result.CheckTests, always, (*Checker).tests),
+	define(result.CheckNewTests, ifTestsChanged, (*Checker).newTests),
+	define(result.CheckOutput, forPrograms, (*Checker).program),
+	define(result.CheckResponses, forServices, (*Checker).program),
+	define(result.CheckRace, always, (*Checker).race),
+	define(result.CheckDifferential, always, (*Checker).differential),
+	define(result.CheckCoverage, always, (*Checker).coverage),
+}
 
-// A Step is one check.
+// A condition says whether a check applies to a change. One that does not is left out of the report.
+type condition func(*Checker, *Built) bool
+
+func always(*Checker, *Built) bool                  { return true }
+func ifTestsChanged(_ *Checker, change *Built) bool { return change.EditsTests() }
+func forPrograms(c *Checker, _ *Built) bool         { return c.observer() != nil && !c.isService() }
+func forServices(c *Checker, _ *Built) bool         { return c.isService() }
+
+// Evidence is what a check returns: a result.Check or, if later checks need more, a type of its own that embeds one.
+type Evidence interface{ Summary() result.Check }
+
+// Earlier is the evidence of the checks that have run.
+type Earlier []Evidence
+
+// latest returns the last evidence of type E, or its zero value if no such check has run.
+func latest[E Evidence](earlier Earlier) (found E) {
+	for _, evidence := range earlier {
+		if e, ok := evidence.(E); ok {
+			found = e
+		}
+	}
+	return found
+}
+
+// A Step is one check of one change.
 type Step struct {
 	Name result.CheckName
-	Run  func(context.Context, *Change) (result.Check, error)
+	Run  func(context.Context, Earlier) (Evidence, error)
+}
+
+type definition struct {
+	applies condition
+	step    func(*Checker, *Built) Step
+}
+
+func define[E Evidence](name result.CheckName, applies condition, run func(*Checker, context.Context, *Built, Earlier) (E, error)) definition {
+	return definition{applies, func(c *Checker, change *Built) Step {
+		return Step{name, func(ctx context.Context, earlier Earlier) (Evidence, error) { return run(c, ctx, change, earlier) }}
+	}}
+}
+
+// Steps returns the checks that apply to a change.
+func (c *Checker) Steps(change *Built) (steps []Step) {
+	for _, check := range checks {
+		if check.applies(c, change) {
+			steps = append(steps, check.step(c, change))
+		}
+	}
+	return steps
 }
 
 // observer returns the workload if it has answers that must stay the same, or else nil.
@@ -89,90 +116,20 @@ func (c *Checker) observer() workload.Observer {
 // repeater is for a change that has Benchmarks, and no observer.
 func (c *Checker) repeater() workload.Repeater { return c.Workload.(workload.Repeater) }
 
-func (c *Checker) isService() bool { return c.observer().Subject().Kind == result.KindService }
-
-// repeated returns the benchmarks of a change, unless those are a program, which has a check of its own.
-func (c *Change) repeated() []*workload.Benchmark {
-	return slices.DeleteFunc(slices.Clone(c.Benchmarks), func(b *workload.Benchmark) bool { return b.Kind != result.KindBenchmark })
+func (c *Checker) isService() bool {
+	return c.observer() != nil && c.observer().Subject().Kind == result.KindService
 }
 
-// Build returns the first check, which prepares the change for the others.
-func (c *Checker) Build() Step { return Step{result.CheckBuild, c.build} }
-
-// Steps returns the checks that follow Build, in the order to run them.
-func (c *Checker) Steps(change *Change) []Step {
-	steps := []Step{{result.CheckVet, c.vet}, {result.CheckTests, c.tests}}
-	if change.EditsTests() {
-		steps = append(steps, Step{result.CheckNewTests, c.newTests})
-	}
-	if c.observer() != nil {
-		steps = append(steps, c.programStep())
-	}
-	return append(steps, Step{result.CheckRace, c.race}, Step{result.CheckDifferential, c.differential}, Step{result.CheckCoverage, c.coverage})
-}
-
-func passed(detail string) result.Check { return result.Check{Status: result.Passed, Detail: detail} }
-
-func skipped(detail string) result.Check { return result.Check{Status: result.Skipped, Detail: detail} }
-
-func failed(detail, output string) result.Check {
-	return result.Check{Status: result.Failed, Detail: detail, Output: clip(output)}
-}
-
-// clip keeps the start of a tool's output, which names the fault.
-func clip(output string) string {
-	const maxLines, maxWidth = 40, 400
-	lines := strings.Split(strings.Trim(output, "\n"), "\n")
-	if len(lines) > maxLines {
-		lines = append(lines[:maxLines], "...")
-	}
-	for i, line := range lines {
-		if len(line) > maxWidth {
-			lines[i] = strings.ToValidUTF8(line[:maxWidth], "") + "..."
-		}
-	}
-	return strings.Join(lines, "\n")
-}
-
-// firstLine returns the first line of a complaint that says something.
-func firstLine(text string) string {
-	for line := range strings.Lines(text) {
-		if !strings.HasPrefix(line, "#") {
-			return strings.TrimSpace(line)
-		}
-	}
-	return ""
-}
-
-func isComplaint(err error) bool {
-	_, ok := errors.AsType[*gotool.Error](err)
-	return ok
-}
-
-// each calls f for all packages, several at a time, and returns the results in order.
-func each[R any](ctx context.Context, packages []*gotool.Package, f func(context.Context, *gotool.Package) (R, error)) ([]R, error) {
+// each calls f for all items, several at a time, and returns the results in order.
+func each[T, R any](ctx context.Context, items []T, f func(context.Context, T) (R, error)) ([]R, error) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	results := make([]R, len(packages))
-	for i, pkg := range packages {
+	results := make([]R, len(items))
+	for i, item := range items {
 		group.Go(func() (err error) {
-			results[i], err = f(ctx, pkg)
+			results[i], err = f(ctx, item)
 			return err
 		})
 	}
 	return results, group.Wait()
-}
-
-// list joins the first few names.
-func list(names []string) string {
-	const shown = 4
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
-}
-
-// testable returns the affected packages that have tests in either version.
-func (c *Change) testable() []*gotool.Package {
-	return slices.DeleteFunc(slices.Clone(c.affected), func(p *gotool.Package) bool { return !p.HasTests() && !slices.Contains(c.newTests, p) })
 }

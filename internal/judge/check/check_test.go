@@ -145,8 +145,8 @@ func TestChecks(t *testing.T) {
 		{"lines that only a benchmark runs", "n + n\n\t}\n\treturn 2 * n", "n << 1\n\t}\n\treturn n << 1", result.CheckCoverage, result.Failed, `benchmarks run changed lines.*lib/lib.go:10`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			change := &Change{From: project.Disk, To: project.Disk.With(edit.Tree{path: []byte(strings.Replace(string(original), c.old, c.new, 1))}), Benchmarks: benchmarks}
-			got := runStep(t, checker, change, c.check)
+			change := Change{From: project.Disk, To: project.Disk.With(edit.Tree{path: []byte(strings.Replace(string(original), c.old, c.new, 1))})}
+			got := runStep(t, checker, change, benchmarks, c.check)
 			if c.check == result.CheckRace && got.Status == result.Skipped && !raceWorks(t, project) {
 				t.Skip(got.Detail)
 			}
@@ -157,14 +157,19 @@ func TestChecks(t *testing.T) {
 	}
 }
 
-func runStep(t *testing.T, checker *Checker, change *Change, name result.CheckName) (outcome result.Check) {
+func runStep(t *testing.T, checker *Checker, change Change, benchmarks []*workload.Benchmark, name result.CheckName) result.Check {
 	t.Helper()
-	for _, step := range append([]Step{checker.Build()}, checker.Steps(change)...) {
-		if step.Name == result.CheckBuild || step.Name == name {
-			var err error
-			if outcome, err = step.Run(t.Context(), change); err != nil {
+	built, outcome, err := checker.Build(t.Context(), change)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, step := range checker.Steps(built.Measuring(built.Tested, benchmarks)) {
+		if step.Name == name {
+			evidence, err := step.Run(t.Context(), nil)
+			if err != nil {
 				t.Fatal(err)
 			}
+			return evidence.Summary()
 		}
 	}
 	return outcome

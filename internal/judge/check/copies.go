@@ -21,7 +21,7 @@ func (c *Checker) passOnlyOnDisk(ctx context.Context, pkg *gotool.Package, versi
 	} else if err != nil {
 		return nil, err
 	}
-	tests := slices.DeleteFunc(slices.Sorted(maps.Keys(onDisk.status)), func(name string) bool { return onDisk.status[name] != testPassed || !isSuspect(name) })
+	tests := slices.DeleteFunc(slices.Sorted(maps.Keys(onDisk.status)), func(name string) bool { return onDisk.status[name] != gotool.TestPass || !isSuspect(name) })
 	if len(tests) == 0 {
 		return nil, nil
 	}
@@ -29,7 +29,7 @@ func (c *Checker) passOnlyOnDisk(ctx context.Context, pkg *gotool.Package, versi
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(tests, func(name string) bool { return inCopy.status[name] == testPassed }), nil
+	return slices.DeleteFunc(tests, func(name string) bool { return inCopy.status[name] == gotool.TestPass }), nil
 }
 
 // spoiltByCopy returns the suspect tests that the baseline, which is in a copy, may pass in the user's directory.

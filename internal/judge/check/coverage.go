@@ -33,31 +33,39 @@ func (r *reach) read(opened []string) {
 
 // coverage fails unless passing tests or compared answers exercise the whole change.
 // It also shows that the overlay did reach the binaries.
-func (c *Checker) coverage(ctx context.Context, change *Change) (result.Check, error) {
-	p, err := c.instrument(ctx, change)
+func (c *Checker) coverage(ctx context.Context, change *Built, earlier Earlier) (result.Check, error) {
+	check, err := c.measureCoverage(ctx, change, earlier)
+	if check.Status != result.Passed && len(check.NotChecked) == 0 {
+		check.NotChecked = []string{check.Detail}
+	}
+	return check, err
+}
+
+func (c *Checker) measureCoverage(ctx context.Context, change *Built, earlier Earlier) (result.Check, error) {
+	answers := latest[answersEvidence](earlier)
+	if answers.objects {
+		return skipped("not run, as the " + c.answersCheck() + " check failed"), nil
+	}
+	if latest[differentialEvidence](earlier).differs {
+		return skipped("not run, as the differential check failed"), nil
+	}
+	p, err := c.probesOf(ctx, change)
 	if err != nil {
 		return result.Check{}, err
 	}
-	if change.answersDiffer || change.hangs {
-		return skipped("not run, as the " + string(c.programStep().Name) + " check failed"), nil
-	}
-	if p.differs {
-		return skipped("not run, as the differential check failed"), nil
-	}
-	r, err := c.findReach(ctx, change, p)
+	r, err := c.findReach(ctx, change, earlier, p)
 	if isComplaint(err) {
 		return skipped("the code does not build with probes in it: " + firstLine(err.Error())), nil
 	} else if err != nil {
 		return result.Check{}, err
 	}
-	check := c.judgeCoverage(change, p, r)
+	check := c.judgeCoverage(change, answers, p, r)
 	if check.Status != result.Failed && !change.ByRules {
-		gap, err := c.removalGap(ctx, change, p)
+		gap, err := c.removalGap(ctx, change, earlier, p)
 		if err != nil {
 			return result.Check{}, err
 		} else if gap != "" {
 			check = failed(gap, "")
-			check.NotChecked = []string{gap}
 		}
 	}
 	check.Files = make(map[string][]byte)
@@ -75,20 +83,20 @@ func (c *Checker) positionOf(probe instrument.Probe) result.Position {
 	return result.Position{File: c.Project.Relative(probe.File.Path), Line: probe.File.Line(probe.Statement.Node().Pos())}
 }
 
-func (c *Checker) findReach(ctx context.Context, change *Change, p *probed) (*reach, error) {
+func (c *Checker) findReach(ctx context.Context, change *Built, earlier Earlier, p *probed) (*reach, error) {
 	r := &reach{checked: map[int]bool{}, measured: map[int]bool{}, unread: slices.Sorted(maps.Keys(change.files.runTime))}
-	maps.Copy(r.checked, p.compared)
-	if err := c.probeTests(ctx, change, p, r); err != nil {
+	maps.Copy(r.checked, latest[differentialEvidence](earlier).compared)
+	if err := c.probeTests(ctx, change, earlier, p, r); err != nil {
 		return nil, err
 	}
 	if c.observer() != nil && !r.isWhole(p) {
-		if err := c.probeProgram(ctx, change, p, r); err != nil {
+		if err := c.probeProgram(ctx, change, earlier, p, r); err != nil {
 			return nil, err
 		}
 	}
-	for _, b := range change.repeated() {
+	for _, b := range change.benchmarks {
 		if len(r.checked) > 0 && len(r.checked) < len(p.probes) {
-			ran, err := c.probeBenchmark(ctx, change.Measured, p, b)
+			ran, err := c.probeBenchmark(ctx, change.measured, p, b)
 			if err != nil {
 				return nil, err
 			}
@@ -99,7 +107,7 @@ func (c *Checker) findReach(ctx context.Context, change *Change, p *probed) (*re
 }
 
 // probeTests adds what passing tests run.
-func (c *Checker) probeTests(ctx context.Context, change *Change, p *probed, r *reach) error {
+func (c *Checker) probeTests(ctx context.Context, change *Built, earlier Earlier, p *probed, r *reach) error {
 	run := func(pkg *gotool.Package, tree edit.Snapshot, request testRequest) error {
 		if _, err := p.log.Take(); err != nil || r.isWhole(p) {
 			return err
@@ -114,12 +122,13 @@ func (c *Checker) probeTests(ctx context.Context, change *Change, p *probed, r *
 		maps.Copy(r.checked, logged)
 		return err
 	}
+	adapted := latest[testsEvidence](earlier).adapted
 	for _, pkg := range change.testable() {
-		s, err := c.baseline(ctx, pkg)
+		s, err := c.suiteOf(ctx, earlier, pkg)
 		if err == nil && len(s.passing) > 0 {
 			skip := s.unreliable()
 			for _, d := range change.dropped[pkg.ImportPath] { // the old version still has them
-				if !slices.Contains(change.adapted[pkg.ImportPath], d.name) {
+				if !slices.Contains(adapted[pkg.ImportPath], d.name) {
 					skip = append(skip, d.name)
 				}
 			}
@@ -135,10 +144,10 @@ func (c *Checker) probeTests(ctx context.Context, change *Change, p *probed, r *
 			break
 		}
 		onOld, err := c.runTests(ctx, pkg, gotool.Build{Snapshot: change.OldWithNewTests}, testRequest{})
-		if err == nil && onOld.completed && slices.Contains(slices.Collect(maps.Values(onOld.status)), testPassed) {
+		if err == nil && onOld.completed && slices.Contains(slices.Collect(maps.Values(onOld.status)), gotool.TestPass) {
 			err = run(pkg, change.To, testRequest{skip: onOld.faulty()})
-		} else if adapted := change.adapted[pkg.ImportPath]; len(adapted) > 0 {
-			err = run(pkg, change.To, testRequest{only: "^(" + strings.Join(adapted, "|") + ")$"})
+		} else if names := adapted[pkg.ImportPath]; len(names) > 0 {
+			err = run(pkg, change.To, testRequest{only: "^(" + strings.Join(names, "|") + ")$"})
 		}
 		if err != nil && !isComplaint(err) {
 			return err
@@ -147,14 +156,14 @@ func (c *Checker) probeTests(ctx context.Context, change *Change, p *probed, r *
 	return nil
 }
 
-func (c *Checker) judgeCoverage(change *Change, p *probed, r *reach) result.Check {
+func (c *Checker) judgeCoverage(change *Built, answers answersEvidence, p *probed, r *reach) result.Check {
 	reached := make(map[*source.ChangedFunction]bool)
 	for id := range r.checked {
 		reached[p.owners[id]] = true
 	}
 	gaps, excused := c.statementGaps(change, p, r, reached)
 	for _, where := range slices.Sorted(slices.Values(r.uncompared)) {
-		gaps = append(gaps, where+", which the "+string(c.programStep().Name)+" check does not compare; add a test that does")
+		gaps = append(gaps, where+", which the "+c.answersCheck()+" check does not compare; add a test that does")
 	}
 	gaps = append(gaps, alterationGaps(p.Alterations, reached)...)
 	for _, path := range r.unread {
@@ -167,12 +176,12 @@ func (c *Checker) judgeCoverage(change *Change, p *probed, r *reach) result.Chec
 	case len(gaps) > 0:
 		check = failed(gaps[0], "")
 		check.NotChecked = gaps
-		if c.observer() != nil && !change.answersAgree {
-			check.Detail += "; the " + string(c.programStep().Name) + " check does not count, as it was skipped"
+		if c.observer() != nil && !answers.agree() {
+			check.Detail += "; the " + c.answersCheck() + " check does not count, as it was skipped"
 		}
 	case len(p.probes) == 0 && len(change.files.runTime) > 0:
 		check.Detail = "no statement changed, and the checks read each file that did"
-	case len(p.probes) == 0 && change.answersAgree:
+	case len(p.probes) == 0 && answers.agree():
 		check.Detail = "no statement of the module's changed; " + c.observer().Subject().Label + " ran with the change in it"
 	case len(p.probes) == 0:
 		check = skipped("no statement of the module's changed")
@@ -186,7 +195,7 @@ func (c *Checker) judgeCoverage(change *Change, p *probed, r *reach) result.Chec
 
 // statementGaps describes the changed statements that had to run and did not, and lists those that need not.
 // An edited one must, unless it only passes on an error, or is part of a rule's rewrite that has run elsewhere in its function.
-func (c *Checker) statementGaps(change *Change, p *probed, r *reach, reached map[*source.ChangedFunction]bool) (gaps, excused []string) {
+func (c *Checker) statementGaps(change *Built, p *probed, r *reach, reached map[*source.ChangedFunction]bool) (gaps, excused []string) {
 	var untested, hot, cold []string
 	for id, probe := range p.probes {
 		at, fn := c.positionOf(probe), p.owners[id]

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strconv"
 
-	"golang.org/x/tools/go/ast/inspector"
-
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
@@ -27,18 +25,18 @@ type droppedTest struct {
 }
 
 // Drops reports whether a benchmark of the baseline's does not compile with the change.
-func (c *Change) Drops(importPath, name string) bool {
+func (c *Built) Drops(importPath, name string) bool {
 	return slices.ContainsFunc(c.dropped[importPath], func(d droppedTest) bool { return d.name == topLevel(name) })
 }
 
 // KeepsInput reports whether the change's form of a benchmark has the inputs and the data files that the baseline's has.
-func (c *Change) KeepsInput(importPath, name string) bool {
+func (c *Built) KeepsInput(importPath, name string) bool {
 	editsData := slices.ContainsFunc(c.files.tests[importPath], func(f edit.Change) bool { return f.Before != nil && gotool.IsTestData(f.Path) })
 	return !editsData && !slices.ContainsFunc(c.dropped[importPath], func(d droppedTest) bool { return d.name == topLevel(name) && !d.adapted })
 }
 
 // dropUncompilable takes out of Tested those of a package's old tests that no longer compile, so that the rest can run.
-func (c *Checker) dropUncompilable(ctx context.Context, change *Change, pkg *gotool.Package) error {
+func (c *Checker) dropUncompilable(ctx context.Context, change *Built, pkg *gotool.Package) error {
 	complaint := c.compileTests(ctx, pkg, change.Tested)
 	if !isComplaint(complaint) {
 		return complaint
@@ -73,7 +71,7 @@ func (c *Checker) dropUncompilable(ctx context.Context, change *Change, pkg *got
 	change.Tested = tree
 
 	left, after := declarationsIn(tree, old.TestSources()), declarationsIn(change.To, new.TestSources())
-	was, is := declarationsIn(change.From, old.Sources()), declarationsIn(change.To, new.Sources())
+	was, is := source.ParseAll(change.From, old.Sources()), source.ParseAll(change.To, new.Sources())
 	var paths []string
 	for _, f := range change.files.goFiles {
 		paths = append(paths, f.Path)
@@ -84,10 +82,10 @@ func (c *Checker) dropUncompilable(ctx context.Context, change *Change, pkg *got
 		if left[name] != nil || !testName.MatchString(name) {
 			continue
 		}
-		mentioned := before.closure(name)
+		mentioned := before.Closure(name)
 		change.dropped[pkg.ImportPath] = append(change.dropped[pkg.ImportPath], droppedTest{
 			name:     name,
-			obsolete: slices.ContainsFunc(mentioned, was.hasFunc) && !slices.ContainsFunc(mentioned, is.hasFunc),
+			obsolete: namesFunction(mentioned, was) && !namesFunction(mentioned, is),
 			adapted:  isAdapted(name, before, after, changed),
 		})
 	}
@@ -138,47 +136,16 @@ func faultyPart(file *source.File, decl ast.Decl, line int) ast.Node {
 	return decl
 }
 
-// declarations holds the top-level ones of some files by name. Methods go by their own names.
-type declarations map[string][]declaration
-
-type declaration struct {
-	file *source.File
-	inspector.Cursor
+func declarationsIn(tree edit.Snapshot, paths []string) source.Declarations {
+	return source.DeclarationsIn(source.ParseAll(tree, paths))
 }
 
-func declarationsIn(tree edit.Snapshot, paths []string) declarations {
-	all := make(declarations)
-	for _, file := range parseAll(tree, paths) {
-		for c := range file.Cursor.Children() {
-			decl, ok := c.Node().(ast.Decl)
-			if !ok {
-				continue
-			}
-			names := source.DeclaredNames(decl)
-			if fn, ok := decl.(*ast.FuncDecl); ok {
-				names = []string{fn.Name.Name}
-			}
-			for _, name := range names {
-				all[name] = append(all[name], declaration{file, c})
-			}
-		}
-	}
-	return all
-}
-
-func (d declarations) hasFunc(name string) bool {
-	return slices.ContainsFunc(d[name], func(decl declaration) bool { _, ok := decl.Node().(*ast.FuncDecl); return ok })
-}
-
-// closure returns the names in a declaration, and in those that it mentions.
-func (d declarations) closure(name string) []string {
-	mentioned := []string{name}
-	for i := 0; i < len(mentioned); i++ {
-		for _, decl := range d[mentioned[i]] {
-			for id := range decl.Preorder((*ast.Ident)(nil)) {
-				mentioned = appendNew(mentioned, id.Node().(*ast.Ident).Name)
-			}
-		}
-	}
-	return mentioned
+// namesFunction reports whether any of names is that of a function or a method in files.
+func namesFunction(names []string, files []*source.File) bool {
+	return slices.ContainsFunc(files, func(file *source.File) bool {
+		return slices.ContainsFunc(file.Syntax.Decls, func(decl ast.Decl) bool {
+			fn, ok := decl.(*ast.FuncDecl)
+			return ok && slices.Contains(names, fn.Name.Name)
+		})
+	})
 }

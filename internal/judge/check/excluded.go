@@ -92,7 +92,7 @@ type redeclaration struct {
 }
 
 func redeclared(from, to edit.Snapshot, paths []string) redeclaration {
-	before, after := signatures(parseAll(from, paths)), signatures(parseAll(to, paths))
+	before, after := signatures(source.ParseAll(from, paths)), signatures(source.ParseAll(to, paths))
 	r := redeclaration{map[string]bool{}, map[string]bool{}}
 	for name, signature := range before {
 		// A member keeps its name when another type gains one of the same.
@@ -106,7 +106,7 @@ func redeclared(from, to edit.Snapshot, paths []string) redeclaration {
 }
 
 // otherBuildGaps describes how a change may break the builds for other systems and tags.
-func (c *Checker) otherBuildGaps(change *Change) (gaps []string) {
+func (c *Checker) otherBuildGaps(change *Built) (gaps []string) {
 	const remedy = "; judge that part on its own, with the --tags or on the system that it is for"
 	inv := change.files
 	byPackage := make(map[*gotool.Package]redeclaration)
@@ -132,7 +132,7 @@ func (c *Checker) otherBuildGaps(change *Change) (gaps []string) {
 	excluded := slices.DeleteFunc(change.To.Sources(), func(path string) bool {
 		return isBuilt[path] || filepath.Ext(path) != ".go" || slices.Contains(inv.unbuilt, path) || isHidden(path, inv.packages)
 	})
-	for _, file := range parseAll(change.To, excluded) {
+	for _, file := range source.ParseAll(change.To, excluded) {
 		if ignoreConstraint.Match(file.Text) {
 			continue
 		}

@@ -24,7 +24,7 @@ var (
 
 func (c *Checker) reportOf(run *testRun, test string) (lines report) {
 	for _, name := range slices.Sorted(maps.Keys(run.status)) {
-		if status := run.status[name]; topLevel(name) != test || status != testFailed && status != testUnfinished {
+		if status := run.status[name]; topLevel(name) != test || status != gotool.TestFail && status != gotool.TestRun {
 			continue
 		}
 		text, _, _ := strings.Cut(c.Project.Original(run.output[name]), "\ngoroutine ")

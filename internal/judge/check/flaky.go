@@ -31,7 +31,7 @@ func (c *Checker) rerun(ctx context.Context, pkg *gotool.Package, s *suite, tree
 			return false, err
 		}
 		status, ran := run.status[name]
-		return status == testPassed || !ran && run.status[topLevel(name)] == testPassed, nil
+		return status == gotool.TestPass || !ran && run.status[topLevel(name)] == gotool.TestPass, nil
 	}
 	// In a slow suite the test runs alone, unless it depends on the others.
 	if s.duration > budget/reruns {

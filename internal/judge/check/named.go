@@ -75,7 +75,7 @@ func (n *namedFiles) literalsOf(path string) []literal {
 		return literals
 	}
 	var literals []literal
-	for _, file := range parseAll(n.tree, []string{path}) {
+	for _, file := range source.ParseAll(n.tree, []string{path}) {
 		for c := range file.Cursor.Preorder((*ast.BasicLit)(nil)) {
 			node := c.Node().(*ast.BasicLit)
 			value, err := strconv.Unquote(node.Value)

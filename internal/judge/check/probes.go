@@ -41,25 +41,21 @@ type probed struct {
 	source.Diff
 	*probeSet
 	old, new []*source.Package // those that were compared
-	differs  bool              // the differential check failed
-	compared map[int]bool      // the probes that the differential check ran
 }
 
-func (c *Checker) instrument(ctx context.Context, change *Change) (_ *probed, err error) {
-	if change.probed != nil {
-		return change.probed, nil
-	}
-	p := new(probed)
-	if err := c.findChanged(ctx, change, p); err != nil {
-		return nil, err
-	}
-	p.probeSet, err = c.addProbes(p.Functions)
-	change.probed = p
-	return p, err
+func (c *Checker) probesOf(ctx context.Context, change *Built) (*probed, error) {
+	return change.probes.Get(struct{}{}, func() (_ *probed, err error) {
+		p := new(probed)
+		if err := c.findChanged(ctx, change, p); err != nil {
+			return nil, err
+		}
+		p.probeSet, err = c.addProbes(p.Functions)
+		return p, err
+	})
 }
 
 // findChanged compares the changed packages, and those that use what has changed in them.
-func (c *Checker) findChanged(ctx context.Context, change *Change, p *probed) error {
+func (c *Checker) findChanged(ctx context.Context, change *Built, p *probed) error {
 	if change.files.dependencies {
 		if err := c.addUpgrades(ctx, change, &p.Diff); err != nil {
 			return err
@@ -106,8 +102,8 @@ func (c *Checker) probeBenchmark(ctx context.Context, tree edit.Snapshot, p *pro
 }
 
 // Reaching returns those of benchmarks that, in tree, may run the change.
-func (c *Checker) Reaching(ctx context.Context, change *Change, tree edit.Snapshot, benchmarks []*workload.Benchmark) ([]*workload.Benchmark, error) {
-	p, err := c.instrument(ctx, change)
+func (c *Checker) Reaching(ctx context.Context, change *Built, tree edit.Snapshot, benchmarks []*workload.Benchmark) ([]*workload.Benchmark, error) {
+	p, err := c.probesOf(ctx, change)
 	if err != nil {
 		return nil, err
 	}

@@ -14,11 +14,20 @@ import (
 	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
-func (c *Checker) programStep() Step {
+// answersEvidence is that of the output check, and of responses.
+type answersEvidence struct {
+	result.Check
+	// objects means that the new version answers differently or hangs, so that other runs of it are of no use.
+	objects, hangs bool
+}
+
+func (e answersEvidence) agree() bool { return e.Status == result.Passed }
+
+func (c *Checker) answersCheck() string {
 	if c.isService() {
-		return Step{result.CheckResponses, c.program}
+		return string(result.CheckResponses)
 	}
-	return Step{result.CheckOutput, c.program}
+	return string(result.CheckOutput)
 }
 
 // A programRun is what a version answered, and the files that it wrote.
@@ -30,7 +39,7 @@ type programRun struct {
 // program fails if a program prints, a service answers, or either writes to files, other than it did.
 // What varies between runs of the baseline is masked. Those runs come before and after
 // that of the change, so that they also differ wherever the clock shows.
-func (c *Checker) program(ctx context.Context, change *Change) (result.Check, error) {
+func (c *Checker) program(ctx context.Context, change *Built, _ Earlier) (answersEvidence, error) {
 	const mostBaselines = 4
 	outputs := c.newOutputReader()
 	observe := func(tree edit.Snapshot, repeats bool) (run programRun, err error) {
@@ -45,17 +54,17 @@ func (c *Checker) program(ctx context.Context, change *Change) (result.Check, er
 		old, err = observe(change.From, true)
 	}
 	if err != nil {
-		return result.Check{}, err
+		return answersEvidence{}, err
 	}
 	new, err := observe(change.To, false)
 	if err == nil && slices.ContainsFunc(fieldsOf(new.written), func(field string) bool { return outputs.appended[field] }) {
 		new, err = observe(change.To, false) // it may be in a copy, whose files had not been read yet
 	}
 	if failure, ok := errors.AsType[*workload.Failure](err); ok {
-		change.hangs = failure.Kind == workload.Hung
-		return failed(failure.Benchmark+" "+failure.Detail, failure.Output), nil
+		hangs := failure.Kind == workload.Hung
+		return answersEvidence{Check: failed(failure.Benchmark+" "+failure.Detail, failure.Output), objects: hangs, hangs: hangs}, nil
 	} else if err != nil {
-		return result.Check{}, err
+		return answersEvidence{}, err
 	}
 	if !slices.Equal(fieldsOf(first.written), fieldsOf(old.written)) {
 		// Files that get a new name in each run cannot be paired. They are a gap, not a difference.
@@ -77,7 +86,7 @@ func (c *Checker) program(ctx context.Context, change *Change) (result.Check, er
 		}
 		again, err := observe(change.From, false)
 		if err != nil {
-			return result.Check{}, err
+			return answersEvidence{}, err
 		}
 		for i := range min(len(old.Answers), len(again.Answers)) {
 			comparers[i].Learn(old.Answers[i].Reply, again.Answers[i].Reply)
@@ -85,7 +94,6 @@ func (c *Checker) program(ctx context.Context, change *Change) (result.Check, er
 		files.Learn(old.written, again.written)
 	}
 	check := c.judgeAnswers(comparers, old)
-	change.answersAgree, change.answersDiffer = check.Status == result.Passed, check.Status == result.Failed
 	unseen := unseenFiles(files, first.written, old.written)
 	if !old.Files.Known {
 		check.NotChecked = append(check.NotChecked, "this toolchain gives no way to tell which files the program writes, so they were not compared; use a newer hotline")
@@ -93,7 +101,7 @@ func (c *Checker) program(ctx context.Context, change *Change) (result.Check, er
 		check.NotChecked = append(check.NotChecked, fmt.Sprintf(
 			"%s cannot be compared, as the old code does not write it alike in each run; make it do so or, if it is of no matter, pass --ignore '%s'", list(unseen), unseen[0]))
 	}
-	return check, nil
+	return answersEvidence{Check: check, objects: check.Status == result.Failed}, nil
 }
 
 // fileSubject keeps the credentials that a service may log out of a report.
@@ -202,12 +210,12 @@ func (c *Checker) judgeAnswers(comparers []*replies.Comparer, run programRun) re
 }
 
 // probeProgram adds what a run of the program reaches. Its answers say nothing of code that sends data elsewhere.
-func (c *Checker) probeProgram(ctx context.Context, change *Change, p *probed, r *reach) error {
+func (c *Checker) probeProgram(ctx context.Context, change *Built, earlier Earlier, p *probed, r *reach) error {
 	run, err := c.observer().Observe(ctx, change.To.With(p.files), p.log.Env())
 	if err != nil && !errors.As(err, new(*workload.Failure)) {
 		return err
 	}
-	if r.measured, err = p.log.Take(); err != nil || !change.answersAgree {
+	if r.measured, err = p.log.Take(); err != nil || !latest[answersEvidence](earlier).agree() {
 		return err
 	}
 	r.read(run.Files.Opened)

@@ -13,13 +13,13 @@ import (
 )
 
 // race fails on a data race that the baseline does not have. A change that goroutines may feel cannot do without it.
-func (c *Checker) race(ctx context.Context, change *Change) (result.Check, error) {
-	check, err := c.detectRaces(ctx, change)
+func (c *Checker) race(ctx context.Context, change *Built, earlier Earlier) (result.Check, error) {
+	check, err := c.detectRaces(ctx, change, earlier)
 	why, isUnavailable := errors.AsType[workload.RaceUnavailable](err)
 	if !isUnavailable {
 		return check, err
 	}
-	p, err := c.instrument(ctx, change)
+	p, err := c.probesOf(ctx, change)
 	if err != nil {
 		return result.Check{}, err
 	}
@@ -29,29 +29,35 @@ func (c *Checker) race(ctx context.Context, change *Change) (result.Check, error
 	return check, nil
 }
 
-func (c *Checker) detectRaces(ctx context.Context, change *Change) (result.Check, error) {
+func (c *Checker) detectRaces(ctx context.Context, change *Built, earlier Earlier) (result.Check, error) {
 	if err := workload.CanDetectRaces(c.Project.Env); err != nil {
 		return result.Check{}, err
 	}
-	if change.hangs {
+	if latest[answersEvidence](earlier).hangs {
 		return skipped("not run, as " + c.observer().Subject().Label + " hangs"), nil
 	}
-	packages := change.testable()
-	if c.observer() != nil {
-		packages = append(packages, nil) // which stands for it
+	type search func(context.Context, edit.Snapshot) ([]workload.Race, error)
+	var searches []search
+	for _, pkg := range change.testable() {
+		searches = append(searches, func(ctx context.Context, version edit.Snapshot) ([]workload.Race, error) {
+			return c.racePackage(ctx, earlier, pkg, version, change.benchmarks)
+		})
 	}
-	if len(packages) == 0 {
+	if c.observer() != nil {
+		searches = append(searches, c.raceProgram)
+	}
+	if len(searches) == 0 {
 		return skipped("there is no test or benchmark to run"), nil
 	}
 	type outcome struct{ fresh, known []workload.Race }
-	outcomes, err := each(ctx, packages, func(ctx context.Context, pkg *gotool.Package) (o outcome, err error) {
-		if o.fresh, err = c.findRaces(ctx, pkg, change.Measured, change.repeated()); err != nil {
+	outcomes, err := each(ctx, searches, func(ctx context.Context, findRaces search) (o outcome, err error) {
+		if o.fresh, err = findRaces(ctx, change.measured); err != nil {
 			return o, err
 		}
 		// A race shows only on some runs, so the baseline gets several.
 		const baselineRuns = 4
 		for i := 0; i < baselineRuns && len(o.fresh) > 0; i++ {
-			before, err := c.findRaces(ctx, pkg, c.Baseline, change.repeated())
+			before, err := findRaces(ctx, c.Baseline)
 			if err != nil {
 				return o, err
 			}
@@ -65,8 +71,8 @@ func (c *Checker) detectRaces(ctx context.Context, change *Change) (result.Check
 	detail := "no race in the tests"
 	if c.observer() != nil {
 		detail += " or in a run of " + c.observer().Subject().Label
-	} else if len(change.repeated()) > 0 {
-		detail += " or in a short run of " + result.Count(len(change.repeated()), "benchmark")
+	} else if len(change.benchmarks) > 0 {
+		detail += " or in a short run of " + result.Count(len(change.benchmarks), "benchmark")
 	}
 	for _, o := range outcomes {
 		if len(o.fresh) > 0 && err == nil {
@@ -95,11 +101,8 @@ func (c *Checker) placeOf(r workload.Race) string {
 	return fmt.Sprintf("%s:%d", c.Project.Relative(r.Accesses[0].File), r.Accesses[0].Line)
 }
 
-func (c *Checker) findRaces(ctx context.Context, pkg *gotool.Package, tree edit.Snapshot, benchmarks []*workload.Benchmark) ([]workload.Race, error) {
-	if pkg == nil {
-		return c.raceProgram(ctx, tree)
-	}
-	s, err := c.baseline(ctx, pkg)
+func (c *Checker) racePackage(ctx context.Context, earlier Earlier, pkg *gotool.Package, tree edit.Snapshot, benchmarks []*workload.Benchmark) ([]workload.Race, error) {
+	s, err := c.suiteOf(ctx, earlier, pkg)
 	if err != nil {
 		return nil, err
 	}

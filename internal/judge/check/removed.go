@@ -10,7 +10,7 @@ import (
 
 // removalGap describes the statements that the change removes or replaces, and that no check runs in the
 // old version. Only there can it be seen whether the checks have an input for which those statements matter.
-func (c *Checker) removalGap(ctx context.Context, change *Change, p *probed) (string, error) {
+func (c *Checker) removalGap(ctx context.Context, change *Built, earlier Earlier, p *probed) (string, error) {
 	probes, err := c.addProbes(p.Earlier)
 	if err != nil {
 		return "", err
@@ -18,20 +18,22 @@ func (c *Checker) removalGap(ctx context.Context, change *Change, p *probed) (st
 	// The checks run on the change in reverse.
 	old := &probed{Diff: source.Diff{Functions: p.Earlier}, probeSet: probes, old: p.new, new: p.old}
 	reverse := *change
-	reverse.From, reverse.To, reverse.Tested, reverse.probed = change.To, change.OldWithNewTests, change.From, old
+	reverse.From, reverse.To, reverse.Tested = change.To, change.OldWithNewTests, change.From
 	r := &reach{checked: make(map[int]bool)}
 	for id, probe := range old.probes {
 		if old.owners[id].Excused[probe.Statement] {
 			r.checked[id] = true
 		}
 	}
-	err = c.probeTests(ctx, &reverse, old, r)
-	if err == nil && change.answersAgree && len(c.unrun(old, r)) > 0 {
-		err = c.probeProgram(ctx, &reverse, old, r)
+	err = c.probeTests(ctx, &reverse, earlier, old, r)
+	if err == nil && latest[answersEvidence](earlier).agree() && len(c.unrun(old, r)) > 0 {
+		err = c.probeProgram(ctx, &reverse, earlier, old, r)
 	}
 	if err == nil && len(c.unrun(old, r)) > 0 {
-		if _, err = c.compareOnGenerated(ctx, &reverse); !old.differs {
-			maps.Copy(r.checked, old.compared)
+		var generated differentialEvidence
+		generated, err = c.compareOnGenerated(ctx, &reverse, earlier, old)
+		if !generated.differs {
+			maps.Copy(r.checked, generated.compared)
 		}
 	}
 	if err != nil && !isComplaint(err) {

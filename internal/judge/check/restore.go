@@ -11,7 +11,7 @@ import (
 )
 
 // restoreTests works out Tested, and the packages whose tests or test data the change edits.
-func (c *Checker) restoreTests(ctx context.Context, change *Change) error {
+func (c *Checker) restoreTests(ctx context.Context, change *Built) error {
 	old, new := make(edit.Tree), make(edit.Tree)
 	edited := slices.Concat(slices.Collect(maps.Values(change.files.tests))...)
 	for _, f := range slices.Concat(edited, change.files.others) {
@@ -44,12 +44,12 @@ func (c *Checker) restoreTests(ctx context.Context, change *Change) error {
 			return err
 		}
 	}
-	change.Measured = change.Tested
+	change.measured = change.Tested
 	return nil
 }
 
 // testsThatRead returns the packages whose tests name a file or a directory, or were seen to open it.
-func (c *Checker) testsThatRead(ctx context.Context, change *Change, names *namedFiles, path string) (readers []*gotool.Package, err error) {
+func (c *Checker) testsThatRead(ctx context.Context, change *Built, names *namedFiles, path string) (readers []*gotool.Package, err error) {
 	for _, pkg := range change.files.packages {
 		reads := len(names.mentions(pkg.TestSources(), path)) > 0
 		if !reads && pkg.HasTests() && slices.Contains(change.affected, pkg) {

@@ -25,42 +25,39 @@ type returned struct {
 	path     string
 }
 
-type testimony map[returned]witness.Part
+// A returnRecord is what the calls in one run of a benchmark returned.
+type returnRecord map[returned]witness.Part
 
 // compareReturns runs benchmarks on both versions, and compares what their calls return. Their inputs are those
-// that the gain is claimed for, and are often richer than any that can be generated. It passes with no detail if there is nothing to compare.
-func (c *Checker) compareReturns(ctx context.Context, change *Change) (result.Check, error) {
+// that the gain is claimed for, and are often richer than any that can be generated. It returns how many calls agree, or a failed check.
+func (c *Checker) compareReturns(ctx context.Context, change *Built) (calls int, difference *result.Check, err error) {
 	const mostBenchmarks = 4
-	if len(change.repeated()) == 0 || change.Measured.ID() != change.Tested.ID() {
-		return passed(""), nil // the two sides would not run the same benchmarks
+	if len(change.benchmarks) == 0 || change.measured.ID() != change.Tested.ID() {
+		return 0, nil, nil // the two sides would not run the same benchmarks
 	}
-	benchmarks := change.repeated()[:min(len(change.repeated()), mostBenchmarks)]
+	benchmarks := change.benchmarks[:min(len(change.benchmarks), mostBenchmarks)]
 	trees := c.addWitness([2]edit.Snapshot{change.From, change.Tested}, change, benchmarks)
 	if trees[0].IsZero() {
-		return passed(""), nil
+		return 0, nil, nil
 	}
-	calls := 0
 	for _, b := range benchmarks {
-		n, check, err := c.compareTestimony(ctx, trees, b)
+		n, difference, err := c.compareRecords(ctx, trees, b)
 		if isComplaint(err) {
 			break
-		} else if err != nil || check.Status == result.Failed {
-			return check, err
+		} else if err != nil || difference != nil {
+			return 0, difference, err
 		}
 		calls += n
 	}
-	if calls == 0 {
-		return passed(""), nil
-	}
-	return passed("the same results from " + result.Count(calls, "call") + " that the benchmarks make"), nil
+	return calls, nil, nil
 }
 
-// compareTestimony counts a difference only if each version gives its own answer every time.
-func (c *Checker) compareTestimony(ctx context.Context, trees [2]edit.Snapshot, b *workload.Benchmark) (calls int, _ result.Check, err error) {
-	var first [2]testimony
+// compareRecords counts a difference only if each version gives its own answer every time.
+func (c *Checker) compareRecords(ctx context.Context, trees [2]edit.Snapshot, b *workload.Benchmark) (calls int, difference *result.Check, err error) {
+	var first [2]returnRecord
 	for side := range first {
-		if first[side], err = c.testify(ctx, trees[side], b); err != nil {
-			return 0, result.Check{}, err
+		if first[side], err = c.recordReturns(ctx, trees[side], b); err != nil {
+			return 0, nil, err
 		}
 	}
 	var suspects []returned
@@ -76,9 +73,9 @@ func (c *Checker) compareTestimony(ctx context.Context, trees [2]edit.Snapshot, 
 		if len(suspects) == 0 {
 			break
 		}
-		again, err := c.testify(ctx, trees[side], b)
+		again, err := c.recordReturns(ctx, trees[side], b)
 		if err != nil {
-			return 0, result.Check{}, err
+			return 0, nil, err
 		}
 		varies := make(map[returned]bool) // in any call
 		for key, part := range first[side] {
@@ -89,17 +86,17 @@ func (c *Checker) compareTestimony(ctx context.Context, trees [2]edit.Snapshot, 
 		suspects = slices.DeleteFunc(suspects, func(key returned) bool { return varies[returned{function: key.function, path: key.path}] })
 	}
 	if len(suspects) == 0 {
-		return len(agreeing), passed(""), nil
+		return len(agreeing), nil, nil
 	}
 	at := slices.MinFunc(suspects, func(a, b returned) int {
 		return cmp.Or(cmp.Compare(a.call, b.call), cmp.Compare(a.function, b.function), cmp.Compare(a.path, b.path))
 	})
-	return 0, failed(fmt.Sprintf("%s differs in %s, when %s makes call %d of it", at.function, at.path, b.Label, at.call),
-		"old: "+first[0][at].Start+"\nnew: "+first[1][at].Start), nil
+	return 0, new(failed(fmt.Sprintf("%s differs in %s, when %s makes call %d of it", at.function, at.path, b.Label, at.call),
+		"old: "+first[0][at].Start+"\nnew: "+first[1][at].Start)), nil
 }
 
-// testify returns nothing of a run that fails.
-func (c *Checker) testify(ctx context.Context, tree edit.Snapshot, b *workload.Benchmark) (testimony, error) {
+// recordReturns returns nothing of a run that fails.
+func (c *Checker) recordReturns(ctx context.Context, tree edit.Snapshot, b *workload.Benchmark) (returnRecord, error) {
 	dir, err := c.Project.TempDir("witness")
 	if err != nil {
 		return nil, err
@@ -114,7 +111,7 @@ func (c *Checker) testify(ctx context.Context, tree edit.Snapshot, b *workload.B
 		return nil, err
 	}
 	content, err := edit.ReadDisk(path)
-	all := make(testimony)
+	all := make(returnRecord)
 	for line := range bytes.Lines(content) {
 		var record witness.Record
 		if json.Unmarshal(line, &record) == nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
-// A suite is what is known of a package's tests at the baseline.
+// A suite is what is known of a package's tests at the baseline. It is not modified once it is made.
 type suite struct {
 	unusable trouble // why the tests cannot serve at all
 	passing  map[string]bool
@@ -38,6 +38,15 @@ const (
 // unreliable returns the tests whose outcome says nothing about a change.
 func (s *suite) unreliable() []string { return slices.Concat(s.failing, s.flaky) }
 
+// withFlaky returns the suite with one more flaky test.
+func (s suite) withFlaky(name string, isFatal bool) *suite {
+	s.flaky = append(slices.Clip(s.flaky), name)
+	if isFatal {
+		s.fatal = append(slices.Clip(s.fatal), name)
+	}
+	return &s
+}
+
 // patience is how long the same tests may take after a change.
 func (s *suite) patience() time.Duration { return 10*s.duration + 20*time.Second }
 
@@ -45,23 +54,15 @@ func (s *suite) builds() bool { return s.unusable != doNotBuild && s.unusable !=
 
 // baseline runs a package's tests at the baseline, the first time it is asked.
 func (c *Checker) baseline(ctx context.Context, pkg *gotool.Package) (*suite, error) {
-	c.mu.Lock()
-	s := c.baselines[pkg.ImportPath]
-	c.mu.Unlock()
-	if s != nil {
+	return c.baselines.Get(pkg.ImportPath, func() (*suite, error) { return c.surveyBaseline(ctx, pkg) })
+}
+
+// suiteOf returns the baseline's suite, with the flaky tests that earlier checks have found.
+func (c *Checker) suiteOf(ctx context.Context, earlier Earlier, pkg *gotool.Package) (*suite, error) {
+	if s := latest[testsEvidence](earlier).suites[pkg.ImportPath]; s != nil {
 		return s, nil
 	}
-	s, err := c.surveyBaseline(ctx, pkg)
-	if err != nil {
-		return nil, err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.baselines == nil {
-		c.baselines = make(map[string]*suite)
-	}
-	c.baselines[pkg.ImportPath] = s
-	return s, nil
+	return c.baseline(ctx, pkg)
 }
 
 func (c *Checker) surveyBaseline(ctx context.Context, pkg *gotool.Package) (*suite, error) {
@@ -92,7 +93,7 @@ func (c *Checker) surveyBaseline(ctx context.Context, pkg *gotool.Package) (*sui
 			continue
 		}
 		for name, status := range run.status {
-			if status == testPassed {
+			if status == gotool.TestPass {
 				s.passing[name] = true
 			}
 		}
@@ -101,7 +102,7 @@ func (c *Checker) surveyBaseline(ctx context.Context, pkg *gotool.Package) (*sui
 		}
 		if run.inCopy && (len(s.failing) > 0 || len(s.passing) < len(run.status) || s.unusable == doNotStart) {
 			s.spoilt, err = c.spoiltByCopy(ctx, pkg, func(name string) bool {
-				return slices.Contains(s.failing, name) || run.status[name] == testSkipped || s.unusable == doNotStart
+				return slices.Contains(s.failing, name) || run.status[name] == gotool.TestSkip || s.unusable == doNotStart
 			})
 		}
 		return s, err
@@ -121,7 +122,7 @@ func (s *suite) regression(run *testRun, sameTests bool, isDropped func(name str
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.passing)) {
 		status, ran := run.status[name]
-		if sameTests && !slices.Contains(s.flaky, name) && (status == testSkipped || !ran && name == topLevel(name) && !isDropped(name)) {
+		if sameTests && !slices.Contains(s.flaky, name) && (status == gotool.TestSkip || !ran && name == topLevel(name) && !isDropped(name)) {
 			return name, true
 		}
 	}

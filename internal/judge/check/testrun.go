@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,20 +16,11 @@ import (
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
-type testStatus string
-
-const (
-	testPassed     testStatus = "PASS"
-	testFailed     testStatus = "FAIL"
-	testSkipped    testStatus = "SKIP"
-	testUnfinished testStatus = "RUN"
-)
-
 // A testRun is one process of a test binary.
 type testRun struct {
 	proc.Outcome
-	status map[string]testStatus // by full name
-	output map[string]string     // of the tests that did not pass
+	status map[string]gotool.TestAction // by full name; TestRun for one that never ended
+	output map[string]string            // of the tests that did not pass
 	// completed means that the testing package got to print its last word.
 	completed bool
 	inCopy    bool
@@ -45,9 +35,6 @@ type testRequest struct {
 	env     []string
 	watch   func(line string)
 }
-
-// With -test.v=test2json, a byte that tests do not print marks each status line.
-var statusLine = regexp.MustCompile("\x16\\s*(?:(?:=== |--- )([A-Z]+):? *(\\S*)|(PASS|FAIL)$)")
 
 func (c *Checker) runTests(ctx context.Context, pkg *gotool.Package, build gotool.Build, request testRequest) (*testRun, error) {
 	cmd, err := c.Project.TestCommand(ctx, build, pkg)
@@ -64,21 +51,16 @@ func (c *Checker) runTests(ctx context.Context, pkg *gotool.Package, build gotoo
 	for i, name := range request.skip {
 		skip[i] = workload.ExactPattern(name)
 	}
-	run := &testRun{status: map[string]testStatus{}, output: map[string]string{}, inCopy: cmd.Dir != pkg.Dir}
-	current := ""
+	run := &testRun{status: map[string]gotool.TestAction{}, output: map[string]string{}, inCopy: cmd.Dir != pkg.Dir}
 	cmd.Env, cmd.Timeout = append(cmd.Env, request.env...), cmp.Or(request.timeout, c.Timeout)
 	cmd.Args = []string{
-		"-test.v=test2json", "-test.paniconexit0", "-test.short=" + strconv.FormatBool(c.Short), "-test.testlogfile=" + fileLog,
+		"-test.paniconexit0", "-test.short=" + strconv.FormatBool(c.Short), "-test.testlogfile=" + fileLog,
 		"-test.run=" + cmp.Or(request.only, c.Tests), "-test.skip=" + strings.Join(skip, "|"),
 	}
-	cmd.Watch = func(line string) bool {
-		if request.watch != nil {
-			request.watch(line)
-		}
-		current = run.record(current, line)
-		return false
+	if request.watch != nil {
+		cmd.Watch = func(line string) bool { request.watch(line); return false }
 	}
-	if run.Outcome, err = proc.Run(ctx, cmd); err != nil {
+	if run.Outcome, err = c.Project.RunTests(ctx, cmd, run.record); err != nil {
 		return nil, err
 	}
 	log, _ := os.ReadFile(fileLog) // a crash leaves none
@@ -92,28 +74,23 @@ func (c *Checker) runTests(ctx context.Context, pkg *gotool.Package, build gotoo
 	return run, nil
 }
 
-// record takes in a line of output, and returns the test that prints the next.
-func (r *testRun) record(current, line string) string {
+func (r *testRun) record(e gotool.TestEvent) {
 	const keptOutput = 16 << 10
-	m := statusLine.FindStringSubmatch(line)
-	switch {
-	case m == nil:
-		if len(r.output[current]) < keptOutput {
-			r.output[current] += line + "\n"
+	switch e.Action {
+	case gotool.TestOutput:
+		if len(r.output[e.Test]) < keptOutput {
+			r.output[e.Test] += e.Output
 		}
-		return current
-	case m[3] != "":
-		r.completed = true
-		return ""
+	case gotool.TestRun, gotool.TestPass, gotool.TestFail, gotool.TestSkip:
+		if e.Test == "" {
+			r.completed = true
+			return
+		}
+		r.status[e.Test] = e.Action
+		if e.Action == gotool.TestPass {
+			delete(r.output, e.Test)
+		}
 	}
-	switch status := testStatus(m[1]); status {
-	case testPassed:
-		delete(r.output, m[2])
-		fallthrough
-	case testFailed, testSkipped, testUnfinished:
-		r.status[m[2]] = status
-	}
-	return m[2]
 }
 
 // faulty returns the tests that failed or never ended, without those that did
@@ -121,7 +98,7 @@ func (r *testRun) record(current, line string) string {
 func (r *testRun) faulty() []string {
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(r.status)) {
-		if r.status[name] == testFailed || r.status[name] == testUnfinished {
+		if r.status[name] == gotool.TestFail || r.status[name] == gotool.TestRun {
 			names = append(names, name)
 		}
 	}

@@ -25,13 +25,20 @@ type packageTests struct {
 	gaps    []string
 }
 
+// testsEvidence is that of the tests check, and of new-tests.
+type testsEvidence struct {
+	result.Check
+	suites  map[string]*suite   // by import path, with the tests that have proved flaky
+	adapted map[string][]string // the dropped tests whose new form passes
+}
+
 // tests fails if a test that passes reliably at the baseline no longer does, or one that failed has a new complaint.
-func (c *Checker) tests(ctx context.Context, change *Change) (result.Check, error) {
-	outcomes, err := c.testAll(ctx, change, change.testable(), true)
+func (c *Checker) tests(ctx context.Context, change *Built, earlier Earlier) (testsEvidence, error) {
+	outcomes, err := c.testAll(ctx, change, earlier, change.testable(), true)
 	if err != nil {
-		return result.Check{}, err
+		return testsEvidence{}, err
 	}
-	check := summarize(outcomes)
+	check := testsEvidence{Check: summarize(outcomes), suites: suitesOf(earlier, outcomes)}
 	if change.EditsTests() {
 		check.Detail = "with the baseline's tests: " + check.Detail
 	}
@@ -50,20 +57,20 @@ func (c *Checker) tests(ctx context.Context, change *Change) (result.Check, erro
 }
 
 // newTests runs the tests as the change leaves them. They must stand in for the old ones that no longer compile.
-func (c *Checker) newTests(ctx context.Context, change *Change) (result.Check, error) {
-	outcomes, err := c.testAll(ctx, change, change.newTests, false)
+func (c *Checker) newTests(ctx context.Context, change *Built, earlier Earlier) (testsEvidence, error) {
+	outcomes, err := c.testAll(ctx, change, earlier, change.newTests, false)
 	if err != nil {
-		return result.Check{}, err
+		return testsEvidence{}, err
 	}
-	check := summarize(outcomes)
-	change.adapted = make(map[string][]string)
+	check := testsEvidence{Check: summarize(outcomes), suites: suitesOf(earlier, outcomes)}
+	check.adapted = make(map[string][]string)
 	var lost []string
 	for _, o := range outcomes {
 		for _, d := range change.dropped[o.pkg.ImportPath] {
 			switch {
 			case !o.suite.passing[d.name]:
 			case d.adapted && slices.Contains(o.passed, d.name):
-				change.adapted[o.pkg.ImportPath] = append(change.adapted[o.pkg.ImportPath], d.name)
+				check.adapted[o.pkg.ImportPath] = append(check.adapted[o.pkg.ImportPath], d.name)
 			case !d.obsolete:
 				lost = append(lost, d.name)
 			}
@@ -77,10 +84,23 @@ func (c *Checker) newTests(ctx context.Context, change *Change) (result.Check, e
 }
 
 // testAll runs the baseline's tests on the change or, without sameTests, the change's own.
-func (c *Checker) testAll(ctx context.Context, change *Change, all []*gotool.Package, sameTests bool) ([]packageTests, error) {
+func (c *Checker) testAll(ctx context.Context, change *Built, earlier Earlier, all []*gotool.Package, sameTests bool) ([]packageTests, error) {
 	return each(ctx, all, func(ctx context.Context, pkg *gotool.Package) (packageTests, error) {
-		return c.testPackage(ctx, change, pkg, sameTests)
+		s, err := c.suiteOf(ctx, earlier, pkg)
+		if err != nil {
+			return packageTests{}, err
+		}
+		return c.testPackage(ctx, change, pkg, s, sameTests)
 	})
+}
+
+func suitesOf(earlier Earlier, outcomes []packageTests) map[string]*suite {
+	suites := make(map[string]*suite)
+	maps.Copy(suites, latest[testsEvidence](earlier).suites)
+	for _, o := range outcomes {
+		suites[o.pkg.ImportPath] = o.suite
+	}
+	return suites
 }
 
 func summarize(outcomes []packageTests) result.Check {
@@ -112,11 +132,7 @@ func summarize(outcomes []packageTests) result.Check {
 	return check
 }
 
-func (c *Checker) testPackage(ctx context.Context, change *Change, pkg *gotool.Package, sameTests bool) (packageTests, error) {
-	s, err := c.baseline(ctx, pkg)
-	if err != nil {
-		return packageTests{}, err
-	}
+func (c *Checker) testPackage(ctx context.Context, change *Built, pkg *gotool.Package, s *suite, sameTests bool) (_ packageTests, err error) {
 	outcome := packageTests{pkg: pkg, suite: s}
 	if s.unusable == doNotFinish || s.unusable == keepCrashing {
 		outcome.gaps = []string{fmt.Sprintf("the tests of %s %s, even without the change; choose among them with --tests or --short, or raise --test-timeout", pkg.ImportPath, s.unusable)}
@@ -172,9 +188,8 @@ func (c *Checker) testPackage(ctx context.Context, change *Change, pkg *gotool.P
 		case unknown:
 			outcome.gaps = append(outcome.gaps, fmt.Sprintf("%s in %s fails now and then, and the change may be the cause; run again, or make the test reliable", name, pkg.ImportPath))
 		}
-		if s.flaky = append(s.flaky, name); !run.completed {
-			s.fatal = append(s.fatal, name)
-		}
+		s = s.withFlaky(name, !run.completed)
+		outcome.suite = s
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.reports)) {
 		// The change's own form of a test has other lines, so its complaints cannot be matched with the old.
@@ -188,19 +203,19 @@ func (c *Checker) testPackage(ctx context.Context, change *Change, pkg *gotool.P
 		}
 	}
 	for name, status := range run.status {
-		if status == testPassed && name == topLevel(name) {
+		if status == gotool.TestPass && name == topLevel(name) {
 			outcome.passed = append(outcome.passed, name)
 		}
 	}
 	return outcome, nil
 }
 
-func (c *Change) editsTestCode(pkg *gotool.Package) bool {
+func (c *Built) editsTestCode(pkg *gotool.Package) bool {
 	return slices.ContainsFunc(c.files.tests[pkg.ImportPath], func(f edit.Change) bool { return filepath.Dir(f.Path) == pkg.Dir })
 }
 
 func describeRegression(pkg *gotool.Package, run *testRun, name string) string {
-	how := map[testStatus]string{testFailed: "fails", testSkipped: "is now skipped", testUnfinished: "crashes", "": "no longer runs"}[run.status[name]]
+	how := map[gotool.TestAction]string{gotool.TestFail: "fails", gotool.TestSkip: "is now skipped", gotool.TestRun: "crashes", "": "no longer runs"}[run.status[name]]
 	switch {
 	case run.TimedOut:
 		how = "hangs"

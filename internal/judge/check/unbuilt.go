@@ -62,7 +62,7 @@ func tokensOf(text []byte) (tokens []string) {
 }
 
 // unbuiltGaps describes the changed source files that no compiler has seen.
-func (c *Checker) unbuiltGaps(change *Change) (gaps []string) {
+func (c *Checker) unbuiltGaps(change *Built) (gaps []string) {
 	var removed, excluded []string
 	for _, path := range change.files.unbuilt {
 		if text, _ := change.To.Read(path); text == nil {

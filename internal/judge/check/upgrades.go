@@ -17,7 +17,7 @@ import (
 )
 
 // addUpgrades tells diff of each module whose code has changed, as far as the user's packages contain it.
-func (c *Checker) addUpgrades(ctx context.Context, change *Change, diff *source.Diff) error {
+func (c *Checker) addUpgrades(ctx context.Context, change *Built, diff *source.Diff) error {
 	own := gotool.ImportPaths(change.affected)
 	before, err := c.Project.ListForTests(ctx, change.From, own...)
 	if err != nil {
@@ -57,7 +57,7 @@ func (c *Checker) addUpgrades(ctx context.Context, change *Change, diff *source.
 	return nil
 }
 
-func isSameCode(change *Change, old, new *gotool.Package) bool {
+func isSameCode(change *Built, old, new *gotool.Package) bool {
 	contents := func(tree edit.Snapshot, pkg *gotool.Package) map[string][]byte {
 		files := make(map[string][]byte)
 		for _, path := range slices.Concat(pkg.Sources(), pkg.Foreign(), pkg.Embedded()) {

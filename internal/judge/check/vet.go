@@ -13,7 +13,7 @@ import (
 var quotedPosition = regexp.MustCompile(`:\d+`)
 
 // vet fails on a complaint that the changed packages did not draw before.
-func (c *Checker) vet(ctx context.Context, change *Change) (result.Check, error) {
+func (c *Checker) vet(ctx context.Context, change *Built, _ Earlier) (result.Check, error) {
 	if len(change.changed) == 0 {
 		return skipped("no package's own files changed"), nil
 	}

@@ -28,16 +28,20 @@ type place struct {
 }
 
 // SkippedWork describes untouched code that a benchmark runs far less often
-// after the change, in change.Measured, than before it, in old. That is what a
+// after the change, in change.measured, than before it, in old. That is what a
 // cache does, and also what a bug does that makes the code faster. Where such code
 // keeps state for others to read, which no check compares, it is a gap and not a note.
-func (c *Checker) SkippedWork(ctx context.Context, change *Change, old edit.Snapshot) (notes, gaps []string, err error) {
+func (c *Checker) SkippedWork(ctx context.Context, change *Built, old edit.Snapshot) (notes, gaps []string, err error) {
 	const mostBenchmarks, mostPlaces, farLess = 4, 3, 0.35
-	if len(change.changed) == 0 || len(change.repeated()) == 0 {
+	if len(change.changed) == 0 || len(change.benchmarks) == 0 {
 		return nil, nil, nil
 	}
-	benchmarks := change.repeated()[:min(len(change.repeated()), mostBenchmarks)]
-	places, trees := c.addCounters([2]edit.Snapshot{old, change.Measured}, benchmarks)
+	benchmarks := change.benchmarks[:min(len(change.benchmarks), mostBenchmarks)]
+	places, trees := c.addCounters([2]edit.Snapshot{old, change.measured}, benchmarks)
+	p, err := c.probesOf(ctx, change)
+	if err != nil {
+		return nil, nil, err
+	}
 	named := make(map[int]bool)
 	for _, b := range benchmarks {
 		var counts [2]map[int]float64
@@ -61,7 +65,7 @@ func (c *Checker) SkippedWork(ctx context.Context, change *Change, old edit.Snap
 		}
 		for _, id := range fallen {
 			named[id] = true
-			if variable := stateKeptBy(change.probed.new, places[id]); variable != "" {
+			if variable := stateKeptBy(p.new, places[id]); variable != "" {
 				gaps = append(gaps, fmt.Sprintf("%s now runs far less often, and no check compares %s, which it sets and other code reads; call it as before, or remove the variable", places[id].what, variable))
 			}
 		}
@@ -123,12 +127,8 @@ func (c *Checker) addCounters(versions [2]edit.Snapshot, benchmarks []*workload.
 			}
 		}
 	}
-	var run []*workload.Benchmark
-	for _, b := range benchmarks {
-		run = append(run, b)
-	}
 	for side, tree := range versions {
-		trees[side] = c.repeater().WithCounters(tree, run, points[side])
+		trees[side] = c.repeater().WithCounters(tree, benchmarks, points[side])
 	}
 	return places, trees
 }

@@ -5,7 +5,6 @@ import (
 	"go/ast"
 	"go/scanner"
 	"go/token"
-	"maps"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -29,52 +28,28 @@ type Code struct {
 
 // BenchmarkCode returns the code of each benchmark function of a package.
 func BenchmarkCode(tree edit.Snapshot, pkg *gotool.Package) map[string]Code {
-	tokens := make(map[string][]string) // by declared name; a method goes with its type
+	files := source.ParseAll(tree, pkg.TestSources())
 	imports := make(map[string][]string)
-	var benchmarks []string
-	for _, name := range pkg.TestSources() {
-		content, _ := tree.Read(name)
-		file, err := source.Parse(name, content)
-		if err != nil {
-			continue // the build reports it
-		}
+	for _, file := range files {
 		for _, spec := range file.Syntax.Imports {
-			imported, _ := strconv.Unquote(spec.Path.Value)
-			local := path.Base(imported)
-			if spec.Name != nil {
-				local = spec.Name.Name
-			}
-			imports[local] = append(imports[local], imported)
-		}
-		for _, decl := range file.Syntax.Decls {
-			names := source.DeclaredNames(decl)
-			if fn, ok := decl.(*ast.FuncDecl); ok && fn.Recv != nil {
-				receiver, _, _ := strings.Cut(source.FunctionName(fn), ".")
-				names = []string{strings.Trim(receiver, "(*)")}
-			} else if ok && IsBenchmark(fn) {
-				benchmarks = append(benchmarks, fn.Name.Name)
-			}
-			start := decl.Pos()
-			if general, ok := decl.(*ast.GenDecl); ok && general.Doc != nil {
-				start = general.Doc.Pos() // for its embed directives
-			}
-			for _, name := range names {
-				tokens[name] = append(tokens[name], tokenize(file.Between(start, decl.End()))...)
-			}
+			imports[source.ImportName(spec)] = append(imports[source.ImportName(spec)], source.ImportPath(spec))
 		}
 	}
 	all := make(map[string]Code)
-	for _, benchmark := range benchmarks {
-		queue := []string{benchmark, "init", "TestMain"}
-		used := make(map[string]bool)
-		for ; len(queue) > 0; queue = queue[1:] {
-			if name := queue[0]; tokens[name] != nil && !used[name] && name != "_" {
-				used[name], queue = true, append(queue, tokens[name]...)
-			}
+	declarations := source.DeclarationsIn(files)
+	for benchmark, found := range declarations {
+		if fn, ok := found[0].Node().(*ast.FuncDecl); !ok || fn.Recv != nil || !IsBenchmark(fn) {
+			continue
 		}
 		var words []string
-		for _, name := range slices.Sorted(maps.Keys(used)) {
-			words = append(words, tokens[name]...)
+		for _, name := range slices.Sorted(slices.Values(declarations.Closure(benchmark, "init", "TestMain"))) {
+			for _, decl := range declarations[name] {
+				start := decl.Node().Pos()
+				if general, ok := decl.Node().(*ast.GenDecl); ok && general.Doc != nil {
+					start = general.Doc.Pos() // for its embed directives
+				}
+				words = append(words, tokenize(decl.File.Between(start, decl.Node().End()))...)
+			}
 		}
 		code := Code{Text: strings.Join(words, " "), Imports: slices.Clone(imports["."])}
 		slices.Sort(words)

@@ -3,7 +3,6 @@ package bench
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,8 +12,6 @@ import (
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
-
-var testResult = regexp.MustCompile(`(?:=== (RUN|CONT) +|--- (PASS|FAIL|SKIP): )([^\s/]+)(?: \(([\d.]+s)\))?$`)
 
 // A rehearsal is one process that runs some tests several times.
 type rehearsal struct {
@@ -34,21 +31,19 @@ func (s *Suite) rehearse(ctx context.Context, pkg *gotool.Package, tests []test,
 		patterns = append(patterns, run.narrow(t.name))
 	}
 	got := &rehearsal{took: make(map[string]time.Duration)}
-	cmd.Args = append([]string{"-test.v", "-test.short=" + strconv.FormatBool(s.Short), "-test.run=" + strings.Join(patterns, "|")}, flags...)
+	cmd.Args = append([]string{"-test.short=" + strconv.FormatBool(s.Short), "-test.run=" + strings.Join(patterns, "|")}, flags...)
 	cmd.Timeout = s.Patience
-	cmd.Watch = func(line string) bool {
-		switch m := testResult.FindStringSubmatch(line); {
-		case m == nil || !slices.ContainsFunc(tests, func(t test) bool { return t.name == m[3] }):
-		case m[1] != "":
-			got.running = m[3]
-		case m[2] == "PASS":
-			got.took[m[3]], _ = time.ParseDuration(m[4])
-		case m[2] == "FAIL" && !slices.Contains(got.failed, m[3]):
-			got.failed = append(got.failed, m[3])
+	got.Outcome, err = s.Project.RunTests(ctx, cmd, func(e gotool.TestEvent) {
+		switch {
+		case !slices.ContainsFunc(tests, func(t test) bool { return t.name == e.Test }):
+		case e.Action == gotool.TestRun || e.Action == gotool.TestCont:
+			got.running = e.Test
+		case e.Action == gotool.TestPass:
+			got.took[e.Test] = time.Duration(e.Elapsed * float64(time.Second))
+		case e.Action == gotool.TestFail && !slices.Contains(got.failed, e.Test):
+			got.failed = append(got.failed, e.Test)
 		}
-		return false
-	}
-	got.Outcome, err = proc.Run(ctx, cmd)
+	})
 	return got, err
 }
 

@@ -46,6 +46,7 @@ type Tool struct {
 	headerStamps edit.Tree
 
 	sites    memo.Map[siteKey, site]
+	tools    memo.Map[string, string] // the paths of the toolchain's programs
 	copies   memo.Map[string, string]
 	binaries memo.Map[binaryKey, binary]
 	links    memo.Map[binaryKey, linkCommand]

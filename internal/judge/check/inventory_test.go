@@ -91,3 +91,11 @@ func TestWithoutFaults(t *testing.T) {
 		t.Error("the tests would run without their TestMain")
 	}
 }
+
+func TestFlakyTestLeavesTheSuiteAlone(t *testing.T) {
+	baseline := &suite{flaky: make([]string, 0, 4)}
+	first, second := baseline.withFlaky("TestA", true), baseline.withFlaky("TestB", false)
+	if len(baseline.unreliable())+len(second.fatal) > 0 || first.flaky[0] != "TestA" || first.fatal[0] != "TestA" {
+		t.Errorf("got %+v, %+v and %+v", baseline, first, second)
+	}
+}

@@ -18,14 +18,14 @@ import (
 
 // addWitness returns both versions with a witness in each function that the benchmarks' files name, and whose
 // signature is the same in both. They are nil if there is none.
-func (c *Checker) addWitness(versions [2]edit.Snapshot, change *Change, benchmarks []*workload.Benchmark) (trees [2]edit.Snapshot) {
+func (c *Checker) addWitness(versions [2]edit.Snapshot, change *Built, benchmarks []*workload.Benchmark) (trees [2]edit.Snapshot) {
 	named, packages := make(map[string]bool), make(map[string]*gotool.Package)
 	for _, pkg := range change.changed {
 		packages[pkg.Dir] = pkg
 	}
 	for _, b := range benchmarks {
 		packages[b.Package.Dir] = b.Package
-		for _, file := range parseAll(versions[0], b.Package.TestSources()) {
+		for _, file := range source.ParseAll(versions[0], b.Package.TestSources()) {
 			for n := range ast.Preorder(file.Syntax) {
 				if name, ok := n.(*ast.Ident); ok {
 					named[name.Name] = true
@@ -47,7 +47,7 @@ func (c *Checker) addWitness(versions [2]edit.Snapshot, change *Change, benchmar
 				sources = append(sources, path)
 			}
 		}
-		old, new := functionsIn(parseAll(versions[0], sources), named), functionsIn(parseAll(versions[1], sources), named)
+		old, new := functionsIn(source.ParseAll(versions[0], sources), named), functionsIn(source.ParseAll(versions[1], sources), named)
 		for signature, fn := range old {
 			if twin, ok := new[signature]; ok {
 				fn.addWitness(&sides[0], witness)
@@ -61,17 +61,6 @@ func (c *Checker) addWitness(versions [2]edit.Snapshot, change *Change, benchmar
 		}
 	}
 	return trees
-}
-
-func parseAll(tree edit.Snapshot, paths []string) (files []*source.File) {
-	for _, path := range paths {
-		if content, _ := tree.Read(path); content != nil {
-			if file, err := source.Parse(path, content); err == nil {
-				files = append(files, file)
-			}
-		}
-	}
-	return files
 }
 
 type function struct {
