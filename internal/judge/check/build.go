@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hotline/hotline/internal/code/filenames"
 	"github.com/hotline/hotline/internal/workload"
 
 	"github.com/hotline/hotline/internal/result"
@@ -106,14 +107,14 @@ func (c *Checker) unappliedGaps(ctx context.Context, change *Built) (gaps []stri
 	if len(change.Unapplied) == 0 {
 		return nil, nil
 	}
-	names := &namedFiles{tree: change.To}
+	names := &filenames.Finder{Version: change.To}
 	for _, u := range change.Unapplied {
 		readers, err := c.testsThatRead(ctx, change, names, u.Path)
 		if err != nil {
 			return nil, err
 		}
 		isInput := gotool.IsBuiltFrom(slices.Concat(c.Project.Packages, change.files.packages), u)
-		readByCode, _, err := names.readers(ctx, c.Project.Tool, change.files.packages, u.Path)
+		readByCode, _, err := names.Readers(ctx, c.Project.Tool, change.files.packages, u.Path)
 		if err != nil {
 			return nil, err
 		}

@@ -169,7 +169,7 @@ func (c *Checker) judgeCoverage(change *Built, answers answersEvidence, p *probe
 	for _, path := range r.unread {
 		by := change.files.runTime[path].namedBy
 		gaps = append(gaps, fmt.Sprintf("no check read %s, which has changed and which %q at %s:%d may open; add a test that does",
-			c.Project.Relative(path), by.value, c.Project.Relative(by.at.Filename), by.at.Line))
+			c.Project.Relative(path), by.Value, c.Project.Relative(by.At.Filename), by.At.Line))
 	}
 	check := passed(fmt.Sprintf("the checks ran %d of %s", len(r.checked), result.Count(len(p.probes), "changed statement")))
 	switch {

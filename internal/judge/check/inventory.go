@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hotline/hotline/internal/code/filenames"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
@@ -35,7 +36,7 @@ type inventory struct {
 
 type runTimeFile struct {
 	readers []*gotool.Package
-	namedBy literal
+	namedBy filenames.Literal
 }
 
 func (c *Checker) takeInventory(ctx context.Context, from, to edit.Snapshot) (*inventory, error) {
@@ -71,12 +72,12 @@ func (c *Checker) takeInventory(ctx context.Context, from, to edit.Snapshot) (*i
 			return (f.After == nil) == (side == 1) && inv.addBuilt(f, listed)
 		})
 	}
-	names := &namedFiles{tree: to}
+	names := &filenames.Finder{Version: to}
 	for _, f := range files {
 		if inv.addSource(f, to) {
 			continue
 		}
-		readers, namedBy, err := names.readers(ctx, c.Project.Tool, inv.packages, f.Path)
+		readers, namedBy, err := names.Readers(ctx, c.Project.Tool, inv.packages, f.Path)
 		switch {
 		case err != nil:
 			return nil, err

@@ -9,8 +9,6 @@ import (
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
-// This file has what the checks share to word their outcomes.
-
 func passed(detail string) result.Check { return result.Check{Status: result.Passed, Detail: detail} }
 
 func skipped(detail string) result.Check { return result.Check{Status: result.Skipped, Detail: detail} }

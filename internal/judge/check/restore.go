@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hotline/hotline/internal/code/filenames"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
@@ -24,7 +25,7 @@ func (c *Checker) restoreTests(ctx context.Context, change *Built) error {
 			change.newTests = append(change.newTests, pkg)
 		}
 	}
-	names := &namedFiles{tree: change.To}
+	names := &filenames.Finder{Version: change.To}
 	for _, f := range change.files.others {
 		readers, err := c.testsThatRead(ctx, change, names, f.Path)
 		if err != nil {
@@ -49,9 +50,9 @@ func (c *Checker) restoreTests(ctx context.Context, change *Built) error {
 }
 
 // testsThatRead returns the packages whose tests name a file or a directory, or were seen to open it.
-func (c *Checker) testsThatRead(ctx context.Context, change *Built, names *namedFiles, path string) (readers []*gotool.Package, err error) {
+func (c *Checker) testsThatRead(ctx context.Context, change *Built, names *filenames.Finder, path string) (readers []*gotool.Package, err error) {
 	for _, pkg := range change.files.packages {
-		reads := len(names.mentions(pkg.TestSources(), path)) > 0
+		reads := len(names.Mentions(pkg.TestSources(), path)) > 0
 		if !reads && pkg.HasTests() && slices.Contains(change.affected, pkg) {
 			s, err := c.baseline(ctx, pkg)
 			if err != nil {

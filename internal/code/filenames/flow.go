@@ -1,4 +1,4 @@
-package check
+package filenames
 
 import (
 	"go/ast"

@@ -1,8 +1,10 @@
-package check
+// Package filenames tells from its string literals which files some Go code may open. A Finder gives each such Literal.
+package filenames
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"go/ast"
 	"go/token"
 	"path"
@@ -20,35 +22,37 @@ import (
 	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
-// namedFiles tells from its string literals which files some Go code may open.
-type namedFiles struct {
-	tree     edit.Snapshot
-	literals map[string][]literal // by source file
+// A Finder searches one version of the code.
+type Finder struct {
+	Version edit.Snapshot
+
+	literals map[string][]Literal // by source file
 	program  *source.Program
 	flow     *pathFlow
 }
 
-type literal struct {
-	value string
-	at    token.Position
+// A Literal is a string in the code.
+type Literal struct {
+	Value string
+	At    token.Position
 }
 
-// readers returns the packages with a literal that may stand for a file and can reach a call that opens it, and one such literal.
-func (n *namedFiles) readers(ctx context.Context, tool *gotool.Tool, packages []*gotool.Package, file string) (readers []*gotool.Package, first literal, err error) {
+// Readers returns the packages with a literal that may stand for a file and can reach a call that opens it, and one such literal.
+func (f *Finder) Readers(ctx context.Context, tool *gotool.Tool, packages []*gotool.Package, file string) (readers []*gotool.Package, first Literal, err error) {
 	for _, pkg := range packages {
-		mentions := n.mentions(pkg.Sources(), file)
-		if len(mentions) > 0 && n.flow == nil {
+		mentions := f.Mentions(pkg.Sources(), file)
+		if len(mentions) > 0 && f.flow == nil {
 			sound := slices.DeleteFunc(slices.Clone(packages), func(p *gotool.Package) bool { return p.Error != nil || len(p.Sources()) == 0 })
-			if n.program, err = source.Load(ctx, tool, n.tree, gotool.ImportPaths(sound)...); isComplaint(err) {
-				n.program = new(source.Program) // so every literal counts
+			if f.program, err = source.Load(ctx, tool, f.Version, gotool.ImportPaths(sound)...); errors.As(err, new(*gotool.Error)) {
+				f.program = new(source.Program) // so every literal counts
 			} else if err != nil {
 				return nil, first, err
 			}
-			n.flow = newPathFlow(n.program)
+			f.flow = newPathFlow(f.program)
 		}
-		i := slices.IndexFunc(mentions, func(l literal) bool {
-			typed := n.program.File(l.at.Filename)
-			return typed == nil || n.flow.isOpened(typed, l.at.Offset)
+		i := slices.IndexFunc(mentions, func(l Literal) bool {
+			typed := f.program.File(l.At.Filename)
+			return typed == nil || f.flow.isOpened(typed, l.At.Offset)
 		})
 		if i >= 0 {
 			readers, first = append(readers, pkg), cmp.Or(first, mentions[i])
@@ -57,11 +61,11 @@ func (n *namedFiles) readers(ctx context.Context, tool *gotool.Tool, packages []
 	return readers, first, nil
 }
 
-// mentions returns the literals in sources that may stand for a file.
-func (n *namedFiles) mentions(sources []string, file string) (found []literal) {
+// Mentions returns the literals in sources that may stand for a file.
+func (f *Finder) Mentions(sources []string, file string) (found []Literal) {
 	for _, path := range sources {
-		for _, l := range n.literalsOf(path) {
-			if mayName(l.value, filepath.Dir(path), file) {
+		for _, l := range f.literalsOf(path) {
+			if mayName(l.Value, filepath.Dir(path), file) {
 				found = append(found, l)
 			}
 		}
@@ -70,24 +74,24 @@ func (n *namedFiles) mentions(sources []string, file string) (found []literal) {
 }
 
 // literalsOf leaves out the paths of imports and the tags of fields.
-func (n *namedFiles) literalsOf(path string) []literal {
-	if literals, ok := n.literals[path]; ok {
+func (f *Finder) literalsOf(path string) []Literal {
+	if literals, ok := f.literals[path]; ok {
 		return literals
 	}
-	var literals []literal
-	for _, file := range source.ParseAll(n.tree, []string{path}) {
+	var literals []Literal
+	for _, file := range source.ParseAll(f.Version, []string{path}) {
 		for c := range file.Cursor.Preorder((*ast.BasicLit)(nil)) {
 			node := c.Node().(*ast.BasicLit)
 			value, err := strconv.Unquote(node.Value)
 			if kind := c.ParentEdgeKind(); err == nil && node.Kind == token.STRING && kind != edge.ImportSpec_Path && kind != edge.Field_Tag {
-				literals = append(literals, literal{value, file.Package.Fset.PositionFor(node.Pos(), false)})
+				literals = append(literals, Literal{value, file.Package.Fset.PositionFor(node.Pos(), false)})
 			}
 		}
 	}
-	if n.literals == nil {
-		n.literals = make(map[string][]literal)
+	if f.literals == nil {
+		f.literals = make(map[string][]Literal)
 	}
-	n.literals[path] = literals
+	f.literals[path] = literals
 	return literals
 }
 
