@@ -2,10 +2,8 @@ package guard
 
 import (
 	"context"
-	"go/scanner"
 	"go/token"
 	"io/fs"
-	"iter"
 	"os"
 	"path"
 	"path/filepath"
@@ -80,21 +78,13 @@ func (s *sources) isEmbedded(root, name string) bool {
 	}
 }
 
-var embedPattern = regexp.MustCompile("\"(\\\\.|[^\"])*\"|`[^`]*`|\\S+")
-
 func (s *sources) embedPatterns(dir string) []string {
 	patterns, known := s.embeds[dir]
 	if known {
 		return patterns
 	}
 	for _, name := range goFiles(dir) {
-		for comment := range tokens(name, token.COMMENT) {
-			if list, ok := strings.CutPrefix(comment, "//go:embed"); ok {
-				for _, pattern := range embedPattern.FindAllString(list, -1) {
-					patterns = append(patterns, strings.TrimPrefix(unquote(pattern), "all:"))
-				}
-			}
-		}
+		patterns = append(patterns, tokens(name, token.COMMENT)...)
 	}
 	if s.embeds == nil {
 		s.embeds = map[string][]string{}
@@ -123,8 +113,9 @@ func isNamedInCode(root, name string) (found bool) {
 			return nil
 		}
 		fromRoot, fromCode := edit.Relative(root, name), edit.Relative(filepath.Dir(code), name)
-		for literal := range tokens(code, token.STRING) {
-			text := path.Clean(unquote(literal))
+		for _, literal := range tokens(code, token.STRING) {
+			unquoted, _ := strconv.Unquote(literal)
+			text := path.Clean(unquoted)
 			isName := strings.Trim(text, "*./") != "" // and not one that matches everything
 			if found = isName && (path.Base(text) == filepath.Base(name) || covers(text, fromRoot) || covers(text, fromCode)); found {
 				return filepath.SkipAll
@@ -135,25 +126,15 @@ func isNamedInCode(root, name string) (found bool) {
 	return found
 }
 
-// tokens yields the text of a Go file's tokens of one kind. The file need not compile.
-func tokens(name string, kind token.Token) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		text, _ := os.ReadFile(name)
-		var s scanner.Scanner
-		s.Init(token.NewFileSet().AddFile(name, -1, len(text)), text, nil, scanner.ScanComments)
-		for {
-			if _, found, literal := s.Scan(); found == token.EOF || found == kind && !yield(literal) {
-				return
-			}
+// tokens returns the text of a Go file's tokens of one kind, as gotool.Tokens gives them.
+func tokens(name string, kind token.Token) (found []string) {
+	text, _ := os.ReadFile(name)
+	for tok, literal := range gotool.Tokens(text) {
+		if tok == kind {
+			found = append(found, literal)
 		}
 	}
-}
-
-func unquote(text string) string {
-	if plain, err := strconv.Unquote(text); err == nil {
-		return plain
-	}
-	return text
+	return found
 }
 
 func isTracked(ctx context.Context, name string) bool {

@@ -3,7 +3,6 @@ package bench
 import (
 	"context"
 	"go/ast"
-	"go/scanner"
 	"go/token"
 	"path"
 	"path/filepath"
@@ -82,26 +81,18 @@ func (c Code) Names(file string) bool {
 var formatVerb = regexp.MustCompile(`%\d*[dsv]`)
 
 // tokenize returns the words of source. Of comments it keeps only the patterns of embed directives, as strings.
-func tokenize(text string) []string {
-	var s scanner.Scanner
-	s.Init(token.NewFileSet().AddFile("", -1, len(text)), []byte(text), nil, scanner.ScanComments)
-	var words []string
-	for {
-		switch _, tok, literal := s.Scan(); {
-		case tok == token.EOF:
-			return words
+func tokenize(text string) (words []string) {
+	for tok, literal := range gotool.Tokens([]byte(text)) {
+		switch {
 		case tok == token.COMMENT:
-			if patterns, ok := strings.CutPrefix(literal, "//go:embed "); ok {
-				for pattern := range strings.FieldsSeq(patterns) {
-					words = append(words, strconv.Quote(strings.TrimPrefix(strings.Trim(pattern, "\"`"), "all:")))
-				}
-			}
+			words = append(words, strconv.Quote(literal))
 		case tok.IsLiteral():
 			words = append(words, literal)
 		case tok != token.SEMICOLON && tok != token.COMMA:
 			words = append(words, tok.String())
 		}
 	}
+	return words
 }
 
 // CodeOfTargets returns the code of each benchmark function in a version.

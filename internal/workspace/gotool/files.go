@@ -1,9 +1,15 @@
 package gotool
 
 import (
+	"cmp"
+	"go/scanner"
+	"go/token"
+	"iter"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hotline/hotline/internal/workspace/edit"
@@ -82,4 +88,31 @@ func ParseFileLog(log []byte, dir string) (files FileLog) {
 		seen[action+path] = true
 	}
 	return files
+}
+
+var embedPattern = regexp.MustCompile("\"(\\\\.|[^\"])*\"|`[^`]*`|\\S+")
+
+// Tokens yields the tokens of Go source, which need not compile. Of comments it
+// yields only each pattern of a go:embed directive, unquoted, as a token.COMMENT.
+func Tokens(text []byte) iter.Seq2[token.Token, string] {
+	return func(yield func(token.Token, string) bool) {
+		var s scanner.Scanner
+		s.Init(token.NewFileSet().AddFile("", -1, len(text)), text, nil, scanner.ScanComments)
+		for {
+			_, tok, literal := s.Scan()
+			if tok == token.EOF || tok != token.COMMENT && !yield(tok, literal) {
+				return
+			}
+			patterns, isDirective := strings.CutPrefix(literal, "//go:embed")
+			if !isDirective {
+				continue
+			}
+			for _, pattern := range embedPattern.FindAllString(patterns, -1) {
+				unquoted, _ := strconv.Unquote(pattern)
+				if !yield(tok, strings.TrimPrefix(cmp.Or(unquoted, pattern), "all:")) {
+					return
+				}
+			}
+		}
+	}
 }
