@@ -16,9 +16,9 @@ type Evidence struct {
 	// SkipsWork means that untouched code now runs far less often.
 	SkipsWork bool
 
-	// Unchecked means that the change was only built and measured.
-	Unchecked bool
-	// SavesNoAllocation means that it was not timed, as it could gain in no other way.
+	// SkippedChecks means that the change showed no gain, so it was only built and measured.
+	SkippedChecks bool
+	// SavesNoAllocation means that the change could gain only by allocating less, and does not. It was not timed.
 	SavesNoAllocation bool
 	// Confirmation holds fresh rows of the whole patch that the change is a part of, if those were taken.
 	Confirmation []result.Row
@@ -44,15 +44,16 @@ func (e Evidence) verdict(margin float64) (result.Verdict, string) {
 	if e.SavesNoAllocation {
 		return result.NoGain, "it saves no allocation, and little else was to be gained there, so it was not timed"
 	}
-	verdict, reason := weigh(e.Rows, margin)
-	if verdict == result.Slower || verdict == result.Differs || e.Unchecked && verdict != result.Verified {
-		return verdict, reason
-	}
-	if doubts := e.doubts(); len(doubts) > 0 {
+	bySpeed, reason := weigh(e.Rows, margin)
+	gains, isLoss := bySpeed == result.Verified, bySpeed == result.Slower || bySpeed == result.Differs
+	doubts := e.doubts()
+	switch {
+	case isLoss, e.SkippedChecks && !gains:
+		return bySpeed, reason
+	case len(doubts) > 0:
 		return result.Unverified, strings.Join(doubts, ". Also, ")
-	}
-	if verdict != result.Verified {
-		return verdict, reason
+	case !gains:
+		return bySpeed, reason
 	}
 	if whole, why := weigh(e.Confirmation, margin); e.Confirmation != nil && whole != result.Verified {
 		return whole, "fresh runs of the whole patch did not confirm the gain: " + why
@@ -68,7 +69,7 @@ func (e Evidence) verdict(margin float64) (result.Verdict, string) {
 	return result.Verified, reason
 }
 
-// fault returns the verdict that a failed check brings, or "". Other behaviour is graver than a complaint of vet's.
+// fault returns the verdict that a failed check brings, or "". A change in behaviour outranks a complaint from vet.
 func (e Evidence) fault() (verdict result.Verdict, reason string) {
 	for _, c := range e.Checks {
 		switch {

@@ -36,7 +36,7 @@ type Judge struct {
 	TimePerBenchmark time.Duration
 	Progress         *progress.Meter
 
-	// measured holds the reviews' comparisons so far, for a search that starts again.
+	// measured holds the reviews' comparisons so far, since fix may try the same change again.
 	measured map[string]*measure.Comparison
 }
 
@@ -135,7 +135,7 @@ func (r *Review) SkipChecks() {
 	if r.SavesNoAllocation {
 		why = "not run, as no allocation was saved"
 	}
-	r.Unchecked = true
+	r.SkippedChecks = true
 	for _, step := range r.judge.Checks.Steps(r.Change) {
 		r.skip(step, why)
 	}

@@ -71,7 +71,8 @@ func find(rows []result.Row, kind func(result.Row) bool, verdict result.RowVerdi
 	return found
 }
 
-// Thorough returns the options for a figure that users quote. With too few layouts, a gain that is certain has an interval too wide to be of use.
+// Thorough returns the options for a figure that users quote. With too few link layouts (see package measure),
+// a gain that is certain has an interval too wide to be of use.
 func (j *Judge) Thorough(leastLayouts int) measure.Options {
 	settled := verdictSettled(j.Margin)
 	return measure.Options{Settled: func(own, all []result.Row) bool { return own[0].Samples >= leastLayouts && settled(own, all) }}

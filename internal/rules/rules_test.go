@@ -47,6 +47,9 @@ func TestRules(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			cause, _, _ := strings.Cut(name, "_")
+			if Lookup(cause) == nil {
+				t.Fatalf("%s is named after %q, and no rule in All has that cause", path, cause)
+			}
 			testArchive(t, Lookup(cause), path)
 		})
 	}

@@ -200,7 +200,7 @@ func (im *improver) review(ctx context.Context, a *attempt, change check.Change,
 		return err
 	}
 	a.evidence, a.Judgement = review.Evidence, review.Decide()
-	a.Kept, a.inconclusive = a.Verdict == result.Verified, review.Unchecked && a.Verdict != result.Slower
+	a.Kept, a.inconclusive = a.Verdict == result.Verified, review.SkippedChecks && a.Verdict != result.Slower
 	im.Progress.Step(fmt.Sprintf("%s: %s", review.Title, a.Verdict))
 	return nil
 }

@@ -35,7 +35,11 @@ func TestChanges(t *testing.T) {
 		for name, newOnDisk := range map[string]bool{"base": true, "patch": false} {
 			t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar")+"/"+name, func(t *testing.T) {
 				t.Parallel()
-				want := regexp.MustCompile(`(?m)^want: (.*)$`).FindSubmatch(archive.Comment)[1]
+				line := regexp.MustCompile(`(?m)^want: (.*)$`).FindSubmatch(archive.Comment)
+				if line == nil {
+					t.Fatalf("%s has no line such as \"want: ^all clear$\" before its first file", file)
+				}
+				want := line[1]
 				if got := checkArchive(t, archive, newOnDisk); !regexp.MustCompile(string(want)).MatchString(got) {
 					t.Errorf("got  %s\nwant %s", got, want)
 				}
