@@ -182,8 +182,9 @@ func (v *verifier) planVerification(ctx context.Context, change *check.Built, ba
 			return p, err
 		}
 	}
+	isChosen := v.options.Bench.Bench.Text != "." // by --bench
 	switch {
-	case noBenchmarks != nil && v.options.Bench.Bench.Text != ".":
+	case noBenchmarks != nil && isChosen:
 		return p, noBenchmarks
 	case noBenchmarks != nil:
 		v.Warn("Speed was not measured: " + noBenchmarks.Error())
