@@ -77,7 +77,7 @@ func describeComparison(report *differential.Report, byRules bool) result.Check 
 		check.NotChecked = append(check.NotChecked, fmt.Sprintf("at most %d functions are compared, and %s were not; split the change", differential.MostFunctions, list(report.PastLimit)))
 	}
 	if len(report.Unrepeated) > 0 && !byRules {
-		check.NotChecked = append(check.NotChecked, "the new "+list(report.Unrepeated)+" gave another answer than the old, but not again; look for state that calls share, and run again")
+		check.NotChecked = append(check.NotChecked, "the new "+list(report.Unrepeated)+" answered differently from the old, but only now and then; look for state that calls share, and run again")
 	}
 	return check
 }

@@ -53,7 +53,7 @@ type Report struct {
 	Skipped        []string // a function and why, for each that nothing stands for
 	Notes          []string
 	PastLimit      []string // the functions that were left out for their number
-	Unrepeated     []string // those that differed in a way that could not be had again
+	Unrepeated     []string // those that differed now and then, too seldom for a counterexample
 	// Probes holds those that ran in cases that were compared to their end.
 	Probes map[int]bool
 }
@@ -257,7 +257,7 @@ func (c *comparison) compare(ctx context.Context, t *target, old, new side) erro
 	if varying := run.varying(); len(varying) > 0 {
 		c.Notes = append(c.Notes, "not compared in "+t.name+", as the old code varies: "+strings.Join(varying, ", "))
 	}
-	if run.unrepeated > 0 {
+	if run.recurred {
 		c.Unrepeated = append(c.Unrepeated, t.name)
 	}
 	if run.tried < len(t.cases)/2 {

@@ -20,6 +20,9 @@ type trial struct {
 	compared      []driver.Case
 	tried, inputs int // cases; those that could be set up
 	unrepeated    int // mismatches that could not be had again
+	// recurred tells that the new code answered one case differently twice, which is too seldom to show
+	// and too often to dismiss. Once is no sign: a pause at the wrong moment does that to code that reads the clock.
+	recurred bool
 }
 
 // A mismatch is where two outcomes of a case part.
@@ -205,7 +208,11 @@ func (t *trial) confirm(ctx context.Context, cases []driver.Case) (mismatch, boo
 		}
 		t.learn(reference, again)
 	}
-	if len(others) < 2 || len(t.differences(reference[0], others[0])) == 0 {
+	if len(others) == 0 || len(t.differences(reference[0], others[0])) == 0 {
+		return mismatch{}, false, nil
+	}
+	if len(others) == 1 {
+		t.recurred = true
 		return mismatch{}, false, nil
 	}
 	return t.differences(reference[0], others[0])[0], true, nil
