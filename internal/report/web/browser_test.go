@@ -94,9 +94,16 @@ func (b *tab) load(r result.Report, book *flame.Book) int {
 	return len(page)
 }
 
+// A page sees a new width in one frame, and draws itself again in the next.
+const awaitRedraw = `(async () => { for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame); return "" })()`
+
+// do returns once the page has settled, or a redraw could replace an element in the middle of a click.
 func (b *tab) do(actions ...chromedp.Action[chromedp.Void]) {
 	b.Helper()
 	if err := chromedp.Do(b.ctx, actions...); err != nil {
+		b.Fatal(err)
+	}
+	if _, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](awaitRedraw, chromedp.EvalAwaitPromise)); err != nil {
 		b.Fatal(err)
 	}
 }
