@@ -11,22 +11,16 @@ import (
 )
 
 // copyWith returns a directory that holds the file system with files in it, and
-// a directory for each test of overlaid. The modules that those touch are real
+// the new directories testDirs. The modules that those touch are real
 // copies, as is the one that the go command runs in, and within limits the rest of its repository.
-func (t *Tool) copyWith(snapshot edit.Snapshot, files, overlaid edit.Tree) (string, error) {
+func (t *Tool) copyWith(snapshot edit.Snapshot, files edit.Tree, testDirs []string) (string, error) {
 	modules := map[string]bool{t.dir: true}
-	testDirs := make(map[string]bool)
 	for path := range files {
 		if root, ok := findUp(filepath.Dir(path), "go.mod"); ok {
 			modules[root] = true
 		}
 	}
-	for path, content := range overlaid {
-		if hasNewTests(edit.Tree{path: content}) {
-			testDirs[filepath.Dir(path)] = true
-		}
-	}
-	shadow := edit.Shadow{Files: files, Copied: slices.Sorted(maps.Keys(modules)), Made: slices.Sorted(maps.Keys(testDirs)), Except: t.scratch}
+	shadow := edit.Shadow{Files: files, Copied: slices.Sorted(maps.Keys(modules)), Made: testDirs, Except: t.scratch}
 	if top, ok := edit.WorkTree(t.dir); ok {
 		shadow.Around = top
 	}

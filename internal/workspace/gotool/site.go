@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hotline/hotline/internal/workspace/edit"
@@ -52,8 +53,8 @@ func (t *Tool) siteOf(b Build) (site, error) {
 				copied[path] = content
 			}
 		}
-		if b.InCopy || len(copied) > 0 || hasNewTests(overlaid) {
-			if s.copy, err = t.copyWith(b.Snapshot, copied, overlaid); err != nil {
+		if testDirs := newTestDirs(overlaid); b.InCopy || len(copied) > 0 || len(testDirs) > 0 {
+			if s.copy, err = t.copyWith(b.Snapshot, copied, testDirs); err != nil {
 				return site{}, err
 			}
 		}
@@ -75,14 +76,19 @@ func IsOnlyOverlaid(snapshot edit.Snapshot, path string) bool {
 	return isLaidOver && canOverlay(path) && !edit.IsOnDisk(path, content)
 }
 
-// hasNewTests reports whether tree has tests in a directory that the disk lacks. They need it to run in.
-func hasNewTests(tree edit.Tree) bool {
+// newTestDirs returns, sorted, the directories that the disk lacks and in which tree has tests. Those need them to run in.
+func newTestDirs(tree edit.Tree) []string {
+	var dirs []string
 	for path, content := range tree {
-		if _, err := os.Stat(filepath.Dir(path)); err != nil && content != nil && IsTest(path) {
-			return true
+		if content == nil || !IsTest(path) {
+			continue
+		}
+		if _, err := os.Stat(filepath.Dir(path)); err != nil {
+			dirs = append(dirs, filepath.Dir(path))
 		}
 	}
-	return false
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
 }
 
 // writeOverlay writes tree in the form that -overlay reads, and returns the file.
