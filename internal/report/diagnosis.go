@@ -174,7 +174,7 @@ func leftOut(all []result.LeftOut) (paragraphs Group) {
 		names[b.Reason] = append(names[b.Reason], b.Name)
 	}
 	for _, reason := range reasons {
-		paragraphs = append(paragraphs, Paragraph{"Left out", someOf(names[reason], 6) + ": " + reason + ".", Open})
+		paragraphs = append(paragraphs, Paragraph{"Left out", result.SomeOf(names[reason], 6) + ": " + reason + ".", Open})
 	}
 	return paragraphs
 }

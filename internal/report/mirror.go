@@ -135,7 +135,7 @@ func masks(noise []result.Masked) Group {
 		fields[m.Ignored] = append(fields[m.Ignored], m.Field)
 	}
 	list := func(label string, names []string) Group {
-		return when(len(names) > 0, prose(label+": "+someOf(names, 12)+"."))
+		return when(len(names) > 0, prose(label+": "+result.SomeOf(names, 12)+"."))
 	}
 	return Group{list("Not compared, because the old build varies there", fields[false]), list("Different, and ignored", fields[true])}
 }

@@ -25,7 +25,7 @@ func (l *layout) verification(v *result.Verification) {
 	if l.form == Page && slices.Contains([]result.Verdict{result.Broken, result.Differs, result.Unverified}, v.Verdict) {
 		slices.Reverse(l.Sections) // the checks are the answer
 	}
-	l.section("change", "The change", l.only(Text, Paragraph{Label: "Changed", Text: someOf(v.Files, 5)}), l.only(Page, Code{Text: v.Diff, Language: Diff}))
+	l.section("change", "The change", l.only(Text, Paragraph{Label: "Changed", Text: result.SomeOf(v.Files, 5)}), l.only(Page, Code{Text: v.Diff, Language: Diff}))
 	l.profiles(v.Rows)
 	l.nextAfterVerify(v)
 }

@@ -68,15 +68,6 @@ func filter[T any](items []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
 
-// someOf returns "a, b and 3 more".
-func someOf(names []string, most int) string {
-	list := strings.Join(first(names, most), ", ")
-	if len(names) > most {
-		list += fmt.Sprintf(" and %d more", len(names)-most)
-	}
-	return list
-}
-
 func capitalize(text string) string {
 	initial, size := utf8.DecodeRuneInString(text)
 	if size == 0 {

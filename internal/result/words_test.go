@@ -19,3 +19,12 @@ func TestASentenceNamesItsMeasureUnlessItSaysFasterOrSlower(t *testing.T) {
 		}
 	}
 }
+
+func TestSomeOf(t *testing.T) {
+	names := []string{"a", "b", "c"}
+	for n, want := range []string{"", "a", "a, b", "a, b and 1 more"} {
+		if got := SomeOf(names[:n], 2); got != want {
+			t.Errorf("SomeOf(%q, 2) = %q, want %q", names[:n], got, want)
+		}
+	}
+}

@@ -8,10 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/profile/imported"
+	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace"
 	"github.com/hotline/hotline/internal/workspace/gotool"
@@ -101,16 +101,11 @@ func (a *Analyzer) openMatched(ctx context.Context, flags gotool.Flags) error {
 // WarnOfMismatch says where the source is not what ran.
 func (a *Analyzer) WarnOfMismatch(ledger *hotspot.Ledger) {
 	names := func(functions map[string]bool) string {
-		const shown = 3
 		var all []string
 		for function := range functions {
 			all = append(all, hotspot.Frame{Function: function}.ShortName())
 		}
-		all = slices.Compact(slices.Sorted(slices.Values(all)))
-		if len(all) > shown {
-			return fmt.Sprintf("%s and %d more", strings.Join(all[:shown], ", "), len(all)-shown)
-		}
-		return strings.Join(all, ", ")
+		return result.SomeOf(slices.Compact(slices.Sorted(slices.Values(all))), 3)
 	}
 	if len(a.Matching.Lineless) > 0 {
 		a.Warn("The profile has no line numbers, so findings are by function, and nothing can be rewritten.")

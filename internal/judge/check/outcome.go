@@ -2,7 +2,6 @@ package check
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/hotline/hotline/internal/result"
@@ -48,10 +47,4 @@ func isComplaint(err error) bool {
 }
 
 // list joins the first few names.
-func list(names []string) string {
-	const shown = 4
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
-}
+func list(names []string) string { return result.SomeOf(names, 4) }
