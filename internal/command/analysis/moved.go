@@ -38,7 +38,7 @@ func (a *Analyzer) MovedLines(ctx context.Context, old, new edit.Snapshot, bench
 	var done []*workload.Benchmark
 	for _, row := range rows {
 		b := benchmarks[slices.IndexFunc(benchmarks, func(b *workload.Benchmark) bool {
-			return b.Label == row.Benchmark && b.Package.ImportPath == row.Package
+			return b.ID() == row.Name()
 		})]
 		if slices.Contains(done, b) || len(done) == mostBenchmarks {
 			continue

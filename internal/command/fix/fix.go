@@ -62,7 +62,7 @@ func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result
 		return nil, err
 	}
 	if len(options.Settings) > 0 {
-		if r.Settings, err = fx.measureSettings(ctx, improved, start.Profiles, options.Settings); err != nil {
+		if r.Settings, err = fx.measureSettings(ctx, improved, start.Profiles); err != nil {
 			return nil, err
 		}
 	}
@@ -71,7 +71,7 @@ func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result
 		return nil, err
 	}
 	fx.setPatch(r, changes)
-	writeErr := fx.finish(ctx, r, changes, options.Write)
+	writeErr := fx.finish(ctx, r, changes)
 	r.Header = job.Header
 	return r, errors.Join(writeErr, job.Raw.Save(rundir.File{Name: rundir.PatchName, Kind: rundir.KindPatch}, []byte(r.GitPatch)), job.Raw.SaveResult(r))
 }
@@ -180,7 +180,7 @@ func (im *improver) keepOutcome() error {
 func lostOn(benchmarks []*workload.Benchmark, rows []result.Row) []*workload.Benchmark {
 	return slices.DeleteFunc(slices.Clone(benchmarks), func(b *workload.Benchmark) bool {
 		return !slices.ContainsFunc(rows, func(r result.Row) bool {
-			return r.Package == b.Package.ImportPath && r.Benchmark == b.Label && r.Verdict == result.Worse && (r.IsTime() || r.IsMemory())
+			return r.Name() == b.ID() && r.Verdict == result.Worse && (r.IsTime() || r.IsMemory())
 		})
 	})
 }
@@ -197,13 +197,13 @@ func (fx *fixer) setPatch(r *result.Fix, changes []edit.Change) {
 }
 
 // finish applies the patch, if the user asked and the measurements still hold.
-func (fx *fixer) finish(ctx context.Context, r *result.Fix, changes []edit.Change, write bool) error {
+func (fx *fixer) finish(ctx context.Context, r *result.Fix, changes []edit.Change) error {
 	var err error
 	if edited := fx.EditedMeanwhile(); edited != "" {
 		fx.Warn(edited + ".")
 		err = errors.New(edited)
 	}
-	if !write || len(changes) == 0 {
+	if !fx.options.Write || len(changes) == 0 {
 		return nil
 	}
 	if err = cmp.Or(err, context.Cause(ctx)); err == nil {

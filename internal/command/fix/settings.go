@@ -29,7 +29,7 @@ const (
 
 // measureSettings measures each setting on top of the patch. None becomes part
 // of it: what memory a program may use is for its user to decide.
-func (fx *fixer) measureSettings(ctx context.Context, snapshot edit.Snapshot, profiles []*analysis.Profiled, wanted []string) (settings []result.Setting, err error) {
+func (fx *fixer) measureSettings(ctx context.Context, snapshot edit.Snapshot, profiles []*analysis.Profiled) (settings []result.Setting, err error) {
 	// The workload that collects most has most to gain.
 	p := slices.MaxFunc(slices.DeleteFunc(slices.Clone(profiles), (*analysis.Profiled).IsImported), func(a, b *analysis.Profiled) int { return cmp.Compare(a.Own.GC, b.Own.GC) })
 	try := func(s gotool.Settings, how string) {
@@ -39,12 +39,12 @@ func (fx *fixer) measureSettings(ctx context.Context, snapshot edit.Snapshot, pr
 			setting.How, settings = how, append(settings, setting)
 		}
 	}
-	if slices.Contains(wanted, SettingGOGC) {
+	if slices.Contains(fx.options.Settings, SettingGOGC) {
 		for _, percent := range []string{"200", "400"} {
 			try(gotool.Settings{GOGC: percent}, "Set it in the environment.")
 		}
 	}
-	if slices.Contains(wanted, SettingLimit) {
+	if slices.Contains(fx.options.Settings, SettingLimit) {
 		peak := float64(p.Peak)
 		for _, setting := range settings {
 			if i := slices.IndexFunc(setting.Rows, func(r result.Row) bool { return r.Unit == result.UnitPeak }); i >= 0 {
@@ -59,7 +59,7 @@ func (fx *fixer) measureSettings(ctx context.Context, snapshot edit.Snapshot, pr
 			last.MemorySpent = max(last.MemorySpent, int64(limit)<<20-int64(peak))
 		}
 	}
-	if slices.Contains(wanted, SettingPGO) && err == nil {
+	if slices.Contains(fx.options.Settings, SettingPGO) && err == nil {
 		var file string
 		if file, err = fx.profileForPGO(ctx, snapshot, p); err == nil {
 			try(gotool.Settings{PGO: file}, "Copy "+file+" into the main package's directory, where go build finds it.")
