@@ -39,6 +39,10 @@ type Command struct {
 	Started func(pid int)
 	// Grace, if set, is how long the process has to end by itself after SIGTERM, once the context ends.
 	Grace time.Duration
+
+	// Confined, if set, confines the process, and Env is then nearly all of its environment.
+	// Where that cannot be done, Run fails.
+	Confined *Confinement
 }
 
 // An Outcome tells how a process ended.
@@ -64,6 +68,9 @@ const (
 // Run runs c, then ends whatever c left running. A process that fails is
 // not an error: see the Outcome. If ctx ends first, Run also returns its cause.
 func Run(ctx context.Context, c Command) (Outcome, error) {
+	if c.Confined != nil {
+		return Outcome{}, CanConfine()
+	}
 	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
 	cmd.Dir = c.Dir
 	cmd.Env = slices.Concat(cmd.Environ(), c.Env, mark())
