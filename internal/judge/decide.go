@@ -29,7 +29,7 @@ type Evidence struct {
 // Decide returns the first verdict that applies, and why. Nothing else gives one. Verified needs
 // positive evidence about the whole change: the coverage check has passed, and nothing is left unchecked.
 func Decide(e Evidence, margin float64) result.Judgement {
-	j := result.Judgement{Checks: e.Checks, Rows: e.Rows, Evidence: result.Evidence{NotChecked: e.notChecked()}}
+	j := result.Judgement{Checks: e.Checks, Rows: e.Rows, Evidence: result.Evidence{NotChecked: e.notChecked(), Functions: e.functions()}}
 	j.Verdict, j.Reason = e.verdict(margin)
 	return j
 }
@@ -57,6 +57,9 @@ func (e Evidence) verdict(margin float64) (result.Verdict, string) {
 	}
 	if whole, why := weigh(e.Confirmation, margin); e.Confirmation != nil && whole != result.Verified {
 		return whole, "fresh runs of the whole patch did not confirm the gain: " + why
+	}
+	for _, kind := range e.allowedKinds() {
+		reason += "; an allowed difference of the kind " + string(kind) + " was found"
 	}
 	for _, c := range e.Checks {
 		if c.Status == result.Skipped {
@@ -91,6 +94,25 @@ func (e Evidence) notChecked() (gaps []string) {
 		gaps = append(gaps, c.NotChecked...)
 	}
 	return append(gaps, e.Gaps...)
+}
+
+func (e Evidence) functions() (all []result.FunctionEvidence) {
+	for _, c := range e.Checks {
+		all = append(all, c.Functions...)
+	}
+	return all
+}
+
+// allowedKinds returns the kinds of the differences that were found and allowed, each once.
+func (e Evidence) allowedKinds() (kinds []result.DifferenceKind) {
+	for _, c := range e.Checks {
+		for _, found := range c.Counterexamples() {
+			if found.Allowed && !slices.Contains(kinds, found.Kind) {
+				kinds = append(kinds, found.Kind)
+			}
+		}
+	}
+	return kinds
 }
 
 // doubts returns what stands between the checks and Verified.

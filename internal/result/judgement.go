@@ -24,11 +24,6 @@ type Judgement struct {
 	Evidence Evidence    `json:"evidence"`
 }
 
-// Evidence says how far a verdict reaches.
-type Evidence struct {
-	NotChecked List[string] `json:"not_checked"`
-}
-
 // A Check is one test of a change's behaviour.
 type Check struct {
 	Name   CheckName `json:"name"`
@@ -38,9 +33,13 @@ type Check struct {
 
 	// NotChecked says what of the change it could not look at, each with what would settle that. Any of these forbids Verified.
 	NotChecked []string `json:"-"`
+	// Functions says how well it checked each edited function.
+	Functions []FunctionEvidence `json:"-"`
 
-	Counterexample *Counterexample `json:"counterexample,omitempty"`
-	Differences    []Difference    `json:"differences,omitempty"`
+	// Counterexample is the gravest difference, and OtherCounterexamples the other distinct ones. A check that passed may have some that are Allowed.
+	Counterexample       *Counterexample  `json:"counterexample,omitempty"`
+	OtherCounterexamples []Counterexample `json:"other_counterexamples,omitempty"`
+	Differences          []Difference     `json:"differences,omitempty"`
 	// The coverage check lists the changed statements, and keeps the files that they stand in.
 	Statements []Statement       `json:"statements,omitempty"`
 	Files      map[string][]byte `json:"-"`
@@ -54,17 +53,6 @@ type Statement struct {
 	Position
 	Source string `json:"source"`
 	Ran    bool   `json:"ran"` // in a check
-}
-
-// A Counterexample is an input on which the old and the new code differ.
-type Counterexample struct {
-	Package  string `json:"package"`
-	Function string `json:"function"`
-	Input    string `json:"input"` // Go statements
-	What     string `json:"what"`  // which of their effects differs
-	Old      string `json:"old"`
-	New      string `json:"new"`
-	Test     string `json:"test"` // a test file that asserts the old answer, unless that varies
 }
 
 // A CheckName says what a check looked at.

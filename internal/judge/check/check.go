@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hotline/hotline/internal/judge/differential/corpus"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
@@ -30,6 +31,14 @@ type Checker struct {
 	EdgeCases []string
 	// Ignore holds the fields in which a program or a service may answer differently.
 	Ignore []string
+
+	// Allow holds the kinds of difference that the user accepts. They are still reported.
+	Allow []result.DifferenceKind
+	// Corpus holds the user's own inputs for the differential check.
+	Corpus []corpus.Input
+	// Effort is the most time that the differential search takes; 0 for the default.
+	Effort time.Duration
+	Seed   uint64 // the same seed gives the same search
 
 	baselines memo.Map[string, *suite] // by import path
 }

@@ -1,0 +1,32 @@
+package result
+
+// Evidence says how far a verdict reaches.
+type Evidence struct {
+	NotChecked List[string]           `json:"not_checked"`
+	Functions  List[FunctionEvidence] `json:"functions"`
+}
+
+// FunctionEvidence says how well one edited function was checked.
+type FunctionEvidence struct {
+	Function string      `json:"function"`
+	File     string      `json:"file"`
+	Line     int         `json:"line"`
+	Compared bool        `json:"compared"` // old against new
+	Cases    int         `json:"cases"`
+	Branches BranchCount `json:"branches"`
+	Mutants  MutantCount `json:"mutants"`
+	// Reason says why it was not compared, or what is missing. It is empty if nothing is.
+	Reason string `json:"reason"`
+}
+
+// A BranchCount says how many of a function's edited branches the checks reached.
+type BranchCount struct {
+	Reached int `json:"reached"`
+	Total   int `json:"total"`
+}
+
+// A MutantCount says how many small deliberate faults in a function's new lines the checks caught.
+type MutantCount struct {
+	Caught int `json:"caught"`
+	Total  int `json:"total"`
+}
