@@ -69,11 +69,16 @@ const (
 // not an error: see the Outcome. If ctx ends first, Run also returns its cause.
 func Run(ctx context.Context, c Command) (Outcome, error) {
 	if c.Confined != nil {
-		return Outcome{}, CanConfine()
+		if err := CanConfine(); err != nil {
+			return Outcome{}, fmt.Errorf("cannot start %s: %w", c.Path, err)
+		}
 	}
+	return run(ctx, c)
+}
+
+func run(ctx context.Context, c Command) (Outcome, error) {
 	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
 	cmd.Dir = c.Dir
-	cmd.Env = slices.Concat(cmd.Environ(), c.Env, mark())
 	cmd.Stdin = c.Stdin
 	cmd.WaitDelay = pipeGrace
 	cmd.Cancel = func() error { return killTree(cmd.Process) }
@@ -98,13 +103,15 @@ func Run(ctx context.Context, c Command) (Outcome, error) {
 		cmd.Stdout = c.Stdout
 	}
 
-	start := time.Now()
-	if err := cmd.Start(); err != nil {
+	began := time.Now()
+	release, err := start(cmd, c)
+	if err != nil {
 		if ctx.Err() != nil {
 			return Outcome{}, context.Cause(ctx)
 		}
 		return Outcome{}, fmt.Errorf("cannot start %s: %w", c.Path, err)
 	}
+	defer release()
 	if c.Started != nil {
 		c.Started(cmd.Process.Pid)
 	}
@@ -113,8 +120,8 @@ func Run(ctx context.Context, c Command) (Outcome, error) {
 	if c.Timeout > 0 {
 		go enforce(cmd.Process, c.Timeout, progress, exited, &timedOut)
 	}
-	err := cmd.Wait()
-	wall := time.Since(start)
+	err = cmd.Wait()
+	wall := time.Since(began)
 	close(exited)
 	_ = killTree(cmd.Process) // as a rule, nothing is left to kill
 	output.flush()
@@ -131,6 +138,15 @@ func Run(ctx context.Context, c Command) (Outcome, error) {
 		CPU:      state.UserTime() + state.SystemTime(),
 		Output:   output.tail(),
 	}, context.Cause(ctx)
+}
+
+// start starts cmd, confined if c asks for that. Call release once it has ended.
+func start(cmd *exec.Cmd, c Command) (release func(), err error) {
+	if c.Confined != nil {
+		return startConfined(cmd, *c.Confined, c.Env)
+	}
+	cmd.Env = slices.Concat(cmd.Environ(), c.Env, mark())
+	return func() {}, cmd.Start()
 }
 
 // enforce ends p once it has gone for timeout without progress.
