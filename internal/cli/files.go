@@ -100,6 +100,9 @@ func filesOf(cmd *cobra.Command) (run guard.Run, err error) {
 	for _, name := range named {
 		run.Inputs, run.HasUnseenInputs = append(run.Inputs, expand(name)...), run.HasUnseenInputs || isPipe(name)
 	}
+	if corpus := cmd.Flags().Lookup("corpus"); corpus != nil {
+		run.InputDirs = slices.DeleteFunc(valuesOf(corpus), func(path string) bool { return !isDir(path) })
+	}
 	for _, arg := range forProgram {
 		for _, name := range namesIn(arg) {
 			for _, path := range expand(name) {

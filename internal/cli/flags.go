@@ -12,6 +12,7 @@ import (
 	"github.com/hotline/hotline/internal/command"
 	"github.com/hotline/hotline/internal/command/analysis"
 	"github.com/hotline/hotline/internal/command/diagnose"
+	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/rules/rule"
 	"github.com/hotline/hotline/internal/workload/bench"
@@ -139,6 +140,10 @@ func addCheckFlags(cmd *cobra.Command, options *command.CheckOptions) {
 	cmd.Flags().StringSliceVar(&options.Ignore, "ignore", nil, "allow this `field` of the responses or the output to differ; may be repeated")
 	cmd.Flags().Var((*patternValue)(&options.Tests), "tests", "check changes with only the tests that match, as go test -run does")
 	cmd.Flags().Var((*durationValue)(&options.TestTimeout), "test-timeout", "time limit for each package's tests")
+	cmd.Flags().Var((*kindsValue)(&options.Allow), "allow", "accept differences of this kind: "+joinKinds(result.AllowableKinds(), ", ")+"; may be repeated")
+	cmd.Flags().StringArrayVar(&options.Corpus, "corpus", nil, "also compare old and new on the inputs in this file or folder (`path`); may be repeated")
+	cmd.Flags().Var((*effortValue)(&options.Effort), "effort", "time limit for the search for differences (default: about 5s)")
+	cmd.Flags().Uint64Var(&options.Seed, "seed", 1, "the same `number` gives the same search for differences")
 }
 
 func addBaseFlag(cmd *cobra.Command, base *string) {

@@ -142,6 +142,7 @@ func (f *outputFlags) layoutOptions(cmd *cobra.Command, args []string) report.Op
 	if cmd.Name() == "load" {
 		o.Rerun = loadAsWorkload(cmd, args)
 	}
+	o.CheckFlags = retype(cmd, nil, checkFlagNames)
 	o.Patch, _ = cmd.Flags().GetString("patch")
 	o.SavedAs, _ = cmd.Flags().GetString("output")
 	return o

@@ -18,6 +18,9 @@ var workloadFlagNames = []string{
 	"stdin", "url", "targets", "writes", "format", "rate", "concurrency", "method", "header", "auth", "body", "content-type", "insecure", "root-certs", "cert", "key",
 }
 
+// checkFlagNames are those that say how a change is checked.
+var checkFlagNames = []string{"tests", "test-timeout", "ignore", "allow", "corpus", "effort", "seed"}
+
 // rerun returns the arguments that select the same workload in another command, with no credentials.
 func rerun(cmd *cobra.Command, args []string) string {
 	targets, programArgs := splitArgs(cmd, args)

@@ -2,10 +2,13 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic/load"
 	"github.com/hotline/hotline/internal/traffic/replies"
 	"github.com/hotline/hotline/internal/workload/bench"
@@ -68,6 +71,52 @@ func (v *causesValue) Set(text string) error {
 		}
 		*v = append(*v, rule.Cause)
 	}
+	return nil
+}
+
+// A kindsValue holds the kinds of difference that the user accepts.
+type kindsValue []result.DifferenceKind
+
+func (v *kindsValue) Type() string   { return "kind" }
+func (v *kindsValue) String() string { return joinKinds(*v, ",") }
+func (v *kindsValue) Set(text string) error {
+	for name := range strings.SplitSeq(text, ",") {
+		kind := result.DifferenceKind(strings.ToLower(strings.TrimSpace(name)))
+		if !kind.CanBeAllowed() {
+			return fmt.Errorf("%q cannot be allowed; the kinds that can are %s", name, joinKinds(result.AllowableKinds(), ", "))
+		}
+		if !slices.Contains(*v, kind) {
+			*v = append(*v, kind)
+		}
+	}
+	return nil
+}
+
+func joinKinds(kinds []result.DifferenceKind, separator string) string {
+	var names []string
+	for _, kind := range kinds {
+		names = append(names, string(kind))
+	}
+	return strings.Join(names, separator)
+}
+
+// An effortValue is a time for which 0 means the default.
+type effortValue time.Duration
+
+func (v *effortValue) Type() string { return "duration" }
+func (v *effortValue) String() string {
+	if *v == 0 {
+		return "0" // which the help does not show as a default, and a hint can repeat
+	}
+	return time.Duration(*v).String()
+}
+
+func (v *effortValue) Set(text string) error {
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return errors.New("write a time with its unit, such as 30s or 2m, or 0 for the default")
+	}
+	*v = effortValue(d)
 	return nil
 }
 

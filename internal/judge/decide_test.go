@@ -71,3 +71,15 @@ func TestDecide(t *testing.T) {
 		}
 	}
 }
+
+func TestDecideReportsAllowedDifferencesAndFunctions(t *testing.T) {
+	growth, text := result.Counterexample{Kind: result.KindGrowth, Allowed: true}, result.Counterexample{Kind: result.KindErrorText, Allowed: true}
+	got := Decide(checked(better, same, result.Check{
+		Name: result.CheckDifferential, Status: result.Passed, Functions: []result.FunctionEvidence{{Function: "Parse"}},
+		Counterexample: &growth, OtherCounterexamples: []result.Counterexample{text, text},
+	}), 0.02)
+	namesEachOnce := strings.Count(got.Reason, "growth") == 1 && strings.Count(got.Reason, "error-text") == 1
+	if got.Verdict != result.Verified || !namesEachOnce || len(got.Evidence.Functions) != 1 {
+		t.Errorf("got %+v", got)
+	}
+}

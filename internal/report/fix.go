@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/hotline/hotline/internal/result"
 )
@@ -23,7 +24,8 @@ func (l *layout) fix(f *result.Fix) {
 	l.section("gain", "The whole patch, on fresh runs", l.only(Text, outcome), when(len(kept) > 0, l.measurements(withoutRepeats(f.Rows))), settings(f.Settings))
 	checkedTogether := len(kept) > 1 && !slices.ContainsFunc(kept, func(c result.Change) bool { return !reflect.DeepEqual(c.Checks, kept[0].Checks) })
 	if checkedTogether {
-		l.section("checks", "Checks", Heading("The checks, on all kept changes together:"), l.checks(kept[0].Checks))
+		l.section("checks", "Checks", Heading("The checks, on all kept changes together:"), l.checks(kept[0].Checks),
+			l.editedFunctions(kept[0].Judgement), limitsOfVerified(kept[0].Judgement))
 	}
 	l.section("changes", "Step by step", when(len(kept) > 1, l.only(Page, l.steps(kept))), l.changes(f.Changes, checkedTogether))
 	l.section("patch", "The patch", l.foldedIn(Comment, "The patch", Code{Text: f.GitPatch, Language: Diff}))
@@ -65,7 +67,18 @@ func FixAnswer(f *result.Fix) Answer {
 			text += " The " + string(c.Name) + " check was skipped."
 		}
 	}
+	if kinds := allowedKinds(kept); len(kinds) > 0 {
+		text += " It has differences that were allowed: " + strings.Join(kinds, ", ") + "."
+	}
 	return Answer{Good, capitalize(largestGain(f.Rows).Sentence()), text}
+}
+
+func allowedKinds(changes []result.Change) []string {
+	var allowed []result.Counterexample
+	for _, c := range changes {
+		allowed = append(allowed, filter(allCounterexamples(c.Checks), isAllowed)...)
+	}
+	return kindsOf(allowed)
 }
 
 func largestGain(rows []result.Row) result.Row { return leadingRow(withVerdict(rows, result.Better)) }
@@ -104,12 +117,14 @@ func (l *layout) changes(all []result.Change, checkedTogether bool) (cards Group
 			card.Label, card.Number = "Kept", step
 		}
 		if c.Kept && checkedTogether {
-			c.Checks = nil
+			c.Checks, c.Evidence.Functions = nil, nil
 		}
 		reason, notChecked := reasons(c.Judgement)
+		showsFunctions := c.Kept || c.Verdict == result.Unverified && l.form != Comment
 		showsGain := c.Upgrade != nil && !c.Kept && len(c.Rows) > 0
 		card.Blocks = group(
 			prose(sentence(c.Description)), Paragraph{Label: string(c.Verdict), Text: reason}, notChecked, l.changeChecks(c),
+			when(showsFunctions, l.editedFunctions(c.Judgement)), allowHint(c.Checks),
 			l.only(Page, fold("Its diff", Code{Text: c.Diff, Language: Diff}), fold("Its measurements", l.measurements(withoutRepeats(c.Rows)))),
 			when(showsGain, l.only(Text, Heading("What it would gain:"), l.measurements(c.Rows), ignoreHint(c.Checks))))
 		cards = append(cards, card)
@@ -124,7 +139,8 @@ func (l *layout) changeChecks(c result.Change) Group {
 	}
 	switch {
 	case l.form == Comment: // which must have room for the patch
-		return when(c.Kept, l.checks(c.Checks))
+		kinds := kindsOf(allCounterexamples(c.Checks))
+		return group(when(c.Kept, l.checks(c.Checks)), when(!c.Kept && len(kinds) > 0, Paragraph{Label: "Kinds of difference", Text: strings.Join(kinds, ", ")}))
 	case l.form == Text:
 		return l.checks(filter(c.Checks, func(check result.Check) bool { return c.Kept || len(l.evidence(check)) > 0 }))
 	case c.Verdict == result.Differs || c.Verdict == result.Broken:

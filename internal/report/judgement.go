@@ -23,6 +23,9 @@ var statusStyles = map[result.Status]Style{result.Passed: Good, result.Failed: B
 // The reason for an unverified change may repeat that list. Each sentence is then shown only once.
 func reasons(j result.Judgement) (reason string, notChecked Group) {
 	gaps := j.Evidence.NotChecked
+	if j.Verdict == result.Verified && len(gaps) == 0 {
+		return j.Reason, limitsOfVerified(j)
+	}
 	if len(gaps) == 0 || len(gaps) == 1 && gaps[0] == j.Reason {
 		return j.Reason, nil
 	}
@@ -69,11 +72,7 @@ func (l *layout) evidence(c result.Check) Group {
 	} else {
 		blocks = append(blocks, l.ranked(l.differences(c.Differences, true), "other difference"))
 	}
-	if found := c.Counterexample; found != nil {
-		test := fold("The counterexample as a test", Code{Text: found.Test, Language: Go})
-		blocks = append(blocks, Code{Text: found.Input, Language: Go}, Values{found.Old, found.New}, test)
-	}
-	return group(blocks)
+	return group(blocks, l.counterexamples(c))
 }
 
 func (l *layout) differences(all []result.Difference, withCurl bool) (cards Group) {

@@ -25,6 +25,7 @@ type Options struct {
 	Dir string
 	// Rerun is the targets and flags, as a shell reads them, that select the same workload in another command.
 	Rerun         string
+	CheckFlags    string // likewise, those that say how a change is checked
 	Patch         string // the file that verify was given
 	SavedAs       string // the file that fix saved its patch in
 	TriedUpgrades bool   // so --deps need not be suggested

@@ -85,9 +85,27 @@ func coverage(status result.Status, ran bool) result.Check {
 	}}
 }
 
+func trifle(allowed bool) result.Counterexample {
+	return result.Counterexample{
+		Kind: result.KindErrorText, Allowed: allowed, Function: "Parse", What: "the error's text", Input: `_, err := Parse("")`, Old: `"empty"`, New: `"no input"`,
+	}
+}
+
+func functions(reason string) []result.FunctionEvidence {
+	return []result.FunctionEvidence{
+		{Function: "Parse", Compared: true, Cases: 12400, Branches: result.BranchCount{Reached: 6, Total: 6}, Mutants: result.MutantCount{Caught: 9, Total: 10}},
+		{Function: "(*Cart).Save", Reason: reason},
+	}
+}
+
 func verified() result.Judgement {
-	checks := []result.Check{{Name: result.CheckRace, Status: result.Skipped, Detail: "it needs cgo"}, coverage(result.Passed, true)}
-	return result.Judgement{Verdict: result.Verified, Reason: "3.75x faster in BenchmarkShop", Rows: gains(), Checks: checks}
+	checks := []result.Check{
+		{Name: result.CheckRace, Status: result.Skipped, Detail: "it needs cgo"},
+		{Name: result.CheckDifferential, Status: result.Passed, Detail: "only allowed differences", Counterexample: new(trifle(true))},
+		coverage(result.Passed, true),
+	}
+	evidence := result.Evidence{Functions: functions("only its tests ran it")}
+	return result.Judgement{Verdict: result.Verified, Reason: "3.75x faster in BenchmarkShop", Rows: gains(), Checks: checks, Evidence: evidence}
 }
 
 func differences() []result.Difference {
@@ -103,8 +121,9 @@ func differs() result.Judgement {
 		{Name: result.CheckTests, Status: result.Failed, Detail: "TestValid fails", Output: "--- FAIL: TestValid\n    got false\n"},
 		{Name: result.CheckResponses, Status: result.Failed, Detail: "the responses differ", Differences: differences()},
 		{Name: result.CheckDifferential, Status: result.Failed, Detail: "Valid differs", Counterexample: &result.Counterexample{
+			Kind: result.KindResult, Function: "Valid", What: "result 1",
 			Input: "got := Valid(nil)", Old: "true", New: "false", Test: "func TestValidIsUnchanged(t *testing.T) {\n}\n",
-		}},
+		}, OtherCounterexamples: []result.Counterexample{trifle(false)}},
 	}}
 }
 
@@ -113,7 +132,7 @@ func unverified() result.Judgement {
 	check := coverage(result.Failed, false)
 	check.Detail, check.NotChecked = gaps[0], gaps[:1]
 	return result.Judgement{
-		Verdict: result.Unverified, Reason: gaps[0] + ". Also, " + gaps[1], Evidence: result.Evidence{NotChecked: gaps},
+		Verdict: result.Unverified, Reason: gaps[0] + ". Also, " + gaps[1], Evidence: result.Evidence{NotChecked: gaps, Functions: functions("no Cart could be built")},
 		Rows: gains(), Checks: []result.Check{check},
 	}
 }

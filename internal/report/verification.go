@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/hotline/hotline/internal/result"
 )
@@ -14,14 +15,8 @@ func (l *layout) verification(v *result.Verification) {
 	l.addToAnswer(cmp.Or(sides(v.Base), "Old is the working tree, and new is the same with the patch."))
 	l.summarize(l.only(Text, Paragraph{Text: string(v.Verdict) + ": " + reason, Style: l.Answer.Style}), notChecked)
 
-	var tests Group
-	for _, c := range v.Checks {
-		if c.Counterexample != nil {
-			tests = append(tests, Paragraph{Text: "The counterexample as a test to paste:", Style: Strong}, Code{Text: c.Counterexample.Test, Language: Go})
-		}
-	}
 	l.section("cost", "Cost", l.only(Text, l.measurements(v.Rows)), l.only(^Text, l.measurements(withoutRepeats(v.Rows))), l.only(Page, l.movedLines(v.Moved)))
-	l.section("checks", "Checks", l.checks(v.Checks), l.only(Text, tests, ignoreHint(v.Checks)))
+	l.section("checks", "Checks", l.checks(v.Checks), l.editedFunctions(v.Judgement), l.only(Text, testToPaste(v.Checks), ignoreHint(v.Checks)), allowHint(v.Checks))
 	if l.form == Page && slices.Contains([]result.Verdict{result.Broken, result.Differs, result.Unverified}, v.Verdict) {
 		slices.Reverse(l.Sections) // the checks are the answer
 	}
@@ -31,9 +26,10 @@ func (l *layout) verification(v *result.Verification) {
 }
 
 func (l *layout) nextAfterVerify(v *result.Verification) {
-	change := "--base " + shortCommit(v.Base) + " " + l.Rerun
+	rest := strings.TrimSpace(l.CheckFlags + " " + l.Rerun) // Rerun may end in a program's arguments
+	change := "--base " + shortCommit(v.Base) + " " + rest
 	if l.Patch != "" {
-		change = "--patch " + Quote(l.Patch) + " " + l.Rerun
+		change = "--patch " + Quote(l.Patch) + " " + rest
 	}
 	switch {
 	case v.Verdict == result.Unverified:

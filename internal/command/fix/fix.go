@@ -46,6 +46,10 @@ type fixer struct {
 func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result.Fix, error) {
 	job := command.Begin(ws, "fix", options.Output)
 	defer job.Close()
+	inputs, err := job.ReadCorpus(options.CheckOptions)
+	if err != nil {
+		return nil, err
+	}
 	start, err := diagnose.ForFixing(ctx, job, options.Options)
 	if err != nil {
 		return nil, err
@@ -55,7 +59,7 @@ func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result
 		timePerBenchmark = 6 * time.Second
 	}
 	fx := &fixer{start.Analyzer, options, job.NewJudge(options.Margin, timePerBenchmark)}
-	fx.judge.Checks = job.NewChecker(job.Disk(), options.Target, options.CheckOptions)
+	fx.judge.Checks = job.NewChecker(job.Disk(), options.Target, options.CheckOptions, inputs)
 	r := &result.Fix{Diagnosis: *start.Diagnosis}
 	improved, err := fx.improveAndConfirm(ctx, start.Profiles, r)
 	if err != nil {

@@ -44,6 +44,10 @@ type verifier struct {
 func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result.Verification, error) {
 	v := &verifier{Job: command.Begin(ws, "verify", options.Output), options: options}
 	defer v.Close()
+	inputs, err := v.ReadCorpus(options.CheckOptions)
+	if err != nil {
+		return nil, err
+	}
 	if err := v.Open(ctx, options.Target); err != nil {
 		return nil, err
 	}
@@ -59,7 +63,7 @@ func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result
 	if err := v.StartRunFolder(); err != nil {
 		return nil, err
 	}
-	v.checker = v.NewChecker(change.From, options.Target, options.CheckOptions)
+	v.checker = v.NewChecker(change.From, options.Target, options.CheckOptions, inputs)
 	reviewer := v.NewJudge(options.Margin, options.TimePerBenchmark)
 	reviewer.Checks = v.checker
 	review, err := reviewer.Begin(ctx, "the change", change)

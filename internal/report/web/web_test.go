@@ -128,7 +128,7 @@ func tryEveryKind(b *tab) {
 	differences := []result.Difference{{Field: "body." + markup, Route: markup, Example: result.DifferenceExample{Old: markup, New: markup, Curl: markup}}}
 	side := result.MirrorSide{Name: markup, Requests: 10, Timeline: moments, Samples: samples}
 	rows := []result.Row{{Benchmark: markup, Unit: markup, New: 1, Ratio: result.Unbounded, Low: 0, High: result.Unbounded, Verdict: result.Worse}}
-	check := result.Check{Status: result.Failed, Output: markup, Differences: differences, Counterexample: &result.Counterexample{Input: markup, Old: markup, New: markup, Test: markup}}
+	check := result.Check{Status: result.Failed, Output: markup, Differences: differences, Counterexample: &result.Counterexample{Function: markup, What: markup, Input: markup, Old: markup, New: markup, Test: markup}}
 	b.do(chromedp.EmulateViewport(380, 700))
 	defer b.do(chromedp.EmulateReset())
 	for _, c := range []struct {
