@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hotline/hotline/internal/proc/launcher"
 	"github.com/hotline/hotline/internal/proc/sandbox"
 )
 
@@ -38,12 +39,12 @@ func startConfined(cmd *exec.Cmd, c Confinement, env []string) (release func(), 
 		return nil, err
 	}
 	cmd.Env = slices.Concat([]string{"PATH=/usr/bin:/bin", "HOME=" + home, "TMPDIR=" + tmp}, env, mark())
-	warden, fd, err := sandbox.NewWarden(sandbox.Plan{Path: cmd.Path, Args: cmd.Args, Env: cmd.Environ(), Scratch: scratch, Readable: c.Readable})
+	warden, fd, err := sandbox.NewWarden(launcher.Plan{Path: cmd.Path, Args: cmd.Args, Env: cmd.Environ(), Scratch: scratch, Readable: c.Readable})
 	if err != nil {
 		return nil, err
 	}
 	socket := os.NewFile(uintptr(fd), "launcher")
-	cmd.Path, cmd.Args, cmd.Env, cmd.ExtraFiles = sandbox.Self, []string{"hotline-launcher"}, sandbox.LauncherEnv(), []*os.File{socket}
+	cmd.Path, cmd.Args, cmd.Env, cmd.ExtraFiles = launcher.Path, []string{"hotline-launcher"}, launcher.Env(), []*os.File{socket}
 	cmd.Dir = cmp.Or(cmd.Dir, c.Scratch)
 	err = cmd.Start()
 	socket.Close()
@@ -65,7 +66,7 @@ func tryConfinement() error {
 	}
 	defer os.RemoveAll(dir)
 	outcome, err := run(context.Background(), Command{
-		Path: sandbox.Self, Env: sandbox.ProbeEnv(), Timeout: time.Minute,
+		Path: launcher.Path, Env: sandbox.ProbeEnv(), Timeout: time.Minute,
 		Confined: &Confinement{Scratch: filepath.Join(dir, "scratch")},
 	})
 	if err != nil {

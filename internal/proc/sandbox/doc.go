@@ -1,9 +1,3 @@
-// Package sandbox is the Linux side of proc.Confinement.
-//
-// Go runs no code between fork and exec, so a confined program starts as a copy of the
-// calling binary: the launcher. This package's init restricts it and executes the program.
-// The caller holds a Warden meanwhile.
-//
-// The package must not import os, even indirectly. That way its init runs before nearly
-// all others, and the launcher does not pay for them.
+// Package sandbox is the parent's side of proc.Confinement on Linux. It decides which system calls
+// a confined process may make, and its Warden looks after the process. Package launcher is the child's side.
 package sandbox

@@ -3,23 +3,18 @@
 package sandbox
 
 import (
+	"encoding/binary"
 	"slices"
-	"unsafe"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
-// restrictCalls returns the listener at which attributeCalls arrive.
-func restrictCalls() (listener int, err error) {
-	code := filter()
-	program := unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}
-	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
-	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
-	if errno != 0 {
-		return 0, errno
-	}
-	return int(fd), nil
-}
+// encodedFilter is the filter as the kernel reads it.
+var encodedFilter = sync.OnceValue(func() []byte {
+	data, _ := binary.Append(nil, binary.NativeEndian, filter()) // its type has a fixed size
+	return data
+})
 
 // Offsets in the kernel's struct seccomp_data. That of an argument gives its low half, which is all that limitedCalls use.
 const callOffset, architectureOffset, argsOffset = 0, 4, 16

@@ -5,16 +5,19 @@ package sandbox
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hotline/hotline/internal/proc/launcher"
 )
 
 // A Warden starts one confined process through its launcher, answers the calls that
 // the kernel cannot judge, and sees to it that no descendant outlives the Warden.
 type Warden struct {
-	plan    Plan
+	plan    launcher.Plan
 	channel int
 	held    []int         // files to close at the end
 	served  chan struct{} // closed once no confined process is left
@@ -23,24 +26,25 @@ type Warden struct {
 // exitGrace is how long Close waits for killed processes, which may be stuck in the kernel.
 const exitGrace = 2 * time.Second
 
-// NewWarden also returns a socket, which the caller must pass to the launcher as its file 3, and then close.
-func NewWarden(plan Plan) (w *Warden, socket int, err error) {
+// NewWarden sets the plan's filter. It also returns a socket, which the caller must pass to the launcher as its file 3, and then close.
+func NewWarden(plan launcher.Plan) (w *Warden, socket int, err error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return nil, 0, during("socketpair", err)
+		return nil, 0, fmt.Errorf("socketpair: %w", err)
 	}
+	plan.Filter = encodedFilter()
 	return &Warden{plan: plan, channel: pair[0], held: []int{pair[0]}}, pair[1], nil
 }
 
 // Launch returns once the launcher, which must lead a process group, has become the confined program.
 func (w *Warden) Launch(pid int) error {
 	if err := w.tie(pid); err != nil {
-		return during("tying the process to its parent", err)
+		return fmt.Errorf("tying the process to its parent: %w", err)
 	}
 	// Landlock's rule for /proc/self is for an inode, which procfs would replace once it leaves the cache.
 	entries, err := unix.Open("/proc/"+strconv.Itoa(pid), unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return during("opening /proc", err)
+		return fmt.Errorf("opening /proc: %w", err)
 	}
 	w.held = append(w.held, entries)
 	if err := w.sendPlan(); err != nil {
@@ -91,7 +95,7 @@ func (w *Warden) tie(group int) error {
 }
 
 func (w *Warden) sendPlan() error {
-	data, err := w.plan.encode()
+	data, err := w.plan.Encode()
 	if err != nil {
 		return err
 	}
@@ -99,10 +103,10 @@ func (w *Warden) sendPlan() error {
 		if n, err := unix.SendmsgN(w.channel, data, nil, nil, unix.MSG_NOSIGNAL); err == nil {
 			data = data[n:]
 		} else if err != unix.EINTR {
-			return during("sending the plan", err)
+			return fmt.Errorf("sending the plan: %w", err)
 		}
 	}
-	return during("sending the plan", unix.Shutdown(w.channel, unix.SHUT_WR))
+	return unix.Shutdown(w.channel, unix.SHUT_WR)
 }
 
 func (w *Warden) receiveListener() (int, error) {
@@ -111,7 +115,7 @@ func (w *Warden) receiveListener() (int, error) {
 	if err == unix.EINTR {
 		return w.receiveListener()
 	} else if err != nil {
-		return 0, during("hearing from the launcher", err)
+		return 0, fmt.Errorf("hearing from the launcher: %w", err)
 	}
 	if messages, _ := unix.ParseSocketControlMessage(control[:controlLen]); len(messages) == 1 {
 		if files, _ := unix.ParseUnixRights(&messages[0]); len(files) == 1 {
@@ -123,9 +127,9 @@ func (w *Warden) receiveListener() (int, error) {
 
 // complaint returns what else the launcher says, if anything. The caller has read start of it.
 func (w *Warden) complaint(start []byte) error {
-	rest, err := readAll(w.channel)
+	rest, err := launcher.ReadAll(w.channel)
 	if text := string(start) + string(rest); text != "" {
 		return errors.New(text)
 	}
-	return during("hearing from the launcher", err)
+	return err
 }

@@ -1,6 +1,6 @@
 //go:build linux && (amd64 || arm64)
 
-package sandbox
+package launcher
 
 import (
 	"go/build"
@@ -8,8 +8,8 @@ import (
 	"testing"
 )
 
-// None of these imports os. The package's comment says why that matters.
-var earlyPackages = []string{"bytes", "cmp", "errors", "math", "runtime", "slices", "strconv", "strings", "syscall", "time", "unsafe", "golang.org/x/sys/unix"}
+// These are initialised by the time that syscall is. The package's comment says why that matters.
+var earlyPackages = []string{"errors", "runtime", "syscall", "unsafe"}
 
 func TestImportsOnlyEarlyPackages(t *testing.T) {
 	pkg, err := build.ImportDir(".", 0)

@@ -1,8 +1,8 @@
 //go:build linux && (amd64 || arm64)
 
-package sandbox
+package launcher
 
-// A stepError names the step that failed. It stands in for fmt.Errorf, since fmt imports os.
+// A stepError names the step that failed. It stands in for fmt.Errorf, which this package may not import.
 type stepError struct {
 	step string
 	err  error
