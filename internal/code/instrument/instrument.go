@@ -9,6 +9,7 @@ package instrument
 import (
 	"bytes"
 	"fmt"
+	"go/ast"
 	"go/token"
 	"path/filepath"
 	"strings"
@@ -47,14 +48,52 @@ func (in *Instrumenter) Insert(p Point, text string) {
 	file.edits = append(file.edits, udiff.Edit{Start: offset, End: offset, New: text})
 }
 
-// Call adds a statement that calls a function of a runtime. args are Go expressions.
-func (in *Instrumenter) Call(p Point, r Runtime, function string, args ...string) {
-	if file := in.edit(p.File); !file.imports[r.Path] {
+// Replace puts text, which must have no line break, in place of the code from p up to end.
+func (in *Instrumenter) Replace(p Point, end token.Pos, text string) {
+	in.Insert(p, text)
+	edits := in.edit(p.File).edits
+	edits[len(edits)-1].End += int(end - p.At)
+}
+
+// Use makes a file import a runtime, and returns the name that it has there.
+func (in *Instrumenter) Use(f *source.File, r Runtime) string {
+	if file := in.edit(f); !file.imports[r.Path] {
 		file.imports[r.Path] = true
 		in.runtimes = append(in.runtimes, r)
-		in.Insert(Point{p.File, p.File.Syntax.Name.End()}, fmt.Sprintf("; import %s %q", r.alias(), r.Path))
+		in.Insert(Point{f, f.Syntax.Name.End()}, fmt.Sprintf("; import %s %q", r.alias(), r.Path))
 	}
-	in.Insert(p, fmt.Sprintf("%s.%s(%s); ", r.alias(), function, strings.Join(args, ", ")))
+	return r.alias()
+}
+
+// Call adds a statement that calls a function of a runtime. args are Go expressions.
+func (in *Instrumenter) Call(p Point, r Runtime, function string, args ...string) {
+	in.Insert(p, fmt.Sprintf("%s.%s(%s); ", in.Use(p.File, r), function, strings.Join(args, ", ")))
+}
+
+// NameResults gives a name to each result of a function that lacks one, and returns the names of all.
+func (in *Instrumenter) NameResults(file *source.File, fn *ast.FuncType) (names []string) {
+	if fn.Results.NumFields() == 0 {
+		return nil
+	}
+	if !fn.Results.Opening.IsValid() {
+		in.Insert(Point{file, fn.Results.Pos()}, "(")
+		in.Insert(Point{file, fn.Results.End()}, ")")
+	}
+	for _, field := range fn.Results.List {
+		if len(field.Names) == 0 {
+			names = append(names, fmt.Sprint("hotlineResult", len(names)))
+			in.Insert(Point{file, field.Pos()}, names[len(names)-1]+" ")
+		}
+		for _, name := range field.Names {
+			if name.Name != "_" {
+				names = append(names, name.Name)
+				continue
+			}
+			names = append(names, fmt.Sprint("hotlineResult", len(names)))
+			in.Replace(Point{file, name.Pos()}, name.End(), names[len(names)-1])
+		}
+	}
+	return names
 }
 
 // Defer is Call for a deferred call.
@@ -96,7 +135,7 @@ func (in *Instrumenter) Files() edit.Tree {
 		}
 	}
 	for path, file := range in.edited {
-		files[path], _ = udiff.ApplyBytes(file.text, file.edits) // insertions cannot overlap
+		files[path], _ = udiff.ApplyBytes(file.text, file.edits) // callers replace only single tokens
 	}
 	return files
 }

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hotline/hotline/internal/rt"
@@ -41,20 +43,26 @@ func RuntimeFrom(source fs.FS, pkg *gotool.Package, name string) Runtime {
 	return r
 }
 
-// Files returns the runtime's files, and those of the packages above it, which it may import.
+// Files returns the runtime's files, and those of the runtimes that it imports.
 func (r Runtime) Files() edit.Tree {
 	files := make(edit.Tree)
-	for folder := r.name; folder != "."; folder = path.Dir(folder) {
-		names, _ := fs.Glob(r.source, folder+"/*.go") // the source is embedded
-		for _, name := range names {
-			if !gotool.IsTest(name) {
-				text, _ := fs.ReadFile(r.source, name)
-				files[filepath.Join(r.dir, folderPrefix+filepath.FromSlash(name))] = r.relocate(text)
+	folders := []string{r.name}
+	for i := 0; i < len(folders); i++ {
+		names, _ := fs.Glob(rt.Source, folders[i]+"/*.go") // the source is embedded
+		for _, name := range slices.DeleteFunc(names, gotool.IsTest) {
+			text, _ := rt.Source.ReadFile(name)
+			files[filepath.Join(r.dir, folderPrefix+filepath.FromSlash(name))] = r.relocate(text)
+			for _, imported := range runtimeImport.FindAllSubmatch(text, -1) {
+				if folder := string(imported[1]); !slices.Contains(folders, folder) {
+					folders = append(folders, folder)
+				}
 			}
 		}
 	}
 	return files
 }
+
+var runtimeImport = regexp.MustCompile(regexp.QuoteMeta(rt.ImportPrefix) + `([\w/]+)"`)
 
 // relocate makes the imports of runtimes in a file refer to r's module.
 func (r Runtime) relocate(text []byte) []byte {

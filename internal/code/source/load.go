@@ -51,6 +51,26 @@ func (p *Program) IsStandard(pkg *types.Package) bool {
 	return i < 0 || p.Listed[i].Standard // only a rewrite imports what is not listed
 }
 
+// Import returns the types of packages that the program need not depend on.
+func (p *Program) Import(ctx context.Context, importPaths ...string) (map[string]*types.Package, error) {
+	if missing := slices.DeleteFunc(slices.Clone(importPaths), func(path string) bool { return p.loader.exports[path] != "" }); len(missing) > 0 {
+		compiled, err := p.loader.tool.Compile(ctx, p.loader.snapshot, missing...)
+		if err != nil {
+			return nil, err
+		}
+		p.loader.note(compiled)
+	}
+	packages := make(map[string]*types.Package)
+	for _, path := range importPaths {
+		pkg, err := p.loader.importFor(ctx, new(gotool.Package), path)
+		if err != nil {
+			return nil, err
+		}
+		packages[path] = pkg
+	}
+	return packages, nil
+}
+
 // LoadEscapes asks the compiler what goes to the heap in some of the packages.
 func (p *Program) LoadEscapes(ctx context.Context, importPaths ...string) error {
 	if len(importPaths) == 0 {

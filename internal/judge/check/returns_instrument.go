@@ -3,11 +3,9 @@ package check
 import (
 	"fmt"
 	"go/ast"
-	"go/token"
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
@@ -85,25 +83,9 @@ func functionsIn(files []*source.File, named map[string]bool) map[string]functio
 
 // addWitness names the function's results, and has them reported when it returns.
 func (fn function) addWitness(in *instrument.Instrumenter, witness instrument.Runtime) {
-	insert := func(at token.Pos, text string) { in.Insert(instrument.Point{File: fn.file, At: at}, text) }
-	results, args := fn.Type.Results, []string{fmt.Sprintf("%q", source.FunctionName(fn.FuncDecl))}
-	if !results.Opening.IsValid() {
-		insert(results.Pos(), "(")
-		insert(results.End(), ")")
-	}
-	for _, field := range results.List {
-		if len(field.Names) == 0 {
-			insert(field.Pos(), fmt.Sprint("hotlineResult", len(args), " "))
-			args = append(args, fmt.Sprint("&hotlineResult", len(args)))
-		}
-		for _, name := range field.Names {
-			text := name.Name
-			if text == "_" {
-				text = fmt.Sprint("hotlineResult", len(args), "_")
-				insert(name.Pos(), strings.TrimSuffix(text, "_"))
-			}
-			args = append(args, "&"+text)
-		}
+	args := []string{fmt.Sprintf("%q", source.FunctionName(fn.FuncDecl))}
+	for _, name := range in.NameResults(fn.file, fn.Type) {
+		args = append(args, "&"+name)
 	}
 	in.Defer(instrument.Point{File: fn.file, At: fn.Body.Lbrace + 1}, witness, "Returned", args...)
 }

@@ -1,0 +1,238 @@
+//go:build go1.22
+
+package worker
+
+import (
+	"fmt"
+	"reflect"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hotline/hotline/internal/rt/trace"
+	"github.com/hotline/hotline/internal/rt/value"
+	"github.com/hotline/hotline/internal/rt/world"
+)
+
+// An execution is one run of one case.
+type execution struct {
+	*server
+	*Case
+	view world.View
+	// Each step has its own entry, so threads need no lock, which would hide races.
+	steps []stepRecord
+	undo  []func()
+}
+
+// A thread runs steps one after another.
+type thread struct {
+	*execution
+	scope scope
+	stubs []liveStub
+	held  []heldSlot
+}
+
+func (s *server) run(c *Case) *Outcome {
+	e := &execution{server: s, Case: c, steps: make([]stepRecord, len(c.History)+1)}
+	e.view = world.View{NoErrorText: c.NoErrorText, NilIsEmpty: c.NilIsEmpty, Hidden: trace.Hidden}
+	if c.Private {
+		e.view.Open = s.open
+	}
+	outcome, start := new(Outcome), time.Now()
+	goroutines, openFiles := runtime.NumGoroutine(), 0
+	if c.Files {
+		openFiles = world.OpenFiles()
+	}
+	var watcher *watcher
+	if c.Watch {
+		watcher = startWatching(s.registry)
+	}
+	if c.Budget > 0 {
+		trace.Start(c.Settings, overrun)
+	}
+	isDone := within(e.patience(), func() { e.runHistory(outcome) })
+	if isDone && world.FakeClock {
+		if world.Settle(); runtime.NumGoroutine() > goroutines {
+			time.Sleep(time.Minute) // they may be about to end
+			world.Settle()
+		}
+		outcome.Goroutines = runtime.NumGoroutine() - goroutines
+	}
+	if c.Budget > 0 {
+		outcome.Record = trace.Stop()
+	}
+	if watcher != nil {
+		outcome.Calls = watcher.stop()
+	}
+	e.gather(outcome, isDone)
+	if c.Files {
+		outcome.OpenFiles = world.OpenFiles() - openFiles
+		s.emptyFolder()
+	}
+	for i := len(e.undo) - 1; i >= 0; i-- {
+		e.undo[i]()
+	}
+	// Versions that wait for different times then start the next case together.
+	if now := time.Now(); world.FakeClock && !now.Equal(start) {
+		time.Sleep(now.Truncate(time.Minute).Add(time.Minute).Sub(now))
+	}
+	return outcome
+}
+
+// patience is how long a history may take before it counts as blocked.
+func (e *execution) patience() time.Duration {
+	if world.FakeClock {
+		return 50 * 365 * 24 * time.Hour
+	}
+	return time.Duration(e.Millis) * time.Millisecond / 2
+}
+
+func within(patience time.Duration, f func()) (isDone bool) {
+	done, timer := make(chan struct{}), time.NewTimer(patience)
+	defer timer.Stop()
+	go func() {
+		defer close(done)
+		f()
+	}()
+	select {
+	case <-done:
+		return true
+	case <-timer.C:
+		return false
+	}
+}
+
+func (e *execution) runHistory(outcome *Outcome) {
+	debug.SetPanicOnFault(true)
+	main := &thread{execution: e, scope: scope{}}
+	for i := 0; i < len(e.History); {
+		end := i + 1
+		for e.History[i].Thread > 0 && end < len(e.History) && e.History[end].Thread > 0 {
+			end++
+		}
+		switch {
+		case e.Growth && end == len(e.History):
+			outcome.Heap = main.measureGrowth(&e.History[i])
+			return
+		case e.History[i].Thread > 0:
+			main.runThreads(i, end)
+		default:
+			main.runStep(i)
+			world.Settle()
+			main.observeWorld(i)
+		}
+		for ; i < end; i++ {
+			if e.steps[i].stops {
+				return
+			}
+		}
+	}
+	main.observeEnd()
+}
+
+// runThreads runs the steps from start to end at once or, if the case has an Order, in that.
+func (t *thread) runThreads(start, end int) {
+	threads, steps := map[int]*thread{}, map[int][]int{}
+	for i := start; i < end; i++ {
+		n := t.History[i].Thread
+		threads[n], steps[n] = &thread{execution: t.execution, scope: t.scope.clone()}, append(steps[n], i)
+	}
+	if t.Order != nil {
+		for _, n := range t.Order {
+			threads[n].runStep(steps[n][0])
+			steps[n] = steps[n][1:]
+		}
+	} else {
+		var group sync.WaitGroup
+		gate := make(chan struct{})
+		for n := 1; n <= len(threads); n++ {
+			group.Add(1)
+			go func() {
+				defer group.Done()
+				<-gate
+				for _, i := range steps[n] {
+					threads[n].runStep(i)
+				}
+			}()
+		}
+		close(gate)
+		group.Wait()
+	}
+	for n := 1; n <= len(threads); n++ {
+		t.stubs = append(t.stubs, threads[n].stubs...)
+	}
+	world.Settle()
+}
+
+func (t *thread) runStep(i int) {
+	step, record := &t.History[i], &t.steps[i]
+	record.started, record.stops = true, true
+	defer func() {
+		if r := recover(); r != nil || record.stops {
+			t.notePanic(i, r)
+		}
+	}()
+	fn, stubs := t.funcs[step.Func], len(t.stubs)
+	isOverwrite := step.Func == Overwrite || step.Func == AppendToEach
+	if isOverwrite {
+		t.markChanges(i-1, ChangedLater)
+	}
+	var args, results []reflect.Value
+	var earlier uint32
+	for round := range max(step.Times, 1) {
+		if round > 0 {
+			earlier = t.sum(earlier, results, args)
+		}
+		var ok bool
+		if args, ok = (builder{t, t.scope, round, step.Func}).tryArguments(fn, step.Args); !ok {
+			record.skipped, record.stops = true, false
+			return
+		}
+		results = call(fn, args)
+	}
+	t.observe(Place{After: i, Subject: Ending}, Returns)
+	switch {
+	case isOverwrite:
+		t.forgive(step)
+		t.markChanges(i, SharesMemory)
+	case strings.HasPrefix(step.Func, SetPrefix):
+		t.undo = append(t.undo, results[0].Interface().(func()))
+	default:
+		t.scope[step.ID] = append(usable(results), args...)
+		t.observeCall(i, results, args, t.stubs[stubs:])
+		if step.Times > 1 {
+			t.observe(Place{After: i, Subject: Rounds}, fmt.Sprint(earlier))
+		}
+	}
+	record.stops = false
+}
+
+// notePanic lets the history go on only after a stub's panic. A server recovers from its handlers' panics, too.
+func (t *thread) notePanic(i int, r any) {
+	record, text := &t.steps[i], Panics
+	if _, record.isFault = r.(runtime.Error); record.isFault {
+		text += " with a runtime error"
+	} else if !t.NoErrorText {
+		text += ": " + fmt.Sprint(r)
+	}
+	record.panicked, record.stops = true, r != world.ErrStub
+	t.observe(Place{After: i, Subject: Ending}, text)
+}
+
+// measureGrowth returns the live heap before, between and after two halves of a step's rounds.
+func (t *thread) measureGrowth(step *value.Step) (heap []int) {
+	defer func() { _ = recover() }() // the heap is then incomplete
+	fn := t.funcs[step.Func]
+	for round := 0; ; round++ {
+		if round%(step.Times/2) == 0 {
+			if heap = append(heap, world.LiveHeap()); len(heap) == 3 {
+				runtime.KeepAlive(t.scope)
+				return heap
+			}
+		}
+		call(fn, builder{t, t.scope, round, step.Func}.arguments(fn, step.Args))
+		world.Pause(time.Second) // a cache may be bounded by age
+	}
+}

@@ -1,0 +1,139 @@
+//go:build go1.22
+
+package worker
+
+import (
+	"bufio"
+	"encoding/gob"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+	_ "time/tzdata" // for the zone of the fake clock
+
+	"github.com/hotline/hotline/internal/rt/world"
+)
+
+type server struct {
+	*registry
+	printed *os.File // what the code writes to standard output and error
+	links   map[string]bool
+	limits  atomic.Pointer[Options] // of the case that is running
+}
+
+// Serve is the worker's main function. It ends the process.
+func Serve(t *testing.T) {
+	s := &server{registry: newRegistry()}
+	if err := s.enter(os.Getenv(ScratchVariable)); err != nil {
+		t.Fatal(err)
+	}
+	// The code under test must not read cases, or write into outcomes.
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		t.Fatal(err)
+	}
+	in, out, complaints := world.Divert(os.Stdin, null), world.Divert(os.Stdout, s.printed), world.Divert(os.Stderr, s.printed)
+	debug.SetMaxStack(64 << 20)
+	go s.watch()
+	loop := func(*testing.T) {
+		err := s.serve(in, out)
+		fmt.Fprintln(complaints, err)
+		os.Exit(1)
+	}
+	if os.Getenv(RealClockVariable) != "" {
+		loop(t)
+	}
+	world.InBubble(t, loop)
+}
+
+func (s *server) serve(in io.Reader, out io.Writer) error {
+	if _, err := io.WriteString(out, Ready); err != nil {
+		return err
+	}
+	cases, outcomes := gob.NewDecoder(bufio.NewReaderSize(in, 64<<10)), gob.NewEncoder(out)
+	for {
+		var c Case
+		if err := cases.Decode(&c); err != nil {
+			return err
+		}
+		s.limits.Store(&c.Options)
+		outcome := s.run(&c)
+		s.limits.Store(nil)
+		const mostGoroutines, lastYear = 300, 2037
+		outcome.IsSpent = outcome.IsSpent || runtime.NumGoroutine() > mostGoroutines || world.FakeClock && time.Now().Year() >= lastYear
+		if err := outcomes.Encode(outcome); err != nil {
+			return err
+		}
+	}
+}
+
+// watch ends the process if a case overruns. It counts its own ticks, so a machine that stalls does not count.
+func (s *server) watch() {
+	const tick = 10
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	var last *Options
+	for millis := 0; ; millis += tick {
+		time.Sleep(tick * time.Millisecond)
+		limits := s.limits.Load()
+		if limits == nil || limits != last {
+			last, millis = limits, 0
+			continue
+		}
+		if metrics.Read(heap); millis > limits.Millis || heap[0].Value.Uint64()>>20 > uint64(limits.Megabytes) {
+			overrun()
+		}
+	}
+}
+
+func overrun() { os.Exit(OverrunStatus) }
+
+// enter moves to a folder of the worker's own. The package's data files show there as symbolic links.
+func (s *server) enter(scratch string) (err error) {
+	home := os.Getenv(LinksVariable)
+	entries, _ := os.ReadDir(home) // without them, the code only finds no data
+	work := filepath.Join(scratch, "work")
+	if err := os.Mkdir(work, 0o755); err != nil {
+		return err
+	}
+	s.links = map[string]bool{}
+	for _, entry := range entries {
+		if name := entry.Name(); !strings.HasSuffix(name, ".go") && name[0] != '.' {
+			s.links[name] = os.Symlink(filepath.Join(home, name), filepath.Join(work, name)) == nil
+		}
+	}
+	if s.printed, err = os.OpenFile(filepath.Join(scratch, "printed"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		return err
+	}
+	return os.Chdir(work)
+}
+
+// takePrinted returns what the code has printed since the last time.
+func (s *server) takePrinted() string {
+	size, _ := s.printed.Seek(0, io.SeekEnd)
+	if size == 0 {
+		return ""
+	}
+	text := make([]byte, min(size, 1<<20))
+	n, _ := s.printed.ReadAt(text, 0)
+	_ = s.printed.Truncate(0) // or both versions see it again
+	return string(text[:n])
+}
+
+// emptyFolder removes what a case has left in the worker's own folder.
+func (s *server) emptyFolder() {
+	work := filepath.Join(os.Getenv(ScratchVariable), "work")
+	entries, _ := os.ReadDir(work)
+	for _, entry := range entries {
+		if !s.links[entry.Name()] {
+			os.RemoveAll(filepath.Join(work, entry.Name()))
+		}
+	}
+	_ = os.Chdir(work) // or both versions find none
+}

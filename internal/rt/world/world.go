@@ -1,0 +1,208 @@
+//go:build go1.22
+
+// Package world is what surrounds the user's code in a history: its callers'
+// stubs, channels, files and clock, and what they can see of a value.
+//
+// A counterexample's test gets a copy of each declaration here that it uses, so
+// it runs as the history did. They are therefore short, and use nothing of hotline's.
+package world
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Letters writes a number in letters.
+func Letters(n int) string {
+	return strings.Map(func(digit rune) rune { return digit - '0' + 'a' }, strconv.Itoa(n))
+}
+
+// Overwrite changes all that a caller can change in slices and maps that it
+// holds, as one does who reuses a buffer or appends to a result.
+func Overwrite(x any) { overwrite(reflect.ValueOf(x), 3) }
+
+func overwrite(v reflect.Value, depth int) {
+	if depth < 0 {
+		return
+	}
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		overwrite(v.Elem(), depth)
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if kind := v.Field(i).Kind(); v.Type().Field(i).IsExported() && (kind == reflect.Slice || kind == reflect.Map) {
+				overwrite(v.Field(i), depth-1)
+			}
+		}
+	case reflect.Map:
+		v.Clear()
+	case reflect.Slice:
+		v = v.Slice(0, min(v.Cap(), v.Len()+1024))
+		for i := range v.Len() {
+			if item := v.Index(i); item.Kind() == reflect.Uint8 {
+				item.SetUint('#')
+			} else if item.Kind() == reflect.Slice {
+				overwrite(item, depth-1)
+			} else {
+				item.SetZero()
+			}
+		}
+	}
+}
+
+// AppendToEach appends to each part of a list, as its owner may. That must not reach the other parts.
+func AppendToEach(x any) {
+	list := reflect.ValueOf(x)
+	for i := range list.Len() {
+		part := list.Index(i)
+		reflect.Append(part, reflect.Zero(part.Type().Elem()))
+	}
+}
+
+// Collect runs an iterator, and stops it after so many items, if that is over 0.
+func Collect[T any](seq func(func(T) bool), most int) (items []T) {
+	return CollectPairs(func(yield func(T, bool) bool) { seq(func(item T) bool { return yield(item, true) }) }, most).Keys
+}
+
+// Pairs are what an iterator of two values yields.
+type Pairs[K, V any] struct {
+	Keys   []K
+	Values []V
+}
+
+// CollectPairs is Collect for an iterator of two values.
+func CollectPairs[K, V any](seq func(func(K, V) bool), most int) (pairs Pairs[K, V]) {
+	if most <= 0 {
+		most = 5000
+	}
+	seq(func(key K, value V) bool {
+		if len(pairs.Keys) == most {
+			panic("the iterator went on after it was stopped")
+		}
+		pairs.Keys, pairs.Values = append(pairs.Keys, key), append(pairs.Values, value)
+		return len(pairs.Keys) < most
+	})
+	return pairs
+}
+
+// Feed returns a channel that gets each item after a pause, and is then closed.
+func Feed[T any](items []T, pause time.Duration) chan T {
+	ch := make(chan T)
+	go func() {
+		defer close(ch)
+		for _, item := range items {
+			Pause(pause)
+			ch <- item
+		}
+	}()
+	return ch
+}
+
+// Received is what came out of a channel.
+type Received[T any] struct {
+	Items  []T
+	Closed bool
+}
+
+// Receive takes items from a channel, each after a pause, and keeps them. It leaves
+// after so many, if that is over 0, or when nothing has come for a while.
+func Receive[T any](ch <-chan T, most int, pause time.Duration) (got Received[T]) {
+	for (most <= 0 || len(got.Items) < most) && len(got.Items) < 5000 {
+		Pause(pause)
+		select {
+		case item, ok := <-ch:
+			if got.Closed = !ok; got.Closed {
+				return got
+			}
+			got.Items = append(got.Items, item)
+		case <-time.After(patience()):
+			return got
+		}
+	}
+	return got
+}
+
+// Sink returns a channel whose receiver takes items as Receive does, and then a function that tells what it took.
+func Sink[T any](most int, pause time.Duration) (chan T, func() Received[T]) {
+	ch, done := make(chan T), make(chan Received[T], 1)
+	go func() { done <- Receive(ch, most, pause) }()
+	return ch, func() Received[T] {
+		got := <-done
+		done <- got
+		return got
+	}
+}
+
+// FakeClock is true inside a bubble of testing/synctest.
+var FakeClock bool
+
+// Pause lets time pass.
+func Pause(d time.Duration) {
+	if FakeClock {
+		time.Sleep(d)
+	}
+}
+
+func patience() time.Duration {
+	if FakeClock {
+		return 10 * time.Second
+	}
+	return 20 * time.Millisecond
+}
+
+// WriteFile makes a file in the current folder, and returns its name.
+func WriteFile(name, content string) string {
+	name = filepath.Base(name)
+	_ = os.WriteFile(name, []byte(content), 0o644) // or the code under test finds none
+	return name
+}
+
+// Files lists what lies in the current folder and below it, but for symbolic links.
+func Files() string {
+	var list strings.Builder
+	_ = filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error { // it returns no error
+		if err != nil || path == "." {
+			return nil
+		}
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && info.Size() < 1<<24 {
+			content, _ := os.ReadFile(path)
+			list.WriteString(path + " " + info.Mode().String() + " " + strconv.Quote(string(content)) + "\n")
+		} else if entry.Type()&fs.ModeSymlink == 0 {
+			list.WriteString(path + "\n")
+		}
+		return nil
+	})
+	return list.String()
+}
+
+// OpenFiles counts the process's open files, where the system lists them.
+func OpenFiles() int {
+	entries, err := os.ReadDir("/proc/self/fd")
+	if err != nil {
+		entries, _ = os.ReadDir("/dev/fd")
+	}
+	return len(entries)
+}
+
+// LiveHeap returns the bytes that are still in use.
+func LiveHeap() int {
+	runtime.GC()
+	runtime.GC() // the first only ages the pools
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
+
+// Divert sends all that is written to a file, such as os.Stdout, to another.
+// It also reaches code that has kept the pointer.
+func Divert(from, to *os.File) (original *os.File) {
+	saved := *from
+	*from = *to
+	return &saved
+}
