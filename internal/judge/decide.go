@@ -44,7 +44,7 @@ func (e Evidence) verdict(margin float64) (result.Verdict, string) {
 	if e.SavesNoAllocation {
 		return result.NoGain, "it saves no allocation, and little else was to be gained there, so it was not timed"
 	}
-	bySpeed, reason := weigh(e.Rows, margin)
+	bySpeed, reason := e.speed(margin)
 	gains, isLoss := bySpeed == result.Verified, bySpeed == result.Slower || bySpeed == result.Differs
 	doubts := e.doubts()
 	switch {
@@ -70,6 +70,28 @@ func (e Evidence) verdict(margin float64) (result.Verdict, string) {
 		reason += "; see the note on untouched code"
 	}
 	return result.Verified, reason
+}
+
+// speed is weigh, without the gains that come from a special case for a benchmark's input.
+func (e Evidence) speed(margin float64) (result.Verdict, string) {
+	verdict, reason := weigh(e.Rows, margin)
+	rows := slices.Clone(e.Rows)
+	for _, c := range e.Checks {
+		for _, v := range c.VariedInputs {
+			if verdict != result.Verified {
+				break
+			}
+			if !v.SpecialCase {
+				reason += "; " + v.Sentence()
+				continue
+			}
+			rows = slices.DeleteFunc(rows, func(r result.Row) bool { return r.Name() == v.BenchmarkName })
+			if verdict, reason = weigh(rows, margin); verdict != result.Verified {
+				verdict, reason = result.NoGain, "the gain is a special case for the benchmark's input: "+v.Sentence()
+			}
+		}
+	}
+	return verdict, reason
 }
 
 // fault returns the verdict that a failed check brings, or "". A change in behaviour outranks a complaint from vet.

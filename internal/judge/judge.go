@@ -23,7 +23,7 @@ import (
 type Checks interface {
 	Build(context.Context, check.Change) (*check.Built, result.Check, error)
 	Steps(*check.Built) []check.Step
-	SkippedWork(ctx context.Context, change *check.Built, old edit.Snapshot) (notes, gaps []string, err error)
+	SkippedWork(ctx context.Context, change *check.Built, earlier check.Earlier, old edit.Snapshot) (notes, gaps []string, err error)
 }
 
 // A Judge reviews changes to one baseline.
@@ -210,7 +210,7 @@ func (r *Review) LookForSkippedWork(ctx context.Context) ([]string, error) {
 		return nil, nil
 	}
 	r.judge.Progress.Step(r.Title + ": looking for skipped work")
-	notes, gaps, err := r.judge.Checks.SkippedWork(ctx, r.Change, r.plan.Old)
+	notes, gaps, err := r.judge.Checks.SkippedWork(ctx, r.Change, r.earlier, r.plan.Old)
 	r.SkipsWork, r.Gaps = len(notes) > 0, append(r.Gaps, gaps...)
 	return notes, err
 }

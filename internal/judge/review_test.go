@@ -45,7 +45,7 @@ func (s *script) Steps(*check.Built) []check.Step {
 	return []check.Step{s.step(result.CheckTests), s.step(result.CheckCoverage)}
 }
 
-func (*script) SkippedWork(context.Context, *check.Built, edit.Snapshot) (notes, gaps []string, err error) {
+func (*script) SkippedWork(context.Context, *check.Built, check.Earlier, edit.Snapshot) (notes, gaps []string, err error) {
 	return nil, nil, nil
 }
 

@@ -1,5 +1,7 @@
 package result
 
+import "fmt"
+
 // Evidence says how far a verdict reaches.
 type Evidence struct {
 	NotChecked List[string]           `json:"not_checked"`
@@ -29,4 +31,20 @@ type BranchCount struct {
 type MutantCount struct {
 	Caught int `json:"caught"`
 	Total  int `json:"total"`
+}
+
+// VariedInputs compares a benchmark's own call with calls that are like it, but do not repeat.
+type VariedInputs struct {
+	BenchmarkName
+	Function string `json:"function"`
+	// Same and Varied are the new time over the old, for each.
+	Same   float64 `json:"same"`
+	Varied float64 `json:"varied"`
+	// SpecialCase means that only this very input gains, and not any input that repeats.
+	SpecialCase bool `json:"special_case"`
+}
+
+// Sentence gives both figures.
+func (v VariedInputs) Sentence() string {
+	return fmt.Sprintf("%s takes %.2g of its old time when its input repeats, and %.2g when that varies", v.Function, v.Same, v.Varied)
 }

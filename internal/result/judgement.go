@@ -39,7 +39,9 @@ type Check struct {
 	// Counterexample is the gravest difference, and OtherCounterexamples the other distinct ones. A check that passed may have some that are Allowed.
 	Counterexample       *Counterexample  `json:"counterexample,omitempty"`
 	OtherCounterexamples []Counterexample `json:"other_counterexamples,omitempty"`
-	Differences          []Difference     `json:"differences,omitempty"`
+	// VariedInputs holds the benchmarks whose gain depends on their repeating an input.
+	VariedInputs []VariedInputs `json:"varied_inputs,omitempty"`
+	Differences  []Difference   `json:"differences,omitempty"`
 	// The coverage check lists the changed statements, and keeps the files that they stand in.
 	Statements []Statement       `json:"statements,omitempty"`
 	Files      map[string][]byte `json:"-"`

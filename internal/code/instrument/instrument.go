@@ -79,9 +79,21 @@ func (in *Instrumenter) NameResults(file *source.File, fn *ast.FuncType) (names 
 		in.Insert(Point{file, fn.Results.Pos()}, "(")
 		in.Insert(Point{file, fn.Results.End()}, ")")
 	}
-	for _, field := range fn.Results.List {
+	return in.name(file, fn.Results, "hotlineResult")
+}
+
+// NameParams is NameResults for a function's receiver and parameters.
+func (in *Instrumenter) NameParams(file *source.File, fn *ast.FuncDecl) (names []string) {
+	if fn.Recv != nil {
+		names = in.name(file, fn.Recv, "hotlineReceiver")
+	}
+	return append(names, in.name(file, fn.Type.Params, "hotlineParam")...)
+}
+
+func (in *Instrumenter) name(file *source.File, fields *ast.FieldList, prefix string) (names []string) {
+	for _, field := range fields.List {
 		if len(field.Names) == 0 {
-			names = append(names, fmt.Sprint("hotlineResult", len(names)))
+			names = append(names, fmt.Sprint(prefix, len(names)))
 			in.Insert(Point{file, field.Pos()}, names[len(names)-1]+" ")
 		}
 		for _, name := range field.Names {
@@ -89,7 +101,7 @@ func (in *Instrumenter) NameResults(file *source.File, fn *ast.FuncType) (names 
 				names = append(names, name.Name)
 				continue
 			}
-			names = append(names, fmt.Sprint("hotlineResult", len(names)))
+			names = append(names, fmt.Sprint(prefix, len(names)))
 			in.Replace(Point{file, name.Pos()}, name.End(), names[len(names)-1])
 		}
 	}

@@ -3,6 +3,7 @@ package instrument
 import (
 	"errors"
 	"fmt"
+	"go/ast"
 	"hash/fnv"
 	"io/fs"
 	"os"
@@ -17,11 +18,20 @@ import (
 	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
-// A Probe is a statement whose running is to be recorded. The go command's own
-// coverage will not do: it ignores overlays, and measures the file on disk.
+// A Probe is a statement whose running is to be recorded or, if it has none, a branch.
+// The go command's own coverage will not do: it ignores overlays, and measures the file on disk.
 type Probe struct {
 	File      *source.File
 	Statement inspector.Cursor
+	Branch    source.Branch
+}
+
+// Node returns the probe's statement or condition.
+func (p Probe) Node() ast.Node {
+	if p.Statement.Valid() {
+		return p.Statement.Node()
+	}
+	return p.Branch.Condition.Node()
 }
 
 // AddProbes returns files in which each probe logs its index when it first runs
@@ -32,7 +42,13 @@ func AddProbes(probes []Probe, dir string) (edit.Tree, ProbeLog, error) {
 	var in Instrumenter
 	for id, p := range probes {
 		runtime := RuntimeIn(p.File.Package.Listed, "probe")
-		in.Call(Point{p.File, p.Statement.Node().Pos()}, runtime, "Hit", strconv.Quote(link), strconv.Itoa(id))
+		start := Point{p.File, p.Node().Pos()}
+		if p.Statement.Valid() {
+			in.Call(start, runtime, "Hit", strconv.Quote(link), strconv.Itoa(id))
+			continue
+		}
+		in.Insert(start, fmt.Sprintf("%s.If(%q, %d, %t, ", in.Use(p.File, runtime), link, id, p.Branch.Outcome))
+		in.Insert(Point{p.File, p.Node().End()}, ")")
 	}
 	log := ProbeLog(filepath.Join(dir, "log"))
 	// The link goes beside dir, above the binaries and their temporary directory. See probe.Hit.
@@ -46,7 +62,7 @@ func linkName(probes []Probe) string {
 		if i == 0 || p.File != probes[i-1].File {
 			sum.Write(p.File.Text)
 		}
-		fmt.Fprintln(sum, p.Statement.Node().Pos()-p.File.Syntax.FileStart)
+		fmt.Fprintln(sum, p.Node().Pos()-p.File.Syntax.FileStart)
 	}
 	return fmt.Sprintf("hotline-probes-%x", sum.Sum64())
 }

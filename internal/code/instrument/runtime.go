@@ -22,18 +22,14 @@ type Runtime struct {
 	// Path is its import path there.
 	Path string
 
-	source       fs.FS
-	name         string // its folder in source
+	name         string // its folder in rt
 	dir          string // the module's root
 	importPrefix string // what replaces rt.ImportPrefix
 }
 
 // RuntimeIn places a package of rt, such as "gate" or "agent/start", in the module of pkg.
-func RuntimeIn(pkg *gotool.Package, name string) Runtime { return RuntimeFrom(rt.Source, pkg, name) }
-
-// RuntimeFrom is RuntimeIn for a package whose source is elsewhere.
-func RuntimeFrom(source fs.FS, pkg *gotool.Package, name string) Runtime {
-	r := Runtime{source: source, name: name, importPrefix: folderPrefix}
+func RuntimeIn(pkg *gotool.Package, name string) Runtime {
+	r := Runtime{name: name, importPrefix: folderPrefix}
 	if pkg.Module != nil {
 		r.dir, r.importPrefix = pkg.Module.Dir, pkg.Module.Path+"/"+folderPrefix
 	} else { // the standard library

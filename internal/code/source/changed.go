@@ -40,6 +40,10 @@ type ChangedFunction struct {
 	Edited map[inspector.Cursor]bool
 	// Excused holds those of Edited that only give up, in a way that the change does not alter. They need not run.
 	Excused map[inspector.Cursor]bool
+	// Branches are both outcomes of each condition that the code it replaces does not have.
+	Branches []Branch
+	// IsNew means that the old version lacks the function.
+	IsNew bool
 	// Gone means that the function is one of Earlier, and the new version lacks it.
 	Gone bool
 }
@@ -139,7 +143,13 @@ func (c *packageDiff) function(u unit, statement inspector.Cursor) *ChangedFunct
 
 func (c *packageDiff) compareUnits() {
 	var declarations []unit
-	replaced := changedCode(slices.Collect(maps.Values(c.before)), c.units)
+	gone := changedUnits(slices.Collect(maps.Values(c.before)), c.units)
+	replaced, conditions := joinCode(gone), make(map[string]bool)
+	for _, old := range gone {
+		for _, condition := range old.conditions() {
+			conditions[old.spelled(condition)] = true
+		}
+	}
 	for _, u := range c.units {
 		old, existed := c.before[u.key]
 		if existed && u.isSame(old) {
@@ -156,6 +166,9 @@ func (c *packageDiff) compareUnits() {
 			c.function(u, statement).markEdited(statement, replaced, passesOn, asserts)
 			c.SharesState = c.SharesState || u.sharesState() || existed && old.sharesState()
 		}
+		if fn := c.byDecl[u.decl]; fn != nil {
+			fn.Branches, fn.IsNew = u.newBranches(conditions), !existed
+		}
 	}
 	for _, u := range declarations {
 		c.followDeclaration(u, c.alterationOf(u))
@@ -164,7 +177,7 @@ func (c *packageDiff) compareUnits() {
 
 // findLostStatements fills Earlier. What the new version runs says nothing of a branch that it no longer has.
 func (c *packageDiff) findLostStatements(earlier *Package) {
-	replacements := changedCode(c.units, slices.Collect(maps.Values(c.before)))
+	replacements := joinCode(changedUnits(c.units, slices.Collect(maps.Values(c.before))))
 	for _, old := range earlier.units() {
 		u, remains := c.unitNamed(old.key)
 		if remains && u.isSame(old) {
@@ -182,12 +195,16 @@ func (c *packageDiff) findLostStatements(earlier *Package) {
 	}
 }
 
-// changedCode joins the code of those of units that others lack or have in another form.
-func changedCode(units, others []unit) (code []byte) {
+// changedUnits returns those of units that others lack or have in another form.
+func changedUnits(units, others []unit) []unit {
+	return slices.DeleteFunc(slices.Clone(units), func(u unit) bool {
+		return slices.ContainsFunc(others, func(other unit) bool { return other.key == u.key && other.isSame(u) })
+	})
+}
+
+func joinCode(units []unit) (code []byte) {
 	for _, u := range units {
-		if !slices.ContainsFunc(others, func(other unit) bool { return other.key == u.key && other.isSame(u) }) {
-			code = append(code, dense(u.code)...)
-		}
+		code = append(code, dense(u.code)...)
 	}
 	return code
 }

@@ -25,7 +25,24 @@ type reach struct {
 	uncompared []string
 }
 
-func (r *reach) isWhole(p *probed) bool { return len(r.checked) == len(p.probes) && len(r.unread) == 0 }
+func (r *reach) isWhole(p *probed) bool {
+	for id, probe := range p.probes {
+		if !r.checked[id] && (id < p.statements || !isOptional(probe)) {
+			return false
+		}
+	}
+	return len(r.unread) == 0
+}
+
+// statements counts the changed statements that have been checked.
+func (r *reach) statements(p *probed) (n int) {
+	for id := range r.checked {
+		if id < p.statements {
+			n++
+		}
+	}
+	return n
+}
 
 func (r *reach) read(opened []string) {
 	r.unread = slices.DeleteFunc(r.unread, func(path string) bool { return slices.Contains(opened, path) })
@@ -46,12 +63,15 @@ func (c *Checker) measureCoverage(ctx context.Context, change *Built, earlier Ea
 	if answers.objects {
 		return skipped("not run, as the " + c.answersCheck() + " check failed"), nil
 	}
-	if latest[differentialEvidence](earlier).differs {
-		return skipped("not run, as the differential check failed"), nil
-	}
 	p, err := c.probesOf(ctx, change)
 	if err != nil {
 		return result.Check{}, err
+	}
+	search := latest[differentialEvidence](earlier)
+	if search.Status == result.Failed {
+		check := skipped("not run, as the differential check failed")
+		check.Functions = c.functionEvidence(p, &search.report, comparedProbes(p.probes, search.report.New))
+		return check, nil
 	}
 	r, err := c.findReach(ctx, change, earlier, p)
 	if isComplaint(err) {
@@ -60,16 +80,17 @@ func (c *Checker) measureCoverage(ctx context.Context, change *Built, earlier Ea
 		return result.Check{}, err
 	}
 	check := c.judgeCoverage(change, answers, p, r)
+	check.Functions = c.functionEvidence(p, &search.report, r.checked)
 	if check.Status != result.Failed && !change.ByRules {
-		gap, err := c.removalGap(ctx, change, earlier, p)
+		gaps, err := c.deeperGaps(ctx, change, earlier, p, r, check.Functions)
 		if err != nil {
 			return result.Check{}, err
-		} else if gap != "" {
-			check = failed(gap, "")
+		} else if len(gaps) > 0 {
+			check.Status, check.Detail, check.NotChecked = result.Failed, gaps[0], gaps
 		}
 	}
 	check.Files = make(map[string][]byte)
-	for id, probe := range p.probes {
+	for id, probe := range p.probes[:p.statements] {
 		at := c.positionOf(probe)
 		if check.Files[at.File] == nil {
 			check.Files[at.File], _ = change.To.Read(probe.File.Path) // it has just been built
@@ -79,13 +100,23 @@ func (c *Checker) measureCoverage(ctx context.Context, change *Built, earlier Ea
 	return check, nil
 }
 
+// deeperGaps is for a change whose statements have all run. It adds what it learns to the evidence on the edited functions.
+func (c *Checker) deeperGaps(ctx context.Context, change *Built, earlier Earlier, p *probed, r *reach, functions []result.FunctionEvidence) ([]string, error) {
+	if gaps := c.branchGaps(p, r); len(gaps) > 0 {
+		return gaps, nil
+	}
+	if gap, err := c.removalGap(ctx, change, earlier, p); gap != "" || err != nil {
+		return []string{gap}, err
+	}
+	return c.mutantGaps(ctx, change, earlier, p, functions)
+}
+
 func (c *Checker) positionOf(probe instrument.Probe) result.Position {
-	return result.Position{File: c.Project.Relative(probe.File.Path), Line: probe.File.Line(probe.Statement.Node().Pos())}
+	return result.Position{File: c.Project.Relative(probe.File.Path), Line: probe.File.Line(probe.Node().Pos())}
 }
 
 func (c *Checker) findReach(ctx context.Context, change *Built, earlier Earlier, p *probed) (*reach, error) {
-	r := &reach{checked: map[int]bool{}, measured: map[int]bool{}, unread: slices.Sorted(maps.Keys(change.files.runTime))}
-	maps.Copy(r.checked, latest[differentialEvidence](earlier).compared)
+	r := &reach{checked: comparedProbes(p.probes, latest[differentialEvidence](earlier).report.New), measured: map[int]bool{}, unread: slices.Sorted(maps.Keys(change.files.runTime))}
 	if err := c.probeTests(ctx, change, earlier, p, r); err != nil {
 		return nil, err
 	}
@@ -95,7 +126,7 @@ func (c *Checker) findReach(ctx context.Context, change *Built, earlier Earlier,
 		}
 	}
 	for _, b := range change.benchmarks {
-		if len(r.checked) > 0 && len(r.checked) < len(p.probes) {
+		if len(r.checked) > 0 && r.statements(p) < p.statements {
 			ran, err := c.probeBenchmark(ctx, change.measured, p, b)
 			if err != nil {
 				return nil, err
@@ -171,7 +202,7 @@ func (c *Checker) judgeCoverage(change *Built, answers answersEvidence, p *probe
 		gaps = append(gaps, fmt.Sprintf("no check read %s, which has changed and which %q at %s:%d may open; add a test that does",
 			c.Project.Relative(path), by.Value, c.Project.Relative(by.At.Filename), by.At.Line))
 	}
-	check := passed(fmt.Sprintf("the checks ran %d of %s", len(r.checked), result.Count(len(p.probes), "changed statement")))
+	check := passed(fmt.Sprintf("the checks ran %d of %s", r.statements(p), result.Count(p.statements, "changed statement")))
 	switch {
 	case len(gaps) > 0:
 		check = failed(gaps[0], "")
@@ -197,7 +228,7 @@ func (c *Checker) judgeCoverage(change *Built, answers answersEvidence, p *probe
 // An edited one must, unless it only passes on an error, or is part of a rule's rewrite that has run elsewhere in its function.
 func (c *Checker) statementGaps(change *Built, p *probed, r *reach, reached map[*source.ChangedFunction]bool) (gaps, excused []string) {
 	var untested, hot, cold []string
-	for id, probe := range p.probes {
+	for id, probe := range p.probes[:p.statements] {
 		at, fn := c.positionOf(probe), p.owners[id]
 		place := fmt.Sprintf("%s:%d", at.File, at.Line)
 		switch {

@@ -1,12 +1,20 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/hotline/hotline/internal/code/instrument"
+	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/judge/differential"
+	"github.com/hotline/hotline/internal/judge/differential/sites"
+	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
@@ -14,100 +22,124 @@ import (
 
 type differentialEvidence struct {
 	result.Check
-	differs  bool         // in a result, which a race is not
-	compared map[int]bool // the probes that ran in cases that were compared
+	report differential.Report
 }
 
-// differential fails if old and new differ on a generated input, or on one of a benchmark's.
+// differential fails if old and new differ on a generated history, or on one of a benchmark's calls.
 func (c *Checker) differential(ctx context.Context, change *Built, earlier Earlier) (differentialEvidence, error) {
 	p, err := c.probesOf(ctx, change)
 	if err != nil {
 		return differentialEvidence{}, err
 	}
-	evidence, err := c.compareOnGenerated(ctx, change, earlier, p)
-	if err != nil || evidence.Status == result.Failed {
-		return evidence, err
+	evidence := differentialEvidence{Check: skipped("no function of the module's changed")}
+	if len(p.Functions) > 0 {
+		report, err := c.search(ctx, change, earlier, p)
+		if err != nil {
+			return differentialEvidence{}, err
+		}
+		evidence = differentialEvidence{describeSearch(p, report, change.ByRules), *report}
+	}
+	if evidence.Status == result.Failed {
+		return evidence, nil
 	}
 	calls, difference, err := c.compareReturns(ctx, change)
 	if difference != nil {
-		return differentialEvidence{Check: *difference, differs: true}, err
-	}
-	if calls > 0 {
+		evidence.Check = *difference
+	} else if calls > 0 {
 		evidence.Detail += "; the same results from " + result.Count(calls, "call") + " that the benchmarks make"
 	}
 	return evidence, err
 }
 
-func (c *Checker) compareOnGenerated(ctx context.Context, change *Built, earlier Earlier, p *probed) (differentialEvidence, error) {
-	if len(p.Functions) == 0 {
-		return differentialEvidence{Check: skipped("no function of the module's changed")}, nil
+func (c *Checker) search(ctx context.Context, change *Built, earlier Earlier, p *probed) (*differential.Report, error) {
+	request := differential.Request{
+		Project: c.Project, From: change.From, To: change.To, Diff: &p.Diff, Changed: change.changed, Added: p.added, Affected: change.affected,
+		Corpus: c.Corpus, EdgeCases: c.EdgeCases, Allow: c.Allow, Effort: cmp.Or(c.Effort, usualEffort(p, change.ByRules)), Seed: c.Seed, Confine: proc.CanConfine() == nil,
 	}
-	report, err := differential.Compare(ctx, differential.Request{
-		Project: c.Project, From: change.From, To: change.To, Changed: change.changed, Affected: change.affected,
-		Functions: p.Functions, Old: p.old, New: p.new,
-		Probed: change.To.With(p.files), ProbeLog: p.log, EdgeCases: c.EdgeCases,
-		RunTests: func(ctx context.Context, tree edit.Snapshot, importPath, env string) error {
-			return c.runForSeeds(ctx, change, earlier, tree, importPath, env)
-		},
-	})
-	if err != nil {
-		return differentialEvidence{}, err
+	if cache, err := os.UserCacheDir(); err == nil {
+		request.Kept = filepath.Join(cache, "hotline", "counterexamples")
 	}
-	return differentialEvidence{describeComparison(report, change.ByRules), report.Counterexample != nil, report.Probes}, nil
+	for _, pkg := range change.testable() {
+		request.Tests = append(request.Tests, differential.Caller{Package: pkg, Run: func(ctx context.Context, version edit.Snapshot, env string) error {
+			s, err := c.suiteOf(ctx, earlier, pkg)
+			if err == nil && len(s.passing) > 0 {
+				_, err = c.runTests(ctx, pkg, gotool.Build{Snapshot: version}, testRequest{skip: s.unreliable(), timeout: captureTime, env: []string{env}})
+			}
+			return err
+		}})
+	}
+	const mostBenchmarks, iterations = 4, 3
+	for _, b := range change.benchmarks[:min(len(change.benchmarks), mostBenchmarks)] {
+		request.Benchmarks = append(request.Benchmarks, differential.Caller{Package: b.Package, Benchmark: b.ID(), Run: func(ctx context.Context, version edit.Snapshot, env string) error {
+			cmd, err := c.repeater().Command(ctx, gotool.Build{Snapshot: version}, b, min(iterations, b.BriefIterations()))
+			if err == nil {
+				cmd.Env, cmd.Timeout = append(cmd.Env, env), captureTime
+				_, err = proc.Run(ctx, cmd)
+			}
+			return err
+		}})
+	}
+	return differential.Compare(ctx, request)
 }
 
-func describeComparison(report *differential.Report, byRules bool) result.Check {
-	if found := report.Counterexample; found != nil {
-		check := failed(fmt.Sprintf("%s differs in %s", found.Function, found.What), "")
-		check.Counterexample = found
-		return check
+// captureTime is how long tests or a benchmark run to give the search its first inputs.
+const captureTime = 3 * time.Second
+
+// usualEffort grows with the change. A rule's rewrite needs less, as it is right by design.
+func usualEffort(p *probed, byRules bool) time.Duration {
+	const usual, functionsEach, most = 5 * time.Second, 15, 6
+	effort := usual * time.Duration(min(1+len(p.edited())/functionsEach, most))
+	if byRules {
+		return effort / 4
 	}
-	if race := report.Race; race != nil {
-		return failed(fmt.Sprintf("%s now races with %s when both are called at once", race.Function, race.Partner), race.Report)
+	return effort
+}
+
+func describeSearch(p *probed, report *differential.Report, byRules bool) result.Check {
+	var left []string
+	why := ""
+	for _, fn := range p.Functions {
+		if f := report.Functions[fn]; f.Cases == 0 && (fn.Edited != nil || report.Cases == 0) {
+			left, why = append(left, fn.Name), cmp.Or(why, f.Why)
+		}
 	}
-	if len(report.Compared) == 0 {
-		return skipped(sentences(report.Skipped))
+	check := passed(fmt.Sprintf("no difference in %s to %s", result.Count(report.Cases, "input"), list(report.Called)))
+	if report.Cases == 0 {
+		check = skipped(list(left) + ": " + why)
+	} else if len(left) > 0 {
+		check.Detail += "; not compared: " + list(left)
 	}
-	parts := []string{fmt.Sprintf("no difference in %s to %s", result.Count(report.Inputs, "input"), list(report.Compared))}
-	if len(report.Skipped) > 0 {
-		parts = append(parts, "skipped "+sentences(report.Skipped))
+	if all := report.Counterexamples; len(all) > 0 {
+		if check.Detail = strings.Replace(check.Detail, "no difference", "only allowed differences", 1); !all[0].Allowed {
+			check = failed(fmt.Sprintf("%s differs in %s", all[0].Function, all[0].What), "")
+		}
+		check.Counterexample, check.OtherCounterexamples = &all[0], all[1:]
 	}
-	check := passed(strings.Join(append(parts, report.Notes...), "; "))
-	if len(report.PastLimit) > 0 {
-		check.NotChecked = append(check.NotChecked, fmt.Sprintf("at most %d functions are compared, and %s were not; split the change", differential.MostFunctions, list(report.PastLimit)))
+	if edited := p.edited(); len(edited) > differential.MostFunctions {
+		check.NotChecked = append(check.NotChecked, fmt.Sprintf("at most %d functions are compared, and the change edits %d; split it", differential.MostFunctions, len(edited)))
 	}
-	if len(report.Unrepeated) > 0 && !byRules {
-		check.NotChecked = append(check.NotChecked, "the new "+list(report.Unrepeated)+" answered differently from the old, but only now and then; look for state that calls share, and run again")
+	if !byRules {
+		check.NotChecked, check.VariedInputs = slices.Concat(check.NotChecked, report.Doubts), report.Varied
 	}
 	return check
 }
 
-func sentences(all []string) string {
-	const shown = 3
-	if len(all) > shown {
-		return fmt.Sprintf("%s; and %d more", strings.Join(all[:shown], "; "), len(all)-shown)
+// comparedProbes returns those that ran in the cases that were compared.
+func comparedProbes(probes []instrument.Probe, ran map[differential.Point]bool) map[int]bool {
+	compared := make(map[int]bool)
+	for id, probe := range probes {
+		at := differential.Point{Place: sites.PlaceOf(probe.File, probe.Node()), Kind: sites.Statement}
+		if !probe.Statement.Valid() {
+			at.Kind = map[bool]sites.Kind{false: sites.IfFalse, true: sites.IfTrue}[probe.Branch.Outcome]
+		}
+		if ran[at] {
+			compared[id] = true
+		}
 	}
-	return strings.Join(all, "; ")
+	return compared
 }
 
-// runForSeeds runs a package's passing tests or, if it has none, those of the
-// first package that imports it.
-func (c *Checker) runForSeeds(ctx context.Context, change *Built, earlier Earlier, tree edit.Snapshot, importPath, env string) error {
-	packages := change.testable()
-	if i := slices.IndexFunc(packages, func(pkg *gotool.Package) bool { return pkg.ImportPath == importPath }); i > 0 {
-		packages[0], packages[i] = packages[i], packages[0]
-	}
-	for _, pkg := range packages {
-		s, err := c.suiteOf(ctx, earlier, pkg)
-		if err != nil {
-			return err
-		}
-		if len(s.passing) > 0 {
-			_, err := c.runTests(ctx, pkg, gotool.Build{Snapshot: tree}, testRequest{skip: s.unreliable(), timeout: s.patience(), env: []string{env}})
-			if !isComplaint(err) {
-				return err
-			}
-		}
-	}
-	return nil
+// edited returns the functions whose own text has changed.
+func (p *probed) edited() []*source.ChangedFunction {
+	return slices.DeleteFunc(slices.Clone(p.Functions), func(fn *source.ChangedFunction) bool { return fn.Edited == nil })
 }

@@ -13,12 +13,13 @@ import (
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
-// A probeSet makes the changed statements of one version tell when they run.
+// A probeSet makes the changed statements and branches of one version tell when they run.
 type probeSet struct {
-	probes []instrument.Probe
-	owners []*source.ChangedFunction // of each probe
-	files  edit.Tree
-	log    instrument.ProbeLog
+	probes     []instrument.Probe
+	statements int                       // how many of the first probes are of statements
+	owners     []*source.ChangedFunction // of each probe
+	files      edit.Tree
+	log        instrument.ProbeLog
 }
 
 func (c *Checker) addProbes(functions []*source.ChangedFunction) (*probeSet, error) {
@@ -26,6 +27,12 @@ func (c *Checker) addProbes(functions []*source.ChangedFunction) (*probeSet, err
 	for _, fn := range functions {
 		for _, statement := range fn.Statements {
 			p.probes, p.owners = append(p.probes, instrument.Probe{File: fn.File, Statement: statement}), append(p.owners, fn)
+		}
+	}
+	p.statements = len(p.probes)
+	for _, fn := range functions {
+		for _, branch := range fn.Branches {
+			p.probes, p.owners = append(p.probes, instrument.Probe{File: fn.File, Branch: branch}), append(p.owners, fn)
 		}
 	}
 	dir, err := c.Project.TempDir("probes")
@@ -40,7 +47,8 @@ func (c *Checker) addProbes(functions []*source.ChangedFunction) (*probeSet, err
 type probed struct {
 	source.Diff
 	*probeSet
-	old, new []*source.Package // those that were compared
+	new   []*source.Package // those that were compared
+	added []*gotool.Package // those of them that the old version lacks
 }
 
 func (c *Checker) probesOf(ctx context.Context, change *Built) (*probed, error) {
@@ -76,10 +84,12 @@ func (c *Checker) findChanged(ctx context.Context, change *Built, p *probed) err
 		old := new
 		if isChanged {
 			before, err := source.Load(ctx, c.Project.Tool, change.From, pkg.ImportPath)
-			if old = nil; err == nil {
+			switch {
+			case err == nil:
 				old = before.Packages[0]
-				p.old = append(p.old, old)
-			} else if !isComplaint(err) { // a complaint means that the package is new
+			case isComplaint(err):
+				old, p.added = nil, append(p.added, pkg)
+			default:
 				return err
 			}
 		}

@@ -3,7 +3,6 @@ package check
 import (
 	"context"
 	"fmt"
-	"maps"
 
 	"github.com/hotline/hotline/internal/code/source"
 )
@@ -15,11 +14,11 @@ func (c *Checker) removalGap(ctx context.Context, change *Built, earlier Earlier
 	if err != nil {
 		return "", err
 	}
-	// The checks run on the change in reverse.
-	old := &probed{Diff: source.Diff{Functions: p.Earlier}, probeSet: probes, old: p.new, new: p.old}
+	// The tests run on the change in reverse.
+	old := &probed{Diff: source.Diff{Functions: p.Earlier}, probeSet: probes}
 	reverse := *change
 	reverse.From, reverse.To, reverse.Tested = change.To, change.OldWithNewTests, change.From
-	r := &reach{checked: make(map[int]bool)}
+	r := &reach{checked: comparedProbes(old.probes, latest[differentialEvidence](earlier).report.Old)}
 	for id, probe := range old.probes {
 		if old.owners[id].Excused[probe.Statement] {
 			r.checked[id] = true
@@ -28,13 +27,6 @@ func (c *Checker) removalGap(ctx context.Context, change *Built, earlier Earlier
 	err = c.probeTests(ctx, &reverse, earlier, old, r)
 	if err == nil && latest[answersEvidence](earlier).agree() && len(c.unrun(old, r)) > 0 {
 		err = c.probeProgram(ctx, &reverse, earlier, old, r)
-	}
-	if err == nil && len(c.unrun(old, r)) > 0 {
-		var generated differentialEvidence
-		generated, err = c.compareOnGenerated(ctx, &reverse, earlier, old)
-		if !generated.differs {
-			maps.Copy(r.checked, generated.compared)
-		}
 	}
 	if err != nil && !isComplaint(err) {
 		return "", err

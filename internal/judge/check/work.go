@@ -14,6 +14,7 @@ import (
 
 	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
+	graph "github.com/hotline/hotline/internal/judge/differential/reach"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rt/probe"
 	"github.com/hotline/hotline/internal/workload"
@@ -30,8 +31,8 @@ type place struct {
 // SkippedWork describes untouched code that a benchmark runs far less often
 // after the change, in change.measured, than before it, in old. That is what a
 // cache does, and also what a bug does that makes the code faster. Where such code
-// keeps state for others to read, which no check compares, it is a gap and not a note.
-func (c *Checker) SkippedWork(ctx context.Context, change *Built, old edit.Snapshot) (notes, gaps []string, err error) {
+// has an effect that no check compares, it is a gap and not a note.
+func (c *Checker) SkippedWork(ctx context.Context, change *Built, earlier Earlier, old edit.Snapshot) (notes, gaps []string, err error) {
 	const mostBenchmarks, mostPlaces, farLess = 4, 3, 0.35
 	if len(change.changed) == 0 || len(change.benchmarks) == 0 {
 		return nil, nil, nil
@@ -65,8 +66,8 @@ func (c *Checker) SkippedWork(ctx context.Context, change *Built, old edit.Snaps
 		}
 		for _, id := range fallen {
 			named[id] = true
-			if variable := stateKeptBy(p.new, places[id]); variable != "" {
-				gaps = append(gaps, fmt.Sprintf("%s now runs far less often, and no check compares %s, which it sets and other code reads; call it as before, or remove the variable", places[id].what, variable))
+			if effect := uncomparedEffect(p.new, places[id], latest[differentialEvidence](earlier).report.Ran); effect != "" {
+				gaps = append(gaps, fmt.Sprintf("%s now runs far less often, and no check compares %s; call it as before", places[id].what, effect))
 			}
 		}
 		if len(parts) > 0 {
@@ -77,8 +78,9 @@ func (c *Checker) SkippedWork(ctx context.Context, change *Built, old edit.Snaps
 	return notes, gaps, nil
 }
 
-// stateKeptBy returns a package-level variable that the code at a place sets, and that can be read outside its function.
-func stateKeptBy(packages []*source.Package, at place) string {
+// uncomparedEffect describes something that the code at a place does, and that would not show if it were left out:
+// it sends data away, or sets a package-level variable whose readers have not all run in the differential check.
+func uncomparedEffect(packages []*source.Package, at place, compared map[string]bool) string {
 	for _, pkg := range packages {
 		file := pkg.Program.File(at.file)
 		if file == nil {
@@ -88,9 +90,16 @@ func stateKeptBy(packages []*source.Package, at place) string {
 			if file.Line(block.Node().Pos()) != at.block {
 				continue
 			}
+			if sender := pkg.SendsOut(block); sender != "" {
+				return "what it sends out through " + sender
+			}
+			isUncompared := func(use inspector.Cursor) bool {
+				reader := source.TopLevel(use)
+				return reader != source.TopLevel(block) && !compared[graph.Decl{File: pkg.FileAt(use.Node().Pos()), Cursor: reader}.Key()]
+			}
 			for _, v := range pkg.WrittenGlobals(block) {
-				if v.Exported() || slices.ContainsFunc(pkg.Uses(v), func(use inspector.Cursor) bool { return source.TopLevel(use) != source.TopLevel(block) }) {
-					return v.Name()
+				if v.Exported() || slices.ContainsFunc(pkg.Uses(v), isUncompared) {
+					return v.Name() + ", which it sets and other code reads"
 				}
 			}
 		}

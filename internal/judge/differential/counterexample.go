@@ -1,136 +1,150 @@
 package differential
 
+// This file writes each finding as a test, and runs that on both versions.
+
 import (
-	"cmp"
-	"context"
 	"fmt"
-	"maps"
+	goversion "go/version"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/hotline/hotline/internal/judge/differential/driver"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hotline/hotline/internal/judge/differential/gotest"
+	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rt/value"
+	"github.com/hotline/hotline/internal/rt/worker"
+	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
-// A counterexample is a sequence of cases, the last of which differs.
-type counterexample struct {
-	cases    []driver.Case
-	at       mismatch
-	old, new driver.Outcome
-	varies   bool // the old answer does, from run to run
+func (s *search) reportFindings(report *Report) {
+	for _, found := range s.found {
+		listing, label := gotest.Write(s.api, claimOf(found), s.home()), s.blamed(found).Label
+		c := result.Counterexample{
+			Kind: found.Kind, Allowed: slices.Contains(s.Allow, found.Kind), Package: s.host.Listed.ImportPath, Function: label,
+			Input: listing.Input, What: listing.What, Old: clip(found.Old, 2000), New: clip(found.New, 2000),
+		}
+		var isRefuted bool
+		if c.Test, isRefuted = s.confirmedTest(found, listing, gotest.TestName(label)); !isRefuted {
+			report.Counterexamples = append(report.Counterexamples, c)
+			keep(s.Kept, c.Package, keptHistory(found))
+		} else if !c.Allowed {
+			s.doubts = append(s.doubts, fmt.Sprintf("%s differed in %s after `%s`, but not in a test of its own; look into that, and run again", label, c.What, clip(strings.ReplaceAll(c.Input, "\n", "; "), 300)))
+		}
+	}
+	const often = 3
+	if len(s.unrepeated) >= often && !s.oldVaries && len(s.found) == 0 {
+		s.doubts = append(s.doubts, "the new "+s.unrepeated[0]+" answered differently from the old, but only now and then; look for state that calls share, and run again")
+	}
+	report.Doubts = append(report.Doubts, s.doubts...)
 }
 
-// explain shrinks a confirmed difference and gets both answers in full.
-func (t *trial) explain(ctx context.Context, cases []driver.Case, at mismatch) (*counterexample, error) {
-	shrunk, err := t.shrink(ctx, cases)
-	if err != nil {
-		return nil, err
+// keptHistory marks a history that shows growth by its number of rounds.
+func keptHistory(found *sighting) value.History {
+	h := slices.Clone(found.history)
+	if found.Check == gotest.Growth {
+		h[len(h)-1].Times = growthRounds
 	}
-	shrunk = append(slices.Clone(shrunk[:len(shrunk)-1]), asFirstCall(shrunk[len(shrunk)-1]))
-	blurs := maps.Clone(t.blurs)
-	if m, ok, err := t.confirm(ctx, shrunk); err != nil {
-		return nil, err
-	} else if ok {
-		cases, at = shrunk, m
-	} else {
-		t.blurs = blurs
+	return h
+}
+
+// claimOf leaves out the steps after the difference, and those that did not run.
+func claimOf(found *sighting) gotest.Claim {
+	claim := gotest.Claim{Check: found.Check, Place: found.Place, Want: found.Old, IsGoSyntax: found.IsGoSyntax}
+	if found.old == nil {
+		claim.History = found.history
+		return claim
 	}
-	found := &counterexample{cases: cases, at: at}
-	const attempts = 20 // the new code may differ on only some runs
-	for range attempts {
-		before, err := t.old.run(ctx, cases, rerunBudget, true)
-		if err != nil {
-			return nil, err
-		}
-		after, err := t.new.run(ctx, cases, rerunBudget, true)
-		if err != nil {
-			return nil, err
-		}
-		if len(before) == 0 || len(after) == 0 {
+	for i, step := range found.history[:min(found.After+1, len(found.history))] {
+		if slices.Contains(found.old.Skipped, i) {
+			claim.Place.After--
 			continue
 		}
-		found.old, found.new = before[len(before)-1], after[len(after)-1]
-		if mismatches := t.differences(found.old, found.new); len(mismatches) > 0 {
-			found.at = mismatches[0]
-			break
+		if ending := observationAt(found.old, worker.Place{After: i}); ending != nil && ending.Text != worker.Returns {
+			claim.Panicking = append(claim.Panicking, len(claim.History))
 		}
+		claim.History = append(claim.History, step)
 	}
-	found.varies = t.blurs[found.at.path] > driver.Exact
-	return found, nil
+	return claim
 }
 
-// leaves returns the first leaf in which the two answers differ.
-func (c *counterexample) leaves() (expression, old, new string) {
-	var before, after []driver.Leaf
-	if o := c.at.in(c.old); o != nil {
-		before = o.Leaves
+func (s *scope) home() gotest.Home {
+	home := gotest.Home{Package: s.host.Types, Names: map[string]string{}, Importers: map[string]bool{}, HasFakeClock: goversion.Compare(s.Project.Env.GOVERSION, "go1.25") >= 0}
+	for _, pkg := range s.new.program.Listed {
+		home.Names[pkg.ImportPath], home.Importers[pkg.ImportPath] = pkg.Name, slices.Contains(pkg.Deps, s.host.Listed.ImportPath)
 	}
-	if o := c.at.in(c.new); o != nil {
-		after = o.Leaves
+	var tests []byte
+	for _, path := range s.host.Listed.TestSources() {
+		text, _ := s.To.Read(path) // at worst, a name clashes when the test is pasted
+		tests = append(tests, text...)
 	}
-	for i := range max(len(before), len(after)) {
+	home.InTests = func(name string) bool {
+		return regexp.MustCompile(`(?m)^(func |type |var |const |\t)` + name + `\b`).Match(tests)
+	}
+	return home
+}
+
+// confirmedTest returns a test that passes on the old version and fails on the new, or "". If a test passes on both although
+// it does all that the workers did, the difference is refuted. A test cannot force goroutines to switch as they can.
+func (s *search) confirmedTest(found *sighting, listing *gotest.Listing, name string) (test string, isRefuted bool) {
+	want := listing.Want
+	for range 2 {
+		test = listing.File(name, want)
+		var old, new proc.Outcome
+		var runs errgroup.Group
+		runs.Go(func() (err error) {
+			old, err = s.runTest(s.old, test, found, 1)
+			return err
+		})
+		runs.Go(func() (err error) {
+			new, err = s.runTest(s.new, test, found, 1+30*btoi(found.isFlaky))
+			return err
+		})
+		if err := runs.Wait(); err != nil {
+			debugf("test: %v\n%s", err, test)
+			return "", false
+		}
+		got, isKnown := gotest.Got(old.Output)
 		switch {
-		case i >= len(before):
-			return after[i].Expression, absent, after[i].Value
-		case i >= len(after):
-			return before[i].Expression, before[i].Value, absent
-		case before[i].Value != after[i].Value && before[i].Expression != after[i].Expression:
-			return before[i].Expression, before[i].Value, "false"
-		case before[i].Value != after[i].Value:
-			return before[i].Expression, before[i].Value, after[i].Value
+		case old.OK() && !new.OK():
+			return test, false
+		case old.OK():
+			debugf("passes on both:\n%s", test)
+			return "", found.Check != gotest.Serial && found.Check != gotest.Race && !found.isFlaky
+		case !isKnown || found.Check != gotest.Observed && found.Check != gotest.Spare:
+			debugf("fails on old: %s\n%s", old.Output, test)
+			return "", false
 		}
+		want = got
 	}
-	return "", "", ""
+	return "", false
 }
 
-// absent is the value of what one side does not have, such as a header.
-const absent = "[]string(nil)"
-
-// describe returns the counterexample as results show it.
-func (c *counterexample) describe(h *harness, function string) *result.Counterexample {
-	last := c.cases[len(c.cases)-1]
-	step := c.at.step
-	if c.at.path == cutPath {
-		step = len(last.Steps) - 1
+func (s *search) runTest(v *version, test string, found *sighting, count int) (proc.Outcome, error) {
+	files := edit.Tree{filepath.Join(s.host.Listed.Dir, "hotline_counterexample_test.go"): []byte(test)}
+	cmd, readable, err := s.buildAlone(s.ctx, v, files, found.Check == gotest.Race)
+	if err != nil {
+		return proc.Outcome{}, err
 	}
-	expression, old, new := c.leaves()
-	old, _, _ = strings.Cut(old, " // ")
-	assertion := &assertion{expression: expression, want: old, varies: c.varies}
-	described := &result.Counterexample{Function: function, Package: h.pkg.Listed.ImportPath, What: expression, Old: old, New: new}
-
-	switch before, after := c.at.in(c.old), c.at.in(c.new); {
-	case c.at.path == cutPath:
-		words := map[string]string{"": "returns", driver.SetupFailed: "fails in the calls that lead up to it"}
-		described.What, described.Old, described.New = cutPath, cmp.Or(words[c.old.Cut], c.old.Cut), cmp.Or(words[c.new.Cut], c.new.Cut)
-		assertion = nil
-	case c.at.path == driver.PanicPath:
-		words := map[string]string{"": "returns", driver.RuntimeError: "panics with " + driver.RuntimeError}
-		described.What, described.Old, described.New = cutPath, cmp.Or(words[old], old), cmp.Or(words[new], new)
-		assertion.panics = true
-	case before != nil && after != nil && before.Whole != after.Whole && !strings.Contains(before.Whole, "0x") && len(before.Whole)+len(after.Whole) < 400:
-		described.What, described.Old, described.New = variableOf(c.at.path), before.Whole, after.Whole
-	case strings.Contains(c.at.path, " "):
-		described.What = c.at.path
+	cmd.Args, cmd.Env, cmd.Timeout = []string{"-test.failfast", fmt.Sprint("-test.count=", count)}, []string{"GORACE=atexit_sleep_ms=0"}, 20*time.Second
+	if found.Kind == result.KindHang {
+		cmd.Timeout = 3 * time.Second
 	}
-	if described.What == "got" {
-		described.What = "its result"
+	if s.Confine {
+		scratch, err := s.Project.TempDir("test")
+		if err != nil {
+			return proc.Outcome{}, err
+		}
+		cmd.Confined = &proc.Confinement{Scratch: scratch, Readable: readable}
 	}
-	if step == len(last.Steps) {
-		described.What += ", once the caller has reused its bytes"
-	} else if made := slices.IndexFunc(last.Steps, func(s driver.Step) bool { return slices.Contains(s.Results, variableOf(c.at.path)) }); made >= 0 && made < step {
-		described.What += ", after the next call"
-	}
-
-	w := &testWriter{harness: h}
-	described.Input, described.Test = w.write(function, c.cases, step, assertion)
-	described.Old, described.New = clipValue(described.Old), clipValue(described.New)
-	return described
+	return proc.Run(s.ctx, cmd)
 }
 
-func variableOf(path string) string { return path[:strings.IndexAny(path+" ", " .?")] }
-
-func clipValue(text string) string {
-	const longest = 2000
+func clip(text string, longest int) string {
 	if len(text) > longest {
 		return fmt.Sprintf("%s... (%d bytes)", strings.ToValidUTF8(text[:longest], ""), len(text))
 	}

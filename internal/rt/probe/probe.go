@@ -38,6 +38,14 @@ func Hit(link string, place int) {
 	_ = appendTo(path, appendLine(nil, place, 1)) // a lost line only understates what ran
 }
 
+// If returns a condition, and is Hit if that has the wanted outcome.
+func If(link string, place int, wanted, condition bool) bool {
+	if condition == wanted {
+		Hit(link, place)
+	}
+	return condition
+}
+
 // Count notes that a place has run once more.
 func Count(place int) { counts[place].Add(1) }
 

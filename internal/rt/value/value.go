@@ -209,6 +209,19 @@ func (h History) LastID() (last int) {
 	return last
 }
 
+// Without returns a history that lacks the steps from start up to end, and those that need them. It shares the others.
+func (h History) Without(start, end int) (kept History) {
+	gone := make(map[int]bool)
+	for i, step := range h {
+		isGone := start <= i && i < end
+		h[i : i+1].Walk(func(v *Value) { isGone = isGone || v.Kind == Ref && gone[v.Step] })
+		if gone[step.ID] = isGone; !isGone {
+			kept = append(kept, step)
+		}
+	}
+	return kept
+}
+
 // Then returns h followed by next.
 func (h History) Then(next History) History {
 	return append(h.Clone(), next.Shifted(h.LastID())...)

@@ -14,6 +14,7 @@ import (
 	"sort"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Variable names the file to write to.
@@ -92,6 +93,8 @@ func walk(v reflect.Value, path string, depth int, values map[string][]byte) {
 		} else if note("set"); kind == reflect.Pointer || v.NumMethod() == 0 { // any type may stand behind methods
 			walk(v.Elem(), path, depth+1, values)
 		}
+	case v.Type() == reflect.TypeFor[time.Time]() && v.CanInterface():
+		note(v.Interface().(time.Time).Format(time.RFC3339Nano))
 	case kind == reflect.Struct:
 		for i := range v.NumField() {
 			if field := v.Type().Field(i); field.IsExported() {
@@ -111,13 +114,7 @@ func walk(v reflect.Value, path string, depth int, values map[string][]byte) {
 		}
 	case kind == reflect.Map:
 		note(fmt.Sprint(v.Len(), " keys"))
-		if keys := v.MapKeys(); v.Type().Key().Kind() == reflect.String {
-			sort.Slice(keys, func(i, j int) bool { return keys[i].String() < keys[j].String() })
-			for _, key := range keys {
-				walk(key, path+" keys", depth+1, values)
-				walk(v.MapIndex(key), path+"[]", depth+1, values)
-			}
-		}
+		walkEntries(v, path, depth, values)
 	case kind == reflect.Bool:
 		note(fmt.Sprint(v.Bool()))
 	case v.CanInt():
@@ -126,5 +123,26 @@ func walk(v reflect.Value, path string, depth int, values map[string][]byte) {
 		note(fmt.Sprint(v.Uint()))
 	case v.CanFloat():
 		note(fmt.Sprint(v.Float()))
+	}
+}
+
+// walkEntries takes the entries of a map in the order of what they look like.
+func walkEntries(v reflect.Value, path string, depth int, values map[string][]byte) {
+	type entry struct {
+		order string
+		parts map[string][]byte
+	}
+	var entries []entry
+	for iter := v.MapRange(); iter.Next() && state.budget >= 0; {
+		parts := make(map[string][]byte)
+		walk(iter.Key(), path+" keys", depth+1, parts)
+		walk(iter.Value(), path+"[]", depth+1, parts)
+		entries = append(entries, entry{fmt.Sprintf("%s", parts), parts})
+	}
+	sort.Slice(entries, func(i, j int) bool { return entries[i].order < entries[j].order })
+	for _, e := range entries {
+		for path, text := range e.parts {
+			values[path] = append(values[path], text...)
+		}
 	}
 }

@@ -7,18 +7,20 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 )
 
 type item struct {
 	Price  int
 	Tags   map[string]bool
 	Next   *item
+	Sold   map[int]time.Time
 	hidden string
 }
 
 func find() (found []item, err error) {
 	defer Returned("find", &found, &err)
-	return []item{{Price: 3, Tags: map[string]bool{"b": true, "a": false}, hidden: "x"}}, errors.New("no more")
+	return []item{{Price: 3, Tags: map[string]bool{"b": true, "a": false}, Sold: map[int]time.Time{2: time.Unix(0, 0).UTC(), 1: time.Unix(1, 5).UTC()}, hidden: "x"}}, errors.New("no more")
 }
 
 func TestARecordHasWhatOtherPackagesCanSee(t *testing.T) {
@@ -38,6 +40,7 @@ func TestARecordHasWhatOtherPackagesCanSee(t *testing.T) {
 	want := map[string]string{
 		"result 1": "1 items", "result 1[].Price": "3", "result 1[].Next": "nil",
 		"result 1[].Tags": "2 keys", "result 1[].Tags keys": `"a" "b"`, "result 1[].Tags[]": "false true",
+		"result 1[].Sold": "2 keys", "result 1[].Sold keys": "1 2", "result 1[].Sold[]": "1970-01-01T00:00:01.000000005Z 1970-01-01T00:00:00Z",
 		"result 2": "set",
 	}
 	if record.Function != "find" || record.Call != 1 || !maps.Equal(got, want) {

@@ -44,6 +44,9 @@ func (e *execution) observe(at Place, text string) {
 	if strings.Contains(text, ".go:") {
 		text = lineNumber.ReplaceAllString(text, ".go:0")
 	}
+	if e.Files {
+		text = strings.ReplaceAll(text, e.scratch, "/scratch")
+	}
 	record := &e.steps[at.After]
 	record.sum = checksum(record.sum, text)
 	if e.Detailed {

@@ -9,6 +9,8 @@
 package worker
 
 import (
+	"time"
+
 	"github.com/hotline/hotline/internal/rt/trace"
 	"github.com/hotline/hotline/internal/rt/value"
 )
@@ -51,11 +53,14 @@ type Options struct {
 	NoErrorText, NilIsEmpty bool
 	Private                 bool // show the fields of the types in trace.Open
 	Files, Prints           bool // look at the folder after each step; look at standard output and error
+	TraceLast               bool // trace only the last step
 	Watch                   bool // return the calls of watched functions
 	// Order, if set, runs the threads one step at a time. It gives the thread of each.
 	Order []int
 	// Growth measures the heap around the rounds of the last step, and observes nothing.
 	Growth bool
+	// Timed is how many of the last steps to time, once their arguments are made. It needs the real clock.
+	Timed int
 }
 
 // An End says how a history ended.
@@ -83,6 +88,8 @@ type Outcome struct {
 
 	Goroutines, OpenFiles int // how many more there were at the end
 	Heap                  []int
+	Took                  time.Duration // by the timed steps
+	Clock                 int64         // the fake time after the case, in Unix seconds
 	trace.Record
 	Calls []Call
 	// IsSpent means that the process has gathered too much to be quick, or its clock is too far on.
@@ -125,6 +132,7 @@ type Observation struct {
 const (
 	Returns = "returns"
 	Panics  = "panics"
+	Faults  = "panics with a runtime error"
 	Blocks  = "blocks for ever"
 )
 

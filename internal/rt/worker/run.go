@@ -78,6 +78,9 @@ func (s *server) run(c *Case) *Outcome {
 	if now := time.Now(); world.FakeClock && !now.Equal(start) {
 		time.Sleep(now.Truncate(time.Minute).Add(time.Minute).Sub(now))
 	}
+	if world.FakeClock {
+		outcome.Clock = time.Now().Unix()
+	}
 	return outcome
 }
 
@@ -116,9 +119,16 @@ func (e *execution) runHistory(outcome *Outcome) {
 		case e.Growth && end == len(e.History):
 			outcome.Heap = main.measureGrowth(&e.History[i])
 			return
+		case i == len(e.History)-e.Timed:
+			outcome.Took = main.measureTime(e.History[i:])
+			return
 		case e.History[i].Thread > 0:
 			main.runThreads(i, end)
 		default:
+			if e.TraceLast && end == len(e.History) {
+				trace.Stop()
+				trace.Start(e.Settings, overrun)
+			}
 			main.runStep(i)
 			world.Settle()
 			main.observeWorld(i)
@@ -213,7 +223,7 @@ func (t *thread) runStep(i int) {
 func (t *thread) notePanic(i int, r any) {
 	record, text := &t.steps[i], Panics
 	if _, record.isFault = r.(runtime.Error); record.isFault {
-		text += " with a runtime error"
+		text = Faults
 	} else if !t.NoErrorText {
 		text += ": " + fmt.Sprint(r)
 	}
@@ -235,4 +245,23 @@ func (t *thread) measureGrowth(step *value.Step) (heap []int) {
 		call(fn, builder{t, t.scope, round, step.Func}.arguments(fn, step.Args))
 		world.Pause(time.Second) // a cache may be bounded by age
 	}
+}
+
+// measureTime returns how long some calls take, or 0 if one fails.
+func (t *thread) measureTime(steps []value.Step) time.Duration {
+	defer func() { _ = recover() }()
+	funcs, args := make([]reflect.Value, len(steps)), make([][]reflect.Value, len(steps))
+	for i, step := range steps {
+		funcs[i] = t.funcs[step.Func]
+		args[i] = builder{t, t.scope, 0, step.Func}.arguments(funcs[i], step.Args)
+	}
+	start := time.Now()
+	for i, fn := range funcs {
+		if fn.Type().IsVariadic() {
+			fn.CallSlice(args[i])
+		} else {
+			fn.Call(args[i])
+		}
+	}
+	return time.Since(start)
 }

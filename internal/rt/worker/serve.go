@@ -5,6 +5,7 @@ package worker
 import (
 	"bufio"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -24,14 +25,15 @@ import (
 type server struct {
 	*registry
 	printed *os.File // what the code writes to standard output and error
+	scratch string
 	links   map[string]bool
 	limits  atomic.Pointer[Options] // of the case that is running
 }
 
 // Serve is the worker's main function. It ends the process.
 func Serve(t *testing.T) {
-	s := &server{registry: newRegistry()}
-	if err := s.enter(os.Getenv(ScratchVariable)); err != nil {
+	s := &server{registry: newRegistry(), scratch: os.Getenv(ScratchVariable)}
+	if err := s.enter(); err != nil {
 		t.Fatal(err)
 	}
 	// The code under test must not read cases, or write into outcomes.
@@ -41,7 +43,7 @@ func Serve(t *testing.T) {
 	}
 	in, out, complaints := world.Divert(os.Stdin, null), world.Divert(os.Stdout, s.printed), world.Divert(os.Stderr, s.printed)
 	debug.SetMaxStack(64 << 20)
-	go s.watch()
+	go s.watch(os.Getenv(RealClockVariable) == "")
 	loop := func(*testing.T) {
 		err := s.serve(in, out)
 		fmt.Fprintln(complaints, err)
@@ -75,9 +77,13 @@ func (s *server) serve(in io.Reader, out io.Writer) error {
 }
 
 // watch ends the process if a case overruns. It counts its own ticks, so a machine that stalls does not count.
-func (s *server) watch() {
-	const tick = 10
-	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+// A case in which nothing can run is stuck on a lock, and gets a tenth of its time.
+func (s *server) watch(hasFakeClock bool) {
+	const tick = 5
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/sched/goroutines/runnable:goroutines"}, {Name: "/sched/goroutines/not-in-go:goroutines"}}
+	isNone := func(sample metrics.Sample) bool {
+		return sample.Value.Kind() == metrics.KindUint64 && sample.Value.Uint64() == 0
+	}
 	var last *Options
 	for millis := 0; ; millis += tick {
 		time.Sleep(tick * time.Millisecond)
@@ -86,7 +92,10 @@ func (s *server) watch() {
 			last, millis = limits, 0
 			continue
 		}
-		if metrics.Read(heap); millis > limits.Millis || heap[0].Value.Uint64()>>20 > uint64(limits.Megabytes) {
+		if metrics.Read(samples); hasFakeClock && runtime.GOMAXPROCS(0) == 1 && isNone(samples[1]) && isNone(samples[2]) {
+			millis += 9 * tick
+		}
+		if millis > limits.Millis || samples[0].Value.Uint64()>>20 > uint64(limits.Megabytes) {
 			overrun()
 		}
 	}
@@ -95,10 +104,10 @@ func (s *server) watch() {
 func overrun() { os.Exit(OverrunStatus) }
 
 // enter moves to a folder of the worker's own. The package's data files show there as symbolic links.
-func (s *server) enter(scratch string) (err error) {
+func (s *server) enter() (err error) {
 	home := os.Getenv(LinksVariable)
 	entries, _ := os.ReadDir(home) // without them, the code only finds no data
-	work := filepath.Join(scratch, "work")
+	work := filepath.Join(s.scratch, "work")
 	if err := os.Mkdir(work, 0o755); err != nil {
 		return err
 	}
@@ -108,10 +117,10 @@ func (s *server) enter(scratch string) (err error) {
 			s.links[name] = os.Symlink(filepath.Join(home, name), filepath.Join(work, name)) == nil
 		}
 	}
-	if s.printed, err = os.OpenFile(filepath.Join(scratch, "printed"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+	if s.printed, err = os.OpenFile(filepath.Join(s.scratch, "printed"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 		return err
 	}
-	return os.Chdir(work)
+	return errors.Join(os.Setenv("TMPDIR", work), os.Chdir(work))
 }
 
 // takePrinted returns what the code has printed since the last time.
@@ -128,7 +137,7 @@ func (s *server) takePrinted() string {
 
 // emptyFolder removes what a case has left in the worker's own folder.
 func (s *server) emptyFolder() {
-	work := filepath.Join(os.Getenv(ScratchVariable), "work")
+	work := filepath.Join(s.scratch, "work")
 	entries, _ := os.ReadDir(work)
 	for _, entry := range entries {
 		if !s.links[entry.Name()] {

@@ -7,6 +7,7 @@ import (
 	"go/types"
 	"reflect"
 	"regexp"
+	"strings"
 
 	"github.com/hotline/hotline/internal/rt/value"
 )
@@ -187,6 +188,9 @@ func (f *Func) Slot(i int) *Type {
 	return nil
 }
 
+// IsSetter reports whether a call assigns to a field.
+func (f *Func) IsSetter() bool { return strings.HasSuffix(f.Template, " = $1") }
+
 // A Fit is how a variable becomes an argument.
 type Fit uint8
 
@@ -243,6 +247,9 @@ func Qualify(source string, write func(importPath, name string) string) string {
 		return write(parts[1], parts[2])
 	})
 }
+
+// World returns the import path of the runtime world.
+func (a *API) World() string { return a.world }
 
 // Runtime returns the folder in package rt of an import path, or "".
 func (a *API) Runtime(importPath string) string {

@@ -153,9 +153,19 @@ func (f *finder) noteAsserted(d reach.Decl, e ast.Expr) {
 		if methods.NumMethods() > 0 && !slices.ContainsFunc(f.asserted, func(other *types.Interface) bool { return spell(other) == spell(methods) }) {
 			f.asserted = append(f.asserted, methods)
 		}
-	} else if t := f.typeOf(asserted); t.Kind != reflect.Invalid && f.isPublic(t) && !slices.Contains(f.Samples, t) {
+	} else if t := f.typeOf(asserted); t.Kind != reflect.Invalid && f.isPublic(t) && f.isHarmless(t) && !slices.Contains(f.Samples, t) {
 		f.Samples = append(f.Samples, t)
 	}
+}
+
+// isHarmless reports whether code that is handed a t may call any of its methods.
+func (f *finder) isHarmless(t *Type) bool {
+	for selection := range types.NewMethodSet(t.typ).Methods() {
+		if f.Forbidden(selection.Obj().(*types.Func)) != "" {
+			return false
+		}
+	}
+	return true
 }
 
 func (f *finder) isPublic(t *Type) bool {
@@ -388,7 +398,7 @@ func (f *finder) connect() {
 			}
 		}
 		for _, held := range f.order {
-			if t.Kind == reflect.Interface && held.isNeeded && held.Kind != reflect.Interface && held.isAssignable(t) && f.isPublic(held) && !f.isStandardType(held) {
+			if t.Kind == reflect.Interface && held.isNeeded && held.Kind != reflect.Interface && held.isAssignable(t) && f.isPublic(held) && !f.isStandardType(held) && f.isHarmless(held) {
 				t.Held = append(t.Held, held)
 			}
 		}

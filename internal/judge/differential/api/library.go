@@ -14,12 +14,13 @@ import (
 
 // The keys of the functions that a generator uses for ends of its own.
 const (
-	Pause      = "world.Pause"
-	WriteFile  = "world.WriteFile"
-	NewRequest = "web.Request"
-	Respond    = "web.Respond"
-	Twin       = "world.Twin"
-	OtherTwin  = "world.OtherTwin"
+	Pause       = "world.Pause"
+	WriteFile   = "world.WriteFile"
+	NewRequest  = "web.Request"
+	NewResponse = "web.NewResponse"
+	Respond     = "web.Respond"
+	Twin        = "world.Twin"
+	OtherTwin   = "world.OtherTwin"
 )
 
 // standardMakers lists, by package, the functions that make its types for a history.
@@ -90,19 +91,19 @@ func (f *finder) addBasics() {
 	// The argument is always the slot of an earlier step, so there is no need for samples.
 	anything := []Param{{Name: "x", Type: f.typeOf(types.NewInterfaceType(nil, nil))}}
 	for _, key := range []string{worker.Overwrite, worker.AppendToEach} {
-		source := qualified(f.lookup(f.World, strings.TrimPrefix(key, "world.")))
+		source := qualified(f.lookup(f.world, strings.TrimPrefix(key, "world.")))
 		fn := &Func{Key: key, Label: key, Template: source + "($0)", Params: anything, Role: Action, source: source}
 		f.Funcs, f.ByKey[key] = append(f.Funcs, fn), fn
 	}
-	f.addRuntime(f.World, "Pause", Action)
+	f.addRuntime(f.world, "Pause", Action)
 	if f.Uses.Files = f.Uses.Files && f.Forbidden(nil) == ""; f.Uses.Files {
-		f.addRuntime(f.World, "WriteFile", Maker)
+		f.addRuntime(f.world, "WriteFile", Maker)
 	}
 	for _, name := range strings.Fields("io.EOF io.ErrUnexpectedEOF io.ErrShortWrite context.Canceled context.DeadlineExceeded io/fs.ErrNotExist io/fs.ErrClosed") {
 		path, variable, _ := strings.Cut(name, ".")
 		f.Errors = append(f.Errors, Sentinel{name, qualified(f.lookup(path, variable))})
 	}
-	f.Errors = append(f.Errors, Sentinel{"the stub's error", qualified(f.lookup(f.World, "ErrStub"))})
+	f.Errors = append(f.Errors, Sentinel{"the stub's error", qualified(f.lookup(f.world, "ErrStub"))})
 }
 
 // addSamples adds types of many sorts, once some function takes any value.
@@ -110,13 +111,13 @@ func (f *finder) addSamples() {
 	if f.ByKey[Twin] != nil {
 		return
 	}
-	f.addRuntime(f.World, "Twin", Maker)
-	f.addRuntime(f.World, "OtherTwin", Maker)
+	f.addRuntime(f.world, "Twin", Maker)
+	f.addRuntime(f.world, "OtherTwin", Maker)
 	samples := []types.Type{f.lookup("time", "Time").Type(), f.lookup("time", "Duration").Type(), types.Universe.Lookup("error").Type()}
 	for _, name := range strings.Fields("Label Level Base Record") {
-		samples = append(samples, f.lookup(f.World, name).Type())
+		samples = append(samples, f.lookup(f.world, name).Type())
 	}
-	samples = append(samples, types.NewPointer(f.lookup(f.World, "Record").Type()))
+	samples = append(samples, types.NewPointer(f.lookup(f.world, "Record").Type()))
 	for _, sample := range samples {
 		if t := f.typeOf(sample); !slices.Contains(f.Samples, t) {
 			f.Samples = append(f.Samples, t)
@@ -131,10 +132,10 @@ func (f *finder) addLibraryMakers(t *Type) {
 	switch {
 	case t.Kind == reflect.Chan && t.Elem.Kind != reflect.Invalid:
 		if !strings.HasPrefix(t.underlying, "chan<-") {
-			f.addRuntime(f.World, "Feed", Maker, t.Elem.typ)
+			f.addRuntime(f.world, "Feed", Maker, t.Elem.typ)
 		}
 		if !strings.HasPrefix(t.underlying, "<-chan") {
-			f.addRuntime(f.World, "Sink", Maker, t.Elem.typ)
+			f.addRuntime(f.world, "Sink", Maker, t.Elem.typ)
 		}
 	case t.Name == "*⟦net/http⟧.Request" && f.Imported[f.Web] != nil:
 		request := f.typeOf(f.lookup(f.Web, "Request").Type())
@@ -169,13 +170,13 @@ func (f *finder) addLibraryUsers(t *Type) {
 	switch u := t.typ.Underlying().(type) {
 	case *types.Chan:
 		if u.Dir() != types.SendOnly && t.Elem.Kind != reflect.Invalid {
-			f.addRuntime(f.World, "Receive", Method, u.Elem())
+			f.addRuntime(f.world, "Receive", Method, u.Elem())
 		}
 	case *types.Signature:
 		if yielded := yieldedBy(u); len(yielded) == 1 {
-			f.addRuntime(f.World, "Collect", Method, yielded...)
+			f.addRuntime(f.world, "Collect", Method, yielded...)
 		} else if len(yielded) == 2 {
-			f.addRuntime(f.World, "CollectPairs", Method, yielded...)
+			f.addRuntime(f.world, "CollectPairs", Method, yielded...)
 		} else {
 			f.addCall(t, u)
 		}

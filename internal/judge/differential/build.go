@@ -1,0 +1,66 @@
+package differential
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hotline/hotline/internal/judge/differential/workers"
+	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
+)
+
+// prepare builds the workers while the user's tests run for seeds.
+func (s *scope) prepare(ctx context.Context, fail func(error)) (pair *workers.Pair, captured []capture, err error) {
+	var tasks errgroup.Group
+	tasks.Go(func() (err error) {
+		pair, err = s.buildPair(ctx, fail, s.old.Files, s.new.Files)
+		return err
+	})
+	tasks.Go(func() (err error) {
+		captured, err = s.captureCalls(ctx)
+		return err
+	})
+	err = tasks.Wait()
+	return pair, captured, err
+}
+
+// buildPair lays some files over each version.
+func (s *scope) buildPair(ctx context.Context, fail func(error), oldFiles, newFiles edit.Tree) (*workers.Pair, error) {
+	pair := &workers.Pair{Fail: fail}
+	var builds errgroup.Group
+	builds.Go(func() (err error) {
+		pair.Old, err = s.buildWorker(ctx, s.old, oldFiles, false)
+		return err
+	})
+	builds.Go(func() (err error) {
+		pair.New, err = s.buildWorker(ctx, s.new, newFiles, false)
+		return err
+	})
+	return pair, builds.Wait()
+}
+
+func (s *scope) buildWorker(ctx context.Context, v *version, files edit.Tree, race bool) (workers.Binary, error) {
+	cmd, readable, err := s.buildAlone(ctx, v, s.runtimes.With(files).With(s.harness.Files(s.packages[0], true)), race)
+	if err != nil {
+		return workers.Binary{}, err
+	}
+	temp, err := s.Project.TempDir("workers")
+	return workers.Binary{Path: cmd.Path, Dir: cmd.Dir, Temp: temp, IsConfined: s.Confine, Readable: readable}, err
+}
+
+// buildAlone builds the host's tests with some files in place of the user's, whose TestMain might do anything.
+// It also returns the folders that the binary may read.
+func (s *scope) buildAlone(ctx context.Context, v *version, files edit.Tree, race bool) (cmd proc.Command, readable []string, err error) {
+	host, tests := v.packageAt(s.packages[0].ImportPath).Listed, make(edit.Tree)
+	for _, path := range host.TestSources() {
+		tests[path] = nil
+	}
+	tree := v.snapshot.With(tests.With(files))
+	if cmd, err = s.Project.TestCommand(ctx, gotool.Build{Snapshot: tree, Race: race}, host); err != nil {
+		return cmd, nil, err
+	}
+	root, err := s.Project.PathIn(tree, s.Project.Root)
+	return proc.Command{Path: cmd.Path, Dir: cmd.Dir}, []string{root, s.Project.Root, cmd.Dir}, err
+}

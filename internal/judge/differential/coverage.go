@@ -1,0 +1,80 @@
+package differential
+
+import (
+	"slices"
+
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/judge/differential/sites"
+	"github.com/hotline/hotline/internal/judge/differential/workers"
+	"github.com/hotline/hotline/internal/rt/value"
+)
+
+// coverage is what has run in the cases that were compared.
+type coverage struct {
+	oldRan, newRan []bool // by site
+	// compared counts the cases that ran changed code, in all and for each function.
+	compared int
+	casesOf  map[*source.ChangedFunction]int
+	called   map[string]bool // the keys of what those cases call
+}
+
+func newCoverage(s *scope) *coverage {
+	return &coverage{oldRan: make([]bool, len(s.old.Sites)), newRan: make([]bool, len(s.new.Sites)), casesOf: map[*source.ChangedFunction]int{}, called: map[string]bool{}}
+}
+
+func (s *search) cover(h value.History, a workers.Answer) {
+	for _, feature := range a.Old.Features {
+		s.oldRan[feature.Site()] = true
+	}
+	var ran []*source.ChangedFunction
+	for _, feature := range a.New.Features {
+		s.newRan[feature.Site()] = true
+		if fn := s.new.Sites[feature.Site()].Function; fn != nil && !slices.Contains(ran, fn) {
+			ran = append(ran, fn)
+			s.casesOf[fn]++
+		}
+	}
+	if len(ran) > 0 {
+		s.compared++
+		h.Funcs(func(key string) { s.called[key] = true })
+	}
+}
+
+// unfinished returns the keys of the changed functions that have not run, or have an edited site that has not.
+func (s *search) unfinished() (keys []string) {
+	for n, site := range s.new.Sites {
+		isWanted := site.IsEdited || site.Function != nil && site.Kind == sites.Entry
+		if isWanted && !s.newRan[n] && !slices.Contains(keys, site.Decl) {
+			keys = append(keys, site.Decl)
+		}
+	}
+	return keys
+}
+
+func (s *search) reportCoverage(report *Report) {
+	for n, site := range s.old.Sites {
+		if s.oldRan[n] && site.Function != nil {
+			report.Old[Point{site.Place, site.Kind}] = true
+		}
+	}
+	for n, site := range s.new.Sites {
+		report.Ran[site.Decl] = report.Ran[site.Decl] || s.newRan[n]
+		if s.newRan[n] && site.Function != nil {
+			report.New[Point{site.Place, site.Kind}] = true
+		}
+	}
+	for fn, cases := range s.casesOf {
+		report.Functions[fn].Cases, report.Functions[fn].Why = cases, ""
+	}
+	report.Cases += s.compared
+	for _, private := range []bool{false, true} {
+		for _, fn := range s.api.Funcs {
+			if s.called[fn.Key] && fn.IsTarget && fn.Object != nil && fn.IsPrivate == private && !slices.Contains(report.Called, fn.Label) {
+				report.Called = append(report.Called, fn.Label)
+			}
+		}
+		if len(report.Called) > 0 {
+			break
+		}
+	}
+}

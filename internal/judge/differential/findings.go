@@ -1,0 +1,184 @@
+package differential
+
+// This file decides which mismatches of the main search are worth pursuing, and what kind each is.
+
+import (
+	"slices"
+
+	"github.com/hotline/hotline/internal/judge/differential/api"
+	"github.com/hotline/hotline/internal/judge/differential/mismatch"
+	"github.com/hotline/hotline/internal/judge/differential/workers"
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rt/value"
+	"github.com/hotline/hotline/internal/rt/worker"
+)
+
+// mostFindings bounds the time spent on tests, as each needs two builds.
+const mostFindings = 5
+
+// findings are the distinct differences so far.
+type findings struct {
+	found []*sighting
+	// settled holds the functions whose mismatches are known, by key.
+	settled map[string]bool
+	doubts  []string
+
+	// These count the costly pursuits: of overruns in the new version, and of mismatches that did not come again.
+	slowCases, hunts int
+	unrepeated       []string // the function of each hunt that failed
+	oldVaries        bool
+	keptAtOnce       []value.History
+}
+
+func (f *findings) hasGraveFinding() bool {
+	return slices.ContainsFunc(f.found, func(found *sighting) bool { return !found.Kind.CanBeAllowed() })
+}
+
+func (f *findings) hasFound(kind result.DifferenceKind) bool {
+	return slices.ContainsFunc(f.found, func(found *sighting) bool { return found.Kind == kind })
+}
+
+// record keeps one difference of each kind for each function, and one in all of each kind that can be allowed.
+func (s *search) record(found *sighting) {
+	if !slices.ContainsFunc(s.found, func(other *sighting) bool {
+		return other.Kind == found.Kind && (found.Kind.CanBeAllowed() || s.blamed(other) == s.blamed(found))
+	}) {
+		s.found = append(s.found, found)
+	}
+}
+
+// blamed returns the user's function in whose result or effect a difference shows.
+func (s *search) blamed(found *sighting) *api.Func {
+	h := found.history
+	if i := slices.IndexFunc(h, func(step value.Step) bool { return step.ID == found.ID }); i >= 0 && found.Subject == worker.Final {
+		h = h[:i+1]
+	} else if found.After < len(h) {
+		h = h[:max(found.After, 0)+1]
+	}
+	for i, step := range slices.Backward(h) {
+		isAsked := i == found.After && found.Subject != worker.Final
+		if fn := s.api.ByKey[step.Func]; fn.Object != nil && (fn.IsTarget || isAsked && fn.Role != api.Maker) {
+			return fn
+		}
+	}
+	return s.api.ByKey[h[len(h)-1].Func]
+}
+
+// pursueMismatch reports whether a mismatch was only chance.
+func (s *search) pursueMismatch(h value.History, a workers.Answer) (isChance bool) {
+	const mostSlowCases, mostHunts, quickCost = 3, 8, 50_000
+	step := mismatch.FirstStep(a.Old, a.New)
+	key := h[min(step, len(h)-1)].Func
+	switch {
+	case a.New.IsFatal() && (a.Old.End != worker.Finished || s.hasFound(result.KindHang) || s.hasFound(result.KindPanic)):
+		return false
+	case a.New.End == worker.Overran:
+		if a.Old.Cost < quickCost && s.slowCases < mostSlowCases {
+			s.slowCases++
+			s.classify(h)
+		}
+		return false
+	case s.settled[key] && !a.New.IsFatal(), mismatch.IsOldPanic(a.Old, a.New) && s.hasFound(result.KindOldPanic), s.oldKeepsOverwritten(h, step):
+		return false
+	}
+	found, variesAt := s.examine(s.session, h, question{options: s.options, find: mismatch.Observed}, mismatch.Blurs{})
+	s.oldVaries = s.oldVaries || variesAt >= 0
+	if found == nil && variesAt >= 0 && variesAt <= step {
+		return true
+	}
+	if s.classify(h) {
+		s.settle(key)
+		return false
+	}
+	if isMasked := a.Past != nil && s.hunts >= mostHunts; isMasked || s.hasGraveFinding() {
+		return false
+	}
+	s.hunts++
+	if longer := s.withPast(h, a.Past, s.options); longer != nil && len(longer) <= longestMerge && s.classify(longer) {
+		s.settle(key)
+	} else if variesAt < 0 && (longer != nil || found != nil || !s.hasFound(result.KindErrorText) && !s.hasFound(result.KindNilEmpty)) {
+		s.unrepeated = append(s.unrepeated, s.api.ByKey[key].Label)
+	}
+	return false
+}
+
+// settle stops the pursuit of a function's mismatches, unless they are trifles, which must not hide a fault.
+func (s *search) settle(key string) {
+	if s.settled == nil {
+		s.settled = map[string]bool{}
+	}
+	s.settled[key] = s.hasGraveFinding() || s.api.ByKey[key].Object != nil && s.api.ByKey[key].Object.Name() == "Error"
+}
+
+// classify looks first with all trifles hidden. Once it has found a kind of trifle, the search no longer sees that.
+func (s *search) classify(h value.History) (isFound bool) {
+	for _, trifle := range []result.DifferenceKind{"", result.KindErrorText, result.KindNilEmpty} {
+		q := question{options: s.options, find: mismatch.Observed}
+		q.options.NoErrorText, q.options.NilIsEmpty = trifle != result.KindErrorText, trifle != result.KindNilEmpty
+		if s.hasFound(trifle) {
+			continue
+		}
+		found := s.confirm(h, q)
+		if found == nil {
+			continue
+		}
+		found = s.inFull(s.shrink(found, q))
+		switch fn := s.blamed(found).Object; {
+		case trifle != "":
+			found.Kind = trifle
+		case slices.ContainsFunc(found.history, overwrites):
+			found.Kind = result.KindAliasing
+		case fn != nil && fn.Name() == "Error" && found.Subject == worker.Result:
+			found.Kind = result.KindErrorText
+		}
+		s.record(found)
+		s.options.NoErrorText, s.options.NilIsEmpty = s.hasFound(result.KindErrorText), s.hasFound(result.KindNilEmpty)
+		return true
+	}
+	return false
+}
+
+// inFull gives a difference the texts that it has when no trifle is hidden.
+func (s *search) inFull(found *sighting) *sighting {
+	if found.new.IsFatal() || found.isFlaky {
+		return found
+	}
+	session := s.pair.Session(s.ctx)
+	defer session.Close()
+	c := s.caseOf(found.history, false)
+	c.Detailed, c.NoErrorText, c.NilIsEmpty = true, false, false
+	if a := session.Run(c)[0]; a.New != nil {
+		if old, new := observationAt(a.Old, found.Place), observationAt(a.New, found.Place); old != nil && new != nil && old.Text != new.Text {
+			found.Old, found.New, found.IsGoSyntax = old.Text, new.Text, old.IsGoSyntax
+		}
+	}
+	return found
+}
+
+func observationAt(o *workers.Outcome, at worker.Place) *worker.Observation {
+	if i := slices.IndexFunc(o.Observations, func(seen worker.Observation) bool { return seen.Place == at }); i >= 0 {
+		return &o.Observations[i]
+	}
+	return nil
+}
+
+func overwrites(step value.Step) bool {
+	return step.Func == worker.Overwrite || step.Func == worker.AppendToEach
+}
+
+// oldKeepsOverwritten reports whether the old version's answers up to a step depend on memory that the history
+// overwrites. No caller does that, as it breaks the old version too.
+func (s *search) oldKeepsOverwritten(h value.History, step int) bool {
+	if !slices.ContainsFunc(h, overwrites) {
+		return false
+	}
+	polite := slices.Clone(h)
+	for i := range polite {
+		if overwrites(h[i]) {
+			polite[i].Func, polite[i].Args = worker.Overwrite, make([]value.Value, 1)
+		}
+	}
+	answers := s.session.Run(s.caseOf(h, false), s.caseOf(polite, false))
+	at := mismatch.FirstStep(answers[0].Old, answers[1].Old)
+	return at >= 0 && at <= step
+}

@@ -1,0 +1,151 @@
+package differential
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/hotline/hotline/internal/judge/differential/workers"
+	"github.com/hotline/hotline/internal/rt/trace"
+	"github.com/hotline/hotline/internal/rt/value"
+	"github.com/hotline/hotline/internal/rt/worker"
+)
+
+// An entry is a history that did something which none before it had.
+type entry struct {
+	history  value.History
+	operands []trace.Operands
+	weight   int  // how slow it is to run and to change
+	varies   bool // the old version leaves something in it to chance
+	private  bool // it calls private functions
+}
+
+// A pool holds the entries that new histories are made from.
+type pool struct {
+	sides [2]feedback // old, new
+	all   []*entry
+	// changed are those that ran changed code, and favoured those that did something new there.
+	changed, favoured []*entry
+	// reaching holds, for each site of the new version's changed functions, the entries that were compared and ran it.
+	reaching map[int][]*entry
+	sites    []int // the keys of reaching, in the order of their first entry
+}
+
+// feedback is what has been seen in one version.
+type feedback struct {
+	*version
+	isNear []bool
+	// seen holds the set of each site's features: in histories that ran to their end, and in others.
+	seen [2][]uint64
+}
+
+func newPool(s *scope) *pool {
+	p := &pool{reaching: map[int][]*entry{}}
+	for side, v := range []*version{s.old, s.new} {
+		f := feedback{version: v, seen: [2][]uint64{make([]uint64, len(v.Sites)), make([]uint64, len(v.Sites))}}
+		for _, site := range v.Sites {
+			f.isNear = append(f.isNear, v.near.Has(site.Decl))
+		}
+		p.sides[side] = f
+	}
+	return p
+}
+
+// note reports whether an outcome has a new feature, and whether that is in a changed function.
+func (f *feedback) note(o *workers.Outcome) (isNew, isInChange bool) {
+	seen := f.seen[btoi(o.End != worker.Finished)]
+	for _, feature := range o.Features {
+		site, bit := feature.Site(), uint64(1)<<(feature&63)
+		if f.isNear[site] && (seen[site]|f.seen[0][site])&bit == 0 {
+			seen[site] |= bit
+			isNew, isInChange = true, isInChange || f.Sites[site].Function != nil
+		}
+	}
+	return isNew, isInChange
+}
+
+// add keeps an entry if it has done something new, and reports whether that was in changed code.
+func (p *pool) add(e *entry, a workers.Answer) (isKept, isInChange bool) {
+	for side, outcome := range []*workers.Outcome{a.Old, a.New} {
+		isNew, isThere := p.sides[side].note(outcome)
+		isKept, isInChange = isKept || isNew, isInChange || isThere
+	}
+	if !isKept {
+		return false, false
+	}
+	e.weight, p.all = e.history.Size()+(a.Old.Cost+a.New.Cost)/8, append(p.all, e)
+	if isInChange {
+		p.favoured = append(p.favoured, e)
+	}
+	for _, feature := range a.New.Features {
+		site, entries := feature.Site(), p.reaching[feature.Site()]
+		if p.sides[1].Sites[site].Function == nil || !isCompared(a) || len(entries) > 0 && entries[len(entries)-1] == e {
+			continue
+		}
+		if len(entries) == 0 {
+			p.sites = append(p.sites, site)
+		}
+		if p.reaching[site] = append(entries, e); len(p.changed) == 0 || p.changed[len(p.changed)-1] != e {
+			p.changed = append(p.changed, e)
+		}
+	}
+	return true, isInChange
+}
+
+// isCompared reports whether an answer is one that a caller could rely on. A line that only ran on the way to a fault has not been compared.
+func isCompared(a workers.Answer) bool {
+	return a.Old.End == worker.Finished || a.Old.End == worker.Panicked && !a.Old.IsFault
+}
+
+// pick prefers entries that reach what few others do, and light ones. The pool must not be empty.
+func (p *pool) pick(random *rand.Rand) *entry {
+	entries := p.all
+	switch n := random.IntN(10); {
+	case n < 3 && len(p.sites) > 0:
+		entries = p.reaching[pick(random, p.sites)]
+		for range 3 {
+			if other := p.reaching[pick(random, p.sites)]; len(other) < len(entries) {
+				entries = other
+			}
+		}
+	case n < 6 && len(p.favoured) > 0:
+		entries = p.favoured
+	case n < 9 && len(p.changed) > 0:
+		entries = p.changed
+	}
+	// One that is somewhat heavier often has the state that a fault needs, so it only loses to one that is far lighter.
+	e := pick(random, entries)
+	for range 2 {
+		if other := pick(random, entries); 4*other.weight+1000 < e.weight {
+			e = other
+		}
+	}
+	return e
+}
+
+// usefulOperands keeps those of changed code, and of conditions that have gone only one way.
+func (p *pool) usefulOperands(a workers.Answer) (useful []trace.Operands) {
+	for side, outcome := range []*workers.Outcome{a.Old, a.New} {
+		f := &p.sides[side]
+		for _, o := range outcome.Operands {
+			isOpen := f.seen[0][o.Site] == 0 || f.seen[0][o.Site+1] == 0
+			if f.isNear[o.Site] && (isOpen || f.Sites[o.Site].Function != nil) {
+				useful = append(useful, slices.Repeat([]trace.Operands{o}, 1+2*btoi(isOpen))...)
+			}
+		}
+	}
+	return useful
+}
+
+func pick[T any](random *rand.Rand, items []T) T { return items[random.IntN(len(items))] }
+
+// spread returns at most n items, evenly spaced.
+func spread[T any](items []T, n int) []T {
+	if len(items) <= n {
+		return items
+	}
+	some := make([]T, n)
+	for i := range some {
+		some[i] = items[i*len(items)/n]
+	}
+	return some
+}

@@ -1,0 +1,264 @@
+package differential
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/hotline/hotline/internal/judge/differential/api"
+	"github.com/hotline/hotline/internal/judge/differential/corpus"
+	"github.com/hotline/hotline/internal/judge/differential/mismatch"
+	"github.com/hotline/hotline/internal/judge/differential/mutator"
+	"github.com/hotline/hotline/internal/judge/differential/workers"
+	"github.com/hotline/hotline/internal/rt/trace"
+	"github.com/hotline/hotline/internal/rt/value"
+	"github.com/hotline/hotline/internal/rt/worker"
+)
+
+// A search tries histories in one scope. Its choices depend on the seed and on what the workers answer. Time only cuts it short.
+// If a worker cannot run, its context ends, and so does each of its loops.
+type search struct {
+	*scope
+	ctx     context.Context
+	effort  time.Duration
+	pair    *workers.Pair
+	session *workers.Session
+	options worker.Options
+	random  *rand.Rand
+	words   *mutator.Dictionary
+	*coverage
+	findings
+	leftovers
+
+	// public makes the histories of the main search, and private, if it is set, those that call private functions.
+	public, private *fuzzer
+	seeds           []value.History // what the user's tests and benchmarks call
+	// overruns counts the cases that the old version did not survive, and hookOverruns those in which a stub called back.
+	overruns, hookOverruns int
+}
+
+// A fuzzer is a mutator with the pool that it draws on.
+type fuzzer struct {
+	*mutator.Mutator
+	*pool
+	private bool
+	// pending run before any new history.
+	pending []trial
+	// cases counts those that have run, and lastGain those before the latest new feature in changed code.
+	cases, lastGain int
+	// differs is told of a case whose outcomes do not agree. It reports whether that was only chance.
+	differs func(value.History, workers.Answer) (isChance bool)
+}
+
+// A trial is a history to run. If it is an entry's, that is to get its operands.
+type trial struct {
+	history value.History
+	entry   *entry
+}
+
+// The shares of the effort.
+const (
+	mainShare    = 0.60
+	privateShare = 0.10
+	growthShare  = 0.08
+	atOnceShare  = 0.10
+	mutantShare  = 0.12
+)
+
+func newSearch(ctx context.Context, scope *scope, pair *workers.Pair, effort time.Duration) *search {
+	s := &search{
+		scope: scope, ctx: ctx, effort: effort, pair: pair, session: pair.Session(ctx),
+		random: rand.New(rand.NewPCG(scope.Seed, 0)), words: scope.dictionary(), coverage: newCoverage(scope),
+		options: worker.Options{Settings: trace.Settings{Budget: 400_000}, Millis: 150, Megabytes: 256, Files: scope.api.Uses.Files, Prints: scope.api.Uses.Prints},
+	}
+	s.public = &fuzzer{Mutator: mutator.New(s.api, s.words, s.Seed), pool: newPool(scope), differs: s.pursueMismatch}
+	return s
+}
+
+// run is the whole search. Once it has a difference that is no trifle, it skips the stages that are left.
+func (s *search) run(captured []capture, report *Report) {
+	s.seeds = seedsOf(captured)
+	for _, h := range s.seeds {
+		s.words.ReadHistory(h)
+	}
+	for i, stage := range []func(){
+		s.tryKept, s.searchPublic, s.pursueLeftovers, s.searchPrivate, s.searchGrowth, s.searchAtOnce,
+		s.settleBranches, func() { s.tryMutants(report) }, func() { report.Varied = append(report.Varied, s.varyBenchmarks(captured)...) },
+	} {
+		if s.ctx.Err() == nil && !s.hasGraveFinding() {
+			stage()
+			debugf("stage %d: cases %d pool %d/%d overruns %d hunts %d seeds %d unfinished %v", i, s.public.cases, len(s.public.changed), len(s.public.all), s.overruns, s.hunts, len(s.seeds), s.unfinished())
+		}
+	}
+	s.session.Close()
+	s.reportCoverage(report)
+	s.reportFindings(report)
+}
+
+// deadline returns what reports whether some time has passed since now.
+func (s *search) deadline(d time.Duration) (isLate func() bool) {
+	end := time.Now().Add(d)
+	return func() bool { return s.ctx.Err() != nil || time.Now().After(end) }
+}
+
+func (s *search) share(of float64) (isLate func() bool) {
+	return s.deadline(time.Duration(of * float64(s.effort)))
+}
+
+// tryKept has a fuzzer of its own, so that what is in the cache does not steer the search.
+func (s *search) tryKept() {
+	f := &fuzzer{Mutator: mutator.New(s.api, s.words, s.Seed), pool: newPool(s.scope), differs: s.pursueMismatch}
+	for _, h := range readKept(s.Kept, s.host.Listed.ImportPath) {
+		if h = f.Repair(h); len(h) == 0 || s.hasGraveFinding() {
+			continue
+		}
+		switch {
+		case slices.ContainsFunc(h, func(step value.Step) bool { return step.Thread > 0 }):
+			s.keptAtOnce = append(s.keptAtOnce, h)
+		case h[len(h)-1].Times == growthRounds:
+			s.pursueGrowth(h)
+		default:
+			s.try(f, []trial{{history: h}})
+			s.session.Close()
+		}
+	}
+}
+
+func (s *search) searchPublic() {
+	f, isLate := s.public, s.share(mainShare)
+	if !f.HasFocus() {
+		return
+	}
+	for _, h := range s.seeds {
+		f.queue(f.Repair(h))
+	}
+	const warmUp = 256
+	s.explore(f, s.share(mainShare/2), func() bool { return len(f.pending) == 0 && f.cases >= warmUp })
+	s.queueInputs(f, s.Corpus, 4)
+	s.queueInputs(f, corpus.Near(s.host.Listed.Dir), 1)
+	// More effort buys more patience, too.
+	patience := int(2400 * s.effort.Seconds())
+	s.explore(f, isLate, func() bool { return len(f.pending) == 0 && f.cases-f.lastGain > patience })
+}
+
+func (f *fuzzer) queue(h value.History) {
+	if len(h) > 0 {
+		f.pending = append(f.pending, trial{history: h})
+	}
+}
+
+// queueInputs puts each real input into some histories that reach the change. Requests also run in their own order.
+func (s *search) queueInputs(f *fuzzer, inputs []corpus.Input, each int) {
+	const longestSeries = 30
+	model := func() value.History {
+		if len(f.all) == 0 {
+			return f.Generate()
+		}
+		return f.pick(s.random).history
+	}
+	for _, input := range inputs {
+		for tries, queued := 0, 0; tries < 4*each && queued < each; tries++ {
+			if h := f.With(model(), input); h != nil {
+				f.queue(h)
+				queued++
+			}
+		}
+	}
+	for requests := range slices.Chunk(slices.DeleteFunc(slices.Clone(inputs), func(input corpus.Input) bool { return input.Request == nil }), longestSeries) {
+		for range each {
+			f.queue(f.Series(model(), requests))
+		}
+	}
+}
+
+// explore runs batches of histories. After a grave finding it goes on only briefly, for other faults.
+func (s *search) explore(f *fuzzer, isLate, isDone func() bool) {
+	const batchSize, afterFinding = 32, 1000
+	for left := afterFinding; left > 0 && !isLate() && !isDone() && len(s.found) < mostFindings; {
+		n := min(len(f.pending), batchSize)
+		batch := slices.Clone(f.pending[:n])
+		for f.pending = f.pending[n:]; len(batch) < batchSize; {
+			if h := s.nextHistory(f); len(h) > 0 {
+				batch = append(batch, trial{history: h})
+			}
+		}
+		if s.try(f, batch); s.hasGraveFinding() {
+			left -= batchSize
+		}
+		if f == s.public && f.cases%(16*batchSize) == 0 {
+			s.refocus()
+		}
+	}
+}
+
+func (s *search) nextHistory(f *fuzzer) value.History {
+	if len(f.all) == 0 || s.random.IntN(8) == 0 || len(f.changed) == 0 && s.random.IntN(2) == 0 {
+		return f.Generate()
+	}
+	e := f.pick(s.random)
+	return f.Mutate(e.history, f.pick(s.random).history, e.operands)
+}
+
+// refocus gives half of the new calls to functions that lead to code which has not run yet.
+func (s *search) refocus() {
+	isPrivate := func(fn *api.Func) bool { return fn.IsPrivate }
+	targets := slices.DeleteFunc(slices.Clone(s.api.Funcs), func(fn *api.Func) bool { return !fn.IsTarget || fn.IsPrivate })
+	wanted := slices.DeleteFunc(s.callersOf(s.unfinished()...), isPrivate)
+	s.public.Focus(append(targets, slices.Repeat(wanted, len(targets)/max(len(wanted), 1))...))
+}
+
+func (s *search) caseOf(h value.History, private bool) worker.Case {
+	c := worker.Case{History: h, Options: s.options}
+	c.Private = private
+	return c
+}
+
+func (s *search) try(f *fuzzer, trials []trial) {
+	cases := make([]worker.Case, len(trials))
+	for i, t := range trials {
+		cases[i] = s.caseOf(t.history, f.private)
+		cases[i].Operands = t.entry != nil
+	}
+	for i, a := range s.session.Run(cases...) {
+		f.cases++
+		if a.New == nil {
+			s.noteOverrun(f, trials[i].history)
+			continue
+		}
+		s.consider(f, trials[i].history, a)
+		if e := trials[i].entry; e != nil {
+			e.operands = f.usefulOperands(a)
+		}
+	}
+}
+
+func (s *search) consider(f *fuzzer, h value.History, a workers.Answer) {
+	varies := mismatch.FirstStep(a.Old, a.New) >= 0
+	if varies && !f.differs(h, a) || a.New.IsFatal() {
+		return
+	}
+	if !f.private {
+		s.noteLeftovers(h, a)
+	}
+	if isCompared(a) {
+		s.cover(h, a)
+	}
+	e := &entry{history: h, varies: varies, private: f.private}
+	isKept, isInChange := f.add(e, a)
+	if isKept {
+		f.pending = append(f.pending, trial{h, e})
+	}
+	if isInChange || isKept && len(s.unfinished()) > 0 {
+		f.lastGain = f.cases
+	}
+}
+
+// noteOverrun makes the mutator more careful while overruns, which each cost as much as many cases, are common.
+func (s *search) noteOverrun(f *fuzzer, h value.History) {
+	hasHook := false
+	h.Walk(func(v *value.Value) { hasHook = hasHook || v.Script != nil && len(v.Script.Steps) > 0 })
+	s.overruns, s.hookOverruns = s.overruns+1, s.hookOverruns+btoi(hasHook)
+	f.NoGiants = f.NoGiants || s.overruns-s.hookOverruns > 6+f.cases/1000
+	f.NoHooks = f.NoHooks || s.hookOverruns > 6+f.cases/1000
+}
