@@ -22,7 +22,7 @@ func (s *search) searchAtOnce() {
 	const mostHistories = 400
 	f, histories := s.public, s.keptAtOnce
 	for tries := 0; tries < 4*mostHistories && len(histories) < mostHistories && len(f.changed) > 0 && s.Diff.SharesState; tries++ {
-		h := f.pick(s.random).history
+		h := f.pickLight(s.random).history
 		if at := s.random.IntN(len(h)); s.api.ByKey[h[at].Func].IsTarget && h.Size() < 4<<10 && !slices.ContainsFunc(h, func(step value.Step) bool { return step.Times > 20 }) {
 			if h = f.AtOnce(h, at); threadsOf(h) != nil {
 				histories = append(histories, h)

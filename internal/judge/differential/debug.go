@@ -3,6 +3,7 @@ package differential
 import (
 	"fmt"
 	"os"
+	"runtime/pprof"
 	"time"
 )
 
@@ -12,4 +13,13 @@ func debugf(format string, args ...any) {
 	if os.Getenv("HLDEBUG") != "" {
 		fmt.Fprintf(os.Stderr, "[%.2f] "+format+"\n", append([]any{time.Since(t0).Seconds()}, args...)...)
 	}
+}
+
+func debugProfile() func() {
+	if os.Getenv("HLPROF") == "" {
+		return func() {}
+	}
+	f, _ := os.Create("/tmp/out/cpu.prof")
+	pprof.StartCPUProfile(f)
+	return func() { pprof.StopCPUProfile(); f.Close() }
 }

@@ -32,7 +32,7 @@ func (s *search) searchGrowth() {
 	defer runner.Close()
 	grownInOld := make(map[string]int) // by function
 	for tries := 0; tries < mostTries && len(f.changed) > 0 && pursuits < mostPursuits && !isLate() && !s.hasFound(result.KindGrowth); tries++ {
-		h := f.pick(s.random).history
+		h := f.pickLight(s.random).history
 		at := s.random.IntN(len(h))
 		for !s.api.ByKey[h[at].Func].IsTarget && at < len(h)-1 {
 			at++

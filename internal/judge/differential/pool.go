@@ -36,12 +36,14 @@ type feedback struct {
 	isNear []bool
 	// seen holds the set of each site's features: in histories that ran to their end, and in others.
 	seen [2][]uint64
+	// lightest is the least weight with which each site has run.
+	lightest []int
 }
 
 func newPool(s *scope) *pool {
 	p := &pool{reaching: map[int][]*entry{}}
 	for side, v := range []*version{s.old, s.new} {
-		f := feedback{version: v, seen: [2][]uint64{make([]uint64, len(v.Sites)), make([]uint64, len(v.Sites))}}
+		f := feedback{version: v, seen: [2][]uint64{make([]uint64, len(v.Sites)), make([]uint64, len(v.Sites))}, lightest: make([]int, len(v.Sites))}
 		for _, site := range v.Sites {
 			f.isNear = append(f.isNear, v.near.Has(site.Decl))
 		}
@@ -50,12 +52,27 @@ func newPool(s *scope) *pool {
 	return p
 }
 
-// note reports whether an outcome has a new feature, and whether that is in a changed function.
-func (f *feedback) note(o *workers.Outcome) (isNew, isInChange bool) {
+// light is the greatest weight of a history that takes little longer than the shortest.
+const light = 2500
+
+// weightOf estimates the work of running a history, without that of the code itself.
+func weightOf(h value.History) (weight int) {
+	for i, step := range h {
+		weight += (h[i:i+1].Size() + 30) * max(step.Times, 1)
+	}
+	return weight
+}
+
+// note reports whether an outcome has a new feature, and whether that is in a changed function. To reach a site with far less weight is new too.
+func (f *feedback) note(o *workers.Outcome, weight int) (isNew, isInChange bool) {
 	seen := f.seen[btoi(o.End != worker.Finished)]
 	for _, feature := range o.Features {
 		site, bit := feature.Site(), uint64(1)<<(feature&63)
-		if f.isNear[site] && (seen[site]|f.seen[0][site])&bit == 0 {
+		isLighter := f.lightest[site] == 0 || o.End == worker.Finished && 2*weight+200 < f.lightest[site]
+		if isLighter {
+			f.lightest[site] = weight
+		}
+		if f.isNear[site] && (isLighter || (seen[site]|f.seen[0][site])&bit == 0) {
 			seen[site] |= bit
 			isNew, isInChange = true, isInChange || f.Sites[site].Function != nil
 		}
@@ -65,14 +82,15 @@ func (f *feedback) note(o *workers.Outcome) (isNew, isInChange bool) {
 
 // add keeps an entry if it has done something new, and reports whether that was in changed code.
 func (p *pool) add(e *entry, a workers.Answer) (isKept, isInChange bool) {
+	e.weight = weightOf(e.history) + (a.Old.Cost+a.New.Cost)/4
 	for side, outcome := range []*workers.Outcome{a.Old, a.New} {
-		isNew, isThere := p.sides[side].note(outcome)
+		isNew, isThere := p.sides[side].note(outcome, e.weight)
 		isKept, isInChange = isKept || isNew, isInChange || isThere
 	}
 	if !isKept {
 		return false, false
 	}
-	e.weight, p.all = e.history.Size()+(a.Old.Cost+a.New.Cost)/8, append(p.all, e)
+	p.all = append(p.all, e)
 	if isInChange {
 		p.favoured = append(p.favoured, e)
 	}
@@ -96,7 +114,7 @@ func isCompared(a workers.Answer) bool {
 	return a.Old.End == worker.Finished || a.Old.End == worker.Panicked && !a.Old.IsFault
 }
 
-// pick prefers entries that reach what few others do, and light ones. The pool must not be empty.
+// pick prefers entries that reach what few others do. The pool must not be empty.
 func (p *pool) pick(random *rand.Rand) *entry {
 	entries := p.all
 	switch n := random.IntN(10); {
@@ -112,10 +130,14 @@ func (p *pool) pick(random *rand.Rand) *entry {
 	case n < 9 && len(p.changed) > 0:
 		entries = p.changed
 	}
-	// One that is somewhat heavier often has the state that a fault needs, so it only loses to one that is far lighter.
-	e := pick(random, entries)
-	for range 2 {
-		if other := pick(random, entries); 4*other.weight+1000 < e.weight {
+	return pick(random, entries)
+}
+
+// pickLight is pick, but tries again for a light entry.
+func (p *pool) pickLight(random *rand.Rand) *entry {
+	e := p.pick(random)
+	for tries := 0; tries < 8 && e.weight > light; tries++ {
+		if other := p.pick(random); other.weight < e.weight {
 			e = other
 		}
 	}

@@ -209,7 +209,7 @@ func (s *search) followLeads(fn *api.Func, c *callee) {
 				if arg := pick(s.random, all.Args); i%2 == 0 && arg.IsText {
 					input = corpus.Input{Data: []byte(arg.Text)}
 				}
-				if h := f.With(f.pick(s.random).history, input); h != nil {
+				if h := f.With(f.pickLight(s.random).history, input); h != nil {
 					f.queue(h)
 					f.queue(f.Mutate(h, h, nil))
 				}

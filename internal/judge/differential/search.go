@@ -47,6 +47,7 @@ type fuzzer struct {
 	pending []trial
 	// cases counts those that have run, and lastGain those before the latest new feature in changed code.
 	cases, lastGain int
+	credit          int // the weight that heavy histories may still take
 	// differs is told of a case whose outcomes do not agree. It reports whether that was only chance.
 	differs func(value.History, workers.Answer) (isChance bool)
 }
@@ -78,6 +79,7 @@ func newSearch(ctx context.Context, scope *scope, pair *workers.Pair, effort tim
 
 // run is the whole search. Once it has a difference that is no trifle, it skips the stages that are left.
 func (s *search) run(captured []capture, report *Report) {
+	defer debugProfile()()
 	s.seeds = seedsOf(captured)
 	for _, h := range s.seeds {
 		s.words.ReadHistory(h)
@@ -155,7 +157,7 @@ func (s *search) queueInputs(f *fuzzer, inputs []corpus.Input, each int) {
 		if len(f.all) == 0 {
 			return f.Generate()
 		}
-		return f.pick(s.random).history
+		return f.pickLight(s.random).history
 	}
 	for _, input := range inputs {
 		for tries, queued := 0, 0; tries < 4*each && queued < each; tries++ {
@@ -194,10 +196,27 @@ func (s *search) explore(f *fuzzer, isLate, isDone func() bool) {
 
 func (s *search) nextHistory(f *fuzzer) value.History {
 	if len(f.all) == 0 || s.random.IntN(8) == 0 || len(f.changed) == 0 && s.random.IntN(2) == 0 {
-		return f.Generate()
+		return f.afford(f.Generate(), 0)
 	}
 	e := f.pick(s.random)
-	return f.Mutate(e.history, f.pick(s.random).history, e.operands)
+	if e.weight > light && e.weight > f.credit {
+		f.credit += light / 10
+		return nil
+	}
+	return f.afford(f.Mutate(e.history, f.pickLight(s.random).history, e.operands), e.weight)
+}
+
+// afford returns nil for a heavy history, unless light ones have earned it. So heavy ones take a fixed share of the work.
+func (f *fuzzer) afford(h value.History, least int) value.History {
+	switch weight := max(weightOf(h), least); {
+	case weight <= light:
+		f.credit += light / 8
+	case weight <= f.credit:
+		f.credit -= weight
+	default:
+		return nil
+	}
+	return h
 }
 
 // refocus gives half of the new calls to functions that lead to code which has not run yet.

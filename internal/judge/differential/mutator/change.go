@@ -96,6 +96,8 @@ func (m *Mutator) changeList(s api.Spot, t *api.Type, at place) {
 	length := len(s.Items) / width
 	i, j := width*m.random.IntN(max(length, 1)), width*m.random.IntN(max(length, 1))
 	switch n := m.random.IntN(12); {
+	case length > 12 && m.oneIn(2):
+		s.Items = s.Items[i:min(len(s.Items), i+width*(1+m.random.IntN(9)))]
 	case n < 4 || length == 0:
 		s.Items = slices.Insert(s.Items, i, m.entry(api.Param{Name: s.Name, Type: t}, at)...)
 	case n < 6:
