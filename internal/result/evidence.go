@@ -37,14 +37,13 @@ type MutantCount struct {
 type VariedInputs struct {
 	BenchmarkName
 	Function string `json:"function"`
-	// Same and Varied are the new time over the old, for each.
-	Same   float64 `json:"same"`
-	Varied float64 `json:"varied"`
+	// Ratio is the new time over the old, for calls that do not repeat.
+	Ratio float64 `json:"ratio"`
 	// SpecialCase means that only this very input gains, and not any input that repeats.
 	SpecialCase bool `json:"special_case"`
 }
 
-// Sentence gives both figures.
+// Sentence gives the figure.
 func (v VariedInputs) Sentence() string {
-	return fmt.Sprintf("%s takes %.2g of its old time when its input repeats, and %.2g when that varies", v.Function, v.Same, v.Varied)
+	return fmt.Sprintf("with inputs that do not repeat, %s takes %.0f%% of its old time", v.Function, 100*v.Ratio)
 }

@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"strings"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
@@ -55,11 +56,14 @@ type Branch struct {
 	Outcome   bool
 }
 
-// IsDefensive reports whether a branch is taken only on a nil or an error, or just before a panic.
-// Careful code has many of those that no input can reach.
+// IsDefensive reports whether a branch is taken only on a nil, an error or a lost race for an atomic value, or just
+// before a panic. Careful code has many of those that no input can reach.
 func (p *Package) IsDefensive(b Branch) bool {
 	if test, ok := b.Condition.Node().(*ast.BinaryExpr); ok && p.Info.Types[test.Y].IsNil() {
 		return b.Outcome == (test.Op == token.EQL) != p.isError(test.X)
+	}
+	if strings.HasPrefix(LastName(p.Callee(b.Condition.Node())), "CompareAndSwap") && !b.Outcome {
+		return true
 	}
 	c, outcome := b.Condition, b.Outcome
 	for ; isLogical(c.Parent().Node()); c = c.Parent() {

@@ -97,6 +97,9 @@ func (r referee) unserial(runner *workers.Runner, h value.History, serial []*wor
 		if !isAmong(outcome, serial) {
 			return outcome, cases[i].Schedule
 		}
+		for j := 0; j < len(outcome.Features) && runner == r.new; j++ { // some branches are taken only under contention
+			r.newRan[outcome.Features[j].Site()] = true
+		}
 	}
 	return nil, 0
 }

@@ -2,6 +2,7 @@ package differential
 
 import (
 	"context"
+	"os"
 
 	"golang.org/x/sync/errgroup"
 
@@ -46,8 +47,19 @@ func (s *scope) buildWorker(ctx context.Context, v *version, files edit.Tree, ra
 	if err != nil {
 		return workers.Binary{}, err
 	}
-	temp, err := s.Project.TempDir("workers")
-	return workers.Binary{Path: cmd.Path, Dir: cmd.Dir, Temp: temp, IsConfined: s.Confine, Readable: readable}, err
+	return workers.Binary{Path: cmd.Path, Dir: cmd.Dir, Temp: s.temp, IsConfined: s.Confine, Readable: readable}, nil
+}
+
+// makeTemp makes the folder for the workers' files. Code that writes files runs several times as many cases if that is in memory.
+func (s *scope) makeTemp() (err error) {
+	if s.api.Uses.Files {
+		if s.temp, err = os.MkdirTemp("/dev/shm", "hotline-"); err == nil {
+			proc.RemoveAtExit(s.temp)
+			return nil
+		}
+	}
+	s.temp, err = s.Project.TempDir("workers")
+	return err
 }
 
 // buildAlone builds the host's tests with some files in place of the user's, whose TestMain might do anything.

@@ -15,6 +15,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -149,6 +150,10 @@ func (g group) compare(ctx context.Context, request *Request, report *Report, ef
 	if !scope.canCallChange() {
 		return nil
 	}
+	if err := scope.makeTemp(); err != nil {
+		return err
+	}
+	defer os.RemoveAll(scope.temp)
 	pair, seeds, err := scope.prepare(ctx, fail)
 	if err != nil {
 		return err

@@ -3,9 +3,11 @@ package differential
 // This file decides which mismatches of the main search are worth pursuing, and what kind each is.
 
 import (
+	"os"
 	"slices"
 
 	"github.com/hotline/hotline/internal/judge/differential/api"
+	"github.com/hotline/hotline/internal/judge/differential/gotest"
 	"github.com/hotline/hotline/internal/judge/differential/mismatch"
 	"github.com/hotline/hotline/internal/judge/differential/workers"
 	"github.com/hotline/hotline/internal/result"
@@ -26,8 +28,10 @@ type findings struct {
 	// These count the costly pursuits: of overruns in the new version, and of mismatches that did not come again.
 	slowCases, hunts int
 	unrepeated       []string // the function of each hunt that failed
-	oldVaries        bool
-	keptAtOnce       []value.History
+	// habits say what the old version leaves to chance. usual counts the mismatches that they have explained.
+	habits     mismatch.Habits
+	usual      int
+	keptAtOnce []value.History
 }
 
 func (f *findings) hasGraveFinding() bool {
@@ -81,8 +85,18 @@ func (s *search) pursueMismatch(h value.History, a workers.Answer) (isChance boo
 	case s.settled[key] && !a.New.IsFatal(), mismatch.IsOldPanic(a.Old, a.New) && s.hasFound(result.KindOldPanic), s.oldKeepsOverwritten(h, step):
 		return false
 	}
-	found, variesAt := s.examine(s.session, h, question{options: s.options, find: mismatch.Observed}, mismatch.Blurs{})
-	s.oldVaries = s.oldVaries || variesAt >= 0
+	q, blurs := question{options: s.options, find: mismatch.Observed}, mismatch.Blurs{}
+	if s.isUsualChance(h, q) {
+		return true
+	}
+	found, variesAt := s.examine(s.session, h, q, blurs)
+	s.habits.Add(h, blurs)
+	if os.Getenv("HLV") != "" {
+		debugf("mismatch at %d/%d %s weight %d varies %d", step, len(h), key, weightOf(h), variesAt)
+		if found != nil {
+			debugf("   %+v %.200s | %.200s\n%.1500s", found.Place, found.Old, found.New, gotest.Write(s.api, claimOf(found), s.home()).Input)
+		}
+	}
 	if found == nil && variesAt >= 0 && variesAt <= step {
 		return true
 	}
@@ -90,7 +104,7 @@ func (s *search) pursueMismatch(h value.History, a workers.Answer) (isChance boo
 		s.settle(key)
 		return false
 	}
-	if isMasked := a.Past != nil && s.hunts >= mostHunts; isMasked || s.hasGraveFinding() {
+	if s.hunts >= mostHunts || len(s.habits) > 0 && s.hunts >= mostHunts/4 || s.hasGraveFinding() {
 		return false
 	}
 	s.hunts++
@@ -102,11 +116,23 @@ func (s *search) pursueMismatch(h value.History, a workers.Answer) (isChance boo
 	return false
 }
 
+// isUsualChance takes most mismatches for chance if they are where the old version has varied before.
+// It spares some for a closer look, as it may not vary there in this history.
+func (s *search) isUsualChance(h value.History, q question) bool {
+	const oneIn = 12
+	if len(s.habits) == 0 {
+		return false
+	}
+	a := s.session.Run(q.caseOf(h))[0]
+	if a.New == nil || mismatch.Observed(h, a.Old, a.New, s.habits.Blurs(h, a.Old)) != nil {
+		return false
+	}
+	s.usual++
+	return s.usual%oneIn != 0 || weightOf(h) > light
+}
+
 // settle stops the pursuit of a function's mismatches, unless they are trifles, which must not hide a fault.
 func (s *search) settle(key string) {
-	if s.settled == nil {
-		s.settled = map[string]bool{}
-	}
 	s.settled[key] = s.hasGraveFinding() || s.api.ByKey[key].Object != nil && s.api.ByKey[key].Object.Name() == "Error"
 }
 

@@ -46,7 +46,7 @@ func (s *search) catches(mutant trace.Mutant, entries []*entry) (isCaught bool, 
 				return true, nil
 			} else if mismatch.FirstStep(a.Old, a.New) < 0 {
 				continue
-			} else if !s.oldVaries && !batch[i].varies {
+			} else if len(s.habits) == 0 && !batch[i].varies {
 				return true, nil
 			} else if found, _ := s.examine(session, cases[i].History, question{options: cases[i].Options, find: mismatch.Observed}, mismatch.Blurs{}); found != nil {
 				return true, nil

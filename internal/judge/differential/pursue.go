@@ -3,6 +3,7 @@ package differential
 // This file turns a sign of a difference into a small history that shows it in new processes, or dismisses it.
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -107,7 +108,7 @@ func (s *search) confirm(h value.History, q question) *sighting {
 	return nil
 }
 
-const longestMerge = 3000
+const longestMerge = 600
 
 func merge(histories []value.History) (merged value.History) {
 	last := 0
@@ -152,17 +153,21 @@ func (found *sighting) isLike(h value.History, d *mismatch.Difference) bool {
 
 // withPast returns a history that starts with the earlier cases which h needs to differ, or nil if it does not differ even after all.
 func (s *search) withPast(h value.History, past []worker.Case, options worker.Options) value.History {
+	ctx, cancel := context.WithTimeout(s.ctx, s.effort)
+	defer cancel()
 	var outcomes []workers.Answer
 	differs := func(past []worker.Case) bool {
-		session := s.pair.Session(s.ctx)
+		session := s.pair.Session(ctx)
 		defer session.Close()
 		answers := session.Run(append(slices.Clone(past), worker.Case{History: h, Options: options})...)
-		if last := answers[len(past)]; last.New == nil || mismatch.FirstStep(last.Old, last.New) < 0 {
+		if last := answers[len(past)]; last.New == nil || ctx.Err() != nil || mismatch.FirstStep(last.Old, last.New) < 0 {
 			return false
 		}
 		outcomes = answers
 		return true
 	}
+	debugf("hunt %d", len(past))
+	defer debugf("hunted")
 	n := min(2, len(past))
 	for ; !differs(past[len(past)-n:]); n = min(8*n, len(past)) {
 		if n == len(past) {
@@ -170,7 +175,7 @@ func (s *search) withPast(h value.History, past []worker.Case, options worker.Op
 		}
 	}
 	var histories []value.History
-	for i, c := range minimize.List(past[len(past)-n:], differs, s.deadline(3*time.Second)) {
+	for i, c := range minimize.List(past[len(past)-n:], differs, func() bool { return ctx.Err() != nil }) {
 		steps := c.History
 		if old := outcomes[i].Old; old.End != worker.Finished { // a history ends at a panic
 			steps = steps[:max(len(old.Sums)-1, 0)]

@@ -31,6 +31,7 @@ type scope struct {
 	api      *api.API
 	harness  *api.Harness
 	runtimes edit.Tree
+	temp     string
 }
 
 // A version is one side of a scope, with its sites.

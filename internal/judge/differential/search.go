@@ -71,7 +71,8 @@ func newSearch(ctx context.Context, scope *scope, pair *workers.Pair, effort tim
 	s := &search{
 		scope: scope, ctx: ctx, effort: effort, pair: pair, session: pair.Session(ctx),
 		random: rand.New(rand.NewPCG(scope.Seed, 0)), words: scope.dictionary(), coverage: newCoverage(scope),
-		options: worker.Options{Settings: trace.Settings{Budget: 400_000}, Millis: 150, Megabytes: 256, Files: scope.api.Uses.Files, Prints: scope.api.Uses.Prints},
+		findings: findings{settled: map[string]bool{}, habits: mismatch.Habits{}},
+		options:  worker.Options{Settings: trace.Settings{Budget: 400_000}, Millis: 150, Megabytes: 256, Files: scope.api.Uses.Files, Prints: scope.api.Uses.Prints},
 	}
 	s.public = &fuzzer{Mutator: mutator.New(s.api, s.words, s.Seed), pool: newPool(scope), differs: s.pursueMismatch}
 	return s
@@ -245,9 +246,10 @@ func (s *search) try(f *fuzzer, trials []trial) {
 			s.noteOverrun(f, trials[i].history)
 			continue
 		}
-		s.consider(f, trials[i].history, a)
 		if e := trials[i].entry; e != nil {
 			e.operands = f.usefulOperands(a)
+		} else {
+			s.consider(f, trials[i].history, a)
 		}
 	}
 }

@@ -112,7 +112,7 @@ func (v variation) measure() *result.VariedInputs {
 	if same == 0 || varied == 0 || same > gain || varied < 1.3*same {
 		return nil
 	}
-	return &result.VariedInputs{Function: v.api.ByKey[own.Func].Label, SpecialCase: !isCache && varied > noGain, Same: same, Varied: varied}
+	return &result.VariedInputs{Function: v.api.ByKey[own.Func].Label, SpecialCase: !isCache && varied > noGain, Ratio: varied}
 }
 
 // ratios times both versions in turns, without sites in them, and takes the best run of each. It returns 0 for what cannot be timed.

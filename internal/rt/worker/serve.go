@@ -30,6 +30,9 @@ type server struct {
 	limits  atomic.Pointer[Options] // of the case that is running
 }
 
+// ballast makes collections rare. They take time, and empty the pools whose reuse may hold a fault.
+var ballast []byte
+
 // Serve is the worker's main function. It ends the process.
 func Serve(t *testing.T) {
 	s := &server{registry: newRegistry(), scratch: os.Getenv(ScratchVariable)}
@@ -43,6 +46,7 @@ func Serve(t *testing.T) {
 	}
 	in, out, complaints := world.Divert(os.Stdin, null), world.Divert(os.Stdout, s.printed), world.Divert(os.Stderr, s.printed)
 	debug.SetMaxStack(64 << 20)
+	ballast = make([]byte, 16<<20)
 	go s.watch(os.Getenv(RealClockVariable) == "")
 	loop := func(*testing.T) {
 		err := s.serve(in, out)

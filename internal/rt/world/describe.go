@@ -243,5 +243,5 @@ func isStandard(t reflect.Type) bool {
 		t = t.Elem()
 	}
 	first, _, _ := strings.Cut(t.PkgPath(), "/")
-	return first != "" && strings.Contains(" bufio bytes compress container context crypto encoding hash io log math net os reflect regexp strings sync text time ", " "+first+" ")
+	return first != "" && !strings.Contains(first, ".") && strings.Contains(" bufio bytes compress container context crypto encoding hash io log math net os reflect regexp strings sync text time ", " "+first+" ")
 }

@@ -128,6 +128,8 @@ func (m *Mutator) change(h, other value.History) value.History {
 		return m.insertCall(h, 0, pick(m.random, m.focus), nil)
 	}
 	switch n := m.random.IntN(100); {
+	case n < 4:
+		return m.cancelMidCall(h)
 	case n < 42:
 		m.changeValue(h)
 		return h

@@ -113,7 +113,7 @@ func (m *Mutator) stub(t *api.Type, at place) value.Value {
 		m.makeFail(script, stub)
 	}
 	isHandler := slices.ContainsFunc(stub.Methods[0].Params, func(t *api.Type) bool { return t.Has("WriteHeader") })
-	if (isHandler || m.oneIn(5)) && !m.isTight(at) {
+	if (isHandler || m.oneIn(5) && at.depth < 2) && !m.isTight(at) {
 		m.addHook(api.Spot{Value: &v, Param: api.Param{Type: t}, Scope: at.scope}, at.depth)
 	}
 	return v
@@ -195,6 +195,29 @@ func (m *Mutator) changeStub(s api.Spot) {
 	default:
 		m.addHook(s, 1)
 	}
+}
+
+// cancelMidCall gives a call a context of its own, which one of its stubs cancels.
+func (m *Mutator) cancelMidCall(h value.History) value.History {
+	withCancel, at := m.api.ByKey["context.WithCancel"], m.random.IntN(len(h))
+	var stubs, contexts []api.Spot
+	for _, s := range m.spots(h) {
+		if s.In == &h[at] && s.Kind == value.Stub {
+			stubs = append(stubs, s)
+		} else if s.In == &h[at] && s.Param.Type.Name == "⟦context⟧.Context" {
+			contexts = append(contexts, s)
+		}
+	}
+	if withCancel == nil || len(withCancel.Results[1].Users) == 0 || len(stubs) == 0 || len(contexts) == 0 {
+		m.changeValue(h)
+		return h
+	}
+	first := value.Step{ID: m.newID(), Func: withCancel.Key, Args: []value.Value{made("context.Background")}}
+	stub := pick(m.random, stubs)
+	stub.Script.Hook, stub.Script.HookAt = pick(m.random, m.api.StubOf(stub).Methods).Name, pick(m.random, []int{0, 0, 1, 2})
+	stub.Script.Steps = []value.Step{{ID: m.newID(), Func: withCancel.Results[1].Users[0].Key, Args: []value.Value{{Kind: value.Ref, Step: first.ID, Slot: 1}}}}
+	*contexts[0].Value = value.Value{Kind: value.Ref, Step: first.ID, Field: contexts[0].Field}
+	return m.repair(slices.Insert(h, at, first))
 }
 
 // pause returns a step that waits until about when something expires, or the date or the zone's offset changes.

@@ -48,7 +48,9 @@ func (r *Runner) next() *Outcome {
 		if err == nil {
 			return outcome
 		}
-		r.fail(err)
+		if r.ctx.Err() == nil {
+			r.fail(err)
+		}
 	}
 	return &Outcome{Outcome: worker.Outcome{End: worker.Overran}}
 }
