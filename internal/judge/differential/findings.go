@@ -31,6 +31,7 @@ type findings struct {
 	// habits say what the old version leaves to chance. usual counts the mismatches that they have explained.
 	habits     mismatch.Habits
 	usual      int
+	lookedAt   int // the case at which one of those was last examined all the same
 	keptAtOnce []value.History
 }
 
@@ -82,11 +83,11 @@ func (s *search) pursueMismatch(h value.History, a workers.Answer) (isChance boo
 			s.classify(h)
 		}
 		return false
-	case s.settled[key] && !a.New.IsFatal(), mismatch.IsOldPanic(a.Old, a.New) && s.hasFound(result.KindOldPanic), s.oldKeepsOverwritten(h, step):
+	case s.settled[key] && !a.New.IsFatal(), mismatch.IsOldPanic(a.Old, a.New) && s.hasFound(result.KindOldPanic), s.usesConsumed(h, a.Old, step), s.oldKeepsOverwritten(h, step):
 		return false
 	}
 	q, blurs := question{options: s.options, find: mismatch.Observed}, mismatch.Blurs{}
-	if s.isUsualChance(h, q) {
+	if s.isUsualChance(h, a, q) {
 		return true
 	}
 	found, variesAt := s.examine(s.session, h, q, blurs)
@@ -118,17 +119,21 @@ func (s *search) pursueMismatch(h value.History, a workers.Answer) (isChance boo
 
 // isUsualChance takes most mismatches for chance if they are where the old version has varied before.
 // It spares some for a closer look, as it may not vary there in this history.
-func (s *search) isUsualChance(h value.History, q question) bool {
-	const oneIn = 12
+func (s *search) isUsualChance(h value.History, a workers.Answer, q question) bool {
+	const oneIn = 40
 	if len(s.habits) == 0 {
 		return false
+	} else if a.Old.Observations == nil {
+		a = s.session.Run(s.ask(q, h))[0]
 	}
-	a := s.session.Run(q.caseOf(h))[0]
 	if a.New == nil || mismatch.Observed(h, a.Old, a.New, s.habits.Blurs(h, a.Old)) != nil {
 		return false
 	}
-	s.usual++
-	return s.usual%oneIn != 0 || weightOf(h) > light
+	if s.usual++; s.public.cases < s.lookedAt+oneIn || weightOf(h) > light {
+		return true
+	}
+	s.lookedAt = s.public.cases
+	return false
 }
 
 // settle stops the pursuit of a function's mismatches, unless they are trifles, which must not hide a fault.
@@ -207,4 +212,19 @@ func (s *search) oldKeepsOverwritten(h value.History, step int) bool {
 	answers := s.session.Run(s.caseOf(h, false), s.caseOf(polite, false))
 	at := mismatch.FirstStep(answers[0].Old, answers[1].Old)
 	return at >= 0 && at <= step
+}
+
+// usesConsumed reports whether a history, up to a step, passes on a slice that the old version has used up. No caller does that.
+func (s *search) usesConsumed(h value.History, old *workers.Outcome, step int) (uses bool) {
+	for _, m := range old.Marks {
+		if m.Harm != worker.Consumed || m.After > step {
+			continue
+		}
+		call := h[m.After]
+		arg := call.Args[m.Slot-len(s.api.ByKey[call.Func].Results)]
+		h[m.After+1-btoi(call.Times > 1) : min(step+1, len(h))].Walk(func(v *value.Value) {
+			uses = uses || v.Kind == value.Ref && (v.Step == m.ID && v.Slot == m.Slot || arg.Kind == value.Ref && v.Step == arg.Step && v.Slot == arg.Slot)
+		})
+	}
+	return uses
 }

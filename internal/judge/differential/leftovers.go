@@ -37,7 +37,7 @@ func (l *leftovers) noteLeftovers(h value.History, a workers.Answer) {
 		l.oldHabits[habitOf(m)] = m.Harm != worker.ReadAhead // any reader may happen to need all of an input
 	}
 	for _, m := range a.New.Marks {
-		if key := habitOf(m); len(l.showing[key]) < mostEach && isOnlyNew(m, a.Old) {
+		if key := habitOf(m); len(l.showing[key]) < mostEach && m.Harm != worker.Released && isOnlyNew(m, a.Old) {
 			if len(l.showing[key]) == 0 {
 				l.newHabits = append(l.newHabits, key)
 			}

@@ -41,7 +41,9 @@ func (s *search) catches(mutant trace.Mutant, entries []*entry) (isCaught bool, 
 				continue
 			}
 			answers = append(answers, a)
-			isHarmful := mismatch.Leak(cases[i].History, a.Old, a.New) != nil || slices.ContainsFunc(a.New.Marks, func(m worker.Mark) bool { return !s.oldHabits[habitOf(m)] && isOnlyNew(m, a.Old) })
+			isHarmful := mismatch.Leak(cases[i].History, a.Old, a.New) != nil || slices.ContainsFunc(a.New.Marks, func(m worker.Mark) bool {
+				return m.Harm != worker.Released && !s.oldHabits[habitOf(m)] && isOnlyNew(m, a.Old)
+			})
 			if isHarmful || a.New.IsFatal() {
 				return true, nil
 			} else if mismatch.FirstStep(a.Old, a.New) < 0 {

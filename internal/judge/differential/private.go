@@ -210,7 +210,7 @@ func (s *search) followLeads(fn *api.Func, c *callee) {
 					input = corpus.Input{Data: []byte(arg.Text)}
 				}
 				if h := f.With(f.pickLight(s.random).history, input); h != nil {
-					f.queue(h)
+					f.queue(f.Inspect(h))
 					f.queue(f.Mutate(h, h, nil))
 				}
 			}

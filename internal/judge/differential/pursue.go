@@ -22,8 +22,9 @@ type question struct {
 	persists bool
 }
 
-func (q question) caseOf(h value.History) worker.Case {
-	c := worker.Case{History: h, Options: q.options}
+func (s *search) ask(q question, h value.History) worker.Case {
+	c := s.caseOf(h, false)
+	c.Options = q.options
 	c.Detailed = true
 	return c
 }
@@ -45,7 +46,7 @@ func (s *search) examine(session *workers.Session, h value.History, q question, 
 	var rounds []workers.Round
 	variesAt, isLate := -1, s.deadline(100*time.Millisecond)
 	for _, n := range []int{2, 6, 16} {
-		for _, r := range session.Repeat(q.caseOf(h), n, s.api.Uses.Goroutines) {
+		for _, r := range session.Repeat(s.ask(q, h), n, s.api.Uses.Goroutines) {
 			if r.New == nil || r.Control.IsFatal() {
 				return nil, 0
 			}
@@ -127,7 +128,7 @@ func (s *search) shrink(found *sighting, q question) *sighting {
 			if isFresh {
 				session.Close()
 			}
-			answers := session.Run(slices.Repeat([]worker.Case{q.caseOf(h)}, 1+7*btoi(found.isFlaky)+btoi(q.persists))...)
+			answers := session.Run(slices.Repeat([]worker.Case{s.ask(q, h)}, 1+7*btoi(found.isFlaky)+btoi(q.persists))...)
 			return slices.ContainsFunc(answers[btoi(q.persists):], func(a workers.Answer) bool {
 				return a.New != nil && found.isLike(h, q.find(h, a.Old, a.New, found.blurs))
 			})

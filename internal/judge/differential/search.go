@@ -2,6 +2,7 @@ package differential
 
 import (
 	"context"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -34,8 +35,7 @@ type search struct {
 	// public makes the histories of the main search, and private, if it is set, those that call private functions.
 	public, private *fuzzer
 	seeds           []value.History // what the user's tests and benchmarks call
-	// overruns counts the cases that the old version did not survive, and hookOverruns those in which a stub called back.
-	overruns, hookOverruns int
+	risks           risks
 }
 
 // A fuzzer is a mutator with the pool that it draws on.
@@ -45,6 +45,8 @@ type fuzzer struct {
 	private bool
 	// pending run before any new history.
 	pending []trial
+	// heavy are seeds that wait for their turn, one in each few batches.
+	heavy []value.History
 	// cases counts those that have run, and lastGain those before the latest new feature in changed code.
 	cases, lastGain int
 	credit          int // the weight that heavy histories may still take
@@ -70,7 +72,7 @@ const (
 func newSearch(ctx context.Context, scope *scope, pair *workers.Pair, effort time.Duration) *search {
 	s := &search{
 		scope: scope, ctx: ctx, effort: effort, pair: pair, session: pair.Session(ctx),
-		random: rand.New(rand.NewPCG(scope.Seed, 0)), words: scope.dictionary(), coverage: newCoverage(scope),
+		random: rand.New(rand.NewPCG(scope.Seed, 0)), words: scope.dictionary(), coverage: newCoverage(scope), risks: risks{},
 		findings: findings{settled: map[string]bool{}, habits: mismatch.Habits{}},
 		options:  worker.Options{Settings: trace.Settings{Budget: 400_000}, Millis: 150, Megabytes: 256, Files: scope.api.Uses.Files, Prints: scope.api.Uses.Prints},
 	}
@@ -91,10 +93,11 @@ func (s *search) run(captured []capture, report *Report) {
 	} {
 		if s.ctx.Err() == nil && !s.hasGraveFinding() {
 			stage()
-			debugf("stage %d: cases %d pool %d/%d overruns %d hunts %d seeds %d unfinished %v", i, s.public.cases, len(s.public.changed), len(s.public.all), s.overruns, s.hunts, len(s.seeds), s.unfinished())
+			debugf("stage %d: cases %d pool %d/%d hunts %d seeds %d unfinished %v", i, s.public.cases, len(s.public.changed), len(s.public.all), s.hunts, len(s.seeds), s.unfinished())
 		}
 	}
 	s.session.Close()
+	debugf("%v", spent)
 	s.reportCoverage(report)
 	s.reportFindings(report)
 }
@@ -134,26 +137,33 @@ func (s *search) searchPublic() {
 		return
 	}
 	for _, h := range s.seeds {
-		f.queue(f.Repair(h))
+		f.queue(f.Inspect(f.Repair(h)))
 	}
 	const warmUp = 256
 	s.explore(f, s.share(mainShare/2), func() bool { return len(f.pending) == 0 && f.cases >= warmUp })
-	s.queueInputs(f, s.Corpus, 4)
-	s.queueInputs(f, corpus.Near(s.host.Listed.Dir), 1)
+	for _, h := range s.withInputs(s.Corpus, 4) { // the user has asked for these, however heavy
+		f.pending = append(f.pending, trial{history: h})
+	}
+	for _, h := range s.withInputs(corpus.Near(s.host.Listed.Dir), 1) {
+		f.queue(h)
+	}
 	// More effort buys more patience, too.
 	patience := int(2400 * s.effort.Seconds())
-	s.explore(f, isLate, func() bool { return len(f.pending) == 0 && f.cases-f.lastGain > patience })
+	s.explore(f, isLate, func() bool { return len(f.pending)+len(f.heavy) == 0 && f.cases-f.lastGain > patience })
 }
 
 func (f *fuzzer) queue(h value.History) {
-	if len(h) > 0 {
+	if weightOf(h) > 4*light {
+		f.heavy = append(f.heavy, h)
+	} else if len(h) > 0 {
 		f.pending = append(f.pending, trial{history: h})
 	}
 }
 
-// queueInputs puts each real input into some histories that reach the change. Requests also run in their own order.
-func (s *search) queueInputs(f *fuzzer, inputs []corpus.Input, each int) {
+// withInputs puts each real input into some histories that reach the change. Requests also run in their own order.
+func (s *search) withInputs(inputs []corpus.Input, each int) (histories []value.History) {
 	const longestSeries = 30
+	f := s.public
 	model := func() value.History {
 		if len(f.all) == 0 {
 			return f.Generate()
@@ -163,26 +173,31 @@ func (s *search) queueInputs(f *fuzzer, inputs []corpus.Input, each int) {
 	for _, input := range inputs {
 		for tries, queued := 0, 0; tries < 4*each && queued < each; tries++ {
 			if h := f.With(model(), input); h != nil {
-				f.queue(h)
-				queued++
+				histories, queued = append(histories, h), queued+1
 			}
 		}
 	}
 	for requests := range slices.Chunk(slices.DeleteFunc(slices.Clone(inputs), func(input corpus.Input) bool { return input.Request == nil }), longestSeries) {
 		for range each {
-			f.queue(f.Series(model(), requests))
+			if h := f.Series(model(), requests); h != nil {
+				histories = append(histories, h)
+			}
 		}
 	}
+	return histories
 }
 
 // explore runs batches of histories. After a grave finding it goes on only briefly, for other faults.
 func (s *search) explore(f *fuzzer, isLate, isDone func() bool) {
 	const batchSize, afterFinding = 32, 1000
 	for left := afterFinding; left > 0 && !isLate() && !isDone() && len(s.found) < mostFindings; {
-		n := min(len(f.pending), batchSize)
+		n := min(len(f.pending), batchSize-4)
 		batch := slices.Clone(f.pending[:n])
+		if len(f.heavy) > 0 && (f.cases%(4*batchSize) == 0 || f.cases-f.lastGain > 1000) {
+			batch, f.heavy = append(batch, trial{history: f.heavy[0]}), f.heavy[1:]
+		}
 		for f.pending = f.pending[n:]; len(batch) < batchSize; {
-			if h := s.nextHistory(f); len(h) > 0 {
+			if h := s.nextHistory(f); len(h) > 0 && s.risks.admits(h, s.random) {
 				batch = append(batch, trial{history: h})
 			}
 		}
@@ -230,7 +245,9 @@ func (s *search) refocus() {
 
 func (s *search) caseOf(h value.History, private bool) worker.Case {
 	c := worker.Case{History: h, Options: s.options}
-	c.Private = private
+	if c.Private = private; s.api.Uses.Goroutines {
+		c.Cleanup = s.public.Tidy(h)[len(h):]
+	}
 	return c
 }
 
@@ -238,12 +255,19 @@ func (s *search) try(f *fuzzer, trials []trial) {
 	cases := make([]worker.Case, len(trials))
 	for i, t := range trials {
 		cases[i] = s.caseOf(t.history, f.private)
-		cases[i].Operands = t.entry != nil
+		cases[i].Operands, cases[i].Detailed = t.entry != nil, 10*s.usual > f.cases
 	}
-	for i, a := range s.session.Run(cases...) {
+	t0 := time.Now()
+	answers := s.session.Run(cases...)
+	debugBatch(s, t0, cases, answers)
+	defer debugSpent("consider", time.Now())
+	for i, a := range answers {
+		if s.learnReleases(a.Old) {
+			f.pending, f.cases = append(f.pending, trials[i:]...), f.cases+len(trials)-i
+			return
+		}
 		f.cases++
-		if a.New == nil {
-			s.noteOverrun(f, trials[i].history)
+		if s.risks.note(trials[i].history, a.New == nil || a.Old.IsSpent); a.New == nil {
 			continue
 		}
 		if e := trials[i].entry; e != nil {
@@ -252,6 +276,21 @@ func (s *search) try(f *fuzzer, trials []trial) {
 			s.consider(f, trials[i].history, a)
 		}
 	}
+}
+
+// learnReleases notes each function that the old version lets put its argument into a pool. A caller must
+// not use that again, and so later histories do not. It reports whether it has started new processes for that.
+func (s *search) learnReleases(old *workers.Outcome) bool {
+	known := s.options.Releases
+	for _, m := range old.Marks {
+		if _, isKnown := s.options.Releases[m.Func]; m.Harm == worker.Released && !isKnown {
+			s.options.Releases = map[string]int{m.Func: m.Slot}
+			maps.Copy(s.options.Releases, known)
+			s.session.Close()
+			return true
+		}
+	}
+	return false
 }
 
 func (s *search) consider(f *fuzzer, h value.History, a workers.Answer) {
@@ -267,19 +306,10 @@ func (s *search) consider(f *fuzzer, h value.History, a workers.Answer) {
 	}
 	e := &entry{history: h, varies: varies, private: f.private}
 	isKept, isInChange := f.add(e, a)
-	if isKept {
+	if isKept && e.weight <= 4*light {
 		f.pending = append(f.pending, trial{h, e})
 	}
 	if isInChange || isKept && len(s.unfinished()) > 0 {
 		f.lastGain = f.cases
 	}
-}
-
-// noteOverrun makes the mutator more careful while overruns, which each cost as much as many cases, are common.
-func (s *search) noteOverrun(f *fuzzer, h value.History) {
-	hasHook := false
-	h.Walk(func(v *value.Value) { hasHook = hasHook || v.Script != nil && len(v.Script.Steps) > 0 })
-	s.overruns, s.hookOverruns = s.overruns+1, s.hookOverruns+btoi(hasHook)
-	f.NoGiants = f.NoGiants || s.overruns-s.hookOverruns > 6+f.cases/1000
-	f.NoHooks = f.NoHooks || s.hookOverruns > 6+f.cases/1000
 }

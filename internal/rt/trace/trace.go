@@ -79,6 +79,27 @@ func Stop() Record {
 	return record
 }
 
+var released []any
+
+// Release returns x, which is about to go into a sync.Pool.
+func Release(x any) any {
+	const most = 64
+	if recording && len(released) < most {
+		released = append(released, x)
+	}
+	return x
+}
+
+// TakeReleased returns what has gone into pools since the last time.
+func TakeReleased() []any {
+	taken := released
+	released = nil
+	return taken
+}
+
+// Cost returns how many sites have run since Start.
+func Cost() int { return record.Cost }
+
 // Hit notes that a site runs.
 func Hit(site int) {
 	if recording {

@@ -8,6 +8,8 @@ import (
 	"hash/crc32"
 	"reflect"
 	"regexp"
+	"runtime"
+	"strconv"
 	"strings"
 	"unsafe"
 
@@ -40,9 +42,27 @@ func checksum(sum uint32, text string) uint32 {
 // lineNumber is a place in the source, as a log or a stack trace gives it. Any edit may move it.
 var lineNumber = regexp.MustCompile(`\.go:\d+`)
 
+var hexadecimal = regexp.MustCompile(`0x[0-9a-f]{6,12}\b`)
+
+// withoutAddress hides a number that points into the binary or the heap, as fmt prints for a pointer or a function.
+func withoutAddress(number string) string {
+	n, _ := strconv.ParseUint(number, 0, 64)
+	isNear := func(address uintptr, distance uint64) bool {
+		return n+distance > uint64(address) && n < uint64(address)+distance
+	}
+	code, data := reflect.ValueOf(runtime.GC).Pointer(), uintptr(unsafe.Pointer(&ballast))
+	if isNear((code+data)/2, uint64(data-code)) || isNear(uintptr(unsafe.Pointer(unsafe.SliceData(ballast))), 1<<32) && n > 1<<32 {
+		return "0x0"
+	}
+	return number
+}
+
 func (e *execution) observe(at Place, text string) {
 	if strings.Contains(text, ".go:") {
 		text = lineNumber.ReplaceAllString(text, ".go:0")
+	}
+	if strings.Contains(text, "0x") {
+		text = hexadecimal.ReplaceAllStringFunc(text, withoutAddress)
 	}
 	if e.Files {
 		text = strings.ReplaceAll(text, e.scratch, "/scratch")
@@ -90,7 +110,18 @@ func (e *execution) sum(sum uint32, results, args []reflect.Value) uint32 {
 	return sum
 }
 
-func (t *thread) observeCall(i int, results, args []reflect.Value, stubs []liveStub) {
+// describeLent describes the slices that a function may use up: those of a type that it returns. The others get "".
+func (e *execution) describeLent(fn reflect.Type, args []reflect.Value) []string {
+	texts := make([]string, len(args))
+	for n, arg := range args {
+		if arg.Kind() == reflect.Slice && fn.NumOut() > 0 && fn.Out(0) == arg.Type() {
+			texts[n] = e.view.Describe(arg)
+		}
+	}
+	return texts
+}
+
+func (t *thread) observeCall(i int, results, args []reflect.Value, passed []string, stubs []liveStub) {
 	step := &t.History[i]
 	for slot, result := range results {
 		text := t.observeValue(Place{After: i, Subject: Result, ID: step.ID, Slot: slot}, result)
@@ -106,7 +137,12 @@ func (t *thread) observeCall(i int, results, args []reflect.Value, stubs []liveS
 		if !canChange(arg) || step.Thread > 0 && !isOwn { // another thread may be changing it
 			continue
 		}
-		text := t.observeValue(Place{After: i, Subject: Argument, ID: step.ID, Slot: slot}, arg)
+		var text string
+		if passed[n] == "" {
+			text = t.observeValue(Place{After: i, Subject: Argument, ID: step.ID, Slot: slot}, arg)
+		} else if text = t.view.Describe(arg); text != passed[n] {
+			t.mark(Mark{Consumed, step.Func, i, step.ID, slot, passed[n], text})
+		}
 		if isOwn {
 			t.held = append(t.held, heldSlot{step.Func, step.ID, slot, arg, text})
 		}
@@ -224,7 +260,7 @@ func (e *execution) gather(outcome *Outcome, isDone bool) {
 		case record.stops && record.panicked:
 			outcome.End, outcome.IsFault = Panicked, record.isFault
 		case record.stops && !isDone:
-			outcome.End, outcome.IsSpent = Blocked, true
+			outcome.End, outcome.IsSpent = Blocked, !world.FakeClock
 			e.observe(Place{After: i, Subject: Ending}, Blocks)
 		}
 		outcome.Sums = append(outcome.Sums, record.sum)

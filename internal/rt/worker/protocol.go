@@ -41,6 +41,8 @@ const (
 // A Case is a history, with how to run it.
 type Case struct {
 	History value.History
+	// Cleanup stops what the history has started. It runs however that ends, and nothing about it is observed.
+	Cleanup value.History
 	Options
 }
 
@@ -55,6 +57,8 @@ type Options struct {
 	Files, Prints           bool // look at the folder after each step; look at standard output and error
 	TraceLast               bool // trace only the last step
 	Watch                   bool // return the calls of watched functions
+	// Releases holds the functions that take an argument away from their caller, with its slot. Steps that need it later are skipped.
+	Releases map[string]int
 	// Order, if set, runs the threads one step at a time. It gives the thread of each.
 	Order []int
 	// Growth measures the heap around the rounds of the last step, and observes nothing.
@@ -145,6 +149,8 @@ const (
 	SharesMemory              // the slot changed when the caller overwrote another, or appended to it
 	WroteSpare                // the call wrote beyond the length of the slice in the slot
 	ChangedHanded             // a value that the stub ID was handed changed later
+	Consumed                  // the call changed the slice in the slot, and returned one like it, as slices.Delete does
+	Released                  // the call put the pointer in the slot into a sync.Pool
 	ReadAhead                 // the call read all the input of the stub ID
 )
 

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,6 +25,7 @@ type execution struct {
 	// Each step has its own entry, so threads need no lock, which would hide races.
 	steps []stepRecord
 	undo  []func()
+	scope scope // of the main thread
 }
 
 // A thread runs steps one after another.
@@ -35,7 +37,7 @@ type thread struct {
 }
 
 func (s *server) run(c *Case) *Outcome {
-	e := &execution{server: s, Case: c, steps: make([]stepRecord, len(c.History)+1)}
+	e := &execution{server: s, Case: c, steps: make([]stepRecord, len(c.History)+1), scope: scope{}}
 	e.view = world.View{NoErrorText: c.NoErrorText, NilIsEmpty: c.NilIsEmpty, Hidden: trace.Hidden}
 	if c.Private {
 		e.view.Open = s.open
@@ -53,13 +55,6 @@ func (s *server) run(c *Case) *Outcome {
 		trace.Start(c.Settings, overrun)
 	}
 	isDone := within(e.patience(), func() { e.runHistory(outcome) })
-	if isDone && world.FakeClock {
-		if world.Settle(); runtime.NumGoroutine() > goroutines {
-			time.Sleep(time.Minute) // they may be about to end
-			world.Settle()
-		}
-		outcome.Goroutines = runtime.NumGoroutine() - goroutines
-	}
 	if c.Budget > 0 {
 		outcome.Record = trace.Stop()
 	}
@@ -67,6 +62,9 @@ func (s *server) run(c *Case) *Outcome {
 		outcome.Calls = watcher.stop()
 	}
 	e.gather(outcome, isDone)
+	if isDone && world.FakeClock {
+		e.cleanUp(outcome, goroutines)
+	}
 	if c.Files {
 		outcome.OpenFiles = world.OpenFiles() - openFiles
 		s.emptyFolder()
@@ -75,7 +73,7 @@ func (s *server) run(c *Case) *Outcome {
 		e.undo[i]()
 	}
 	// Versions that wait for different times then start the next case together.
-	if now := time.Now(); world.FakeClock && !now.Equal(start) {
+	if now := time.Now(); world.FakeClock && !now.Equal(start) && !outcome.IsSpent {
 		time.Sleep(now.Truncate(time.Minute).Add(time.Minute).Sub(now))
 	}
 	if world.FakeClock {
@@ -84,10 +82,40 @@ func (s *server) run(c *Case) *Outcome {
 	return outcome
 }
 
+// cleanUp counts the goroutines that are left over. If some keep working as time passes, they would slow down all later cases.
+func (e *execution) cleanUp(outcome *Outcome, before int) {
+	const busy = 300
+	if world.Settle(); runtime.NumGoroutine() <= before {
+		return
+	}
+	trace.Start(trace.Settings{Budget: max(e.Budget, 1<<20), Mutant: e.Mutant}, overrun)
+	defer trace.Stop()
+	for _, step := range e.Cleanup {
+		go func() {
+			defer func() { _ = recover() }() // it may have been closed before
+			fn := e.funcs[step.Func]
+			call(fn, builder{&thread{execution: e}, e.scope, 0, step.Func}.arguments(fn, step.Args))
+		}()
+		world.Settle()
+	}
+	start := trace.Cost()
+	for wait := time.Microsecond; wait < 2*time.Minute && runtime.NumGoroutine() > before && !outcome.IsSpent; wait *= 10 {
+		time.Sleep(wait)
+		world.Settle()
+		outcome.IsSpent = trace.Cost()-start > busy
+	}
+	if outcome.End != Panicked {
+		outcome.Goroutines = runtime.NumGoroutine() - before
+	}
+	if e.Prints {
+		e.takePrinted()
+	}
+}
+
 // patience is how long a history may take before it counts as blocked.
 func (e *execution) patience() time.Duration {
 	if world.FakeClock {
-		return 50 * 365 * 24 * time.Hour
+		return 400 * 24 * time.Hour
 	}
 	return time.Duration(e.Millis) * time.Millisecond / 2
 }
@@ -109,7 +137,7 @@ func within(patience time.Duration, f func()) (isDone bool) {
 
 func (e *execution) runHistory(outcome *Outcome) {
 	debug.SetPanicOnFault(true)
-	main := &thread{execution: e, scope: scope{}}
+	main := &thread{execution: e, scope: e.scope}
 	for i := 0; i < len(e.History); {
 		end := i + 1
 		for e.History[i].Thread > 0 && end < len(e.History) && e.History[end].Thread > 0 {
@@ -191,6 +219,7 @@ func (t *thread) runStep(i int) {
 	}
 	var args, results []reflect.Value
 	var earlier uint32
+	var passed []string
 	for round := range max(step.Times, 1) {
 		if round > 0 {
 			earlier = t.sum(earlier, results, args)
@@ -200,6 +229,10 @@ func (t *thread) runStep(i int) {
 			record.skipped, record.stops = true, false
 			return
 		}
+		if t.Budget > 0 {
+			trace.TakeReleased()
+		}
+		passed = t.describeLent(fn.Type(), args)
 		results = call(fn, args)
 	}
 	t.observe(Place{After: i, Subject: Ending}, Returns)
@@ -211,12 +244,40 @@ func (t *thread) runStep(i int) {
 		t.undo = append(t.undo, results[0].Interface().(func()))
 	default:
 		t.scope[step.ID] = append(usable(results), args...)
-		t.observeCall(i, results, args, t.stubs[stubs:])
+		defer t.release(i, len(results), args)
+		t.observeCall(i, results, args, passed, t.stubs[stubs:])
 		if step.Times > 1 {
 			t.observe(Place{After: i, Subject: Rounds}, fmt.Sprint(earlier))
 		}
 	}
 	record.stops = false
+}
+
+// release marks an argument that a step has put into a pool. If the function is known for that, the caller forgets the pointer.
+func (t *thread) release(i, results int, args []reflect.Value) {
+	step, pooled := &t.History[i], []any(nil)
+	if t.Budget > 0 {
+		pooled = trace.TakeReleased()
+	}
+	for n, arg := range args {
+		if !isObject(arg) {
+			continue
+		}
+		isIt := func(v reflect.Value) bool { return v.IsValid() && isObject(v) && v.Interface() == arg.Interface() }
+		if slot, ok := t.Releases[step.Func]; ok && slot == results+n {
+			for id, slots := range t.scope {
+				t.scope[id] = slices.Clone(slots)
+				for j := range slots {
+					if isIt(slots[j]) {
+						t.scope[id][j] = reflect.Value{}
+					}
+				}
+			}
+			t.held = slices.DeleteFunc(t.held, func(held heldSlot) bool { return isIt(held.value) })
+		} else if slices.ContainsFunc(pooled, func(x any) bool { return isIt(reflect.ValueOf(x)) }) {
+			t.mark(Mark{Harm: Released, Func: step.Func, After: i, ID: step.ID, Slot: results + n})
+		}
+	}
 }
 
 // notePanic lets the history go on only after a stub's panic. A server recovers from its handlers' panics, too.

@@ -72,7 +72,7 @@ func (s *server) serve(in io.Reader, out io.Writer) error {
 		s.limits.Store(&c.Options)
 		outcome := s.run(&c)
 		s.limits.Store(nil)
-		const mostGoroutines, lastYear = 300, 2037
+		const mostGoroutines, lastYear = 300, 2200
 		outcome.IsSpent = outcome.IsSpent || runtime.NumGoroutine() > mostGoroutines || world.FakeClock && time.Now().Year() >= lastYear
 		if err := outcomes.Encode(outcome); err != nil {
 			return err

@@ -30,7 +30,7 @@ func Ending(call func()) string {
 	}()
 	wait := 2 * time.Second
 	if FakeClock {
-		wait = 50 * 365 * 24 * time.Hour
+		wait = 400 * 24 * time.Hour
 	}
 	select {
 	case text := <-ending:

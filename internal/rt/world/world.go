@@ -8,11 +8,13 @@
 package world
 
 import (
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -63,6 +65,25 @@ func AppendToEach(x any) {
 		part := list.Index(i)
 		reflect.Append(part, reflect.Zero(part.Type().Elem()))
 	}
+}
+
+// Item returns an element of a list, counting round and round.
+func Item[T any](list []T, n uint8) (item T, err error) {
+	if len(list) == 0 {
+		return item, io.EOF
+	}
+	return list[int(n)%len(list)], nil
+}
+
+// Entry is Item for the values of a map, in the order of their keys.
+func Entry[K comparable, V any](m map[K]V, n uint8) (V, error) {
+	var keys []K
+	for key := range m {
+		keys = append(keys, key)
+	}
+	sort.Slice(keys, func(i, j int) bool { return Describe(keys[i]) < Describe(keys[j]) })
+	key, err := Item(keys, n)
+	return m[key], err
 }
 
 // Collect runs an iterator, and stops it after so many items, if that is over 0.

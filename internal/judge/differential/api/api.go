@@ -74,9 +74,10 @@ const (
 
 // A Param is a parameter of a function.
 type Param struct {
-	Name     string
-	Type     *Type
-	MayBeNil bool // the function itself allows for that
+	Name       string
+	Type       *Type
+	MayBeNil   bool // the function itself allows for that
+	IsReceiver bool
 }
 
 // A Type is a Go type, with the ways to get a value of it.

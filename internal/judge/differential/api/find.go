@@ -75,6 +75,7 @@ func Find(change Change) *API {
 		}
 	}
 	f.drain()
+	f.hidePrivateTypes()
 	f.connect()
 	f.settle()
 	return f.API
@@ -377,6 +378,26 @@ func (f *finder) use(t *Type) {
 	}
 }
 
+// hidePrivateTypes makes a method private if callers never hold a value of its type, but at most an interface.
+func (f *finder) hidePrivateTypes() {
+	nameOf := func(t *Type) string { return strings.TrimLeft(t.Name, "*[]") }
+	held := make(map[string]bool)
+	isHidden := func(fn *Func) bool {
+		return fn.Role == Method && f.Host.Types.Name() != "main" && !f.isPublic(fn.Params[0].Type) && !held[nameOf(fn.Params[0].Type)]
+	}
+	for known := -1; known < len(held); {
+		known = len(held)
+		for _, fn := range f.Funcs {
+			for i := 0; i < len(fn.Results) && !fn.IsPrivate && !isHidden(fn); i++ {
+				held[nameOf(fn.Results[i])] = true
+			}
+		}
+	}
+	for _, fn := range f.Funcs {
+		fn.IsPrivate = fn.IsPrivate || isHidden(fn)
+	}
+}
+
 // connect lists each type's makers and users among all the functions that were found.
 func (f *finder) connect() {
 	for _, t := range f.order {
@@ -385,14 +406,14 @@ func (f *finder) connect() {
 		}
 		isData := t.IsLiteral && (!t.IsNamed() || t.typ == t.typ.Underlying()) && t.Kind != reflect.Pointer
 		for _, fn := range f.Funcs {
-			if (fn.Role == Method || fn.Key == Respond) && slices.Contains([]Fit{AsItIs, Address, Target}, FitOf(t, fn.Params[0].Type)) && !isData {
+			if (fn.Role == Method || fn.Key == Respond) && slices.Contains([]Fit{AsItIs, Address, Target}, FitOf(t, fn.Params[0].Type)) && (!isData || fn.Picks()) {
 				t.Users = append(t.Users, fn)
 			}
 			for slot, result := range fn.Results {
 				fit := FitOf(result, t)
 				// Whatever has a String method is no way to make a Stringer.
 				isChance := t.Kind == reflect.Interface && result != t && f.isStandardType(t) && !t.Has("ServeHTTP") && fn.Role != Maker && fn.Role != Function
-				if t.isNeeded && !isData && fit != NoFit && fit != Asserted && !isChance && fn.Role != Setting && (t.Name != "error" || fn.Role == Maker && slot == 0) && (!fn.IsPrivate || !f.isPublic(t)) {
+				if t.isNeeded && !isData && fit != NoFit && fit != Asserted && !isChance && fn.Role != Setting && !fn.Picks() && (t.Name != "error" || fn.Role == Maker && slot == 0) && (!fn.IsPrivate || !f.isPublic(t)) {
 					t.Makers = append(t.Makers, Source{fn, slot})
 				}
 			}

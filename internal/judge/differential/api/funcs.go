@@ -165,7 +165,7 @@ func (f *finder) addMethod(owner *types.Named, method *types.Func) {
 	}
 	fn := &Func{
 		Key: reach.Key(owner.Obj()) + "." + method.Name(), Declared: reach.Key(method), Label: label + "." + method.Name(), Template: "$0." + name,
-		Params: []Param{{Name: receiverName(owner), Type: f.typeOf(receiver)}}, Role: Method, Object: method, source: "(" + spell(receiver) + ")." + name,
+		Params: []Param{{Name: receiverName(owner), Type: f.typeOf(receiver), IsReceiver: true}}, Role: Method, Object: method, source: "(" + spell(receiver) + ")." + name,
 		IsPrivate: method.Pkg() != nil && f.isPrivate(method),
 	}
 	f.fill(fn, signature)
@@ -219,7 +219,7 @@ func (f *finder) addFields(t *Type, owner *types.Named) {
 
 // addCall lets histories call a value of a function type.
 func (f *finder) addCall(t *Type, signature *types.Signature) {
-	fn := &Func{Key: "call " + t.Name, Label: "the function", Template: "$0", Params: []Param{{Name: "f", Type: t}}, Role: Method}
+	fn := &Func{Key: "call " + t.Name, Label: "the function", Template: "$0", Params: []Param{{Name: "f", Type: t, IsReceiver: true}}, Role: Method}
 	f.fill(fn, signature)
 	if !slices.ContainsFunc(fn.Results, func(t *Type) bool { return t.Kind == reflect.Invalid }) {
 		f.add(fn)
@@ -234,7 +234,7 @@ func (a *API) WatchName(d reach.Decl) string {
 		return ""
 	}
 	direct := a.ByKey[reach.Key(fn)]
-	if direct != nil && direct.Depth() < Unmakeable || fn.Signature().Recv() == nil || !fn.Exported() {
+	if direct != nil && direct.Depth() < Unmakeable && !direct.IsPrivate || fn.Signature().Recv() == nil || !fn.Exported() {
 		return cmp.Or(direct, new(Func)).Key
 	}
 	receiver := fn.Signature().Recv().Type()
@@ -250,5 +250,5 @@ func (a *API) WatchName(d reach.Decl) string {
 			return other.Key
 		}
 	}
-	return ""
+	return cmp.Or(direct, new(Func)).Key
 }

@@ -172,6 +172,14 @@ func (f *finder) addLibraryUsers(t *Type) {
 		if u.Dir() != types.SendOnly && t.Elem.Kind != reflect.Invalid {
 			f.addRuntime(f.world, "Receive", Method, u.Elem())
 		}
+	case *types.Slice:
+		if f.hidesState(t.Elem) {
+			f.addRuntime(f.world, "Item", Method, u.Elem())
+		}
+	case *types.Map:
+		if f.hidesState(t.Elem) && (t.Key.IsNumber() || t.Key.IsText()) {
+			f.addRuntime(f.world, "Entry", Method, u.Key(), u.Elem())
+		}
 	case *types.Signature:
 		if yielded := yieldedBy(u); len(yielded) == 1 {
 			f.addRuntime(f.world, "Collect", Method, yielded...)
@@ -184,6 +192,17 @@ func (f *finder) addLibraryUsers(t *Type) {
 	if t.Name == "⟦net/http⟧.ResponseWriter" && f.Imported[f.Web] != nil {
 		f.addRuntime(f.Web, "Respond", Action)
 	}
+}
+
+// hidesState reports whether only its methods tell what a value of t holds.
+func (f *finder) hidesState(t *Type) bool {
+	isOpaque := t.Kind == reflect.Interface || hasPrivateFields(t) || t.Kind == reflect.Pointer && hasPrivateFields(t.Elem)
+	return t.Kind != reflect.Invalid && isOpaque && reach.Named(t.typ) != nil && !f.isStandardType(t)
+}
+
+// Picks reports whether a function takes an object out of a slice or a map.
+func (f *Func) Picks() bool {
+	return strings.HasPrefix(f.Key, "world.Item") || strings.HasPrefix(f.Key, "world.Entry")
 }
 
 // yieldedBy returns the types that an iterator yields, or nil for another function.

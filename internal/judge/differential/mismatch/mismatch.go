@@ -180,6 +180,8 @@ func Harm(m worker.Mark) *Difference {
 		d.Check = gotest.Spare
 	case worker.ChangedHanded:
 		d.Check, d.Old = gotest.Handed, "stays as it was"
+	case worker.Consumed:
+		d.Kind, d.Subject = result.KindState, worker.Argument
 	case worker.ReadAhead:
 		d.Kind, d.Check, d.Old, d.New = result.KindState, gotest.Unread, "true", "false"
 	}

@@ -24,10 +24,6 @@ type Mutator struct {
 	api    *api.API
 	words  *Dictionary
 	random *rand.Rand
-	// NoHooks keeps stubs from calling back into the code, for code that mostly deadlocks if they do.
-	NoHooks bool
-	// NoGiants keeps new integers and sizes small, for code that mostly overruns its limits if they are not.
-	NoGiants bool
 
 	focus   []*api.Func // those that lead to the change, the nearer ones several times
 	others  []*api.Func
@@ -105,6 +101,8 @@ func (m *Mutator) Generate() value.History {
 	}
 	if m.oneIn(3) {
 		h = m.lookAtAll(h)
+	} else if m.oneIn(2) {
+		h = m.inspect(h)
 	}
 	return m.finish(h)
 }
@@ -119,6 +117,9 @@ func (m *Mutator) Mutate(h, other value.History, operands []trace.Operands) valu
 	}
 	for range pick(m.random, []int{1, 1, 1, 2, 2, 3, 5}) {
 		h = m.change(h, other)
+	}
+	if m.oneIn(6) {
+		h = m.inspect(h)
 	}
 	return m.finish(h)
 }

@@ -231,6 +231,32 @@ func (m *Mutator) lookAtAll(h value.History) value.History {
 	return h
 }
 
+// Inspect returns a history that goes on to ask the objects which a call of the change has returned all that takes no argument.
+func (m *Mutator) Inspect(h value.History) value.History { return m.finish(m.inspect(m.begin(h))) }
+
+func (m *Mutator) inspect(h value.History) value.History {
+	const most = 10
+	isObject := func(v api.Variable) bool { return v.IsResult && len(v.Type.Users) > 0 }
+	var objects []api.Variable
+	for i := range h {
+		if made := slices.DeleteFunc(m.api.Declare(nil, &h[i]), func(v api.Variable) bool { return !isObject(v) }); len(made) > 0 && m.api.ByKey[h[i].Func].IsTarget && (objects == nil || !m.oneIn(3)) {
+			objects = made
+		}
+	}
+	for end := len(h) + most; len(objects) > 0; objects = objects[1:] {
+		v := objects[0]
+		for _, i := range m.random.Perm(len(v.Type.Users)) {
+			fn := v.Type.Users[i]
+			isQuestion := len(fn.Params) == 1 && slices.ContainsFunc(fn.Results, func(t *api.Type) bool { return t.Name != "error" && t != v.Type })
+			if (isQuestion || fn.Picks()) && m.canCall(fn) && len(h) < end {
+				h = m.insertCall(h, len(h), fn, &v)
+				objects = append(objects, slices.DeleteFunc(m.api.Declare(nil, &h[len(h)-1]), func(v api.Variable) bool { return !isObject(v) })...)
+			}
+		}
+	}
+	return h
+}
+
 // wait lets time pass, and mostly asks again what was asked before.
 func (m *Mutator) wait(h value.History) value.History {
 	at := max(1, m.position(h))

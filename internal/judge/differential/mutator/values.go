@@ -51,7 +51,7 @@ func (m *Mutator) value(p api.Param, at place) value.Value {
 	if t.IsAny() {
 		offer(8, func() value.Value { return m.anything(p.Name, at) })
 	}
-	if len(t.Stubs) > 0 {
+	if len(t.Stubs) > 0 && (!p.IsReceiver || len(t.Makers)+len(t.Held) == 0) {
 		offer(3, func() value.Value { return m.stub(t, at) })
 	}
 	if len(t.Held) > 0 {
@@ -116,7 +116,11 @@ func (m *Mutator) arguments(fn *api.Func, at place) []value.Value {
 
 func (m *Mutator) held(t *api.Type, name string, at place) value.Value {
 	if !t.IsLiteral {
-		return m.value(api.Param{Name: name, Type: t}, at.inside())
+		v := m.value(api.Param{Name: name, Type: t}, at.inside())
+		if v.Kind == value.Stub { // whose type only its own spot tells
+			return value.Value{}
+		}
+		return v
 	}
 	v := m.literal(api.Param{Name: name, Type: t}, at)
 	v.Type = t.Wire
@@ -240,15 +244,6 @@ func (m *Mutator) float() float64 {
 }
 
 func (m *Mutator) integer() int64 {
-	const giant = 1 << 10
-	n := m.anyInteger()
-	if m.NoGiants {
-		return n % giant
-	}
-	return n
-}
-
-func (m *Mutator) anyInteger() int64 {
 	switch n := m.random.IntN(20); {
 	case n < 3 && len(m.numbers) > 0:
 		return int64(pick(m.random, m.numbers))
@@ -273,9 +268,6 @@ func narrow(t *api.Type, n int64) uint64 {
 
 // size returns a length or a count that is at or just past a limit.
 func (m *Mutator) size(most int) int {
-	if m.NoGiants {
-		most = min(most, 300)
-	}
 	limit := pick(m.random, []int64{8, 12, 16, 32, 64, 128, 256, 512, 1024, 4096})
 	if len(m.words.limits) > 0 && m.oneIn(2) {
 		limit = pick(m.random, m.words.limits)

@@ -167,14 +167,14 @@ func (m *Mutator) addHook(s api.Spot, depth int) {
 	candidates := scope
 	if i := slices.IndexFunc(given, isResponse); i >= 0 && (len(script.Steps) == 0 || m.oneIn(2)) {
 		candidates, script.HookAt = given[i:i+1], -1
-	} else if m.NoHooks || m.oneIn(2) && len(given) > 0 {
+	} else if m.oneIn(2) && len(given) > 0 {
 		candidates = append(slices.Clone(given), slices.DeleteFunc(slices.Clone(scope), func(v api.Variable) bool { return v.Type.Name != "⟦context⟧.CancelFunc" })...)
 	}
 	fn, receiver := m.user(candidates)
 	switch {
 	case m.api.Uses.Clock && m.oneIn(6):
 		script.Steps = append(script.Steps, m.pause())
-	case !m.NoHooks && m.HasFocus() && (fn == nil || m.oneIn(6)):
+	case m.HasFocus() && (fn == nil || m.oneIn(6)):
 		script.Steps = append(script.Steps, m.step(pick(m.random, m.focus), nil, place{scope, depth + 2}))
 	case fn != nil:
 		script.Steps = append(script.Steps, m.step(fn, receiver, place{scope, depth + 2}))

@@ -91,6 +91,8 @@ func (a *adder) expression(c inspector.Cursor, e ast.Expr) (closing string) {
 		a.insert(a.at(e.Pos()), "§If(%d, ", a.condition(c, trace.Spoil))
 	case a.pkg.Callee(e) == "runtime.GOMAXPROCS" && isOperand(c):
 		a.insert(a.at(e.Pos()), "§Procs(")
+	case c.ParentEdgeKind() == edge.CallExpr_Args && a.pkg.Calls(c.Parent().Node(), "(*sync.Pool).Put"):
+		a.insert(a.at(e.Pos()), "§Release(")
 	case a.spoiler(c) != "":
 		a.insert(a.at(e.Pos()), "§"+a.spoiler(c)+"(%d, ", a.add(Operand, c, trace.Spoil))
 	default:
