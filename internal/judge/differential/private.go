@@ -114,7 +114,9 @@ func traitsOf(step value.Step) []string {
 	var visit func(path string, v value.Value)
 	visit = func(path string, v value.Value) {
 		size := int64(len(v.Text) + len(v.Items))
-		if v.Kind == value.Number {
+		if v.Kind == value.Ref {
+			traits = append(traits, "not known")
+		} else if v.Kind == value.Number {
 			size = int64(v.Bits)
 		}
 		if !strings.Contains(path, "[]") {
@@ -155,7 +157,7 @@ func sortOf(b byte) string {
 
 // mightBePassed reports whether callers have passed arguments with each trait of a step's, or nothing is known of them.
 func (c *callee) mightBePassed(step value.Step) bool {
-	return len(c.traits) == 0 || !slices.ContainsFunc(traitsOf(step), func(trait string) bool { return !c.traits[trait] })
+	return len(c.traits) == 0 || !slices.ContainsFunc(traitsOf(step), func(trait string) bool { return !c.traits[trait] || trait == "not known" })
 }
 
 // noteLead reports whether a mismatch was only chance. Where the old version panics, the arguments were never meant for it.

@@ -65,6 +65,11 @@ func newScope(ctx context.Context, r *Request, g group) (*scope, error) {
 		return nil, err
 	}
 	keys := slices.Sorted(maps.Keys(s.new.changed))
+	for _, key := range keys {
+		if s.old.changed[key] == nil { // it loses no statement
+			s.old.changed[key] = new(source.ChangedFunction)
+		}
+	}
 	for _, v := range []*version{s.old, s.new} {
 		v.addSites(keys, s.runtime("trace"), s.api)
 	}

@@ -298,6 +298,10 @@ func (s *search) consider(f *fuzzer, h value.History, a workers.Answer) {
 	if varies && !f.differs(h, a) || a.New.IsFatal() {
 		return
 	}
+	if (a.Old.LeftFiles || a.New.LeftFiles) && !s.options.Files { // a dependency has written them
+		s.options.Files, s.api.Uses.Files = true, true
+		f.queue(h)
+	}
 	if !f.private {
 		s.noteLeftovers(h, a)
 	}

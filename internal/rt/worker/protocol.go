@@ -91,6 +91,7 @@ type Outcome struct {
 	IsFault bool
 
 	Goroutines, OpenFiles int // how many more there were at the end
+	LeftFiles             bool
 	Heap                  []int
 	Took                  time.Duration // by the timed steps
 	Clock                 int64         // the fake time after the case, in Unix seconds

@@ -67,8 +67,8 @@ func (s *server) run(c *Case) *Outcome {
 	}
 	if c.Files {
 		outcome.OpenFiles = world.OpenFiles() - openFiles
-		s.emptyFolder()
 	}
+	outcome.LeftFiles = s.emptyFolder()
 	for i := len(e.undo) - 1; i >= 0; i-- {
 		e.undo[i]()
 	}

@@ -139,14 +139,16 @@ func (s *server) takePrinted() string {
 	return string(text[:n])
 }
 
-// emptyFolder removes what a case has left in the worker's own folder.
-func (s *server) emptyFolder() {
+// emptyFolder removes what a case has left in the worker's own folder, and reports whether there was anything.
+func (s *server) emptyFolder() (wasUsed bool) {
 	work := filepath.Join(s.scratch, "work")
 	entries, _ := os.ReadDir(work)
 	for _, entry := range entries {
 		if !s.links[entry.Name()] {
 			os.RemoveAll(filepath.Join(work, entry.Name()))
+			wasUsed = true
 		}
 	}
 	_ = os.Chdir(work) // or both versions find none
+	return wasUsed
 }

@@ -29,7 +29,7 @@ type Stub struct {
 	FailAt int
 	Panics bool // in place of an error
 
-	// During runs inside the method Hook, in its call number HookAt or, if that is negative, in each.
+	// During runs inside the method Hook, in its call number HookAt or, if that is negative, in each. In Read and Write it runs in the first.
 	During func(args []any)
 	Hook   string
 	HookAt int
@@ -60,6 +60,9 @@ func (s *Stub) Call(method string, args []any, results ...any) {
 	n := s.calls[method]
 	s.calls[method]++
 	hooked := s.During != nil && method == s.Hook && (s.HookAt < 0 || n == s.HookAt) && !s.busy
+	if method == "Read" || method == "Write" { // how the bytes are split into calls makes no difference
+		hooked = s.During != nil && method == s.Hook && n == 0
+	}
 	s.busy = s.busy || hooked
 	s.mu.Unlock()
 	if hooked {

@@ -74,10 +74,11 @@ const (
 
 // A Param is a parameter of a function.
 type Param struct {
-	Name       string
-	Type       *Type
-	MayBeNil   bool // the function itself allows for that
-	IsReceiver bool
+	Name     string
+	Type     *Type
+	MayBeNil bool // the function itself allows for that
+	// IsPointee means that it is what a pointer literal points to.
+	IsReceiver, IsPointee bool
 }
 
 // A Type is a Go type, with the ways to get a value of it.
@@ -98,6 +99,8 @@ type Type struct {
 	Users     []*Func // those with the role Method that take it
 	Held      []*Type // the literal types that an interface can hold
 	Stubs     []*Type // the stubs that an interface can hold; a function type is its own
+	// HasState means that it is a struct that changes in private. A caller does not copy one that is in use.
+	HasState bool
 	// IsShared means that several goroutines may use one value at once.
 	IsShared bool
 	// Depth is the least number of nested calls that make one, or Unmakeable.
@@ -191,6 +194,9 @@ func (f *Func) Slot(i int) *Type {
 
 // IsSetter reports whether a call assigns to a field.
 func (f *Func) IsSetter() bool { return strings.HasSuffix(f.Template, " = $1") }
+
+// VariablePrefix starts the key of a function that only returns its argument, a pointer to a new literal, so that later steps can share that.
+const VariablePrefix = "var "
 
 // A Fit is how a variable becomes an argument.
 type Fit uint8

@@ -6,6 +6,7 @@ import (
 	"go/types"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -128,6 +129,8 @@ func isVariable(d reach.Decl) bool {
 	return ok
 }
 
+var fileFunction = regexp.MustCompile(`^((os|io/ioutil|syscall)\.(Create|Open|WriteF|Read[FD]|Mkdir|Remove|Rename|Temp|Symlink|Link|Truncate|Ch|Lstat|Stat|DirFS|CopyFS|Pipe)|path/filepath\.(Walk|Glob)|os/exec\.)`)
+
 func (f *finder) noteUse(obj types.Object) {
 	key := reach.Key(obj)
 	switch {
@@ -135,8 +138,7 @@ func (f *finder) noteUse(obj types.Object) {
 		f.Uses.Clock = true
 	case source.HasAnyPrefix(key, "os.Std", "fmt.Print", "log.", "log/slog."):
 		f.Uses.Prints = true
-	case source.HasAnyPrefix(key, "os.Getenv", "os.LookupEnv", "os.Exit", "os.Is", "os.Err", "io/ioutil.ReadAll", "io/ioutil.Discard", "io/ioutil.NopCloser"):
-	case source.HasAnyPrefix(key, "os.", "io/ioutil.", "path/filepath.Walk", "path/filepath.Glob", "os/exec.", "syscall.Open"):
+	case fileFunction.MatchString(key):
 		f.Uses.Files = true
 	case key == "sync.WaitGroup.Go":
 		f.Uses.Goroutines = true
@@ -388,7 +390,7 @@ func (f *finder) hidePrivateTypes() {
 	for known := -1; known < len(held); {
 		known = len(held)
 		for _, fn := range f.Funcs {
-			for i := 0; i < len(fn.Results) && !fn.IsPrivate && !isHidden(fn); i++ {
+			for i := 0; i < len(fn.Results) && fn.Role != Action && !fn.IsPrivate && !isHidden(fn); i++ {
 				held[nameOf(fn.Results[i])] = true
 			}
 		}
@@ -413,7 +415,7 @@ func (f *finder) connect() {
 				fit := FitOf(result, t)
 				// Whatever has a String method is no way to make a Stringer.
 				isChance := t.Kind == reflect.Interface && result != t && f.isStandardType(t) && !t.Has("ServeHTTP") && fn.Role != Maker && fn.Role != Function
-				if t.isNeeded && !isData && fit != NoFit && fit != Asserted && !isChance && fn.Role != Setting && !fn.Picks() && (t.Name != "error" || fn.Role == Maker && slot == 0) && (!fn.IsPrivate || !f.isPublic(t)) {
+				if t.isNeeded && !isData && fit != NoFit && fit != Asserted && !isChance && fn.Role != Setting && fn.Role != Action && !fn.Picks() && (t.Name != "error" || fn.Role == Maker && slot == 0) && (!fn.IsPrivate || !f.isPublic(t)) {
 					t.Makers = append(t.Makers, Source{fn, slot})
 				}
 			}

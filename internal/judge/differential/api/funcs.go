@@ -198,6 +198,7 @@ func (f *finder) addVariable(v *types.Var) {
 // addFields lets histories set an object's exported fields between calls, and take objects out of them.
 func (f *finder) addFields(t *Type, owner *types.Named) {
 	pointer := Param{Name: receiverName(owner), Type: f.typeOf(types.NewPointer(owner))}
+	f.add(&Func{Key: VariablePrefix + pointer.Type.Name, Label: owner.Obj().Name(), Template: "$0", Params: []Param{pointer}, Results: []*Type{pointer.Type}, Role: Action})
 	for field := range owner.Underlying().(*types.Struct).Fields() {
 		part, key := f.typeOf(field.Type()), reach.Key(owner.Obj())+"."+field.Name()
 		if !field.Exported() || part.Kind == reflect.Invalid || !f.isKeptField(owner, field) {

@@ -57,6 +57,7 @@ func (f *finder) typeOf(t types.Type) *Type {
 		out.Kind, out.Elem, out.IsLiteral = reflect.Chan, f.typeOf(u.Elem()), false
 	case *types.Struct:
 		out.Kind = reflect.Struct
+		out.HasState = isNamed && hasPrivateFields(out) && (f.isMutable(named) || holdsLock(named, 1))
 	case *types.Signature:
 		out.Kind, out.IsLiteral = reflect.Func, false
 	case *types.Interface:

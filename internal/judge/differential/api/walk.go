@@ -45,7 +45,7 @@ func (a *API) StubOf(s Spot) *Type {
 // Declare adds the slots of a step to a scope.
 func (a *API) Declare(scope []Variable, step *value.Step) []Variable {
 	fn := a.ByKey[step.Func]
-	if fn.Role == Setting || fn.Role == Action || step.Thread > 0 {
+	if fn.Role == Setting || len(fn.Results) == 0 && fn.Role == Action || step.Thread > 0 {
 		return scope
 	}
 	for slot := range len(fn.Results) + len(fn.Params) {
@@ -67,6 +67,9 @@ func (a *API) ScopeAfter(h value.History) (scope []Variable) {
 // HookScope returns the slots that the steps of a stub's script start with.
 func (a *API) HookScope(s Spot) []Variable {
 	scope := s.Scope[:len(s.Scope):len(s.Scope)]
+	if s.Script.Hook == "Read" || s.Script.Hook == "Write" { // how the bytes are split into calls is no promise
+		return scope
+	}
 	for slot, t := range a.StubOf(s).Method(s.Script.Hook).Params {
 		scope = append(scope, Variable{Step: s.Script.ID, Slot: slot, Type: t})
 	}
@@ -115,7 +118,7 @@ func (a *API) Item(s Spot, i int) Param {
 	case t.Kind == reflect.Map && i%2 == 0:
 		return Param{Name: "key", Type: t.Key}
 	default:
-		return Param{Name: s.Name, Type: t.Elem, MayBeNil: t.Elem.IsAny()}
+		return Param{Name: s.Name, Type: t.Elem, MayBeNil: t.Elem.IsAny(), IsPointee: t.Kind == reflect.Pointer}
 	}
 }
 

@@ -59,7 +59,10 @@ type Listing struct {
 func Write(a *api.API, claim Claim, home Home) *Listing {
 	w := newWriter(a, claim, home)
 	if claim.Check == Serial || claim.Check == Race {
-		return w.concurrent()
+		l := w.concurrent()
+		claim.Check = Race // which takes no notes
+		l.Input = newWriter(a, claim, home).concurrent().Input
+		return l
 	}
 	w.steps(claim.History)
 	l := &Listing{Want: claim.Want, writer: w}

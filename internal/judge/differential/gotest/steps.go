@@ -3,6 +3,7 @@ package gotest
 // This file writes steps as statements.
 
 import (
+	"cmp"
 	"fmt"
 	"go/token"
 	"go/types"
@@ -92,6 +93,10 @@ func (w *writer) resultName(s slot, t *api.Type) string {
 		return "err"
 	case isLookedAt:
 		return "got"
+	case strings.HasSuffix(name, "CancelFunc"):
+		return "cancel"
+	case name == "context.Context":
+		return "ctx"
 	case t.Name == "error":
 		return "failure"
 	case strings.Contains(name, ".") && !strings.HasPrefix(name, "func"):
@@ -164,9 +169,9 @@ func (w *writer) threads(steps []value.Step) {
 		for len(lists) < step.Thread {
 			lists = append(lists, "")
 		}
-		lists[step.Thread-1] += "func() { " + w.inner(func() { w.step(&step, w.note()) }) + " },\n"
+		lists[step.Thread-1] += "func() { " + w.inner(func() { w.step(&step, w.note()) }) + " }, "
 	}
-	w.add("together([]func(){\n⟪⟫})", strings.Join(lists, "}, []func(){\n"))
+	w.add("together(\n[]func(){⟪⟫},\n)", strings.Join(lists, "},\n[]func(){"))
 }
 
 // step writes a call. If use is not empty, it is a statement that takes all its results.
@@ -246,7 +251,7 @@ func (w *writer) call(step *value.Step, isEarly bool) string {
 			w.names[s], w.types[s] = name, param.Type
 			continue
 		}
-		name := w.declare(s, param.Type, strings.ToLower(param.Name))
+		name := w.declare(s, param.Type, cmp.Or(strings.ToLower(param.Name), map[bool]string{true: "w"}[param.Type.Has("WriteHeader")]))
 		if isTyped := strings.HasPrefix(strings.TrimPrefix(args[i], "&"), strings.TrimPrefix(param.Type.Name, "*")); isTyped && param.Type.Kind != reflect.Interface {
 			w.add("⟪⟫ := ⟪⟫", name, args[i])
 		} else {
@@ -269,11 +274,11 @@ func (w *writer) fill(fn *api.Func, values []value.Value, args []string) string 
 			return ""
 		case fn.IsVariadic && i == len(args)-1:
 			return comma + arg + "..."
-		case !strings.HasPrefix(fn.Template, match) || token.IsIdentifier(arg) && arg != "nil":
+		case !strings.HasPrefix(fn.Template, match) || fn.Template == match || token.IsIdentifier(arg) && arg != "nil":
 			return comma + arg
 		case values[i].Kind == value.Ref && token.IsIdentifier(arg[1:]):
 			return arg[1:] // Go takes the address or the target by itself
-		case values[i].Kind == value.Struct || values[i].Kind == value.Call:
+		case values[i].Kind == value.Struct || values[i].Kind == value.Call || values[i].Kind == value.Zero && t.Kind == reflect.Struct:
 			return arg
 		case values[i].Kind == value.Pointer:
 			return "(" + arg + ")"

@@ -43,7 +43,7 @@ func (w *writer) value(s api.Spot, round string, isExact bool) string {
 	case value.Stub:
 		return w.stub(s)
 	case value.Pointer:
-		if s.Items[0].Kind == value.Struct {
+		if kind := s.Items[0].Kind; kind == value.Struct || kind == value.Zero && t.Elem.Kind == reflect.Struct {
 			return "&" + item(0, true)
 		}
 		return fmt.Sprintf("&[]%s{%s}[0]", t.Elem.Name, item(0, false))

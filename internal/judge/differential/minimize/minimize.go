@@ -64,6 +64,11 @@ func (s *shrinker) try(h value.History) bool {
 
 func (s *shrinker) steps() {
 	cut(func() int { return len(s.best) }, s.isLate, func(start, end int) bool { return s.try(renumber(s.best.Without(start, end))) })
+	for i := len(s.best) - 1; i >= 0; i = min(i, len(s.best)) - 1 {
+		if h := s.withArgumentsMoved(i); h != nil {
+			s.try(renumber(h))
+		}
+	}
 	for i := range s.best {
 		least(uint64(s.best[i].Times), func(times uint64) bool {
 			h := slices.Clone(s.best)
@@ -71,6 +76,31 @@ func (s *shrinker) steps() {
 			return s.try(h)
 		})
 	}
+}
+
+// withArgumentsMoved returns the history without a step that only lends its arguments to later ones, or nil.
+// The first step that takes each, as the same type, gets it.
+func (s *shrinker) withArgumentsMoved(i int) value.History {
+	h := s.best.Clone()
+	lender, from := h[i], s.api.ByKey[h[i].Func]
+	moved := make(map[int]value.Value) // by slot, a reference to where it is now
+	for _, step := range h[i+1:] {
+		to := s.api.ByKey[step.Func]
+		for n, arg := range step.Args {
+			if arg.Kind != value.Ref || arg.Step != lender.ID || arg.Slot < len(from.Results) {
+				continue
+			}
+			if ref, ok := moved[arg.Slot]; ok {
+				step.Args[n] = ref
+			} else if from.Slot(arg.Slot) == to.Params[n].Type && step.Thread == 0 && to.Role != api.Action {
+				step.Args[n], moved[arg.Slot] = lender.Args[arg.Slot-len(from.Results)], value.Value{Kind: value.Ref, Step: step.ID, Slot: len(to.Results) + n}
+			}
+		}
+	}
+	if len(moved) == 0 {
+		return nil
+	}
+	return h.Without(i, i+1)
 }
 
 // renumber closes the gaps in the numbers of the threads.

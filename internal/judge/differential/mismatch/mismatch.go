@@ -25,7 +25,7 @@ type Difference struct {
 }
 
 // Overruns is how a call ends that took its process past the limits.
-const Overruns = "takes far longer, or far more memory"
+const Overruns = "hangs, or needs far more time or memory"
 
 // FirstStep returns the index of the first step whose sums differ, or -1. It needs no detailed outcomes.
 func FirstStep(old, new *workers.Outcome) int {

@@ -130,6 +130,13 @@ func (m *Mutator) IsTidy(h value.History) bool {
 // It returns nil if they would share a value that is not meant for that.
 func (m *Mutator) AtOnce(h value.History, at int) value.History {
 	h = m.begin(h)
+	if params := m.api.ByKey[h[at].Func].Params; len(params) > 0 && params[0].IsReceiver && h[at].Args[0].Kind == value.Pointer {
+		if fn := m.api.ByKey[api.VariablePrefix+params[0].Type.Name]; fn != nil {
+			variable := value.Step{ID: m.newID(), Func: fn.Key, Args: []value.Value{h[at].Args[0]}}
+			h[at].Args[0] = value.Value{Kind: value.Ref, Step: variable.ID}
+			h, at = slices.Insert(h, at, variable), at+1
+		}
+	}
 	first := h[at]
 	before, after := slices.Clone(h[:at+m.random.IntN(2)]), h[at+1:]
 	scope := m.api.ScopeAfter(before)

@@ -35,7 +35,7 @@ func (m *Mutator) value(p api.Param, at place) value.Value {
 	if t.Depth >= api.Unmakeable || p.MayBeNil && isNillable(t) && (m.oneIn(6) || m.isTight(at)) || at.depth > 3*deepest {
 		return value.Value{}
 	}
-	if v, ok := m.reuse(t, at); ok {
+	if v, ok := m.reuse(t, at); ok && (!t.HasState || p.IsReceiver || m.isCopiedByCallers(p, v, at)) {
 		return v
 	}
 	if v, ok := m.special(p, at); ok {
@@ -88,6 +88,11 @@ func (m *Mutator) reuse(t *api.Type, at place) (value.Value, bool) {
 		return value.Value{}, false
 	}
 	return pick(m.random, fitting).Ref(), true
+}
+
+// isCopiedByCallers reports whether a variable is of a struct type that is passed by value, and is not to be copied to behind a new pointer.
+func (m *Mutator) isCopiedByCallers(p api.Param, ref value.Value, at place) bool {
+	return !p.IsPointee && slices.ContainsFunc(at.scope, func(v api.Variable) bool { return v.Step == ref.Step && v.Slot == ref.Slot && v.Type == p.Type })
 }
 
 // makers prefers constructors to methods. Where room is tight, it keeps only those that lead out.

@@ -158,6 +158,9 @@ func (m *Mutator) addHook(s api.Spot, depth int) {
 	if len(script.Steps) == 0 {
 		script.Hook, script.HookAt = pick(m.random, m.api.StubOf(s).Methods).Name, pick(m.random, []int{-1, -1, 0, 1, 2})
 	}
+	if method := m.api.StubOf(s).Method(script.Hook); len(method.Params) == 0 && len(method.Results) > 0 && method.Name != "call" && method.Results[len(method.Results)-1].Name != "error" {
+		return // how often a getter is called is no promise
+	}
 	scope := m.api.HookScope(s)
 	given := scope[len(s.Scope):]
 	for i := range script.Steps {
