@@ -34,6 +34,9 @@ func TestDecide(t *testing.T) {
 		e.Confirmation = rows(time, same)
 		return e
 	}
+	varied := func(isSpecial bool) result.Check {
+		return result.Check{Name: result.CheckDifferential, Status: result.Passed, VariedInputs: []result.VariedInputs{{Ratio: 1.1, SpecialCase: isSpecial}}}
+	}
 	spared := []result.Check{check(result.CheckCoverage, result.Skipped)}
 	for name, c := range map[string]struct {
 		evidence Evidence
@@ -63,6 +66,9 @@ func TestDecide(t *testing.T) {
 		"nothing but a gap":            {Evidence{Gaps: []string{"a gap"}}, result.Unverified, "a gap"},
 		"a confirmed gain":             {confirmed(better), result.Verified, ""},
 		"a gain that does not hold":    {confirmed(same), result.NoGain, "did not confirm"},
+		"a cache":                      {checked(better, same, varied(false)), result.Verified, "takes 110% of its old time"},
+		"a special case":               {checked(better, better, varied(true)), result.NoGain, "special case"},
+		"a special case that loses":    {checked(worse, same, varied(true)), result.Slower, "time"},
 		"a setting that saves CPU":     {Evidence{Rows: rows(same, worse), IsSetting: true}, result.Verified, "CPU"},
 		"a setting that costs time":    {Evidence{Rows: rows(worse, same), IsSetting: true}, result.Slower, "time"},
 	} {

@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"go/ast"
+	"go/token"
 	"go/types"
 	"maps"
 	"slices"
@@ -219,7 +220,22 @@ func (fn *ChangedFunction) markEdited(statement inspector.Cursor, otherVersion [
 	}
 	how := fn.File.Package.failureOf(statement)
 	isShared := how != noFailure && bytes.Contains(otherVersion, dense([]byte(fn.File.Source(statement.Node()))))
-	fn.Edited[statement], fn.Excused[statement] = true, isShared || slices.Contains(harmless, how)
+	fn.Edited[statement], fn.Excused[statement] = true, isShared || slices.Contains(harmless, how) || isDead(statement)
+}
+
+// isDead reports whether a statement follows a return, or a loop that only returns.
+func isDead(statement inspector.Cursor) bool {
+	before, ok := statement.PrevSibling()
+	if _, isLabeled := statement.Node().(*ast.LabeledStmt); !ok || isLabeled {
+		return false
+	}
+	loop, isLoop := before.Node().(*ast.ForStmt)
+	leaves := func(n ast.Node) bool {
+		branch, ok := n.(*ast.BranchStmt)
+		return ok && branch.Tok == token.BREAK
+	}
+	_, isReturn := before.Node().(*ast.ReturnStmt)
+	return isReturn || isLoop && loop.Cond == nil && !Any(loop, leaves)
 }
 
 // alterationOf starts one for a variable, a constant or a type.

@@ -97,10 +97,10 @@ const captureTime = 3 * time.Second
 
 // usualEffort grows with the change. A rule's rewrite needs less, as it is right by design.
 func usualEffort(p *probed, byRules bool) time.Duration {
-	const usual, functionsEach, most = 5 * time.Second, 15, 6
+	const usual, functionsEach, most = 8 * time.Second, 15, 4
 	effort := usual * time.Duration(min(1+len(p.edited())/functionsEach, most))
 	if byRules {
-		return effort / 4
+		return effort / 6
 	}
 	return effort
 }

@@ -91,6 +91,9 @@ func (s *scope) home() gotest.Home {
 // confirmedTest returns a test that passes on the old version and fails on the new, or "". If a test passes on both although
 // it does all that the workers did, the difference is refuted. A test cannot force goroutines to switch as they can.
 func (s *search) confirmedTest(found *sighting, listing *gotest.Listing, name string) (test string, isRefuted bool) {
+	if found.Subject == worker.Rounds {
+		return "", false
+	}
 	want := listing.Want
 	for range 2 {
 		test = listing.File(name, want)

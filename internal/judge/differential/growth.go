@@ -18,7 +18,7 @@ import (
 
 const (
 	// growthRounds is how often a step runs for a first look.
-	growthRounds = 1002
+	growthRounds = 402
 	// leastGrowth is in bytes for each round. No entry of a table takes less.
 	leastGrowth = 12
 	// largestBound is the most entries that still make a cache bounded.
@@ -26,16 +26,19 @@ const (
 )
 
 func (s *search) searchGrowth() {
-	const mostTries, mostPursuits = 80, 3
+	const mostTries, mostPursuits = 400, 3
 	f, isLate, pursuits := s.public, s.share(growthShare), 0
 	runner := s.pair.Runner(s.ctx, &s.pair.New)
 	defer runner.Close()
 	grownInOld := make(map[string]int) // by function
 	for tries := 0; tries < mostTries && len(f.changed) > 0 && pursuits < mostPursuits && !isLate() && !s.hasFound(result.KindGrowth); tries++ {
 		h := f.pickLight(s.random).history
-		at := s.random.IntN(len(h))
-		for !s.api.ByKey[h[at].Func].IsTarget && at < len(h)-1 {
-			at++
+		if tries%4 > 0 && len(f.cores) > 0 {
+			h = f.cores[tries%len(f.cores)].history
+		}
+		at := len(h) - 1
+		for at > 0 && (!s.api.ByKey[h[at].Func].IsTarget || s.random.IntN(4) == 0) {
+			at--
 		}
 		if h = f.Distinct(h, at); h == nil || !s.api.ByKey[h[at].Func].IsTarget || h.Size() > 4<<10 || grownInOld[h[at].Func] > 2 {
 			continue
@@ -71,7 +74,7 @@ func (s *search) freshGrowth(binary *workers.Binary, h value.History, rounds int
 func (s *search) pursueGrowth(h value.History) (isSuspect bool) {
 	const tolerance = 3
 	onlyNewGrows := func(h value.History) bool {
-		return s.freshGrowth(&s.pair.New, h, growthRounds) >= leastGrowth && s.freshGrowth(&s.pair.Old, h, 4*growthRounds) < tolerance
+		return s.freshGrowth(&s.pair.New, h, growthRounds) >= leastGrowth && s.freshGrowth(&s.pair.Old, h, 10*growthRounds) < tolerance
 	}
 	if !onlyNewGrows(h) {
 		return false

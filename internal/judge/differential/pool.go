@@ -25,6 +25,9 @@ type pool struct {
 	all   []*entry
 	// changed are those that ran changed code, and favoured those that did something new there.
 	changed, favoured []*entry
+	// cores are the least that still reaches some edited site.
+	cores   []*entry
+	hasCore map[goal]bool
 	// reaching holds, for each site of the new version's changed functions, the entries that were compared and ran it.
 	reaching map[int][]*entry
 	sites    []int // the keys of reaching, in the order of their first entry
@@ -41,7 +44,7 @@ type feedback struct {
 }
 
 func newPool(s *scope) *pool {
-	p := &pool{reaching: map[int][]*entry{}}
+	p := &pool{reaching: map[int][]*entry{}, hasCore: map[goal]bool{}}
 	for side, v := range []*version{s.old, s.new} {
 		f := feedback{version: v, seen: [2][]uint64{make([]uint64, len(v.Sites)), make([]uint64, len(v.Sites))}, lightest: make([]int, len(v.Sites))}
 		for _, site := range v.Sites {
@@ -116,6 +119,9 @@ func isCompared(a workers.Answer) bool {
 
 // pick prefers entries that reach what few others do. The pool must not be empty.
 func (p *pool) pick(random *rand.Rand) *entry {
+	if len(p.cores) > 0 && random.IntN(2) == 0 {
+		return pick(random, p.cores)
+	}
 	entries := p.all
 	switch n := random.IntN(10); {
 	case n < 3 && len(p.sites) > 0:

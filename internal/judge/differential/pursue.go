@@ -138,6 +138,9 @@ func (s *search) shrink(found *sighting, q question) *sighting {
 		}
 		small := minimize.Shrink(s.api, found.history, shows, s.deadline(1500*time.Millisecond))
 		if shrunk := s.confirm(small, q); shrunk != nil && found.isLike(shrunk.history, shrunk.Difference) {
+			if found.Subject == worker.Rounds && shrunk.Subject != worker.Rounds {
+				return s.shrink(shrunk, q)
+			}
 			return shrunk
 		}
 	}
@@ -146,7 +149,7 @@ func (s *search) shrink(found *sighting, q question) *sighting {
 
 // isLike reports whether a difference in another history is of the same kind, or a better way to see this one.
 func (found *sighting) isLike(h value.History, d *mismatch.Difference) bool {
-	if d == nil || d.Check != found.Check {
+	if d == nil || d.Check != found.Check || d.Subject == worker.Rounds && found.Subject != worker.Rounds {
 		return false
 	}
 	return d.Kind == found.Kind || found.Subject == worker.Rounds && mismatch.StepID(h, d.Place) == mismatch.StepID(found.history, found.Place)
@@ -178,7 +181,10 @@ func (s *search) withPast(h value.History, past []worker.Case, options worker.Op
 	var histories []value.History
 	for i, c := range minimize.List(past[len(past)-n:], differs, func() bool { return ctx.Err() != nil }) {
 		steps := c.History
-		if old := outcomes[i].Old; old.End != worker.Finished { // a history ends at a panic
+		if old := outcomes[i].Old; old.End == worker.Panicked {
+			steps = slices.Clone(steps[:len(old.Sums)])
+			steps[len(steps)-1].Recovers = true
+		} else if old.End != worker.Finished {
 			steps = steps[:max(len(old.Sums)-1, 0)]
 		}
 		histories = append(histories, steps)

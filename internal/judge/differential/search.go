@@ -44,7 +44,8 @@ type fuzzer struct {
 	*pool
 	private bool
 	// pending run before any new history.
-	pending []trial
+	pending   []trial
+	untrimmed []untrimmed
 	// heavy are seeds that wait for their turn, one in each few batches.
 	heavy []value.History
 	// cases counts those that have run, and lastGain those before the latest new feature in changed code.
@@ -93,7 +94,7 @@ func (s *search) run(captured []capture, report *Report) {
 	} {
 		if s.ctx.Err() == nil && !s.hasGraveFinding() {
 			stage()
-			debugf("stage %d: cases %d pool %d/%d hunts %d seeds %d unfinished %v", i, s.public.cases, len(s.public.changed), len(s.public.all), s.hunts, len(s.seeds), s.unfinished())
+			debugf("stage %d: cases %d pool %d/%d hunts %d seeds %d cores %d unfinished %v", i, s.public.cases, len(s.public.changed), len(s.public.all), s.hunts, len(s.seeds), len(s.public.cores), s.unfinished())
 		}
 	}
 	s.session.Close()
@@ -148,7 +149,7 @@ func (s *search) searchPublic() {
 		f.queue(h)
 	}
 	// More effort buys more patience, too.
-	patience := int(2400 * s.effort.Seconds())
+	patience := int(2000 * s.effort.Seconds())
 	s.explore(f, isLate, func() bool { return len(f.pending)+len(f.heavy) == 0 && f.cases-f.lastGain > patience })
 }
 
@@ -203,6 +204,9 @@ func (s *search) explore(f *fuzzer, isLate, isDone func() bool) {
 		}
 		if s.try(f, batch); s.hasGraveFinding() {
 			left -= batchSize
+		}
+		if len(f.untrimmed) > 0 && len(f.pending) < batchSize && !s.hasGraveFinding() {
+			s.trim(f)
 		}
 		if f == s.public && f.cases%(16*batchSize) == 0 {
 			s.refocus()
@@ -307,6 +311,11 @@ func (s *search) consider(f *fuzzer, h value.History, a workers.Answer) {
 	}
 	if isCompared(a) {
 		s.cover(h, a)
+	}
+	if a.Old.End == worker.Finished {
+		if goals := f.newGoals(a); len(goals) > 0 {
+			f.untrimmed = append(f.untrimmed, untrimmed{h, goals})
+		}
 	}
 	e := &entry{history: h, varies: varies, private: f.private}
 	isKept, isInChange := f.add(e, a)

@@ -95,6 +95,8 @@ type Step struct {
 	Times int
 	// Thread, if it is over 0, makes the step run at once with the neighbouring steps of other threads.
 	Thread int
+	// Recovers means that the caller goes on if the call panics.
+	Recovers bool
 }
 
 // A History is a sequence of calls, as a caller would make them.
@@ -220,9 +222,4 @@ func (h History) Without(start, end int) (kept History) {
 		}
 	}
 	return kept
-}
-
-// Then returns h followed by next.
-func (h History) Then(next History) History {
-	return append(h.Clone(), next.Shifted(h.LastID())...)
 }

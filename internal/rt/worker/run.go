@@ -280,15 +280,16 @@ func (t *thread) release(i, results int, args []reflect.Value) {
 	}
 }
 
-// notePanic lets the history go on only after a stub's panic. A server recovers from its handlers' panics, too.
+// notePanic lets the history go on only if the step recovers, or after a stub's panic.
 func (t *thread) notePanic(i int, r any) {
+	message, _, _ := strings.Cut(fmt.Sprint(r), "\n") // a stack may follow
 	record, text := &t.steps[i], Panics
-	if _, record.isFault = r.(runtime.Error); record.isFault {
-		text = Faults
+	if _, isFault := r.(runtime.Error); isFault || strings.HasPrefix(message, "runtime error:") {
+		record.isFault, text = true, Faults
 	} else if !t.NoErrorText {
-		text += ": " + fmt.Sprint(r)
+		text += ": " + message
 	}
-	record.panicked, record.stops = true, r != world.ErrStub
+	record.panicked, record.stops = true, r != world.ErrStub && !t.History[i].Recovers
 	t.observe(Place{After: i, Subject: Ending}, text)
 }
 

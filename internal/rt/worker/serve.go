@@ -13,7 +13,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -109,17 +108,17 @@ func overrun() { os.Exit(OverrunStatus) }
 
 // enter moves to a folder of the worker's own. The package's data files show there as symbolic links.
 func (s *server) enter() (err error) {
-	home := os.Getenv(LinksVariable)
-	entries, _ := os.ReadDir(home) // without them, the code only finds no data
 	work := filepath.Join(s.scratch, "work")
 	if err := os.Mkdir(work, 0o755); err != nil {
 		return err
 	}
+	if home := os.Getenv(LinksVariable); home != "" {
+		world.LinkData(home, work)
+	}
 	s.links = map[string]bool{}
+	entries, _ := os.ReadDir(work) // it has just been made
 	for _, entry := range entries {
-		if name := entry.Name(); !strings.HasSuffix(name, ".go") && name[0] != '.' {
-			s.links[name] = os.Symlink(filepath.Join(home, name), filepath.Join(work, name)) == nil
-		}
+		s.links[entry.Name()] = true
 	}
 	if s.printed, err = os.OpenFile(filepath.Join(s.scratch, "printed"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 		return err

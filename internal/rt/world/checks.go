@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,10 +20,11 @@ func Ending(call func()) string {
 	go func() {
 		defer func() {
 			r := recover()
-			if _, isFault := r.(runtime.Error); isFault {
+			message, _, _ := strings.Cut(fmt.Sprint(r), "\n")
+			if _, isFault := r.(runtime.Error); isFault || strings.HasPrefix(message, "runtime error:") {
 				ending <- "panics with a runtime error"
 			} else if r != nil {
-				ending <- "panics: " + fmt.Sprint(r)
+				ending <- "panics: " + message
 			}
 		}()
 		call()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"go/token"
+	"io"
 	"reflect"
 	"sort"
 	"strconv"
@@ -153,8 +154,10 @@ func (d *describer) dynamic(v reflect.Value) {
 		t = t.Elem()
 	}
 	switch {
+	case v.Type().Implements(reflect.TypeFor[io.Reader]()) && !v.Type().Implements(reflect.TypeFor[io.Writer]()):
+		d.add("a reader")
 	case d.special(held):
-	case v.NumMethod() > 0 && isStandard(t), held.NumMethod() > 0 && t.Kind() >= reflect.Array && t.Name() != "" && !token.IsExported(t.Name()) && !d.Open[t]:
+	case isStandard(t) && (v.NumMethod() > 0 || held.Kind() == reflect.Pointer && held.NumMethod() > 0), held.NumMethod() > 0 && t.Kind() >= reflect.Array && t.Name() != "" && !token.IsExported(t.Name()) && !d.Open[t]:
 		d.add("set")
 	case t.Kind() <= reflect.Complex128 && t != reflect.TypeFor[int]() || t.Kind() == reflect.String && t.PkgPath() != "":
 		d.add(typeName(t), "(")

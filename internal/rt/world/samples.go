@@ -16,14 +16,19 @@ func (l Level) String() string { return "level " + strconv.Itoa(int(l)) }
 
 // A Base is embedded in a Record.
 type Base struct {
+	Origin
 	ID   int
 	Name string
 }
+
+// An Origin is embedded more deeply than an Extra, whose Note therefore hides its own.
+type Origin struct{ Note, Place string }
 
 // An Extra is embedded through a pointer.
 type Extra struct {
 	Note  string
 	Ratio float64
+	ID    int // which a Base has too, so a Record has neither
 }
 
 // A Record has promoted, shadowed, private and recursive fields.
@@ -39,7 +44,7 @@ type Record struct {
 }
 
 // Secret is a method that reflection can find.
-func (r Record) Secret() int { return r.secret + r.ID }
+func (r Record) Secret() int { return r.secret + r.Base.ID }
 
 // Twin returns a value whose type has the same name as OtherTwin's.
 func Twin(id int, name string) any {

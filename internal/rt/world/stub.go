@@ -79,8 +79,9 @@ func (s *Stub) Call(method string, args []any, results ...any) {
 func (s *Stub) answer(method string, n int, args, results []any) {
 	text := make([]string, len(args))
 	for i, arg := range args {
-		if _, isWriter := arg.(io.Writer); isWriter { // which shows in what becomes of its bytes
-			args[i] = "a writer"
+		switch arg.(type) {
+		case io.Writer, io.Reader: // which show in what becomes of their bytes
+			args[i] = "a stream"
 		}
 		text[i] = Describe(args[i])
 	}
@@ -224,7 +225,21 @@ func (s *Stub) Calls() string {
 	if len(s.written) > 0 {
 		calls = append(calls, "wrote "+strconv.Quote(string(s.written)))
 	}
+	for i, kept := range s.kept {
+		if signal, ok := kept.value.(<-chan struct{}); ok && isClosed(signal) {
+			calls = append(calls, "argument "+strconv.Itoa(i+1)+" is closed")
+		}
+	}
 	return strings.Join(calls, "; ")
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case _, isOpen := <-signal:
+		return !isOpen
+	default:
+		return false
+	}
 }
 
 // Changed describes the first value that the stub was handed and that has changed since, or returns "".

@@ -8,6 +8,7 @@
 package world
 
 import (
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -66,6 +67,9 @@ func AppendToEach(x any) {
 		reflect.Append(part, reflect.Zero(part.Type().Elem()))
 	}
 }
+
+// Wrap returns an error that wraps another.
+func Wrap(err error) error { return fmt.Errorf("wrapped: %w", err) }
 
 // Item returns an element of a list, counting round and round.
 func Item[T any](list []T, n uint8) (item T, err error) {
@@ -177,11 +181,29 @@ func patience() time.Duration {
 	return 20 * time.Millisecond
 }
 
-// WriteFile makes a file in the current folder, and returns its name.
+// WriteFile makes a file in the current folder, and returns its name. Each gets a later time, however coarse the system's clock.
 func WriteFile(name, content string) string {
 	name = filepath.Base(name)
-	_ = os.WriteFile(name, []byte(content), 0o644) // or the code under test finds none
+	written := time.Unix(2e9, 0)
+	if info, err := os.Lstat(name); err == nil {
+		written = info.ModTime().Add(time.Second)
+	}
+	if os.WriteFile(name, []byte(content), 0o644) == nil { // or the code under test finds none
+		_ = os.Chtimes(name, written, written)
+	}
 	return name
+}
+
+// LinkData makes the data files of a package's folder show in another, as symbolic links. It returns that other folder.
+func LinkData(from, to string) string {
+	from, _ = filepath.Abs(from)
+	entries, _ := os.ReadDir(from) // without them, the code only finds no data
+	for _, entry := range entries {
+		if name := entry.Name(); name[0] != '.' && !strings.HasSuffix(name, ".go") {
+			_ = os.Symlink(filepath.Join(from, name), filepath.Join(to, name))
+		}
+	}
+	return to
 }
 
 // Files lists what lies in the current folder and below it, but for symbolic links.

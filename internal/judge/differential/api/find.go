@@ -63,6 +63,9 @@ func Find(change Change) *API {
 	f.above = f.Graph.Above(keys...)
 	f.readCode(keys)
 	f.addBasics()
+	for _, pkg := range f.Scope {
+		f.addSentinels(pkg.Types)
+	}
 	for _, key := range f.above.Sorted() {
 		f.addDeclared(key)
 	}
@@ -273,10 +276,14 @@ func (f *finder) addPackage(pkg *types.Package) {
 			if obj.Exported() && pkg.Name() != "main" {
 				f.later(func() { f.addFunction(obj, Function) })
 			}
-		case *types.Var:
-			if obj.Exported() && source.IsErrorType(obj.Type()) && f.isKeptObject(obj) {
-				f.Errors = append(f.Errors, Sentinel{pkg.Name() + "." + name, qualified(obj)})
-			}
+		}
+	}
+}
+
+func (f *finder) addSentinels(pkg *types.Package) {
+	for _, name := range pkg.Scope().Names() {
+		if v, ok := pkg.Scope().Lookup(name).(*types.Var); ok && v.Exported() && source.IsErrorType(v.Type()) && f.isKeptObject(v) && f.homes[pkg.Path()] {
+			f.Errors = append(f.Errors, Sentinel{pkg.Name() + "." + name, qualified(v)})
 		}
 	}
 }

@@ -187,7 +187,7 @@ func (f *finder) addVariable(v *types.Var) {
 		}
 	}
 	f.add(&Func{Key: worker.GetPrefix + key, Declared: key, Label: v.Name(), Template: qualified(v), Results: []*Type{t}})
-	if isSetting := t.IsNumber() || t.Kind == reflect.String || t.Kind == reflect.Map && t.Key.IsLiteral; isSetting && f.related.Has(key) {
+	if isSetting := t.IsNumber() || t.Kind == reflect.String || t.Kind == reflect.Func || t.Kind == reflect.Map && t.Key.IsLiteral; isSetting && f.related.Has(key) {
 		f.add(&Func{
 			Key: worker.SetPrefix + key, Declared: key, Label: v.Name(), Template: qualified(v) + " = $0", Params: []Param{{Name: v.Name(), Type: t}}, Role: Setting,
 			source: fmt.Sprintf("func(hotline0 %s) func() { hotline1 := %[2]s; %[2]s = hotline0; return func() { %[2]s = hotline1 } }", t.Name, qualified(v)),

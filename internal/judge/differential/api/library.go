@@ -26,7 +26,7 @@ const (
 // standardMakers lists, by package, the functions that make its types for a history.
 var standardMakers = map[string]string{
 	"bufio": "NewReader NewWriter NewScanner", "bytes": "NewBufferString NewReader", "context": "Background WithCancel WithTimeout",
-	"crypto/sha256": "New", "errors": "New", "hash/fnv": "New32a New64a", "io": "NopCloser", "log": "New",
+	"crypto/sha256": "New", "errors": "New Join", "hash/fnv": "New32a New64a", "io": "NopCloser", "log": "New",
 	"log/slog": "New NewJSONHandler NewRecord Any String Int GroupValue AnyValue", "math/big": "NewInt NewFloat NewRat",
 	"math/rand": "New NewSource", "math/rand/v2": "New NewPCG", "net": "ParseIP IPv4 ParseCIDR", "net/netip": "ParseAddr ParsePrefix AddrFrom4 AddrFrom16",
 	"net/url": "Parse ParseQuery", "os": "Create Open DirFS", "reflect": "ValueOf TypeOf", "regexp": "Compile", "strings": "NewReader",
@@ -98,6 +98,8 @@ func (f *finder) addBasics() {
 	f.addRuntime(f.world, "Pause", Action)
 	if f.Uses.Files = f.Uses.Files && f.Forbidden(nil) == ""; f.Uses.Files {
 		f.addRuntime(f.world, "WriteFile", Maker)
+		limit := qualified(f.lookup(f.world, "LimitFiles"))
+		f.add(&Func{Key: worker.SetPrefix + "disk", Label: "LimitFiles", Template: "defer " + limit + "($0)()", Params: []Param{{Name: "size", Type: f.typeOf(types.Typ[types.Uint16])}}, Role: Setting, source: limit})
 	}
 	for _, name := range strings.Fields("io.EOF io.ErrUnexpectedEOF io.ErrShortWrite context.Canceled context.DeadlineExceeded io/fs.ErrNotExist io/fs.ErrClosed") {
 		path, variable, _ := strings.Cut(name, ".")
@@ -142,6 +144,13 @@ func (f *finder) addLibraryMakers(t *Type) {
 		f.add(&Func{Key: NewRequest, Label: "a request", Template: "$0.Build()", Params: []Param{{Name: "r", Type: request}}, Results: []*Type{t}, Role: Maker})
 	case t.Name == "⟦net/http⟧.ResponseWriter" && f.Imported[f.Web] != nil:
 		f.addRuntime(f.Web, "NewResponse", Maker)
+	case t.Name == "error":
+		f.addRuntime(f.world, "Wrap", Maker)
+		for _, sentinel := range f.Errors {
+			if !strings.HasPrefix(sentinel.Name, "io/fs.") && !strings.HasPrefix(sentinel.Name, "io.Err") {
+				f.add(&Func{Key: worker.GetPrefix + sentinel.Name, Label: sentinel.Name, Template: sentinel.Source, Results: []*Type{t}, Role: Maker})
+			}
+		}
 	case t.Name == "⟦time⟧.Time":
 		zone := f.typeOf(types.NewPointer(f.lookup("time", "Location").Type()))
 		f.add(&Func{Key: "time.Time.In", Label: "In", Template: "$0.In($1)", Params: []Param{{Name: "t", Type: t}, {Name: "zone", Type: zone}}, Results: []*Type{t}, Role: Maker})

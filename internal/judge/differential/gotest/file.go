@@ -87,7 +87,7 @@ func (l *Listing) File(name, want string) string {
 		body, release = w.world("InBubble")+"(t, func(t *⟦testing⟧.T) {\n"+body+"\n})", "go1.25"
 	}
 	if w.api.Uses.Files {
-		body = "t.Chdir(t.TempDir())\nt.Setenv(\"TMPDIR\", \".\")\n" + body
+		body = "t.Chdir(" + w.world("LinkData") + "(\".\", t.TempDir()))\nt.Setenv(\"TMPDIR\", \".\")\n" + body
 	}
 	body = "func " + name + "(t *⟦testing⟧.T) {\n" + body + "\n}\n"
 	for _, t := range w.stubTypes {

@@ -126,6 +126,9 @@ func (w *writer) observe(l *Listing, variable, stub string) (before []string, go
 	case worker.Ending:
 		l.What = "the call"
 		return nil, "ending"
+	case worker.Rounds: // which a history that is fully shrunk does not need
+		l.What = "what one of the rounds returns"
+		return nil, ""
 	case worker.StubCalls:
 		l.What = "the calls on " + stub
 		return nil, stub + ".Calls()"

@@ -202,7 +202,7 @@ func (w *writer) step(step *value.Step, use string) {
 		}
 	}
 	switch {
-	case fn.Role == api.Setting:
+	case fn.Role == api.Setting && !strings.HasPrefix(call, "defer "):
 		variable, _, _ := strings.Cut(call, " = ")
 		saved := w.newName("saved")
 		w.add("⟪⟫ := ⟪⟫\ndefer func() { ⟪⟫ = ⟪⟫ }()\n⟪⟫", saved, variable, variable, saved, call)

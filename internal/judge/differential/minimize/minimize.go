@@ -23,6 +23,18 @@ func Shrink(a *api.API, h value.History, shows func(value.History) bool, isLate 
 	return s.best
 }
 
+// Trim is a quick Shrink that only takes out steps, fields and the items of lists.
+func Trim(a *api.API, h value.History, shows func(value.History) bool, isLate func() bool) value.History {
+	s := &shrinker{api: a, best: h, shows: shows, isLate: isLate}
+	s.steps()
+	for i := 0; i < len(s.spots(s.best)) && !isLate(); i++ {
+		if spot := s.spots(s.best)[i]; len(spot.Items) > 1 && (spot.Kind == value.List || spot.Kind == value.Struct) {
+			s.items(i)
+		}
+	}
+	return s.best
+}
+
 // List returns a part of items, in order, for which shows is true, as it is for all of them.
 func List[T any](items []T, shows func([]T) bool, isLate func() bool) []T {
 	cut(func() int { return len(items) }, isLate, func(start, end int) bool {
@@ -136,14 +148,26 @@ func (s *shrinker) spots(h value.History) (spots []api.Spot) {
 	return spots
 }
 
+func (s *shrinker) change(index int, how func(*value.Value)) bool {
+	h := s.best.Clone()
+	how(s.spots(h)[index].Value)
+	return s.try(h)
+}
+
+func (s *shrinker) items(index int) {
+	width := 1
+	if s.api.Concrete(s.spots(s.best)[index]).Kind == reflect.Map {
+		width = 2
+	}
+	cut(func() int { return len(s.spots(s.best)[index].Items) / width }, s.isLate, func(start, end int) bool {
+		return s.change(index, func(v *value.Value) { v.Items = slices.Delete(v.Items, start*width, end*width) })
+	})
+}
+
 // value simplifies the value at one spot, but not those inside it.
 func (s *shrinker) value(index int) {
 	now := func() api.Spot { return s.spots(s.best)[index] }
-	change := func(how func(*value.Value)) bool {
-		h := s.best.Clone()
-		how(s.spots(h)[index].Value)
-		return s.try(h)
-	}
+	change := func(how func(*value.Value)) bool { return s.change(index, how) }
 	spot := now()
 	if spot.Kind == value.Zero || s.api.ByKey[spot.In.Func].Role == api.Action && spot.Kind == value.Ref {
 		return
@@ -164,13 +188,7 @@ func (s *shrinker) value(index int) {
 	case value.Text:
 		List([]byte(spot.Text), func(text []byte) bool { return change(func(v *value.Value) { v.Text = string(text) }) }, s.isLate)
 	case value.List, value.Struct:
-		width := 1
-		if t.Kind == reflect.Map {
-			width = 2
-		}
-		cut(func() int { return len(now().Items) / width }, s.isLate, func(start, end int) bool {
-			return change(func(v *value.Value) { v.Items = slices.Delete(v.Items, start*width, end*width) })
-		})
+		s.items(index)
 	case value.Stub:
 		s.script(func() *value.Script { return now().Script }, func(how func(*value.Script)) bool {
 			return change(func(v *value.Value) { how(v.Script) })

@@ -60,7 +60,7 @@ func Observed(h value.History, old, new *workers.Outcome, blurs Blurs) *Differen
 			isAlike := blurs.hide(h, pair)
 			switch {
 			case pair.Subject == worker.Ending && pair.old != pair.new:
-				if kind := endingKind(pair, old); !isAlike && kind != "" {
+				if kind := endingKind(pair, old, h[after].Recovers); !isAlike && kind != "" {
 					return pair.difference(kind)
 				}
 				return nil // the versions have gone different ways
@@ -126,7 +126,7 @@ func (p pair) difference(kind result.DifferenceKind) *Difference {
 }
 
 // endingKind returns "" for two ways to fail that no caller would tell apart.
-func endingKind(p pair, old *workers.Outcome) result.DifferenceKind {
+func endingKind(p pair, old *workers.Outcome, recovers bool) result.DifferenceKind {
 	oldPanics, newPanics := strings.HasPrefix(p.old, worker.Panics), strings.HasPrefix(p.new, worker.Panics)
 	switch {
 	case p.old == "" || p.new == "": // one lacked an argument, which an earlier difference explains
@@ -135,7 +135,7 @@ func endingKind(p pair, old *workers.Outcome) result.DifferenceKind {
 		return ""
 	case oldPanics && newPanics:
 		return result.KindErrorText
-	case oldPanics && p.After < len(old.Sums)-1: // it was a stub that panicked
+	case oldPanics && p.After < len(old.Sums)-1 && !recovers: // it was a stub that panicked
 		return result.KindCalls
 	case oldPanics:
 		return result.KindOldPanic

@@ -4,6 +4,7 @@ package mutator
 
 import (
 	"math"
+	"net/url"
 	"reflect"
 	"slices"
 	"strconv"
@@ -32,6 +33,42 @@ func (m *Mutator) changeValue(h value.History) {
 			return
 		}
 	}
+}
+
+// spices are characters that code often treats specially, and that a fast path may forget.
+var spices = []string{"\x00", "\n", "\r", "\t", " ", `"`, "'", `\`, "<", ">", "&", "%", "+", "/", "//", ".", "..", ",", ";", ":", "=", "?", "#", "-", "_", "\x7f", "\xff", "é", "É", "\u2028", "🙂", "A", "0"}
+
+// spice puts one of spices, or many, into a text. In what may be a URL it often escapes them.
+func (m *Mutator) spice(h value.History) {
+	var texts []*string
+	for _, s := range m.spots(h) {
+		if s.Kind == value.Text && s.Counter == 0 && s.Field != "Method" {
+			texts = append(texts, &s.Text)
+		} else if s.Kind == value.Stub && s.Script.Input != "" {
+			texts = append(texts, &s.Script.Input)
+		}
+	}
+	if len(texts) == 0 {
+		m.changeValue(h)
+		return
+	}
+	text, spice := texts[max(m.random.IntN(len(texts)), m.random.IntN(len(texts)))], pick(m.random, spices)
+	for more := 12 * btoi(m.oneIn(3)); more > 0; more-- {
+		spice += pick(m.random, spices)
+	}
+	if strings.HasPrefix(*text, "/") && m.oneIn(2) {
+		spice = url.QueryEscape(spice)
+	}
+	at, end := len(*text), len(*text)
+	if words := wordToken.FindAllStringIndex(*text, 200); len(words) > 0 && m.oneIn(2) {
+		word := pick(m.random, words)
+		at, end = pick(m.random, word), word[1]
+		spice = pick(m.random, []string{spice, spice, spice, ""})
+	} else if m.oneIn(2) {
+		at = m.random.IntN(at + 1)
+		end = at
+	}
+	*text = (*text)[:at] + spice + (*text)[end:]
 }
 
 func (m *Mutator) changeSpot(s api.Spot) {

@@ -25,14 +25,15 @@ type Mutator struct {
 	words  *Dictionary
 	random *rand.Rand
 
-	focus   []*api.Func // those that lead to the change, the nearer ones several times
-	others  []*api.Func
-	private bool
+	focus            []*api.Func // those that lead to the change, the nearer ones several times
+	others, settings []*api.Func
+	private          bool
 
 	// These describe the history in hand.
 	lastID  int
 	texts   []string
 	numbers []uint64
+	palette palette
 	budget  int // how many more values may be made
 }
 
@@ -41,6 +42,9 @@ func New(a *api.API, words *Dictionary, seed uint64) *Mutator {
 	m := &Mutator{api: a, words: words, random: rand.New(rand.NewPCG(seed, 1))}
 	m.Focus(slices.DeleteFunc(slices.Clone(a.Funcs), func(fn *api.Func) bool { return !fn.IsTarget || fn.IsPrivate }))
 	for _, fn := range a.Funcs {
+		if fn.Role == api.Setting && m.canCall(fn) {
+			m.settings = append(m.settings, fn)
+		}
 		if fn.Role != api.Maker && fn.Role != api.Action && m.canCall(fn) && (fn.IsRelated || fn.Role != api.Method) {
 			m.others = append(m.others, slices.Repeat([]*api.Func{fn}, 1+5*btoi(fn.IsRelated))...)
 		}
@@ -96,7 +100,10 @@ func (m *Mutator) begin(h value.History) value.History {
 // Generate returns a new history with a call of a function of the focus.
 func (m *Mutator) Generate() value.History {
 	h := m.insertCall(m.begin(nil), 0, pick(m.random, m.focus), nil)
-	for range pick(m.random, []int{0, 0, 1, 2, 4, 8, 16}) {
+	if m.oneIn(3) {
+		return m.finish(m.workout(h))
+	}
+	for range pick(m.random, []int{0, 0, 1, 2, 4, 8}) {
 		h = m.addCall(h)
 	}
 	if m.oneIn(3) {
@@ -128,35 +135,33 @@ func (m *Mutator) change(h, other value.History) value.History {
 	if len(h) == 0 {
 		return m.insertCall(h, 0, pick(m.random, m.focus), nil)
 	}
-	switch n := m.random.IntN(100); {
-	case n < 4:
-		return m.cancelMidCall(h)
-	case n < 42:
-		m.changeValue(h)
-		return h
-	case n < 58:
-		return m.addCall(h)
-	case n < 72:
-		return m.callAgain(h)
-	case n < 77:
-		return m.remove(h)
-	case n < 80:
-		return m.move(h)
-	case n < 84:
-		return m.splice(h, other)
-	case n < 88:
-		return m.overwrite(h)
-	case n < 90:
-		return m.repeat(h)
-	case n < 93:
-		return m.lookAtAll(h)
-	case n < 95:
-		return m.feedBack(h)
-	case m.api.Uses.Clock:
-		return m.wait(h)
+	n := m.random.IntN(allWeights)
+	for _, c := range changes {
+		if n -= c.weight; n < 0 {
+			return c.apply(m, h)
+		}
 	}
-	m.changeValue(h)
-	return h
+	return m.splice(h, other)
+}
+
+// changes are the ways to change a history, but for splice, which has the weight that they leave.
+var changes = []struct {
+	weight int
+	apply  func(*Mutator, value.History) value.History
+}{
+	{30, inPlace((*Mutator).changeValue)}, {10, inPlace((*Mutator).spice)}, {5, inPlace((*Mutator).link)}, {6, inPlace((*Mutator).retype)},
+	{12, (*Mutator).addCall}, {10, (*Mutator).callAgain}, {12, (*Mutator).changeBetween}, {8, (*Mutator).workout},
+	{3, (*Mutator).remove}, {2, (*Mutator).move}, {5, (*Mutator).overwrite}, {2, (*Mutator).repeat}, {3, (*Mutator).lookAtAll},
+	{2, (*Mutator).feedBack}, {4, (*Mutator).wait}, {3, (*Mutator).cancelMidCall}, {2, (*Mutator).addFile},
+}
+
+const allWeights = 123
+
+func inPlace(change func(*Mutator, value.History)) func(*Mutator, value.History) value.History {
+	return func(m *Mutator, h value.History) value.History {
+		change(m, h)
+		return h
+	}
 }
 
 func (m *Mutator) finish(h value.History) value.History {
@@ -196,5 +201,5 @@ func (m *Mutator) hoist(steps []value.Step) (hoisted []value.Step) {
 }
 
 func (m *Mutator) makesObject(fn *api.Func) bool {
-	return fn.Role != api.Maker || len(fn.Results) > 1 || len(fn.Results[0].Users) > 0 && fn.Key != api.NewRequest && !fn.Results[0].Has("WriteHeader")
+	return fn.Role != api.Maker || fn.Key == api.WriteFile || len(fn.Results) > 1 || len(fn.Results[0].Users) > 0 && fn.Key != api.NewRequest && !fn.Results[0].Has("WriteHeader")
 }

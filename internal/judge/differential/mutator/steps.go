@@ -56,7 +56,9 @@ func (m *Mutator) user(scope []api.Variable) (*api.Func, *api.Variable) {
 
 func (m *Mutator) addCall(h value.History) value.History {
 	at := m.position(h)
-	if fn, receiver := m.user(m.api.ScopeAfter(h[:at])); fn != nil && !m.oneIn(4) {
+	if len(m.settings) > 0 && m.oneIn(6) {
+		return m.insertCall(h, 0, pick(m.random, m.settings), nil)
+	} else if fn, receiver := m.user(m.api.ScopeAfter(h[:at])); fn != nil && !m.oneIn(4) {
 		return m.insertCall(h, at, fn, receiver)
 	} else if len(m.others) > 0 && m.oneIn(3) {
 		return m.insertCall(h, at, pick(m.random, m.others), nil)
@@ -215,12 +217,16 @@ func (m *Mutator) addCounters(h value.History, at int) bool {
 
 // lookAtAll asks an object all that can be asked without making up an argument, and for the keys that the history has used.
 func (m *Mutator) lookAtAll(h value.History) value.History {
-	const most = 10
 	objects := slices.DeleteFunc(m.api.ScopeAfter(h), func(v api.Variable) bool { return len(v.Type.Users) == 0 })
 	if len(objects) == 0 {
 		return h
 	}
-	v, added := pick(m.random, objects), 0
+	return m.ask(h, pick(m.random, objects))
+}
+
+func (m *Mutator) ask(h value.History, v api.Variable) value.History {
+	const most = 8
+	added := 0
 	for _, i := range m.random.Perm(len(v.Type.Users)) {
 		fn := v.Type.Users[i]
 		isQuestion := len(fn.Params) == 1 && len(fn.Results) > 0 || len(fn.Params) <= 3 && (len(fn.Results) > 0 || len(fn.Params) == 1) && m.oneIn(2)
@@ -259,8 +265,14 @@ func (m *Mutator) inspect(h value.History) value.History {
 
 // wait lets time pass, and mostly asks again what was asked before.
 func (m *Mutator) wait(h value.History) value.History {
+	if !m.api.Uses.Clock {
+		return m.addCall(h)
+	}
 	at := max(1, m.position(h))
 	steps := []value.Step{m.pause()}
+	if m.oneIn(2) {
+		steps[0] = m.pauseWithin(h)
+	}
 	if !m.oneIn(3) {
 		steps = append(steps, m.copyOf(h[at-1-m.random.IntN(min(at, 3))]))
 	}

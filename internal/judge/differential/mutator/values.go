@@ -35,6 +35,9 @@ func (m *Mutator) value(p api.Param, at place) value.Value {
 	if t.Depth >= api.Unmakeable || p.MayBeNil && isNillable(t) && (m.oneIn(6) || m.isTight(at)) || at.depth > 3*deepest {
 		return value.Value{}
 	}
+	if v, ok := m.fromPalette(p, at); ok {
+		return v
+	}
 	if v, ok := m.reuse(t, at); ok && (!t.HasState || p.IsReceiver || m.isCopiedByCallers(p, v, at)) {
 		return v
 	}
@@ -219,7 +222,7 @@ func (m *Mutator) text(name string) (word string) {
 var (
 	awkwardIntegers = []int64{-1, -2, 9, 10, 11, 16, 63, 64, 65, 99, 100, 127, 128, 255, 256, 1000, 0xd800, 0xfffd, 0x10ffff, 1 << 16, math.MaxInt32, math.MinInt32, 1 << 32, 1<<53 + 1, math.MaxInt64, math.MinInt64}
 	awkwardFloats   = []float64{0.1, 0.5, -0.5, 1.5, 2.5, 1.005, 1e-7, 1e6, 1e15, 1e20, 1e21, 1 << 53, 1 << 63, 123456.789, math.MaxFloat64, math.SmallestNonzeroFloat64, math.Copysign(0, -1), math.Inf(1), math.Inf(-1), math.NaN()}
-	durations       = []time.Duration{0, time.Millisecond, 100 * time.Millisecond, time.Second, time.Second, 2 * time.Second, 10 * time.Second, time.Minute, time.Minute, time.Hour}
+	durations       = []time.Duration{0, time.Millisecond, 100 * time.Millisecond, time.Second, time.Second, 2 * time.Second, 10 * time.Second, time.Minute, time.Minute, time.Hour, math.MaxInt64}
 )
 
 const duration = "⟦time⟧.Duration"
@@ -231,7 +234,8 @@ func (m *Mutator) number(p api.Param) uint64 {
 	case t.IsFloat():
 		return math.Float64bits(m.float())
 	case t.Name == duration && !m.oneIn(6):
-		return uint64(pick(m.random, durations))
+		m.numbers = append(m.numbers, uint64(pick(m.random, durations)))
+		return m.numbers[len(m.numbers)-1]
 	}
 	n := narrow(p.Type, m.integer())
 	m.numbers = append(m.numbers, n)

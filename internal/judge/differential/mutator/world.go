@@ -109,7 +109,7 @@ func (m *Mutator) stub(t *api.Type, at place) value.Value {
 		script.Input, script.Chunk = m.text(""), pick(m.random, []int{0, 0, 0, 1, 3, -1})
 	}
 	v := value.Value{Kind: value.Stub, Script: script}
-	if m.oneIn(4) {
+	if m.oneIn(3) {
 		m.makeFail(script, stub)
 	}
 	isHandler := slices.ContainsFunc(stub.Methods[0].Params, func(t *api.Type) bool { return t.Has("WriteHeader") })
@@ -121,7 +121,7 @@ func (m *Mutator) stub(t *api.Type, at place) value.Value {
 
 func (m *Mutator) answersFor(method api.Signed, at place) int {
 	switch isData := func(t *api.Type) bool { return t.Name != "error" }; {
-	case !slices.ContainsFunc(method.Results, isData), slices.Contains([]string{"Read", "Write", "WriteString"}, method.Name):
+	case !slices.ContainsFunc(method.Results, isData) && (len(method.Results) == 0 || m.oneIn(2)), slices.Contains([]string{"Read", "Write", "WriteString"}, method.Name):
 		return 0
 	case m.isTight(at):
 		return 1
@@ -129,11 +129,11 @@ func (m *Mutator) answersFor(method api.Signed, at place) int {
 	return 1 + m.random.IntN(3)
 }
 
-// answer leaves errors nil. A script has its own way to fail.
+// answer mostly leaves errors nil, as a script has its own way to fail.
 func (m *Mutator) answer(method api.Signed, at place) value.Value {
 	answer := value.Value{Kind: value.List, Field: method.Name, Items: make([]value.Value, len(method.Results))}
 	for i, t := range method.Results {
-		if t.Name != "error" {
+		if t.Name != "error" || m.oneIn(4) {
 			answer.Items[i] = m.value(api.Param{Type: t}, place{at.scope, at.depth + 2})
 		}
 	}
@@ -175,7 +175,7 @@ func (m *Mutator) addHook(s api.Spot, depth int) {
 	}
 	fn, receiver := m.user(candidates)
 	switch {
-	case m.api.Uses.Clock && m.oneIn(6):
+	case m.api.Uses.Clock && m.oneIn(3):
 		script.Steps = append(script.Steps, m.pause())
 	case m.HasFocus() && (fn == nil || m.oneIn(6)):
 		script.Steps = append(script.Steps, m.step(pick(m.random, m.focus), nil, place{scope, depth + 2}))

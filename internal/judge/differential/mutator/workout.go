@@ -1,0 +1,135 @@
+package mutator
+
+// This file aims at state: caches that go stale, and data structures that lose their order.
+
+import (
+	"slices"
+	"time"
+
+	"github.com/hotline/hotline/internal/judge/differential/api"
+	"github.com/hotline/hotline/internal/rt/value"
+)
+
+// A palette holds the few values that each type of text or number takes, so that keys and times meet again.
+type palette map[*api.Type][]value.Value
+
+// fromPalette reports false unless a workout is being made.
+func (m *Mutator) fromPalette(p api.Param, at place) (value.Value, bool) {
+	t, colours := p.Type, m.palette
+	if colours == nil || !t.IsLiteral && !t.IsAny() || !t.IsText() && !t.IsNumber() && !t.IsAny() {
+		return value.Value{}, false
+	}
+	if n := len(colours[t]); n == 0 || m.oneIn(n*n*n*(1+4*btoi(t.Name == duration))) {
+		m.palette = nil
+		v := m.value(p, place{depth: max(at.depth, 3)})
+		if m.palette = colours; hasStub([]value.Value{v}) {
+			return v, true
+		}
+		if t.Name == duration && n == 0 && int64(v.Bits) < int64(time.Millisecond) {
+			v = number(int64(time.Minute))
+		}
+		colours[t] = append(colours[t], v)
+		return v.Clone(), true
+	}
+	return pick(m.random, colours[t]).Clone(), true
+}
+
+// workout makes many calls on one object, and then asks it what it holds. Each workout uses only a few of its
+// methods, since a long run of those finds more than a mix of all, in which one undoes the work of another.
+func (m *Mutator) workout(h value.History) value.History {
+	objects := slices.DeleteFunc(m.api.ScopeAfter(h), func(v api.Variable) bool {
+		return !slices.ContainsFunc(v.Type.Users, func(fn *api.Func) bool { return fn.IsTarget && m.canCall(fn) })
+	})
+	if len(objects) == 0 {
+		return m.callAgain(h)
+	}
+	v := pick(m.random, objects)
+	users := slices.DeleteFunc(slices.Clone(v.Type.Users), func(fn *api.Func) bool { return !m.canCall(fn) })
+	var methods []*api.Func
+	for _, fn := range users { // what puts things in comes most often
+		if len(fn.Params) > 2 && m.oneIn(2) {
+			methods = append(methods, fn, fn, fn)
+		}
+	}
+	m.random.Shuffle(len(methods), func(i, j int) { methods[i], methods[j] = methods[j], methods[i] })
+	methods = methods[:min(len(methods), 6)]
+	for range 1 + m.random.IntN(4) {
+		fn := pick(m.random, users)
+		for tries := 0; tries < 3 && !fn.IsTarget; tries++ {
+			fn = pick(m.random, users)
+		}
+		methods = append(methods, fn)
+	}
+	m.palette = palette{}
+	defer func() { m.palette = nil }()
+	for _, s := range m.spots(h) {
+		if isPlain := s.Kind == value.Text || s.Kind == value.Number; isPlain && s.IsArgument && s.Counter == 0 && len(m.palette[s.Param.Type]) < 2 && m.oneIn(2) {
+			m.palette[s.Param.Type] = append(m.palette[s.Param.Type], *s.Value)
+		}
+	}
+	for n := pick(m.random, []int{3, 5, 8, 12, 20}); n > 0; n-- {
+		if h = m.insertCall(h, len(h), pick(m.random, methods), &v); m.api.Uses.Clock && m.oneIn(3) {
+			h = append(h, m.pauseWithin(h))
+		}
+	}
+	return m.ask(h, v)
+}
+
+// pauseWithin waits for a part of a duration that the history has passed, or a little more than all of it.
+func (m *Mutator) pauseWithin(h value.History) value.Step {
+	step := m.pause()
+	var waits []uint64
+	for _, s := range m.spots(h) {
+		if s.Param.Type.Name == duration && s.Kind == value.Number && s.Bits > 0 && s.Bits < uint64(90*24*time.Hour) {
+			waits = append(waits, s.Bits)
+		}
+	}
+	if len(waits) > 0 {
+		step.Args[0].Bits = pick(m.random, waits) / 10 * pick(m.random, []uint64{3, 6, 6, 11})
+	}
+	return step
+}
+
+// changeBetween makes a call, changes something that its answer may depend on, and makes the call again.
+func (m *Mutator) changeBetween(h value.History) value.History {
+	at := len(h) - 1
+	for at > 0 && (!m.api.ByKey[h[at].Func].IsTarget || m.oneIn(4)) {
+		at--
+	}
+	again, changed := h[at], slices.Clone(h[:at+1])
+	for range pick(m.random, []int{1, 1, 2}) {
+		earlier := pick(m.random, h[:at+1])
+		switch fn, receiver := m.user(m.api.ScopeAfter(changed)); {
+		case m.api.Uses.Clock && m.oneIn(4):
+			changed = append(changed, m.pauseWithin(h))
+		case fn != nil && m.oneIn(2):
+			changed = m.insertCall(changed, len(changed), fn, receiver)
+		case len(m.others) > 0 && m.oneIn(4):
+			changed = m.insertCall(changed, len(changed), pick(m.random, m.others), nil)
+		default:
+			changed = append(changed, m.copyOf(earlier))
+			m.changeLast(changed)
+		}
+	}
+	// What followed the call may be what shows its answer, so that comes again too.
+	rest := h[at:min(len(h), at+4)].Shifted(m.lastID)
+	rest.Walk(func(v *value.Value) {
+		if v.Kind == value.Ref && slices.ContainsFunc(h[:at], func(step value.Step) bool { return step.ID == v.Step-m.lastID }) {
+			v.Step -= m.lastID
+		}
+	})
+	if m.lastID = max(m.lastID, rest.LastID()); len(rest) == 1 {
+		rest[0] = m.copyOf(again)
+	}
+	return m.repair(append(changed, rest...))
+}
+
+// changeLast changes the last argument of the last step that is no reference. That is mostly a value, and not its key.
+func (m *Mutator) changeLast(h value.History) {
+	for _, s := range slices.Backward(m.spots(h)) {
+		if s.In == &h[len(h)-1] && s.IsArgument && s.Kind != value.Ref {
+			m.replace(s)
+			return
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package differential
+
+import (
+	"encoding/gob"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"reflect"
+	"testing"
+
+	"github.com/hotline/hotline/internal/rt/value"
+	"github.com/hotline/hotline/internal/rt/worker"
+)
+
+func call(id int, uses ...int) worker.Call {
+	c := worker.Call{Step: value.Step{ID: id}}
+	for _, step := range uses {
+		c.Args = append(c.Args, value.Value{Kind: value.Ref, Step: step})
+	}
+	return c
+}
+
+func TestCallsAreRelatedThroughTheirObjects(t *testing.T) {
+	var got [][]int
+	for _, calls := range related([]worker.Call{call(1), call(2), call(3), call(4, 1), call(5, 4, 3), call(6, 2)}) {
+		var ids []int
+		for _, c := range calls {
+			ids = append(ids, c.ID)
+		}
+		got = append(got, ids)
+	}
+	if want := [][]int{{1, 3, 4, 5}, {2, 6}}; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestALongSeedKeepsWhatItsLastCallNeeds(t *testing.T) {
+	var calls []worker.Call
+	for id := 1; id < 1000; id++ {
+		calls = append(calls, call(id, 1))
+	}
+	h := leadingTo(append(calls, call(1000, 500)))
+	if len(h) > 45 || h[0].ID != 1 || h[len(h)-1].ID != 1000 || len(h.Without(20, 21)) != len(h)-2 {
+		t.Errorf("got %v", h)
+	}
+}
+
+func TestOrders(t *testing.T) {
+	if got := fmt.Sprint(orders([]int{1, 1, 2})); got != "[[1 1 2] [1 2 1] [2 1 1]]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestACallThatEndsTheProcessIsSeldomMadeAgain(t *testing.T) {
+	r, random, admitted := risks{}, rand.New(rand.NewPCG(1, 1)), map[string]int{}
+	for range 2000 {
+		for _, name := range []string{"Info", "Fatal"} {
+			if h := (value.History{{Func: "New"}, {Func: name}}); r.admits(h, random) {
+				r.note(h, name == "Fatal")
+				admitted[name]++
+			}
+		}
+	}
+	if admitted["Info"] < 1900 || admitted["Fatal"] > 100 || admitted["Fatal"] < 10 {
+		t.Errorf("got %v", admitted)
+	}
+}
+
+func TestCallersAreKnownByTheTraitsOfTheirArguments(t *testing.T) {
+	step := func(text string, n int64) value.Step {
+		return value.Step{Args: []value.Value{{Kind: value.Text, Text: text}, {Kind: value.Number, Bits: uint64(n)}}}
+	}
+	c := &callee{traits: map[string]bool{}}
+	for _, trait := range append(traitsOf(step("abc", 2)), traitsOf(step("x1", 1))...) {
+		c.traits[trait] = true
+	}
+	for want, steps := range map[bool][]value.Step{true: {step("z9z", 1)}, false: {step("abc", -1), step("é", 1), step("ab", 3)}} {
+		for _, s := range steps {
+			if c.mightBePassed(s) != want {
+				t.Errorf("%v: want %t", s.Args, want)
+			}
+		}
+	}
+}
+
+func TestKeptCounterexamples(t *testing.T) {
+	dir := t.TempDir()
+	first, second := value.History{{Func: "f", Args: []value.Value{{Kind: value.Text, Text: "\xff"}}}}, value.History{{Func: "g"}}
+	for _, h := range []value.History{first, second, first} {
+		keep(dir, "p", h)
+	}
+	if got := readKept(dir, "p"); !reflect.DeepEqual(got, []value.History{first, second}) || readKept(dir, "q") != nil {
+		t.Errorf("got %v", got)
+	}
+	file, err := os.Create(keptPath(dir, "p"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	if err := gob.NewEncoder(file).Encode(keptFile{keptVersion + 1, []value.History{first}}); err != nil || readKept(dir, "p") != nil {
+		t.Errorf("another version was read: %v", err)
+	}
+}
