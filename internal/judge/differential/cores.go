@@ -4,8 +4,12 @@ package differential
 // to touch what matters than a change to one of thirty, and it runs ten times as fast.
 
 import (
+	"reflect"
+	"regexp"
 	"slices"
+	"sort"
 
+	"github.com/hotline/hotline/internal/judge/differential/api"
 	"github.com/hotline/hotline/internal/judge/differential/minimize"
 	"github.com/hotline/hotline/internal/judge/differential/workers"
 	"github.com/hotline/hotline/internal/rt/trace"
@@ -13,7 +17,7 @@ import (
 	"github.com/hotline/hotline/internal/rt/worker"
 )
 
-// A goal is a site in an edited line of one version.
+// A goal is a site in an edited function of one version.
 type goal struct {
 	isNew bool
 	site  int
@@ -29,12 +33,19 @@ type untrimmed struct {
 func (f *fuzzer) newGoals(a workers.Answer) (goals []goal) {
 	for side, outcome := range []*workers.Outcome{a.Old, a.New} {
 		for _, feature := range outcome.Features {
-			if g := (goal{side == 1, feature.Site()}); f.sides[side].Sites[g.site].IsEdited && !f.hasCore[g] {
+			if g := (goal{side == 1, feature.Site()}); f.sides[side].isFocus[g.site] && !f.hasCore[g] {
 				f.hasCore[g], goals = true, append(goals, g)
 			}
 		}
 	}
+	isEdited := func(g goal) int { return btoi(f.sides[btoi(g.isNew)].Sites[g.site].IsEdited) }
+	slices.SortStableFunc(goals, func(a, b goal) int { return isEdited(a) - isEdited(b) })
 	return goals
+}
+
+func (f *fuzzer) hasEditedGoal(u untrimmed) bool {
+	last := u.goals[len(u.goals)-1]
+	return f.sides[btoi(last.isNew)].Sites[last.site].IsEdited
 }
 
 func reached(a workers.Answer, goals []goal) []goal {
@@ -49,29 +60,61 @@ func reached(a workers.Answer, goals []goal) []goal {
 
 // trim makes a core for the last goal of a history. It leaves those that the core does not reach for another.
 func (s *search) trim(f *fuzzer) {
-	const mostTries = 60
-	next := &f.untrimmed[0]
-	run := func(h value.History) workers.Answer { return s.session.Run(s.caseOf(h, f.private))[0] }
+	slices.SortStableFunc(f.untrimmed, func(a, b untrimmed) int { return btoi(f.hasEditedGoal(b)) - btoi(f.hasEditedGoal(a)) })
+	next := f.untrimmed[0]
+	f.untrimmed = f.untrimmed[1:]
+	run := func(h value.History) workers.Answer {
+		c := s.caseOf(h, f.private)
+		c.Detailed, c.Operands = true, true
+		return s.session.Run(c)[0]
+	}
 	core, goals := next.history, reached(run(next.history), next.goals) // a miss in a cache does not come again
-	if len(goals) == 0 {
-		f.untrimmed = f.untrimmed[1:]
-		f.cores = append(f.cores, &entry{history: core, weight: weightOf(core), private: f.private})
+	if len(goals) > 0 {
+		core = s.coreOf(core, goals[len(goals)-1], run)
+	}
+	a := run(core)
+	done := reached(a, goals)
+	if left := slices.DeleteFunc(goals[:max(len(goals)-1, 0)], func(g goal) bool { return slices.Contains(done, g) }); len(left) > 0 {
+		f.untrimmed = append(f.untrimmed, untrimmed{next.history, left})
+	}
+	if a.New == nil || slices.ContainsFunc(f.cores, func(e *entry) bool { return reflect.DeepEqual(e.history, core) }) {
 		return
 	}
-	tries := 0
-	core = minimize.Trim(s.api, core, func(h value.History) bool {
-		tries += 1 + weightOf(h)/light
-		return len(reached(run(h), goals[len(goals)-1:])) > 0
-	}, func() bool { return tries > mostTries || s.ctx.Err() != nil })
-	c := s.caseOf(core, f.private)
-	c.Operands = true
-	a := s.session.Run(c)[0]
-	done := append(reached(a, goals), goals[len(goals)-1])
-	if next.goals = slices.DeleteFunc(goals, func(g goal) bool { return slices.Contains(done, g) }); len(next.goals) == 0 {
-		f.untrimmed = f.untrimmed[1:]
+	f.cores = append(f.cores, &entry{history: core, operands: f.usefulOperands(a), weight: weightOf(core) + (a.Old.Cost+a.New.Cost)/4, private: f.private})
+	debugCore(s, core)
+	if slices.ContainsFunc(s.api.ByKey[core[len(core)-1].Func].Results, func(t *api.Type) bool { return len(t.Users) > 0 }) {
+		core = f.Inspect(core)
 	}
-	if a.New != nil {
-		f.cores = append(f.cores, &entry{history: core, operands: f.usefulOperands(a), weight: weightOf(core) + (a.Old.Cost+a.New.Cost)/4, private: f.private})
-		f.queue(core)
+	if f.queue(core); weightOf(core) <= light {
+		f.sweeps = append(f.sweeps, f.Sweep(core))
 	}
 }
+
+// coreOf ends a history at the step that reaches a goal, and takes out all that this step's answer does not depend on.
+// So a call that succeeds still does, and has something to get wrong.
+func (s *search) coreOf(h value.History, g goal, run func(value.History) workers.Answer) value.History {
+	const mostTries = 50
+	reaches := func(a workers.Answer) bool { return len(reached(a, []goal{g})) > 0 }
+	h = h[:1+sort.Search(len(h)-1, func(i int) bool { return reaches(run(h[:i+1])) })]
+	answerOf := func(h value.History, a workers.Answer) (texts []string) {
+		for _, o := range a.Old.Observations {
+			isResponse := o.After == len(h)-1 && o.Subject == worker.Argument && s.api.ByKey[h[len(h)-1].Func].Slot(o.Slot).Has("WriteHeader")
+			if o.After == len(h)-1 && (o.Subject == worker.Result || isResponse) {
+				texts = append(texts, firstWord.FindString(o.Text))
+			}
+		}
+		return texts
+	}
+	last, want, tries := h[len(h)-1].ID, answerOf(h, run(h)), 0
+	return minimize.Trim(s.api, h, func(h value.History) bool {
+		if h[len(h)-1].ID != last {
+			return false
+		}
+		tries += 1 + weightOf(h)/light
+		a := run(h)
+		return reaches(a) && slices.Equal(answerOf(h, a), want)
+	}, func() bool { return tries > mostTries || s.ctx.Err() != nil })
+}
+
+// firstWord tells true from false, nil from an error, and an empty text from another.
+var firstWord = regexp.MustCompile(`^(""|\w*)`)

@@ -43,7 +43,7 @@ func (s *search) cover(h value.History, a workers.Answer) {
 // unfinished returns the keys of the changed functions that have not run, or have an edited site that has not.
 func (s *search) unfinished() (keys []string) {
 	for n, site := range s.new.Sites {
-		isWanted := site.IsEdited || site.Function != nil && site.Kind == sites.Entry
+		isWanted := site.IsEdited || site.Function != nil && site.Kind == sites.Entry && slices.Contains(s.focus, site.Decl)
 		if isWanted && !s.newRan[n] && !slices.Contains(keys, site.Decl) {
 			keys = append(keys, site.Decl)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hotline/hotline/internal/judge/differential/gotest"
 	"github.com/hotline/hotline/internal/judge/differential/workers"
+	"github.com/hotline/hotline/internal/rt/value"
 	"github.com/hotline/hotline/internal/rt/worker"
 )
 
@@ -43,5 +44,11 @@ func debugBatch(s *search, t time.Time, cases []worker.Case, answers []workers.A
 		if os.Getenv("HLV") != "" && a.Old.End >= 2 {
 			debugf("end %d %.200s: %.700s", a.Old.End, a.Old.Output, strings.ReplaceAll(gotest.Write(s.api, gotest.Claim{History: cases[i].History, Check: gotest.OpenFiles}, s.home()).Input, "\n", "; "))
 		}
+	}
+}
+
+func debugCore(s *search, h value.History) {
+	if os.Getenv("HLV") != "" {
+		debugf("core %.500s", strings.ReplaceAll(gotest.Write(s.api, gotest.Claim{History: h, Check: gotest.OpenFiles}, s.home()).Input, "\n", "; "))
 	}
 }

@@ -28,8 +28,9 @@ const (
 func (s *search) searchGrowth() {
 	const mostTries, mostPursuits = 400, 3
 	f, isLate, pursuits := s.public, s.share(growthShare), 0
-	runner := s.pair.Runner(s.ctx, &s.pair.New)
-	defer runner.Close()
+	old, new := s.pair.Runner(s.ctx, &s.pair.Old), s.pair.Runner(s.ctx, &s.pair.New)
+	defer old.Close()
+	defer new.Close()
 	grownInOld := make(map[string]int) // by function
 	for tries := 0; tries < mostTries && len(f.changed) > 0 && pursuits < mostPursuits && !isLate() && !s.hasFound(result.KindGrowth); tries++ {
 		h := f.pickLight(s.random).history
@@ -43,12 +44,13 @@ func (s *search) searchGrowth() {
 		if h = f.Distinct(h, at); h == nil || !s.api.ByKey[h[at].Func].IsTarget || h.Size() > 4<<10 || grownInOld[h[at].Func] > 2 {
 			continue
 		}
-		if growth(runner, h, growthRounds, 200) < leastGrowth {
+		debugCore(s, h)
+		if growth(new, h, growthRounds, 100) < leastGrowth {
 			continue
+		} else if growth(old, h, growthRounds, 200) >= leastGrowth {
+			grownInOld[h[at].Func]++
 		} else if s.pursueGrowth(h) {
 			pursuits++
-		} else {
-			grownInOld[h[at].Func]++
 		}
 	}
 }

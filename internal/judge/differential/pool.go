@@ -36,7 +36,8 @@ type pool struct {
 // feedback is what has been seen in one version.
 type feedback struct {
 	*version
-	isNear []bool
+	// isFocus is true for the sites of edited functions or, if the change edits none, of those that use what it alters.
+	isNear, isFocus []bool
 	// seen holds the set of each site's features: in histories that ran to their end, and in others.
 	seen [2][]uint64
 	// lightest is the least weight with which each site has run.
@@ -48,7 +49,7 @@ func newPool(s *scope) *pool {
 	for side, v := range []*version{s.old, s.new} {
 		f := feedback{version: v, seen: [2][]uint64{make([]uint64, len(v.Sites)), make([]uint64, len(v.Sites))}, lightest: make([]int, len(v.Sites))}
 		for _, site := range v.Sites {
-			f.isNear = append(f.isNear, v.near.Has(site.Decl))
+			f.isNear, f.isFocus = append(f.isNear, v.near.Has(site.Decl)), append(f.isFocus, slices.Contains(s.focus, site.Decl))
 		}
 		p.sides[side] = f
 	}
@@ -77,7 +78,7 @@ func (f *feedback) note(o *workers.Outcome, weight int) (isNew, isInChange bool)
 		}
 		if f.isNear[site] && (isLighter || (seen[site]|f.seen[0][site])&bit == 0) {
 			seen[site] |= bit
-			isNew, isInChange = true, isInChange || f.Sites[site].Function != nil
+			isNew, isInChange = true, isInChange || f.isFocus[site]
 		}
 	}
 	return isNew, isInChange
@@ -99,7 +100,7 @@ func (p *pool) add(e *entry, a workers.Answer) (isKept, isInChange bool) {
 	}
 	for _, feature := range a.New.Features {
 		site, entries := feature.Site(), p.reaching[feature.Site()]
-		if p.sides[1].Sites[site].Function == nil || !isCompared(a) || len(entries) > 0 && entries[len(entries)-1] == e {
+		if !p.sides[1].isFocus[site] || !isCompared(a) || len(entries) > 0 && entries[len(entries)-1] == e {
 			continue
 		}
 		if len(entries) == 0 {
@@ -156,7 +157,7 @@ func (p *pool) usefulOperands(a workers.Answer) (useful []trace.Operands) {
 		f := &p.sides[side]
 		for _, o := range outcome.Operands {
 			isOpen := f.seen[0][o.Site] == 0 || f.seen[0][o.Site+1] == 0
-			if f.isNear[o.Site] && (isOpen || f.Sites[o.Site].Function != nil) {
+			if f.isNear[o.Site] && (isOpen || f.isFocus[o.Site]) {
 				useful = append(useful, slices.Repeat([]trace.Operands{o}, 1+2*btoi(isOpen))...)
 			}
 		}

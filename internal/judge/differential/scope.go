@@ -28,6 +28,8 @@ type scope struct {
 	group
 	host     *source.Package
 	old, new *version
+	// focus holds the keys of the functions that the search dwells on.
+	focus    []string
 	api      *api.API
 	harness  *api.Harness
 	runtimes edit.Tree
@@ -65,6 +67,11 @@ func newScope(ctx context.Context, r *Request, g group) (*scope, error) {
 		return nil, err
 	}
 	keys := slices.Sorted(maps.Keys(s.new.changed))
+	s.focus = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !s.isAffected(s.new.changed[key]) })
+	if len(s.focus) == 0 {
+		s.focus = keys
+	}
+	s.focus = append(s.focus, slices.Sorted(maps.Keys(s.old.changed))...)
 	for _, key := range keys {
 		if s.old.changed[key] == nil { // it loses no statement
 			s.old.changed[key] = new(source.ChangedFunction)
@@ -74,6 +81,11 @@ func newScope(ctx context.Context, r *Request, g group) (*scope, error) {
 		v.addSites(keys, s.runtime("trace"), s.api)
 	}
 	return s, nil
+}
+
+// isAffected reports whether a function is edited, or uses a value that is. One that only mentions a type with a new field is not.
+func (s *scope) isAffected(fn *source.ChangedFunction) bool {
+	return fn.Edited != nil || slices.ContainsFunc(s.Diff.Alterations, func(a *source.Alteration) bool { return a.EachUser && slices.Contains(a.Users, fn) })
 }
 
 func (s *scope) runtime(name string) instrument.Runtime {

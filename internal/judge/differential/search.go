@@ -46,6 +46,8 @@ type fuzzer struct {
 	// pending run before any new history.
 	pending   []trial
 	untrimmed []untrimmed
+	// sweeps hold what is left of each core's. They take turns.
+	sweeps [][]value.History
 	// heavy are seeds that wait for their turn, one in each few batches.
 	heavy []value.History
 	// cases counts those that have run, and lastGain those before the latest new feature in changed code.
@@ -63,11 +65,11 @@ type trial struct {
 
 // The shares of the effort.
 const (
-	mainShare    = 0.60
-	privateShare = 0.10
-	growthShare  = 0.08
+	mainShare    = 0.62
+	privateShare = 0.08
+	growthShare  = 0.10
 	atOnceShare  = 0.10
-	mutantShare  = 0.12
+	mutantShare  = 0.10
 )
 
 func newSearch(ctx context.Context, scope *scope, pair *workers.Pair, effort time.Duration) *search {
@@ -150,7 +152,7 @@ func (s *search) searchPublic() {
 	}
 	// More effort buys more patience, too.
 	patience := int(2000 * s.effort.Seconds())
-	s.explore(f, isLate, func() bool { return len(f.pending)+len(f.heavy) == 0 && f.cases-f.lastGain > patience })
+	s.explore(f, isLate, func() bool { return len(f.pending)+len(f.heavy)+len(f.sweeps) == 0 && f.cases-f.lastGain > patience })
 }
 
 func (f *fuzzer) queue(h value.History) {
@@ -205,7 +207,7 @@ func (s *search) explore(f *fuzzer, isLate, isDone func() bool) {
 		if s.try(f, batch); s.hasGraveFinding() {
 			left -= batchSize
 		}
-		if len(f.untrimmed) > 0 && len(f.pending) < batchSize && !s.hasGraveFinding() {
+		if len(f.untrimmed) > 0 && len(f.pending) < batchSize && 80*len(f.cores) < f.cases && !s.hasGraveFinding() {
 			s.trim(f)
 		}
 		if f == s.public && f.cases%(16*batchSize) == 0 {
@@ -215,6 +217,13 @@ func (s *search) explore(f *fuzzer, isLate, isDone func() bool) {
 }
 
 func (s *search) nextHistory(f *fuzzer) value.History {
+	if len(f.sweeps) > 0 && s.random.IntN(3) == 0 {
+		left := f.sweeps[0]
+		if f.sweeps = f.sweeps[1:]; len(left) > 0 {
+			f.sweeps = append(f.sweeps, left[1:])
+			return left[0]
+		}
+	}
 	if len(f.all) == 0 || s.random.IntN(8) == 0 || len(f.changed) == 0 && s.random.IntN(2) == 0 {
 		return f.afford(f.Generate(), 0)
 	}
@@ -222,6 +231,9 @@ func (s *search) nextHistory(f *fuzzer) value.History {
 	if e.weight > light && e.weight > f.credit {
 		f.credit += light / 10
 		return nil
+	}
+	if s.Diff.SharesState && s.random.IntN(5) == 0 {
+		return f.afford(f.Workout(e.history), e.weight)
 	}
 	return f.afford(f.Mutate(e.history, f.pickLight(s.random).history, e.operands), e.weight)
 }
@@ -239,12 +251,16 @@ func (f *fuzzer) afford(h value.History, least int) value.History {
 	return h
 }
 
-// refocus gives half of the new calls to functions that lead to code which has not run yet.
+// refocus gives equal shares of the new calls to the functions that lead to any change, to edited code, and to such code that has not run yet.
 func (s *search) refocus() {
 	isPrivate := func(fn *api.Func) bool { return fn.IsPrivate }
-	targets := slices.DeleteFunc(slices.Clone(s.api.Funcs), func(fn *api.Func) bool { return !fn.IsTarget || fn.IsPrivate })
-	wanted := slices.DeleteFunc(s.callersOf(s.unfinished()...), isPrivate)
-	s.public.Focus(append(targets, slices.Repeat(wanted, len(targets)/max(len(wanted), 1))...))
+	all := slices.DeleteFunc(slices.Clone(s.api.Funcs), func(fn *api.Func) bool { return !fn.IsTarget || fn.IsPrivate })
+	size := len(all)
+	for _, keys := range [][]string{s.focus, s.unfinished()} {
+		wanted := slices.DeleteFunc(s.callersOf(keys...), isPrivate)
+		all = append(all, slices.Repeat(wanted, size/max(len(wanted), 1))...)
+	}
+	s.public.Focus(all)
 }
 
 func (s *search) caseOf(h value.History, private bool) worker.Case {
@@ -271,7 +287,7 @@ func (s *search) try(f *fuzzer, trials []trial) {
 			return
 		}
 		f.cases++
-		if s.risks.note(trials[i].history, a.New == nil || a.Old.IsSpent); a.New == nil {
+		if s.risks.note(trials[i].history, a.New == nil || a.Old.IsSpent || a.Old.End == worker.Blocked); a.New == nil {
 			continue
 		}
 		if e := trials[i].entry; e != nil {

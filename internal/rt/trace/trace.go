@@ -114,11 +114,21 @@ func hit(site uint16) {
 	if record.Cost++; record.Cost > settings.Budget {
 		overrun()
 	}
-	Yield()
+	yield()
 }
 
-// Yield may let another goroutine run.
-func Yield() {
+// Spend counts work that is not the user's code as so many sites, and may let another goroutine run.
+func Spend(sites int) {
+	if recording {
+		if record.Cost += sites; record.Cost > settings.Budget {
+			overrun()
+		}
+		yield()
+	}
+}
+
+// yield may let another goroutine run.
+func yield() {
 	if s := settings.Schedule; s != 0 {
 		s = s*6364136223846793005 + 1442695040888963407
 		settings.Schedule = s | 1

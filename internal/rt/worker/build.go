@@ -201,7 +201,7 @@ func (b builder) stub(script *value.Script, t reflect.Type) reflect.Value {
 		Fail: script.Fail, FailAt: script.FailAt, Panics: script.Panics, Hook: script.Hook, HookAt: script.HookAt,
 	}
 	caller := func(method string, args []any, results ...any) {
-		trace.Yield()
+		trace.Spend(20)
 		stub.Call(method, args, results...)
 	}
 	var made reflect.Value

@@ -296,6 +296,8 @@ func (t *thread) notePanic(i int, r any) {
 // measureGrowth returns the live heap before, between and after two halves of a step's rounds.
 func (t *thread) measureGrowth(step *value.Step) (heap []int) {
 	defer func() { _ = recover() }() // the heap is then incomplete
+	world.Forgetful = true
+	defer func() { world.Forgetful = false }()
 	fn := t.funcs[step.Func]
 	for round := 0; ; round++ {
 		if round%(step.Times/2) == 0 {

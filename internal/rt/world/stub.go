@@ -5,6 +5,7 @@ package world
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io"
 	"reflect"
@@ -34,13 +35,14 @@ type Stub struct {
 	Hook   string
 	HookAt int
 
-	mu            sync.Mutex
-	log           []string
-	written       []byte
-	calls         map[string]int
-	kept          []keptValue
-	read, writing int
-	busy          bool
+	mu                  sync.Mutex
+	log                 []string
+	written             []byte
+	calls               map[string]int
+	kept                []keptValue
+	read, writing, more int
+	sum                 uint32
+	busy                bool
 }
 
 type keptValue struct {
@@ -107,11 +109,9 @@ func (s *Stub) answer(method string, n int, args, results []any) {
 		}
 		return
 	}
-	if len(s.log) < 2000 {
-		s.note(call)
-		for i, arg := range args {
-			s.kept = append(s.kept, keptValue{arg, text[i]})
-		}
+	s.note(call)
+	for i := 0; i < len(args) && s.more == 0; i++ {
+		s.kept = append(s.kept, keptValue{args[i], text[i]})
 	}
 	if method == s.Fail && n == s.FailAt {
 		s.fail(results)
@@ -153,7 +153,7 @@ func (s *Stub) transfer(method string, args, results []any) bool {
 	} else if n = len(data); s.Fail == method && s.writing+n > s.FailAt {
 		n, err = s.FailAt-s.writing, ErrStub
 	}
-	if method == "Write" {
+	if method == "Write" && !Forgetful {
 		s.written, s.writing = append(s.written, data[:min(n, max(0, 1<<20-len(s.written)))]...), s.writing+n
 	}
 	for _, result := range results {
@@ -200,11 +200,21 @@ func compare(args, results []any) bool {
 	return true
 }
 
+// Forgetful keeps all stubs from listing their calls, so that they take no memory.
+var Forgetful bool
+
+// note lists the first calls, and only sums up the rest.
 func (s *Stub) note(call string) {
 	if len(s.written) > 0 {
-		s.log, s.written = append(s.log, "wrote "+strconv.Quote(string(s.written))), nil
+		written := s.written
+		s.written = nil
+		s.note("wrote " + strconv.Quote(string(written)))
 	}
-	s.log = append(s.log, call)
+	if len(s.log) < 200 && !Forgetful {
+		s.log = append(s.log, call)
+	} else {
+		s.more, s.sum = s.more+1, crc32.Update(s.sum, crc32.IEEETable, []byte(call))
+	}
 }
 
 // Note adds what During has seen to the calls.
@@ -212,7 +222,7 @@ func (s *Stub) Note(seen ...any) {
 	text := "saw " + Describe(seen)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.log) < 2000 {
+	if len(s.log) < 200 && !Forgetful {
 		s.log = append(s.log, text)
 	}
 }
@@ -222,6 +232,9 @@ func (s *Stub) Calls() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	calls := s.log[:len(s.log):len(s.log)]
+	if s.more > 0 {
+		calls = append(calls, fmt.Sprint(s.more, " more, with the checksum ", s.sum))
+	}
 	if len(s.written) > 0 {
 		calls = append(calls, "wrote "+strconv.Quote(string(s.written)))
 	}

@@ -422,7 +422,8 @@ func (f *finder) connect() {
 				fit := FitOf(result, t)
 				// Whatever has a String method is no way to make a Stringer.
 				isChance := t.Kind == reflect.Interface && result != t && f.isStandardType(t) && !t.Has("ServeHTTP") && fn.Role != Maker && fn.Role != Function
-				if t.isNeeded && !isData && fit != NoFit && fit != Asserted && !isChance && fn.Role != Setting && fn.Role != Action && !fn.Picks() && (t.Name != "error" || fn.Role == Maker && slot == 0) && (!fn.IsPrivate || !f.isPublic(t)) {
+				isField := fn.Role == Method && fn.Object == nil && strings.HasPrefix(fn.Template, "$0.") && !hasPrivateFields(fn.Params[0].Type.Elem)
+				if t.isNeeded && !isField && !isData && fit != NoFit && fit != Asserted && !isChance && fn.Role != Setting && fn.Role != Action && !fn.Picks() && (t.Name != "error" || fn.Role == Maker && slot == 0) && (!fn.IsPrivate || !f.isPublic(t)) {
 					t.Makers = append(t.Makers, Source{fn, slot})
 				}
 			}

@@ -116,7 +116,7 @@ func (w *writer) look(l *Listing) (before []string, got string) {
 		for _, name := range w.outer {
 			w.after = append(w.after, "⟦runtime⟧.KeepAlive("+name+")")
 		}
-		return []string{"heap := " + w.world("LiveHeap") + "()"}, fmt.Sprintf("⟦fmt⟧.Sprint(grown > %d)", 6*w.History[len(w.History)-1].Times)
+		return []string{w.world("Forgetful") + " = true", "heap := " + w.world("LiveHeap") + "()"}, fmt.Sprintf("⟦fmt⟧.Sprint(grown > %d)", 6*w.History[len(w.History)-1].Times)
 	}
 	return w.observe(l, variable, stub)
 }

@@ -23,13 +23,15 @@ func Shrink(a *api.API, h value.History, shows func(value.History) bool, isLate 
 	return s.best
 }
 
-// Trim is a quick Shrink that only takes out steps, fields and the items of lists.
+// Trim is a quick Shrink that only takes out steps, fields, the items of lists, and what stubs do besides answering.
 func Trim(a *api.API, h value.History, shows func(value.History) bool, isLate func() bool) value.History {
 	s := &shrinker{api: a, best: h, shows: shows, isLate: isLate}
 	s.steps()
 	for i := 0; i < len(s.spots(s.best)) && !isLate(); i++ {
 		if spot := s.spots(s.best)[i]; len(spot.Items) > 1 && (spot.Kind == value.List || spot.Kind == value.Struct) {
 			s.items(i)
+		} else if spot.Kind == value.Stub && (spot.Script.Fail != "" || len(spot.Script.Steps) > 0) {
+			s.change(i, func(v *value.Value) { v.Script.Fail, v.Script.Panics, v.Script.Steps = "", false, nil })
 		}
 	}
 	return s.best

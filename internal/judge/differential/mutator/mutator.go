@@ -34,7 +34,8 @@ type Mutator struct {
 	texts   []string
 	numbers []uint64
 	palette palette
-	budget  int // how many more values may be made
+	isPlain bool // new values are to do no harm, and to come from the simplest makers
+	budget  int  // how many more values may be made
 }
 
 // New returns a mutator whose histories call public functions only.
@@ -168,8 +169,10 @@ func (m *Mutator) finish(h value.History) value.History {
 	return m.hoist(h[:min(len(h), mostSteps)])
 }
 
-// Repair returns a history from elsewhere with new values in place of those that do not suit the API. It drops the steps that cannot be called.
+// Repair returns a history from elsewhere with plain values in place of those that do not suit the API. It drops the steps that cannot be called.
 func (m *Mutator) Repair(h value.History) value.History {
+	m.isPlain = true
+	defer func() { m.isPlain = false }()
 	return m.finish(m.repair(m.knownSteps(m.begin(h))))
 }
 

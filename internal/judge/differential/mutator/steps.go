@@ -229,7 +229,7 @@ func (m *Mutator) ask(h value.History, v api.Variable) value.History {
 	added := 0
 	for _, i := range m.random.Perm(len(v.Type.Users)) {
 		fn := v.Type.Users[i]
-		isQuestion := len(fn.Params) == 1 && len(fn.Results) > 0 || len(fn.Params) <= 3 && (len(fn.Results) > 0 || len(fn.Params) == 1) && m.oneIn(2)
+		isQuestion := len(fn.Params) == 1 && len(fn.Results) > 0 || len(fn.Params) <= 3 && (len(fn.Results) > 0 || len(fn.Params) == 1) && m.oneIn(4)
 		if isQuestion && m.canCall(fn) && added < most {
 			h, added = m.insertCall(h, len(h), fn, &v), added+1
 		}

@@ -107,6 +107,11 @@ func (m *Mutator) makers(t *api.Type, at place) (makers []api.Source) {
 			makers = append(makers, maker)
 		}
 	}
+	if m.isPlain {
+		makers = slices.DeleteFunc(slices.Clone(t.Makers), func(maker api.Source) bool { return !m.canCall(maker.Func) || maker.Func.Depth() >= max(t.Depth, 1) })
+		slices.SortStableFunc(makers, func(a, b api.Source) int { return len(a.Func.Params) - len(b.Func.Params) })
+		return slices.DeleteFunc(slices.Clone(makers), func(maker api.Source) bool { return len(maker.Func.Params) > len(makers[0].Func.Params) })
+	}
 	return makers
 }
 

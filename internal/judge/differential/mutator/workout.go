@@ -34,6 +34,9 @@ func (m *Mutator) fromPalette(p api.Param, at place) (value.Value, bool) {
 	return pick(m.random, colours[t]).Clone(), true
 }
 
+// Workout returns a history that goes on with a workout.
+func (m *Mutator) Workout(h value.History) value.History { return m.finish(m.workout(m.begin(h))) }
+
 // workout makes many calls on one object, and then asks it what it holds. Each workout uses only a few of its
 // methods, since a long run of those finds more than a mix of all, in which one undoes the work of another.
 func (m *Mutator) workout(h value.History) value.History {
@@ -70,6 +73,11 @@ func (m *Mutator) workout(h value.History) value.History {
 	for n := pick(m.random, []int{3, 5, 8, 12, 20}); n > 0; n-- {
 		if h = m.insertCall(h, len(h), pick(m.random, methods), &v); m.api.Uses.Clock && m.oneIn(3) {
 			h = append(h, m.pauseWithin(h))
+		}
+	}
+	for _, fn := range users { // such as Flush or Expire
+		if len(fn.Params) == 1 && len(fn.Results) == 0 && m.oneIn(3) {
+			h = m.insertCall(h, len(h), fn, &v)
 		}
 	}
 	return m.ask(h, v)

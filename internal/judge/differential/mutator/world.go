@@ -31,7 +31,7 @@ func (m *Mutator) special(p api.Param, at place) (value.Value, bool) {
 	case t.Name == "*⟦net/http⟧.Request" && m.api.ByKey[api.NewRequest] != nil:
 		return made(api.NewRequest, m.request(at)), true
 	case t.Name == "⟦net/http⟧.ResponseWriter" && m.api.ByKey[api.NewResponse] != nil:
-		return made(api.NewResponse, number(pick(m.random, []int64{0, 0, 0, 0, 0, 0, 0, 1, 9}))), true
+		return made(api.NewResponse, number(pick(m.random, []int64{0, 0, 0, 0, 0, 0, 0, 1, 9})*int64(btoi(!m.isPlain)))), true
 	case t.Name == "⟦time⟧.Time" && m.api.ByKey["time.Unix"] != nil && m.oneIn(2):
 		seconds := pick(m.random, []int64{0, -1, 951782400, 1e9, 1709251199, 2057245200, 253402300800, -62135596800}) + m.integer()%1e6
 		return made("time.Unix", number(seconds), number(pick(m.random, []int64{0, 0, 1, 1e3, 12e7, 999999999}))), true
@@ -109,11 +109,11 @@ func (m *Mutator) stub(t *api.Type, at place) value.Value {
 		script.Input, script.Chunk = m.text(""), pick(m.random, []int{0, 0, 0, 1, 3, -1})
 	}
 	v := value.Value{Kind: value.Stub, Script: script}
-	if m.oneIn(3) {
+	if m.oneIn(3) && !m.isPlain {
 		m.makeFail(script, stub)
 	}
 	isHandler := slices.ContainsFunc(stub.Methods[0].Params, func(t *api.Type) bool { return t.Has("WriteHeader") })
-	if (isHandler || m.oneIn(5) && at.depth < 2) && !m.isTight(at) {
+	if (isHandler || m.oneIn(5) && at.depth < 2 && !m.isPlain) && !m.isTight(at) {
 		m.addHook(api.Spot{Value: &v, Param: api.Param{Type: t}, Scope: at.scope}, at.depth)
 	}
 	return v
@@ -133,7 +133,7 @@ func (m *Mutator) answersFor(method api.Signed, at place) int {
 func (m *Mutator) answer(method api.Signed, at place) value.Value {
 	answer := value.Value{Kind: value.List, Field: method.Name, Items: make([]value.Value, len(method.Results))}
 	for i, t := range method.Results {
-		if t.Name != "error" || m.oneIn(4) {
+		if t.Name != "error" || m.oneIn(4) && !m.isPlain {
 			answer.Items[i] = m.value(api.Param{Type: t}, place{at.scope, at.depth + 2})
 		}
 	}

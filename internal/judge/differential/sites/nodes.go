@@ -87,7 +87,7 @@ func (a *adder) expression(c inspector.Cursor, e ast.Expr) (closing string) {
 		}
 	}
 	switch {
-	case a.pkg.IsCondition(c):
+	case a.pkg.IsCondition(c), a.function != nil && c.ParentEdgeKind() == edge.ReturnStmt_Results && a.pkg.IsPlainBool(e):
 		a.insert(a.at(e.Pos()), "§If(%d, ", a.condition(c, trace.Spoil))
 	case a.pkg.Callee(e) == "runtime.GOMAXPROCS" && isOperand(c):
 		a.insert(a.at(e.Pos()), "§Procs(")
