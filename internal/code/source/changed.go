@@ -230,12 +230,22 @@ func isDead(statement inspector.Cursor) bool {
 		return false
 	}
 	loop, isLoop := before.Node().(*ast.ForStmt)
-	leaves := func(n ast.Node) bool {
-		branch, ok := n.(*ast.BranchStmt)
-		return ok && branch.Tok == token.BREAK
-	}
 	_, isReturn := before.Node().(*ast.ReturnStmt)
-	return isReturn || isLoop && loop.Cond == nil && !Any(loop, leaves)
+	return isReturn || isLoop && (loop.Cond == nil || types.ExprString(loop.Cond) == "true") && !isLeft(before)
+}
+
+// isLeft reports whether a break may end a loop.
+func isLeft(loop inspector.Cursor) bool {
+	for c := range loop.Preorder((*ast.BranchStmt)(nil)) {
+		branch := c.Node().(*ast.BranchStmt)
+		for target := range c.Enclosing((*ast.ForStmt)(nil), (*ast.RangeStmt)(nil), (*ast.SwitchStmt)(nil), (*ast.TypeSwitchStmt)(nil), (*ast.SelectStmt)(nil)) {
+			if branch.Tok == token.BREAK && (branch.Label != nil || target == loop) {
+				return true
+			}
+			break
+		}
+	}
+	return false
 }
 
 // alterationOf starts one for a variable, a constant or a type.

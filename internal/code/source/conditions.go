@@ -56,13 +56,16 @@ type Branch struct {
 	Outcome   bool
 }
 
-// IsDefensive reports whether a branch is taken only on a nil, an error or a lost race with another goroutine or a timer, or just
+// IsDefensive reports whether a branch is taken only on a nil, an error, a missing value or a lost race with another goroutine or a timer, or just
 // before a panic. Careful code has many of those that no input can reach.
 func (p *Package) IsDefensive(b Branch) bool {
 	if test, ok := b.Condition.Node().(*ast.BinaryExpr); ok && p.Info.Types[test.Y].IsNil() {
 		return b.Outcome == (test.Op == token.EQL) != p.isError(test.X)
 	}
 	if callee := p.Callee(b.Condition.Node()); !b.Outcome && (strings.HasPrefix(LastName(callee), "CompareAndSwap") || callee == "(*time.Timer).Stop") {
+		return true
+	}
+	if id, ok := b.Condition.Node().(*ast.Ident); ok && id.Name == "ok" && !b.Outcome {
 		return true
 	}
 	c, outcome := b.Condition, b.Outcome

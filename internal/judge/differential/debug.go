@@ -49,6 +49,6 @@ func debugBatch(s *search, t time.Time, cases []worker.Case, answers []workers.A
 
 func debugCore(s *search, h value.History) {
 	if os.Getenv("HLV") != "" {
-		debugf("core %.500s", strings.ReplaceAll(gotest.Write(s.api, gotest.Claim{History: h, Check: gotest.OpenFiles}, s.home()).Input, "\n", "; "))
+		debugf("core %.1500s", strings.ReplaceAll(gotest.Write(s.api, gotest.Claim{History: h, Check: gotest.OpenFiles}, s.home()).Input, "\n", "; "))
 	}
 }

@@ -160,9 +160,7 @@ func (g group) compare(ctx context.Context, request *Request, report *Report, ef
 	if err != nil {
 		return err
 	}
-	s := newSearch(ctx, scope, pair, effort)
-	defer s.session.Close()
-	s.run(seeds, report)
+	newSearch(ctx, scope, pair, effort).run(seeds, report)
 	return context.Cause(ctx)
 }
 

@@ -90,7 +90,7 @@ func (s *search) pursueMismatch(h value.History, a workers.Answer) (isChance boo
 	if s.isUsualChance(h, a, q) {
 		return true
 	}
-	found, variesAt := s.examine(s.session, h, q, blurs)
+	found, variesAt := s.examine(s.aside, h, q, blurs)
 	s.habits.Add(h, blurs)
 	if os.Getenv("HLV") != "" {
 		debugf("mismatch at %d/%d %s weight %d varies %d", step, len(h), key, weightOf(h), variesAt)

@@ -84,7 +84,7 @@ func (s *search) pursueLeaks() {
 	isLate := s.share(growthShare)
 	for _, h := range spread(s.leaking, most) {
 		h = s.public.Tidy(h)
-		if found, _ := s.examine(s.session, h, q, mismatch.Blurs{}); found != nil {
+		if found, _ := s.examine(s.aside, h, q, mismatch.Blurs{}); found != nil {
 			if found = s.confirm(h, q); found != nil {
 				s.record(s.shrink(found, q))
 				return

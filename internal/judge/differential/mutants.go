@@ -71,7 +71,9 @@ func (s *search) settleBranches() {
 		if s.newRan[n+1] {
 			taken, change = n+1, trace.ForceFalse
 		}
-		if isCaught, answers := s.catches(trace.Mutant{Site: n, Change: change}, s.entriesAt(taken, mostEntries)); !isCaught {
+		if site.Callee != "" && s.hasRunWhole(site.Callee) {
+			s.newRan[n], s.newRan[n+1] = true, true
+		} else if isCaught, answers := s.catches(trace.Mutant{Site: n, Change: change}, s.entriesAt(taken, mostEntries)); !isCaught {
 			for _, a := range answers {
 				for i := 0; i < len(a.New.Features) && isCompared(a); i++ {
 					s.newRan[a.New.Features[i].Site()] = true
@@ -79,6 +81,20 @@ func (s *search) settleBranches() {
 			}
 		}
 	}
+}
+
+// hasRunWhole reports whether a function has both passed and failed, and has no site left. If
+// one call of it always gives one answer, then that is the nature of the call's arguments.
+func (s *search) hasRunWhole(key string) bool {
+	isWhole := false
+	for n, site := range s.new.Sites {
+		if site.Decl == key {
+			if isWhole = s.newRan[n]; !isWhole {
+				break
+			}
+		}
+	}
+	return isWhole && len(s.new.graph.Users(key)) > 1
 }
 
 // tryMutants first finds out whether each function could have been refused, and then tries other mutants while there is time.

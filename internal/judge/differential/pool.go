@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/hotline/hotline/internal/judge/differential/sites"
 	"github.com/hotline/hotline/internal/judge/differential/workers"
 	"github.com/hotline/hotline/internal/rt/trace"
 	"github.com/hotline/hotline/internal/rt/value"
@@ -30,6 +31,8 @@ type pool struct {
 	hasCore map[goal]bool
 	// reaching holds, for each site of the new version's changed functions, the entries that were compared and ran it.
 	reaching map[int][]*entry
+	// frontier holds those of edited conditions that have gone only one way.
+	frontier []int
 	sites    []int // the keys of reaching, in the order of their first entry
 }
 
@@ -110,7 +113,16 @@ func (p *pool) add(e *entry, a workers.Answer) (isKept, isInChange bool) {
 			p.changed = append(p.changed, e)
 		}
 	}
+	p.findFrontier()
 	return true, isInChange
+}
+
+func (p *pool) findFrontier() {
+	p.frontier = slices.DeleteFunc(slices.Clone(p.sites), func(n int) bool {
+		site := p.sides[1].Sites[n]
+		other := map[sites.Kind]int{sites.IfFalse: n + 1, sites.IfTrue: n - 1}[site.Kind]
+		return !site.IsEdited || other == 0 || len(p.reaching[other]) > 0
+	})
 }
 
 // isCompared reports whether an answer is one that a caller could rely on. A line that only ran on the way to a fault has not been compared.
@@ -122,6 +134,10 @@ func isCompared(a workers.Answer) bool {
 func (p *pool) pick(random *rand.Rand) *entry {
 	if len(p.cores) > 0 && random.IntN(2) == 0 {
 		return pick(random, p.cores)
+	}
+	if len(p.frontier) > 0 && random.IntN(2) == 0 {
+		entries := p.reaching[pick(random, p.frontier)]
+		return slices.MinFunc([]*entry{pick(random, entries), pick(random, entries), pick(random, entries)}, func(a, b *entry) int { return a.weight - b.weight })
 	}
 	entries := p.all
 	switch n := random.IntN(10); {

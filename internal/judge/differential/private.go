@@ -58,6 +58,7 @@ func (s *search) searchPrivate() {
 	}
 	patience := int(4000 * share * s.effort.Seconds())
 	s.explore(f, s.share(share), func() bool { return len(f.pending) == 0 && f.cases-f.lastGain > patience })
+	s.aside.Close()
 	s.session.Close() // direct calls may have left state that no caller could
 	for _, fn := range focus {
 		s.followLeads(fn, callees[fn.Key])
@@ -179,7 +180,7 @@ func (s *search) noteLead(callees map[string]*callee, h value.History, a workers
 		}
 		return d
 	}}
-	found, variesAt := s.examine(s.session, h, q, mismatch.Blurs{})
+	found, variesAt := s.examine(s.aside, h, q, mismatch.Blurs{})
 	if found == nil {
 		return variesAt >= 0
 	}

@@ -157,7 +157,7 @@ func (found *sighting) isLike(h value.History, d *mismatch.Difference) bool {
 
 // withPast returns a history that starts with the earlier cases which h needs to differ, or nil if it does not differ even after all.
 func (s *search) withPast(h value.History, past []worker.Case, options worker.Options) value.History {
-	ctx, cancel := context.WithTimeout(s.ctx, s.effort)
+	ctx, cancel := context.WithTimeout(s.ctx, s.effort/time.Duration(2+8*btoi(len(s.habits) > 0)))
 	defer cancel()
 	var outcomes []workers.Answer
 	differs := func(past []worker.Case) bool {

@@ -21,13 +21,14 @@ import (
 // If a worker cannot run, its context ends, and so does each of its loops.
 type search struct {
 	*scope
-	ctx     context.Context
-	effort  time.Duration
-	pair    *workers.Pair
-	session *workers.Session
-	options worker.Options
-	random  *rand.Rand
-	words   *mutator.Dictionary
+	ctx    context.Context
+	effort time.Duration
+	pair   *workers.Pair
+	// session runs the cases. aside examines those that differ, so that its second process has few to catch up on.
+	session, aside *workers.Session
+	options        worker.Options
+	random         *rand.Rand
+	words          *mutator.Dictionary
 	*coverage
 	findings
 	leftovers
@@ -46,7 +47,7 @@ type fuzzer struct {
 	// pending run before any new history.
 	pending   []trial
 	untrimmed []untrimmed
-	// sweeps hold what is left of each core's. They take turns.
+	// sweeps hold what is left of each core's. The first are those of edited lines.
 	sweeps [][]value.History
 	// heavy are seeds that wait for their turn, one in each few batches.
 	heavy []value.History
@@ -74,7 +75,7 @@ const (
 
 func newSearch(ctx context.Context, scope *scope, pair *workers.Pair, effort time.Duration) *search {
 	s := &search{
-		scope: scope, ctx: ctx, effort: effort, pair: pair, session: pair.Session(ctx),
+		scope: scope, ctx: ctx, effort: effort, pair: pair, session: pair.Session(ctx), aside: pair.Session(ctx),
 		random: rand.New(rand.NewPCG(scope.Seed, 0)), words: scope.dictionary(), coverage: newCoverage(scope), risks: risks{},
 		findings: findings{settled: map[string]bool{}, habits: mismatch.Habits{}},
 		options:  worker.Options{Settings: trace.Settings{Budget: 400_000}, Millis: 150, Megabytes: 256, Files: scope.api.Uses.Files, Prints: scope.api.Uses.Prints},
@@ -100,6 +101,7 @@ func (s *search) run(captured []capture, report *Report) {
 		}
 	}
 	s.session.Close()
+	s.aside.Close()
 	debugf("%v", spent)
 	s.reportCoverage(report)
 	s.reportFindings(report)
@@ -218,11 +220,12 @@ func (s *search) explore(f *fuzzer, isLate, isDone func() bool) {
 
 func (s *search) nextHistory(f *fuzzer) value.History {
 	if len(f.sweeps) > 0 && s.random.IntN(3) == 0 {
-		left := f.sweeps[0]
-		if f.sweeps = f.sweeps[1:]; len(left) > 0 {
-			f.sweeps = append(f.sweeps, left[1:])
+		i := min(s.random.IntN(len(f.sweeps)), s.random.IntN(len(f.sweeps)))
+		if left := f.sweeps[i]; len(left) > 0 {
+			f.sweeps[i] = left[1:]
 			return left[0]
 		}
+		f.sweeps = slices.Delete(f.sweeps, i, i+1)
 	}
 	if len(f.all) == 0 || s.random.IntN(8) == 0 || len(f.changed) == 0 && s.random.IntN(2) == 0 {
 		return f.afford(f.Generate(), 0)
@@ -233,7 +236,7 @@ func (s *search) nextHistory(f *fuzzer) value.History {
 		return nil
 	}
 	if s.Diff.SharesState && s.random.IntN(5) == 0 {
-		return f.afford(f.Workout(e.history), e.weight)
+		return f.afford(f.Workout(e.history), 0)
 	}
 	return f.afford(f.Mutate(e.history, f.pickLight(s.random).history, e.operands), e.weight)
 }

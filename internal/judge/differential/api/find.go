@@ -39,6 +39,7 @@ type finder struct {
 	changed        map[string]bool
 	above, related reach.Set
 	asserted       []*types.Interface
+	flavours       []types.Type
 	stubs          map[string]*Type
 	added          map[string]bool // by source
 	queue          []func()
@@ -61,6 +62,7 @@ func Find(change Change) *API {
 	}
 	keys := slices.Sorted(maps.Keys(f.changed))
 	f.above = f.Graph.Above(keys...)
+	f.findFlavours()
 	f.readCode(keys)
 	f.addBasics()
 	for _, pkg := range f.Scope {
@@ -236,7 +238,7 @@ func (f *finder) addDeclared(key string) {
 
 func (f *finder) addDeclaredMethod(fn *types.Func) {
 	receiver := reach.Named(fn.Signature().Recv().Type())
-	for _, owner := range instances(receiver.Obj()) {
+	for _, owner := range f.instances(receiver.Obj()) {
 		if t := f.typeOf(owner); t.Kind != reflect.Invalid {
 			f.addMethod(owner, fn)
 			f.later(func() { f.use(t) })
@@ -339,7 +341,7 @@ func (f *finder) addIfMakes(obj types.Object, t *Type, named *types.Named) {
 			f.addVariable(obj)
 		}
 	case *types.TypeName:
-		for _, owner := range instances(obj) {
+		for _, owner := range f.instances(obj) {
 			for _, held := range []types.Type{owner, types.NewPointer(owner)} {
 				if t.Kind == reflect.Interface && !types.IsInterface(owner) && gives(held) {
 					f.need(f.typeOf(held))

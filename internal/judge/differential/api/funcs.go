@@ -109,7 +109,7 @@ func (f *finder) addFunction(obj *types.Func, role Role) {
 		f.Unreachable[key] = "the two versions share no way to call " + obj.Name()
 		return
 	}
-	for flavour := range flavours {
+	for _, flavour := range f.flavours {
 		signature, name := obj.Signature(), qualified(obj)
 		if params := signature.TypeParams(); params.Len() > 0 {
 			instance, args := instantiate(signature, params, flavour)
@@ -141,7 +141,7 @@ func (f *finder) isPrivate(fn *types.Func) bool {
 }
 
 func (f *finder) addMethod(owner *types.Named, method *types.Func) {
-	if f.typeOf(owner).Kind == reflect.Invalid {
+	if f.typeOf(owner).Kind == reflect.Invalid || f.isRare(owner) && !f.above.Has(reach.Key(method)) {
 		return
 	}
 	isKept, needsPointer := f.oldMethod(owner, method)

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotline/hotline/internal/judge/differential/reach"
 	"github.com/hotline/hotline/internal/rt/value"
 )
 
@@ -301,55 +300,4 @@ func (f *Func) Depth() (depth int) {
 // Plain returns a type's name or a template as people write it.
 func Plain(source string) string {
 	return Qualify(source, func(path, name string) string { return path[strings.LastIndex(path, "/")+1:] + "." + name })
-}
-
-// simpleTypes are tried as type arguments, in an order that depends on the flavour.
-var simpleTypes = []types.Type{types.Typ[types.String], types.Typ[types.Int], types.Typ[types.Float64], types.Typ[types.Uint64]}
-
-// flavours is how many instances of a generic function or type are tried.
-const flavours = 3
-
-// instantiate returns nil if no simple types suit the parameters.
-func instantiate(generic types.Type, params *types.TypeParamList, flavour int) (types.Type, []types.Type) {
-	const mostParams = 4
-	candidates := slices.Concat(simpleTypes[flavour:], simpleTypes[:flavour])
-	for _, t := range candidates[:2] {
-		candidates = append(candidates, types.NewSlice(t), types.NewMap(t, t))
-	}
-	candidates = append(candidates, types.NewSlice(types.Typ[types.Byte]))
-	var try func(args []types.Type) (types.Type, []types.Type)
-	try = func(args []types.Type) (types.Type, []types.Type) {
-		if len(args) == params.Len() {
-			if instance, err := types.Instantiate(nil, generic, args, true); err == nil {
-				return instance, args
-			}
-			return nil, nil
-		}
-		for _, t := range candidates {
-			if instance, all := try(append(slices.Clone(args), t)); instance != nil {
-				return instance, all
-			}
-		}
-		return nil, nil
-	}
-	if params.Len() > mostParams {
-		return nil, nil
-	}
-	return try(nil)
-}
-
-// instances returns a declared type or, if it is generic, some instances of it.
-func instances(obj *types.TypeName) (all []*types.Named) {
-	named := reach.Named(obj.Type())
-	if named == nil || obj.IsAlias() {
-		return nil
-	} else if named.TypeParams().Len() == 0 {
-		return []*types.Named{named}
-	}
-	for flavour := range flavours - 1 {
-		if instance, _ := instantiate(named, named.TypeParams(), flavour); instance != nil {
-			all = append(all, instance.(*types.Named))
-		}
-	}
-	return all
 }

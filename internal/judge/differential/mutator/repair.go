@@ -38,7 +38,7 @@ func (m *Mutator) replace(s api.Spot) {
 func (m *Mutator) suits(s api.Spot) bool {
 	switch s.Kind {
 	case value.Zero:
-		return m.api.Concrete(s) != nil && api.FitOf(m.api.Concrete(s), s.Param.Type) == api.AsItIs
+		return !s.Param.Type.Has("WriteHeader") && m.api.Concrete(s) != nil && api.FitOf(m.api.Concrete(s), s.Param.Type) == api.AsItIs
 	case value.Ref:
 		return slices.ContainsFunc(s.Scope, func(v api.Variable) bool {
 			return v.Step == s.Step && v.Slot == s.Slot && api.FitOf(v.Type, s.Param.Type) != api.NoFit

@@ -110,9 +110,12 @@ func (m *Mutator) callAgain(h value.History) value.History {
 	return h
 }
 
-// remove takes out a step, with those that use it.
+// remove takes out a step, with those that use it, or else all that have nothing to do with it.
 func (m *Mutator) remove(h value.History) value.History {
 	i := m.random.IntN(len(h))
+	if len(h) > 6 && m.oneIn(2) {
+		return about(h, h[i].ID, true)
+	}
 	return h.Without(i, i+1)
 }
 

@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hotline/hotline/internal/judge/differential/api"
 	"github.com/hotline/hotline/internal/rt/value"
 )
 
-// Sweep returns, in a random order, the histories that have one edge case in one place of a short history.
+// Sweep returns the histories that have one edge case in one place of a short history, the last places first.
 // Random changes would take many times as long to try them all.
 func (m *Mutator) Sweep(h value.History) (all []value.History) {
 	const mostSpots = 6
@@ -51,8 +52,40 @@ func (m *Mutator) Sweep(h value.History) (all []value.History) {
 		}
 		taken++
 	}
+	return append(m.withOptions(h), all...)
+}
+
+// withOptions returns the histories that set one more field of a struct, pass one more option, or change a setting.
+func (m *Mutator) withOptions(h value.History) (all []value.History) {
+	const most = 40
+	for i, s := range m.spots(h) {
+		t, at := m.api.Concrete(s), place{s.Scope, 2}
+		add := func(kind value.Kind, item value.Value) {
+			changed := h.Clone()
+			v := m.spots(changed)[i].Value
+			v.Kind, v.Items = kind, append(slices.DeleteFunc(v.Items, func(other value.Value) bool { return item.Field != "" && other.Field == item.Field }), item)
+			all = append(all, m.finish(changed))
+		}
+		switch m.budget = valuesInStep; {
+		case !s.IsArgument || !t.IsLiteral || s.Kind != value.Zero && s.Kind != value.Struct && s.Kind != value.List:
+		case t.Kind == reflect.Struct:
+			for n, field := range slices.Repeat(t.Fields, 2) {
+				m.budget, m.isPlain = valuesInStep, n < len(t.Fields)
+				add(value.Struct, named(field.Name, m.value(api.Param{Name: field.Name, Type: field.Type}, at)))
+			}
+		case t.Kind == reflect.Slice && !t.Elem.IsLiteral:
+			for _, maker := range t.Elem.Makers {
+				if m.budget = valuesInStep; maker.Func.Role == api.Function && m.canCall(maker.Func) {
+					add(value.List, m.call(maker, at))
+				}
+			}
+		}
+	}
+	for _, fn := range m.settings {
+		all = append(all, m.insertCall(h.Clone(), 0, fn, nil))
+	}
 	m.random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
-	return all
+	return all[:min(len(all), most)]
 }
 
 // spiced puts each of spices after the last word of a text, and a few before the first.

@@ -54,7 +54,7 @@ func (m *Mutator) value(p api.Param, at place) value.Value {
 	if t.IsAny() {
 		offer(8, func() value.Value { return m.anything(p.Name, at) })
 	}
-	if len(t.Stubs) > 0 && (!p.IsReceiver || len(t.Makers)+len(t.Held) == 0) {
+	if len(t.Stubs) > 0 && (!p.IsReceiver && !m.isPlain || len(t.Makers)+len(t.Held) == 0 || m.isPlain && len(m.makers(t, at)) == 0) {
 		offer(3, func() value.Value { return m.stub(t, at) })
 	}
 	if len(t.Held) > 0 {

@@ -25,7 +25,7 @@ func (m *Mutator) fromPalette(p api.Param, at place) (value.Value, bool) {
 		if m.palette = colours; hasStub([]value.Value{v}) {
 			return v, true
 		}
-		if t.Name == duration && n == 0 && int64(v.Bits) < int64(time.Millisecond) {
+		if t.Name == duration && n == 0 && (int64(v.Bits) < int64(time.Millisecond) || v.Bits > uint64(time.Hour)) && !m.oneIn(4) {
 			v = number(int64(time.Minute))
 		}
 		colours[t] = append(colours[t], v)
@@ -47,6 +47,9 @@ func (m *Mutator) workout(h value.History) value.History {
 		return m.callAgain(h)
 	}
 	v := pick(m.random, objects)
+	if !m.oneIn(4) {
+		h = about(h, v.Step, m.oneIn(2))
+	}
 	users := slices.DeleteFunc(slices.Clone(v.Type.Users), func(fn *api.Func) bool { return !m.canCall(fn) })
 	var methods []*api.Func
 	for _, fn := range users { // what puts things in comes most often
@@ -66,21 +69,41 @@ func (m *Mutator) workout(h value.History) value.History {
 	m.palette = palette{}
 	defer func() { m.palette = nil }()
 	for _, s := range m.spots(h) {
-		if isPlain := s.Kind == value.Text || s.Kind == value.Number; isPlain && s.IsArgument && s.Counter == 0 && len(m.palette[s.Param.Type]) < 2 && m.oneIn(2) {
+		if isPlain := s.Kind == value.Text || s.Kind == value.Number; isPlain && s.IsArgument && s.Param.Type.Name != duration && s.Counter == 0 && len(m.palette[s.Param.Type]) < 2 && m.oneIn(2) {
 			m.palette[s.Param.Type] = append(m.palette[s.Param.Type], *s.Value)
 		}
 	}
-	for n := pick(m.random, []int{3, 5, 8, 12, 20}); n > 0; n-- {
-		if h = m.insertCall(h, len(h), pick(m.random, methods), &v); m.api.Uses.Clock && m.oneIn(3) {
+	for n, pauseRate := pick(m.random, []int{3, 5, 8, 12, 20}), 2+m.random.IntN(4); n > 0; n-- {
+		if h = m.insertCall(h, len(h), pick(m.random, methods), &v); m.api.Uses.Clock && m.oneIn(pauseRate) {
 			h = append(h, m.pauseWithin(h))
 		}
 	}
+	var chores []*api.Func
 	for _, fn := range users { // such as Flush or Expire
-		if len(fn.Params) == 1 && len(fn.Results) == 0 && m.oneIn(3) {
-			h = m.insertCall(h, len(h), fn, &v)
+		if len(fn.Params) == 1 && len(fn.Results) == 0 {
+			chores = append(chores, fn)
 		}
 	}
+	if len(chores) > 0 && !m.oneIn(3) {
+		h = m.insertCall(h, len(h), pick(m.random, chores), &v)
+	}
 	return m.ask(h, v)
+}
+
+// about returns only the steps that make the object of one step and, if withUses is set, those that use it.
+func about(h value.History, id int, withUses bool) value.History {
+	needed := map[int]bool{id: true}
+	for i := 0; i < len(h) && withUses; i++ {
+		if args := h[i].Args; len(args) > 0 && args[0].Kind == value.Ref && needed[args[0].Step] {
+			needed[h[i].ID] = true
+		}
+	}
+	for i := len(h) - 1; i >= 0; i-- {
+		if needed[h[i].ID] {
+			h[i : i+1].Walk(func(v *value.Value) { needed[v.Step] = needed[v.Step] || v.Kind == value.Ref })
+		}
+	}
+	return slices.DeleteFunc(h, func(step value.Step) bool { return !needed[step.ID] })
 }
 
 // pauseWithin waits for a part of a duration that the history has passed, or a little more than all of it.
@@ -93,7 +116,7 @@ func (m *Mutator) pauseWithin(h value.History) value.Step {
 		}
 	}
 	if len(waits) > 0 {
-		step.Args[0].Bits = pick(m.random, waits) / 10 * pick(m.random, []uint64{3, 6, 6, 11})
+		step.Args[0].Bits = pick(m.random, waits[max(0, len(waits)-3):]) / 10 * pick(m.random, []uint64{3, 6, 6, 11})
 	}
 	return step
 }

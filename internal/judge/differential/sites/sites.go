@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
+	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
@@ -44,7 +45,8 @@ const (
 type Site struct {
 	Kind Kind
 	Place
-	Decl string // the key of the declaration that it is in
+	Decl   string // the key of the declaration that it is in
+	Callee string // the key of the function that a condition calls
 	// Function is set in a changed function. IsEdited means that the site is on an edited line of it.
 	Function *source.ChangedFunction
 	IsEdited bool
@@ -130,6 +132,11 @@ func (a *adder) add(kind Kind, c inspector.Cursor, mutants ...trace.Change) int 
 	site := Site{Kind: kind, Place: PlaceOf(a.decl.File, c.Node()), Decl: a.decl.Key(), Function: a.function, IsEdited: a.isEdited(c)}
 	if site.IsEdited || kind == Entry {
 		site.Mutants, site.IsTelling = mutants, len(mutants) > 0 && a.isTelling(kind, c)
+	}
+	if call, ok := c.Node().(*ast.CallExpr); ok && kind == IfFalse {
+		if fn := typeutil.StaticCallee(a.pkg.Info, call); fn != nil {
+			site.Callee = reach.Key(fn)
+		}
 	}
 	a.sites = append(a.sites, site)
 	return len(a.sites) - 1

@@ -115,9 +115,11 @@ func (s *Session) Close() {
 	s.past, s.replayed = nil, 0
 }
 
+// longestPast is short enough to replay, which a difference may need.
+const longestPast = 2000
+
 // Run returns an answer for each case.
 func (s *Session) Run(cases ...worker.Case) (answers []Answer) {
-	const longestPast = 2000 // as a difference may need all of it replayed
 	if len(s.past) > longestPast {
 		s.Close()
 	}
@@ -168,6 +170,9 @@ func (s *Session) withRoom(cases []worker.Case, mutant trace.Mutant) []worker.Ca
 // Repeat runs a case up to n times, in three processes. If reschedules is set, goroutines switch differently in each run.
 // It ends early if the processes do.
 func (s *Session) Repeat(c worker.Case, n int, reschedules bool) (rounds []Round) {
+	if len(s.past) > longestPast {
+		s.Close()
+	}
 	cases, controls := slices.Repeat([]worker.Case{c}, n), slices.Repeat([]worker.Case{c}, n)
 	for i := 0; reschedules && i < n; i++ {
 		seed := uint64(len(s.past)+i) << 2
