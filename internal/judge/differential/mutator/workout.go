@@ -51,21 +51,7 @@ func (m *Mutator) workout(h value.History) value.History {
 		h = about(h, v.Step, m.oneIn(2))
 	}
 	users := slices.DeleteFunc(slices.Clone(v.Type.Users), func(fn *api.Func) bool { return !m.canCall(fn) })
-	var methods []*api.Func
-	for _, fn := range users { // what puts things in comes most often
-		if len(fn.Params) > 2 && m.oneIn(2) {
-			methods = append(methods, fn, fn, fn)
-		}
-	}
-	m.random.Shuffle(len(methods), func(i, j int) { methods[i], methods[j] = methods[j], methods[i] })
-	methods = methods[:min(len(methods), 6)]
-	for range 1 + m.random.IntN(4) {
-		fn := pick(m.random, users)
-		for tries := 0; tries < 3 && !fn.IsTarget; tries++ {
-			fn = pick(m.random, users)
-		}
-		methods = append(methods, fn)
-	}
+	methods, checkUp := m.someMethods(users)
 	m.palette = palette{}
 	defer func() { m.palette = nil }()
 	for _, s := range m.spots(h) {
@@ -73,21 +59,37 @@ func (m *Mutator) workout(h value.History) value.History {
 			m.palette[s.Param.Type] = append(m.palette[s.Param.Type], *s.Value)
 		}
 	}
-	for n, pauseRate := pick(m.random, []int{3, 5, 8, 12, 20}), 2+m.random.IntN(4); n > 0; n-- {
-		if h = m.insertCall(h, len(h), pick(m.random, methods), &v); m.api.Uses.Clock && m.oneIn(pauseRate) {
+	for n, pauseRate := pick(m.random, []int{3, 5, 8, 12, 16}), 2+m.random.IntN(3); n > 0; n-- {
+		h = m.insertCall(h, len(h), pick(m.random, methods), &v)
+		if !m.oneIn(pauseRate) {
+			continue
+		} else if m.api.Uses.Clock {
 			h = append(h, m.pauseWithin(h))
 		}
-	}
-	var chores []*api.Func
-	for _, fn := range users { // such as Flush or Expire
-		if len(fn.Params) == 1 && len(fn.Results) == 0 {
-			chores = append(chores, fn)
+		for _, fn := range checkUp {
+			h = m.insertCall(h, len(h), fn, &v)
 		}
 	}
-	if len(chores) > 0 && !m.oneIn(3) {
-		h = m.insertCall(h, len(h), pick(m.random, chores), &v)
-	}
 	return m.ask(h, v)
+}
+
+// someMethods returns those for one workout, with the ones that put things in several times.
+// The check-up may have a chore, such as Flush or Expire, and a few questions.
+func (m *Mutator) someMethods(users []*api.Func) (methods, checkUp []*api.Func) {
+	some := func(n int, suits func(*api.Func) bool) []*api.Func {
+		suited := slices.DeleteFunc(slices.Clone(users), func(fn *api.Func) bool { return !suits(fn) })
+		m.random.Shuffle(len(suited), func(i, j int) { suited[i], suited[j] = suited[j], suited[i] })
+		return suited[:min(n, len(suited))]
+	}
+	methods = slices.Concat(
+		slices.Repeat(some(1+m.random.IntN(2), func(fn *api.Func) bool { return len(fn.Params) > 2 }), 3),
+		some(1+m.random.IntN(2), func(fn *api.Func) bool { return fn.IsTarget }),
+		some(m.random.IntN(3), func(*api.Func) bool { return true }),
+	)
+	return methods, slices.Concat(
+		some(m.random.IntN(2), func(fn *api.Func) bool { return len(fn.Params) == 1 && len(fn.Results) == 0 }),
+		some(m.random.IntN(3), func(fn *api.Func) bool { return len(fn.Params) == 1 && len(fn.Results) > 0 }),
+	)
 }
 
 // about returns only the steps that make the object of one step and, if withUses is set, those that use it.
