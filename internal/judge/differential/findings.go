@@ -71,7 +71,7 @@ func (s *search) blamed(found *sighting) *api.Func {
 
 // pursueMismatch reports whether a mismatch was only chance.
 func (s *search) pursueMismatch(h value.History, a workers.Answer) (isChance bool) {
-	const mostSlowCases, mostHunts, quickCost = 3, 8, 50_000
+	const mostSlowCases, mostHunts, quickCost = 4, 8, 10_000
 	step := mismatch.FirstStep(a.Old, a.New)
 	key := h[min(step, len(h)-1)].Func
 	switch {

@@ -62,6 +62,8 @@ type fuzzer struct {
 type trial struct {
 	history value.History
 	entry   *entry
+	// weight, if it is set, is about what the history should have. One that takes far longer is cut short.
+	weight int
 }
 
 // The shares of the effort.
@@ -202,8 +204,8 @@ func (s *search) explore(f *fuzzer, isLate, isDone func() bool) {
 			batch, f.heavy = append(batch, trial{history: f.heavy[0]}), f.heavy[1:]
 		}
 		for f.pending = f.pending[n:]; len(batch) < batchSize; {
-			if h := s.nextHistory(f); len(h) > 0 && s.risks.admits(h, s.random) {
-				batch = append(batch, trial{history: h})
+			if t := s.nextTrial(f); len(t.history) > 0 && s.risks.admits(t.history, s.random) {
+				batch = append(batch, t)
 			}
 		}
 		if s.try(f, batch); s.hasGraveFinding() {
@@ -218,12 +220,12 @@ func (s *search) explore(f *fuzzer, isLate, isDone func() bool) {
 	}
 }
 
-func (s *search) nextHistory(f *fuzzer) value.History {
+func (s *search) nextTrial(f *fuzzer) trial {
 	if len(f.sweeps) > 0 && s.random.IntN(3) == 0 {
 		i := min(s.random.IntN(len(f.sweeps)), s.random.IntN(len(f.sweeps)))
 		if left := f.sweeps[i]; len(left) > 0 {
 			f.sweeps[i] = left[1:]
-			return left[0]
+			return trial{history: left[0], weight: light}
 		}
 		f.sweeps = slices.Delete(f.sweeps, i, i+1)
 	}
@@ -233,7 +235,7 @@ func (s *search) nextHistory(f *fuzzer) value.History {
 	e := f.pick(s.random)
 	if e.weight > light && e.weight > f.credit {
 		f.credit += light / 10
-		return nil
+		return trial{}
 	}
 	if s.Diff.SharesState && s.random.IntN(5) == 0 {
 		return f.afford(f.Workout(e.history), 0)
@@ -241,17 +243,18 @@ func (s *search) nextHistory(f *fuzzer) value.History {
 	return f.afford(f.Mutate(e.history, f.pickLight(s.random).history, e.operands), e.weight)
 }
 
-// afford returns nil for a heavy history, unless light ones have earned it. So heavy ones take a fixed share of the work.
-func (f *fuzzer) afford(h value.History, least int) value.History {
-	switch weight := max(weightOf(h), least); {
+// afford returns no history in place of a heavy one, unless light ones have earned it. So heavy ones take a fixed share of the work.
+func (f *fuzzer) afford(h value.History, least int) trial {
+	weight := max(weightOf(h), least)
+	switch {
 	case weight <= light:
 		f.credit += light / 8
 	case weight <= f.credit:
 		f.credit -= weight
 	default:
-		return nil
+		return trial{}
 	}
-	return h
+	return trial{history: h, weight: weight}
 }
 
 // refocus gives equal shares of the new calls to the functions that lead to any change, to edited code, and to such code that has not run yet.
@@ -279,6 +282,9 @@ func (s *search) try(f *fuzzer, trials []trial) {
 	for i, t := range trials {
 		cases[i] = s.caseOf(t.history, f.private)
 		cases[i].Operands, cases[i].Detailed = t.entry != nil, 10*s.usual > f.cases
+		if t.weight > 0 {
+			cases[i].Budget, cases[i].Millis = min(30_000+20*t.weight, s.options.Budget), min(40+t.weight/500, s.options.Millis)
+		}
 	}
 	t0 := time.Now()
 	answers := s.session.Run(cases...)
@@ -290,7 +296,7 @@ func (s *search) try(f *fuzzer, trials []trial) {
 			return
 		}
 		f.cases++
-		if s.risks.note(trials[i].history, a.New == nil || a.Old.IsSpent || a.Old.End == worker.Blocked); a.New == nil {
+		if s.risks.note(trials[i].history, a.New == nil || a.Old.IsSpent || a.Old.End == worker.Blocked || a.Old.Cost > 20*max(trials[i].weight, light)); a.New == nil {
 			continue
 		}
 		if e := trials[i].entry; e != nil {
