@@ -56,6 +56,9 @@ func (c *Checker) search(ctx context.Context, change *Built, earlier Earlier, p 
 		Project: c.Project, From: change.From, To: change.To, Diff: &p.Diff, Changed: change.changed, Added: p.added, Affected: change.affected,
 		Corpus: c.Corpus, EdgeCases: c.EdgeCases, Allow: c.Allow, Effort: cmp.Or(c.Effort, usualEffort(p, change.ByRules)), Seed: c.Seed, Confine: proc.CanConfine() == nil,
 	}
+	if c.Effort == 0 && !change.ByRules {
+		request.Overtime = request.Effort / 2
+	}
 	if cache, err := os.UserCacheDir(); err == nil {
 		request.Kept = filepath.Join(cache, "hotline", "counterexamples")
 	}

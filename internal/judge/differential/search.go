@@ -139,7 +139,9 @@ func (s *search) tryKept() {
 }
 
 func (s *search) searchPublic() {
-	f, isLate := s.public, s.share(mainShare)
+	const enough = 5000
+	f, isDue, isOverdue := s.public, s.share(mainShare), s.deadline(time.Duration(mainShare*float64(s.effort))+s.Overtime)
+	isLate := func() bool { return isDue() && (f.cases >= enough || isOverdue()) }
 	if !f.HasFocus() {
 		return
 	}
@@ -345,7 +347,7 @@ func (s *search) consider(f *fuzzer, h value.History, a workers.Answer) {
 	e := &entry{history: h, varies: varies, private: f.private}
 	isKept, isInChange := f.add(e, a)
 	if isKept && e.weight <= 4*light {
-		f.pending = append(f.pending, trial{h, e})
+		f.pending = append(f.pending, trial{history: h, entry: e})
 	}
 	if isInChange || isKept && len(s.unfinished()) > 0 {
 		f.lastGain = f.cases
