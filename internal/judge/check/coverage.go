@@ -52,7 +52,8 @@ func (r *reach) read(opened []string) {
 // It also shows that the overlay did reach the binaries.
 func (c *Checker) coverage(ctx context.Context, change *Built, earlier Earlier) (result.Check, error) {
 	check, err := c.measureCoverage(ctx, change, earlier)
-	if check.Status != result.Passed && len(check.NotChecked) == 0 {
+	isMoot := latest[answersEvidence](earlier).objects || latest[differentialEvidence](earlier).Status == result.Failed
+	if check.Status != result.Passed && len(check.NotChecked) == 0 && !isMoot {
 		check.NotChecked = []string{check.Detail}
 	}
 	return check, err
@@ -81,6 +82,7 @@ func (c *Checker) measureCoverage(ctx context.Context, change *Built, earlier Ea
 	}
 	check := c.judgeCoverage(change, answers, p, r)
 	check.Functions = c.functionEvidence(p, &search.report, r.checked)
+	c.addMissedBranches(check.Functions, p, r)
 	if check.Status != result.Failed && !change.ByRules {
 		gaps, err := c.deeperGaps(ctx, change, earlier, p, r, check.Functions)
 		if err != nil {

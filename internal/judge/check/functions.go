@@ -34,8 +34,6 @@ func (c *Checker) functionEvidence(p *probed, report *differential.Report, check
 			}
 			if e.Branches.Total++; checked[id] {
 				e.Branches.Reached++
-			} else if e.Reason == "" && !isOptional(p.probes[id]) {
-				e.Reason = "no check made " + c.describeBranch(p.probes[id])
 			}
 		}
 		all = append(all, e)
@@ -54,15 +52,30 @@ func (c *Checker) describeBranch(probe instrument.Probe) string {
 	return fmt.Sprintf("`%s` %t at %s:%d", strings.Join(strings.Fields(probe.File.Source(probe.Node())), " "), probe.Branch.Outcome, at.File, at.Line)
 }
 
-// branchGaps leaves out a condition that never ran, as the branch or the statement that leads to it is a gap, or is excused.
-func (c *Checker) branchGaps(p *probed, r *reach) []string {
-	var missed []string
+// missedBranches leaves out a condition that never ran, as the branch or the statement that leads to it is a gap, or is excused.
+func missedBranches(p *probed, r *reach) (missed []int) {
 	for id := p.statements; id < len(p.probes); id += 2 {
 		for side := range 2 {
 			if r.checked[id+1-side] && !r.checked[id+side] && !isOptional(p.probes[id+side]) {
-				missed = append(missed, c.describeBranch(p.probes[id+side]))
+				missed = append(missed, id+side)
 			}
 		}
+	}
+	return missed
+}
+
+func (c *Checker) addMissedBranches(functions []result.FunctionEvidence, p *probed, r *reach) {
+	for _, id := range missedBranches(p, r) {
+		if i := slices.Index(p.edited(), p.owners[id]); i >= 0 && functions[i].Reason == "" {
+			functions[i].Reason = "no check made " + c.describeBranch(p.probes[id])
+		}
+	}
+}
+
+func (c *Checker) branchGaps(p *probed, r *reach) []string {
+	var missed []string
+	for _, id := range missedBranches(p, r) {
+		missed = append(missed, c.describeBranch(p.probes[id]))
 	}
 	if len(missed) == 0 {
 		return nil

@@ -2,12 +2,11 @@ package differential
 
 import (
 	"context"
-	"maps"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
 
-	"github.com/hotline/hotline/internal/judge/differential/api"
 	"github.com/hotline/hotline/internal/judge/differential/corpus"
 	"github.com/hotline/hotline/internal/judge/differential/mismatch"
 	"github.com/hotline/hotline/internal/judge/differential/mutator"
@@ -37,33 +36,6 @@ type search struct {
 	public, private *fuzzer
 	seeds           []value.History // what the user's tests and benchmarks call
 	risks           risks
-}
-
-// A fuzzer is a mutator with the pool that it draws on.
-type fuzzer struct {
-	*mutator.Mutator
-	*pool
-	private bool
-	// pending run before any new history.
-	pending   []trial
-	untrimmed []untrimmed
-	// sweeps hold what is left of each core's. The first are those of edited lines.
-	sweeps [][]value.History
-	// heavy are seeds that wait for their turn, one in each few batches.
-	heavy []value.History
-	// cases counts those that have run, and lastGain those before the latest new feature in changed code.
-	cases, lastGain int
-	credit          int // the weight that heavy histories may still take
-	// differs is told of a case whose outcomes do not agree. It reports whether that was only chance.
-	differs func(value.History, workers.Answer) (isChance bool)
-}
-
-// A trial is a history to run. If it is an entry's, that is to get its operands.
-type trial struct {
-	history value.History
-	entry   *entry
-	// weight, if it is set, is about what the history should have. One that takes far longer is cut short.
-	weight int
 }
 
 // The shares of the effort.
@@ -150,9 +122,7 @@ func (s *search) searchPublic() {
 	}
 	const warmUp = 256
 	s.explore(f, s.share(mainShare/2), func() bool { return len(f.pending) == 0 && f.cases >= warmUp })
-	for _, h := range s.withInputs(s.Corpus, 4) { // the user has asked for these, however heavy
-		f.pending = append(f.pending, trial{history: h})
-	}
+	s.tryCorpus(isLate)
 	for _, h := range s.withInputs(corpus.Near(s.host.Listed.Dir), 1) {
 		f.queue(h)
 	}
@@ -161,11 +131,22 @@ func (s *search) searchPublic() {
 	s.explore(f, isLate, func() bool { return len(f.pending)+len(f.heavy)+len(f.sweeps) == 0 && f.cases-f.lastGain > patience })
 }
 
-func (f *fuzzer) queue(h value.History) {
-	if weightOf(h) > 4*light {
-		f.heavy = append(f.heavy, h)
-	} else if len(h) > 0 {
-		f.pending = append(f.pending, trial{history: h})
+// tryCorpus runs each of the user's inputs once, however heavy, and queues each for some other histories.
+func (s *search) tryCorpus(isLate func() bool) {
+	histories := s.withInputs(s.Corpus, 1)
+	for left := histories; len(left) > 0 && !s.hasGraveFinding(); {
+		if isLate() {
+			s.doubts = append(s.doubts, fmt.Sprintf("there was time for only %d of the corpus's %d cases; raise --effort", len(histories)-len(left), len(histories)))
+			return
+		}
+		var batch []trial
+		for ; len(left) > 0 && len(batch) < batchSize; left = left[1:] {
+			batch = append(batch, trial{history: left[0]})
+		}
+		s.try(s.public, batch)
+	}
+	for _, h := range s.withInputs(spread(s.Corpus, 500), 3) {
+		s.public.queue(h)
 	}
 }
 
@@ -196,160 +177,10 @@ func (s *search) withInputs(inputs []corpus.Input, each int) (histories []value.
 	return histories
 }
 
-// explore runs batches of histories. After a grave finding it goes on only briefly, for other faults.
-func (s *search) explore(f *fuzzer, isLate, isDone func() bool) {
-	const batchSize, afterFinding = 32, 1000
-	for left := afterFinding; left > 0 && !isLate() && !isDone() && len(s.found) < mostFindings; {
-		n := min(len(f.pending), batchSize-4)
-		batch := slices.Clone(f.pending[:n])
-		if len(f.heavy) > 0 && (f.cases%(4*batchSize) == 0 || f.cases-f.lastGain > 1000) {
-			batch, f.heavy = append(batch, trial{history: f.heavy[0]}), f.heavy[1:]
-		}
-		for f.pending = f.pending[n:]; len(batch) < batchSize; {
-			if t := s.nextTrial(f); len(t.history) > 0 && s.risks.admits(t.history, s.random) {
-				batch = append(batch, t)
-			}
-		}
-		if s.try(f, batch); s.hasGraveFinding() {
-			left -= batchSize
-		}
-		if len(f.untrimmed) > 0 && len(f.pending) < batchSize && 80*len(f.cores) < f.cases && !s.hasGraveFinding() {
-			s.trim(f)
-		}
-		if f == s.public && f.cases%(16*batchSize) == 0 {
-			s.refocus()
-		}
-	}
-}
-
-func (s *search) nextTrial(f *fuzzer) trial {
-	if len(f.sweeps) > 0 && s.random.IntN(3) == 0 {
-		i := min(s.random.IntN(len(f.sweeps)), s.random.IntN(len(f.sweeps)))
-		if left := f.sweeps[i]; len(left) > 0 {
-			f.sweeps[i] = left[1:]
-			return trial{history: left[0], weight: light}
-		}
-		f.sweeps = slices.Delete(f.sweeps, i, i+1)
-	}
-	if len(f.all) == 0 || s.random.IntN(8) == 0 || len(f.changed) == 0 && s.random.IntN(2) == 0 {
-		return f.afford(f.Generate(), 0)
-	}
-	e := f.pick(s.random)
-	if e.weight > light && e.weight > f.credit {
-		f.credit += light / 10
-		return trial{}
-	}
-	if s.Diff.SharesState && s.random.IntN(5) == 0 {
-		return f.afford(f.Workout(e.history), 0)
-	}
-	return f.afford(f.Mutate(e.history, f.pickLight(s.random).history, e.operands), e.weight)
-}
-
-// afford returns no history in place of a heavy one, unless light ones have earned it. So heavy ones take a fixed share of the work.
-func (f *fuzzer) afford(h value.History, least int) trial {
-	weight := max(weightOf(h), least)
-	switch {
-	case weight <= light:
-		f.credit += light / 8
-	case weight <= f.credit:
-		f.credit -= weight
-	default:
-		return trial{}
-	}
-	return trial{history: h, weight: weight}
-}
-
-// refocus gives equal shares of the new calls to the functions that lead to any change, to edited code, and to such code that has not run yet.
-func (s *search) refocus() {
-	isPrivate := func(fn *api.Func) bool { return fn.IsPrivate }
-	all := slices.DeleteFunc(slices.Clone(s.api.Funcs), func(fn *api.Func) bool { return !fn.IsTarget || fn.IsPrivate })
-	size := len(all)
-	for _, keys := range [][]string{s.focus, s.unfinished()} {
-		wanted := slices.DeleteFunc(s.callersOf(keys...), isPrivate)
-		all = append(all, slices.Repeat(wanted, size/max(len(wanted), 1))...)
-	}
-	s.public.Focus(all)
-}
-
 func (s *search) caseOf(h value.History, private bool) worker.Case {
 	c := worker.Case{History: h, Options: s.options}
 	if c.Private = private; s.api.Uses.Goroutines {
 		c.Cleanup = s.public.Tidy(h)[len(h):]
 	}
 	return c
-}
-
-func (s *search) try(f *fuzzer, trials []trial) {
-	cases := make([]worker.Case, len(trials))
-	for i, t := range trials {
-		cases[i] = s.caseOf(t.history, f.private)
-		cases[i].Operands, cases[i].Detailed = t.entry != nil, 10*s.usual > f.cases
-		if t.weight > 0 {
-			cases[i].Budget, cases[i].Millis = min(30_000+20*t.weight, s.options.Budget), min(40+t.weight/500, s.options.Millis)
-		}
-	}
-	t0 := time.Now()
-	answers := s.session.Run(cases...)
-	debugBatch(s, t0, cases, answers)
-	defer debugSpent("consider", time.Now())
-	for i, a := range answers {
-		if s.learnReleases(a.Old) {
-			f.pending, f.cases = append(f.pending, trials[i:]...), f.cases+len(trials)-i
-			return
-		}
-		f.cases++
-		if s.risks.note(trials[i].history, a.New == nil || a.Old.IsSpent || a.Old.End == worker.Blocked || a.Old.Cost > 20*max(trials[i].weight, light)); a.New == nil {
-			continue
-		}
-		if e := trials[i].entry; e != nil {
-			e.operands = f.usefulOperands(a)
-		} else {
-			s.consider(f, trials[i].history, a)
-		}
-	}
-}
-
-// learnReleases notes each function that the old version lets put its argument into a pool. A caller must
-// not use that again, and so later histories do not. It reports whether it has started new processes for that.
-func (s *search) learnReleases(old *workers.Outcome) bool {
-	known := s.options.Releases
-	for _, m := range old.Marks {
-		if _, isKnown := s.options.Releases[m.Func]; m.Harm == worker.Released && !isKnown {
-			s.options.Releases = map[string]int{m.Func: m.Slot}
-			maps.Copy(s.options.Releases, known)
-			s.session.Close()
-			return true
-		}
-	}
-	return false
-}
-
-func (s *search) consider(f *fuzzer, h value.History, a workers.Answer) {
-	varies := mismatch.FirstStep(a.Old, a.New) >= 0
-	if varies && !f.differs(h, a) || a.New.IsFatal() {
-		return
-	}
-	if (a.Old.LeftFiles || a.New.LeftFiles) && !s.options.Files { // a dependency has written them
-		s.options.Files, s.api.Uses.Files = true, true
-		f.queue(h)
-	}
-	if !f.private {
-		s.noteLeftovers(h, a)
-	}
-	if isCompared(a) {
-		s.cover(h, a)
-	}
-	if a.Old.End == worker.Finished {
-		if goals := f.newGoals(a); len(goals) > 0 {
-			f.untrimmed = append(f.untrimmed, untrimmed{h, goals})
-		}
-	}
-	e := &entry{history: h, varies: varies, private: f.private}
-	isKept, isInChange := f.add(e, a)
-	if isKept && e.weight <= 4*light {
-		f.pending = append(f.pending, trial{history: h, entry: e})
-	}
-	if isInChange || isKept && len(s.unfinished()) > 0 {
-		f.lastGain = f.cases
-	}
 }
