@@ -89,6 +89,7 @@ func TestOnlyProcStartsProcesses(t *testing.T) {
 }
 
 // A process that serves many commands has one working directory, and they each have their own.
+// The runtimes run in the user's processes.
 func TestOnlyFrontEndsReadTheWorkingDirectory(t *testing.T) {
 	call := regexp.MustCompile(`\b(os\.Getwd|os\.Chdir|filepath\.Abs)\(`)
 	for name, pkg := range packages(t) {
@@ -97,7 +98,7 @@ func TestOnlyFrontEndsReadTheWorkingDirectory(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if found := call.Find(text); found != nil && layerOf(name) > 0 {
+			if found := call.Find(text); found != nil && layerOf(name) > 0 && !strings.HasPrefix(name, "rt/") {
 				t.Errorf("%s/%s calls %s)", name, file, found)
 			}
 		}

@@ -142,7 +142,7 @@ func addCheckFlags(cmd *cobra.Command, options *command.CheckOptions) {
 	cmd.Flags().Var((*durationValue)(&options.TestTimeout), "test-timeout", "time limit for each package's tests")
 	cmd.Flags().Var((*kindsValue)(&options.Allow), "allow", "accept differences of this kind: "+joinKinds(result.AllowableKinds(), ", ")+"; may be repeated")
 	cmd.Flags().StringArrayVar(&options.Corpus, "corpus", nil, "also compare old and new on the inputs in this file or folder (`path`); may be repeated")
-	cmd.Flags().Var((*effortValue)(&options.Effort), "effort", "time limit for the search for differences (default: about 5s)")
+	cmd.Flags().Var((*effortValue)(&options.Effort), "effort", "time limit for the search for differences (default: about 8s)")
 	cmd.Flags().Uint64Var(&options.Seed, "seed", 1, "the same `number` gives the same search for differences")
 }
 

@@ -257,6 +257,15 @@ func (w *writer) hook(script *value.Script, method *api.Signed, stub string) {
 		}
 	}
 	for i := range script.Steps {
-		w.step(&script.Steps[i], stub+".Note(⟪⟫)")
+		if w.canWrite(script.Steps[i].Args) {
+			w.step(&script.Steps[i], stub+".Note(⟪⟫)")
+		}
 	}
+}
+
+// canWrite reports whether all variables in some values have been declared. One that a skipped step would have made is not.
+func (w *writer) canWrite(values []value.Value) bool {
+	return !slices.ContainsFunc(values, func(v value.Value) bool {
+		return v.Kind == value.Ref && w.types[slot{v.Step, v.Slot}] == nil || !w.canWrite(v.Items)
+	})
 }
