@@ -53,7 +53,7 @@ func (w *writer) value(s api.Spot, round string, isExact bool) string {
 		if plain = w.text(s.Value, round); t.IsBytes() {
 			return withSpare(t, s.Spare, len(s.Text), conversion(t, plain))
 		}
-		isExact = isExact || s.Counter != 0
+		isExact = isExact || s.Counter != 0 || strings.Contains(plain, "⟦strings⟧")
 	case value.Number:
 		var isTyped bool
 		plain, isTyped = number(t, s.Bits)
