@@ -106,9 +106,16 @@ func (j *Job) SaveRuns(c *measure.Comparison) error {
 	)
 }
 
-// KeepChecked saves the files whose changed statements a judgement's coverage check lists.
+// KeepChecked saves the files whose changed statements a judgement's coverage check lists, and the test of its counterexample.
 func (j *Job) KeepChecked(checks []result.Check) error {
 	for _, c := range checks {
+		if found := c.Counterexample; found != nil && found.Test != "" {
+			const name = "counterexample_test.go.txt" // as the folder may lie in the user's module
+			if err := j.Raw.Save(rundir.File{Name: name, Kind: rundir.KindTest}, []byte(found.Test)); err != nil {
+				return err
+			}
+			found.TestFile = filepath.Join(j.Raw.Path(), name)
+		}
 		for name, text := range c.Files {
 			if err := j.Raw.KeepSource(rundir.SideChecked, name, name, func() []byte { return text }); err != nil {
 				return err

@@ -8,7 +8,7 @@ import (
 	"github.com/hotline/hotline/internal/result"
 )
 
-// counterexamples shows the gravest that a check found with its input, and the others briefly.
+// counterexamples shows the gravest that a check found with its test, and the others with only their input.
 func (l *layout) counterexamples(c result.Check) Group {
 	all := c.Counterexamples()
 	if len(all) == 0 {
@@ -42,7 +42,7 @@ func counterexampleCard(found result.Counterexample, inFull bool) Card {
 		card.Tag = "allowed"
 	}
 	card.Blocks = group(
-		when(inFull, Code{Text: found.Input, Language: Go}), Values{found.Old, found.New},
+		Code{Text: found.Input, Language: Go}, Values{found.Old, found.New},
 		when(inFull, fold("The counterexample as a test", Code{Text: found.Test, Language: Go})))
 	return card
 }
@@ -59,6 +59,9 @@ func testToPaste(checks []result.Check) Group {
 	refused := filter(allCounterexamples(checks), isRefused)
 	if len(refused) == 0 || refused[0].Test == "" {
 		return nil
+	}
+	if file := refused[0].TestFile; file != "" && strings.Contains(refused[0].Test, result.HelpersComment) {
+		return Group{Paragraph{Text: "The counterexample as a test, with the helpers that it uses. Copy it into the package as a _test.go file:", Style: Strong}, Code{Text: file}}
 	}
 	return Group{Paragraph{Text: "The counterexample as a test to paste:", Style: Strong}, Code{Text: refused[0].Test, Language: Go}}
 }

@@ -15,7 +15,12 @@ type Counterexample struct {
 	New      string `json:"new"`
 	// Test is a test file that passes on the old code and fails on the new. It is empty if none was confirmed.
 	Test string `json:"test"`
+	// TestFile is the path of a copy of Test, if one was saved.
+	TestFile string `json:"test_file,omitempty"`
 }
+
+// HelpersComment starts the part of a test that is the same in many.
+const HelpersComment = "\n// The rest stands for the caller's world, and is the same in all such tests.\n"
 
 // Counterexamples returns all that a check found, the gravest first.
 func (c Check) Counterexamples() []Counterexample {

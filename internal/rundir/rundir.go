@@ -174,6 +174,7 @@ const (
 	KindBenchmarks = "benchmarks" // Go benchmark text
 	KindTrace      = "trace"      // an execution trace
 	KindOutput     = "output"     // the end of what a program printed
+	KindTest       = "test"       // a counterexample
 	KindBinary     = "binary"
 	KindSecret     = "secret" // for the pods of a load
 	KindSource     = "source"

@@ -88,17 +88,18 @@ func (c *Checker) mutantGaps(ctx context.Context, change *Built, earlier Earlier
 	var blind []string
 	for i, fn := range p.edited() {
 		f := latest[differentialEvidence](earlier).report.Functions[fn]
-		if f == nil || f.IsRefutable || len(f.Untried) == 0 || latest[answersEvidence](earlier).agree() {
+		hasNewTests := f != nil && f.Cases == 0 && change.EditsTests() // which have run it, as it is covered
+		if hasNewTests || f == nil || f.IsRefutable || len(f.Untried) == 0 || latest[answersEvidence](earlier).agree() {
 			continue
 		}
-		tried, isCaught, err := c.tryMutants(ctx, change, earlier, fn, f)
+		tried, isRefutable, err := c.tryMutants(ctx, change, earlier, fn, f)
 		if err != nil {
 			return nil, err
 		}
 		evidence[i].Mutants.Total = max(evidence[i].Mutants.Total, tried)
-		if isCaught {
-			evidence[i].Mutants.Caught++
-		} else if tried > 0 || f.Cases > 0 && len(change.testable()) == 0 {
+		if isRefutable {
+			evidence[i].Mutants.Caught += min(tried, 1)
+		} else {
 			blind, evidence[i].Reason = append(blind, fn.Name), "no check notices deliberate faults in it"
 		}
 	}
@@ -109,22 +110,25 @@ func (c *Checker) mutantGaps(ctx context.Context, change *Built, earlier Earlier
 }
 
 // tryMutants runs the tests on a function's mutants until they catch one. A mutant may do anything, so it runs only confined.
-// It tries none where that cannot be done, or where the tests need more than confinement allows.
-func (c *Checker) tryMutants(ctx context.Context, change *Built, earlier Earlier, fn *source.ChangedFunction, f *differential.Function) (tried int, isCaught bool, err error) {
+// Where that cannot be done, or the tests need more than it allows, their passing has to do.
+func (c *Checker) tryMutants(ctx context.Context, change *Built, earlier Earlier, fn *source.ChangedFunction, f *differential.Function) (tried int, isRefutable bool, err error) {
 	const mostMutants = 6
 	home := fn.File.Package.Listed.ImportPath
 	for _, pkg := range change.testable() {
 		s, err := c.suiteOf(ctx, earlier, pkg)
-		if err != nil || proc.CanConfine() != nil {
+		switch {
+		case err != nil:
 			return 0, false, err
-		} else if len(s.passing) == 0 || pkg.ImportPath != home && !slices.Contains(slices.Concat(pkg.Deps, pkg.TestImports, pkg.XTestImports), home) {
+		case len(s.passing) == 0 || pkg.ImportPath != home && !slices.Contains(slices.Concat(pkg.Deps, pkg.TestImports, pkg.XTestImports), home):
 			continue
+		case proc.CanConfine() != nil:
+			return 0, true, nil
 		}
 		passes := func(mutant trace.Mutant) (bool, error) {
 			return c.passesConfined(ctx, gotool.Build{Snapshot: change.Tested.With(f.Mutable)}, pkg, s, trace.MutantVariable+"="+strconv.Itoa(mutant.Number()))
 		}
 		if ok, err := passes(trace.Mutant{}); isComplaint(err) || err == nil && !ok {
-			return 0, false, nil
+			return 0, true, nil
 		} else if err != nil {
 			return 0, false, err
 		}

@@ -22,14 +22,20 @@ import (
 )
 
 func (s *search) reportFindings(report *Report) {
+	var tests []string // so that they can all be pasted into one package
 	for _, found := range s.found {
-		listing, label := gotest.Write(s.api, claimOf(found), s.home()), s.blamed(found).Label
+		home, label := s.home(tests...), s.blamed(found).Label
+		listing, name := gotest.Write(s.api, claimOf(found), home), gotest.TestName(label)
+		for home.InTests(name) {
+			name += "Too"
+		}
 		c := result.Counterexample{
 			Kind: found.Kind, Allowed: slices.Contains(s.Allow, found.Kind), Package: s.host.Listed.ImportPath, Function: label,
 			Input: listing.Input, What: listing.What, Old: clip(found.Old, 2000), New: clip(found.New, 2000),
 		}
 		var isRefuted bool
-		if c.Test, isRefuted = s.confirmedTest(found, listing, gotest.TestName(label)); !isRefuted {
+		if c.Test, isRefuted = s.confirmedTest(found, listing, name); !isRefuted {
+			tests = append(tests, c.Test)
 			report.Counterexamples = append(report.Counterexamples, c)
 			keep(s.Kept, c.Package, keptHistory(found))
 		} else if !c.Allowed {
@@ -37,7 +43,7 @@ func (s *search) reportFindings(report *Report) {
 		}
 	}
 	const often = 3
-	if len(s.unrepeated) >= often && len(s.habits) == 0 && len(s.found) == 0 {
+	if len(s.unrepeated) >= often && len(s.habits) == 0 && !s.hasGraveFinding() {
 		s.doubts = append(s.doubts, "the new "+s.unrepeated[0]+" answered differently from the old, but only now and then; look for state that calls share, and run again")
 	}
 	report.Doubts = append(report.Doubts, s.doubts...)
@@ -72,12 +78,12 @@ func claimOf(found *sighting) gotest.Claim {
 	return claim
 }
 
-func (s *scope) home() gotest.Home {
+func (s *scope) home(otherTests ...string) gotest.Home {
 	home := gotest.Home{Package: s.host.Types, Names: map[string]string{}, Importers: map[string]bool{}, HasFakeClock: goversion.Compare(s.Project.Env.GOVERSION, "go1.25") >= 0}
 	for _, pkg := range s.new.program.Listed {
 		home.Names[pkg.ImportPath], home.Importers[pkg.ImportPath] = pkg.Name, slices.Contains(pkg.Deps, s.host.Listed.ImportPath)
 	}
-	var tests []byte
+	tests := []byte(strings.Join(otherTests, "\n"))
 	for _, path := range s.host.Listed.TestSources() {
 		text, _ := s.To.Read(path) // at worst, a name clashes when the test is pasted
 		tests = append(tests, text...)

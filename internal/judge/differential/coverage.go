@@ -12,6 +12,8 @@ import (
 // coverage is what has run in the cases that were compared.
 type coverage struct {
 	oldRan, newRan []bool // by site
+	// excused are sites of the new version that need no case. See settleBranches.
+	excused []int
 	// compared counts the cases that ran changed code, in all and for each function.
 	compared int
 	casesOf  map[*source.ChangedFunction]int
@@ -59,7 +61,7 @@ func (s *search) reportCoverage(report *Report) {
 	}
 	for n, site := range s.new.Sites {
 		report.Ran[site.Decl] = report.Ran[site.Decl] || s.newRan[n]
-		if s.newRan[n] && site.Function != nil {
+		if site.Function != nil && (s.newRan[n] || slices.Contains(s.excused, n)) {
 			report.New[Point{site.Place, site.Kind}] = true
 		}
 	}

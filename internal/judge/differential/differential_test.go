@@ -17,6 +17,7 @@ import (
 
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/judge/differential/corpus"
+	"github.com/hotline/hotline/internal/judge/differential/sites"
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workspace/edit"
@@ -127,21 +128,26 @@ func summarize(r Request, report *Report) string {
 		}
 		return text
 	}
-	var left, blind, varied []string
+	var left, blind, unreached, varied []string
 	for _, fn := range r.Diff.Functions {
 		if f := report.Functions[fn]; f.Cases == 0 && fn.Edited != nil {
 			left = append(left, fn.Name+": "+f.Why)
 		} else if !f.IsRefutable {
 			blind = append(blind, fn.Name)
 		}
+		for _, statement := range fn.Statements {
+			if report.Functions[fn].Cases > 0 && !fn.Excused[statement] && !report.New[Point{sites.PlaceOf(fn.File, statement.Node()), sites.Statement}] {
+				unreached = append(unreached, fn.File.Source(statement.Node()))
+			}
+		}
 	}
 	for _, v := range report.Varied {
 		varied = append(varied, v.Function+map[bool]string{true: " is a special case", false: " is no special case"}[v.SpecialCase])
 	}
 	text := "same: " + strings.Join(slices.Sorted(slices.Values(report.Called)), " ")
-	for i, part := range [][]string{left, blind, report.Doubts, varied} {
+	for i, part := range [][]string{left, blind, unreached, report.Doubts, varied} {
 		if len(part) > 0 {
-			text += "; " + []string{"left", "blind", "doubts", "varied"}[i] + ": " + strings.Join(part, "; ")
+			text += "; " + []string{"left", "blind", "unreached", "doubts", "varied"}[i] + ": " + strings.Join(part, "; ")
 		}
 	}
 	return text

@@ -71,17 +71,14 @@ func (s *search) blamed(found *sighting) *api.Func {
 
 // pursueMismatch reports whether a mismatch was only chance.
 func (s *search) pursueMismatch(h value.History, a workers.Answer) (isChance bool) {
-	const mostSlowCases, mostHunts, quickCost = 4, 8, 10_000
+	const mostHunts = 8
 	step := mismatch.FirstStep(a.Old, a.New)
 	key := h[min(step, len(h)-1)].Func
 	switch {
 	case a.New.IsFatal() && (a.Old.End != worker.Finished || s.hasFound(result.KindHang) || s.hasFound(result.KindPanic)):
 		return false
 	case a.New.End == worker.Overran:
-		if a.Old.Cost < quickCost && s.slowCases < mostSlowCases {
-			s.slowCases++
-			s.classify(h)
-		}
+		s.pursueOverrun(h)
 		return false
 	case s.settled[key] && !a.New.IsFatal(), mismatch.IsOldPanic(a.Old, a.New) && s.hasFound(result.KindOldPanic), s.usesConsumed(h, a.Old, step), s.oldKeepsOverwritten(h, step):
 		return false
@@ -117,6 +114,20 @@ func (s *search) pursueMismatch(h value.History, a workers.Answer) (isChance boo
 	return false
 }
 
+// pursueOverrun gives the new version more room, and then far more. Only a few cases get the last, as each may take seconds.
+func (s *search) pursueOverrun(h value.History) {
+	const most = 6
+	if s.slowCases == most {
+		return
+	}
+	c := s.caseOf(h, false)
+	c.Budget *= 4
+	if a := s.aside.Run(c)[0]; a.New == nil || mismatch.FirstStep(a.Old, a.New) >= 0 {
+		s.slowCases++
+		s.classify(h)
+	}
+}
+
 // isUsualChance takes most mismatches for chance if they are where the old version has varied before.
 // It spares some for a closer look, as it may not vary there in this history.
 func (s *search) isUsualChance(h value.History, a workers.Answer, q question) bool {
@@ -138,7 +149,12 @@ func (s *search) isUsualChance(h value.History, a workers.Answer, q question) bo
 
 // settle stops the pursuit of a function's mismatches, unless they are trifles, which must not hide a fault.
 func (s *search) settle(key string) {
-	s.settled[key] = s.hasGraveFinding() || s.api.ByKey[key].Object != nil && s.api.ByKey[key].Object.Name() == "Error"
+	s.settled[key] = s.hasGraveFinding() || givesErrorText(s.api.ByKey[key])
+}
+
+// givesErrorText reports whether a function is the method of an error.
+func givesErrorText(fn *api.Func) bool {
+	return fn.Role == api.Method && fn.Object != nil && fn.Object.Name() == "Error" && len(fn.Params) == 1 && len(fn.Results) == 1 && fn.Results[0].Name == "string"
 }
 
 // classify looks first with all trifles hidden. Once it has found a kind of trifle, the search no longer sees that.
@@ -154,12 +170,12 @@ func (s *search) classify(h value.History) (isFound bool) {
 			continue
 		}
 		found = s.inFull(s.shrink(found, q))
-		switch fn := s.blamed(found).Object; {
+		switch {
 		case trifle != "":
 			found.Kind = trifle
 		case slices.ContainsFunc(found.history, overwrites):
 			found.Kind = result.KindAliasing
-		case fn != nil && fn.Name() == "Error" && found.Subject == worker.Result:
+		case givesErrorText(s.blamed(found)) && found.Subject == worker.Result:
 			found.Kind = result.KindErrorText
 		}
 		s.record(found)

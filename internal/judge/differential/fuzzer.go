@@ -39,6 +39,7 @@ type trial struct {
 	entry   *entry
 	// weight, if it is set, is about what the history should have. One that takes far longer is cut short.
 	weight int
+	isReal bool // it has an input of the user's, which may take long
 }
 
 // batchSize is how many cases the workers get at once.
@@ -55,13 +56,13 @@ func (f *fuzzer) queue(h value.History) {
 // explore runs batches of histories. After a grave finding it goes on only briefly, for other faults.
 func (s *search) explore(f *fuzzer, isLate, isDone func() bool) {
 	const afterFinding = 1000
-	for left := afterFinding; left > 0 && !isLate() && !isDone() && len(s.found) < mostFindings; {
+	for left := afterFinding; left > 0 && !isLate() && !isDone() && (len(s.found) < mostFindings || !s.hasGraveFinding()); {
 		n := min(len(f.pending), batchSize-4)
 		batch := slices.Clone(f.pending[:n])
 		if len(f.heavy) > 0 && (f.cases%(4*batchSize) == 0 || f.cases-f.lastGain > 1000) {
 			batch, f.heavy = append(batch, trial{history: f.heavy[0]}), f.heavy[1:]
 		}
-		for f.pending = f.pending[n:]; len(batch) < batchSize; {
+		for f.pending = f.pending[n:]; len(batch) < batchSize && !isLate(); {
 			if t := s.nextTrial(f); len(t.history) > 0 && s.risks.admits(t.history, s.random) {
 				batch = append(batch, t)
 			}
@@ -133,7 +134,9 @@ func (s *search) try(f *fuzzer, trials []trial) {
 	for i, t := range trials {
 		cases[i] = s.caseOf(t.history, f.private)
 		cases[i].Operands, cases[i].Detailed = t.entry != nil, 10*s.usual > f.cases
-		if t.weight > 0 {
+		if t.isReal {
+			cases[i].Budget, cases[i].Millis = 50*s.options.Budget, 500
+		} else if t.weight > 0 {
 			cases[i].Budget, cases[i].Millis = min(30_000+20*t.weight, s.options.Budget), min(40+t.weight/500, s.options.Millis)
 		}
 	}

@@ -54,7 +54,6 @@ func isOnlyNew(m worker.Mark, old *workers.Outcome) bool {
 }
 
 func (s *search) pursueLeftovers() {
-	const most = 2
 	for _, key := range s.newHabits {
 		q := question{options: s.options, find: func(_ value.History, old, new *workers.Outcome, _ mismatch.Blurs) *mismatch.Difference {
 			if i := slices.IndexFunc(new.Marks, func(m worker.Mark) bool { return habitOf(m) == key && isOnlyNew(m, old) }); i >= 0 {
@@ -62,7 +61,7 @@ func (s *search) pursueLeftovers() {
 			}
 			return nil
 		}}
-		for i := 0; i < len(s.showing[key]) && !s.oldHabits[key] && len(s.found) < most; i++ {
+		for i := 0; i < len(s.showing[key]) && !s.oldHabits[key] && !s.hasGraveFinding(); i++ {
 			if found := s.confirm(s.showing[key][i], q); found != nil {
 				s.record(s.shrink(found, q))
 				break

@@ -58,8 +58,8 @@ func (s *search) catches(mutant trace.Mutant, entries []*entry) (isCaught bool, 
 	return false, answers
 }
 
-// settleBranches forces each edited branch that no input has taken. If all answers stay the
-// same, as when a full cache is emptied or a slow path is taken, the branch counts as compared.
+// settleBranches forces each edited branch that no input has taken. If all answers stay the same, as when a full cache is emptied
+// or a slow path is taken, the branch needs no input. But code that is there for other arguments cannot be judged on these.
 func (s *search) settleBranches() {
 	const mostEntries = 60
 	isLate := s.share(2 * mutantShare)
@@ -67,20 +67,32 @@ func (s *search) settleBranches() {
 		if site.Kind != sites.IfFalse || !site.IsEdited || s.newRan[n] == s.newRan[n+1] || isLate() {
 			continue
 		}
+		if site.Callee != "" && s.hasRunWhole(site.Callee) {
+			s.excused = append(s.excused, n, n+1)
+			continue
+		}
 		taken, change := n, trace.ForceTrue
 		if s.newRan[n+1] {
 			taken, change = n+1, trace.ForceFalse
 		}
-		if site.Callee != "" && s.hasRunWhole(site.Callee) {
-			s.newRan[n], s.newRan[n+1] = true, true
-		} else if isCaught, answers := s.catches(trace.Mutant{Site: n, Change: change}, s.entriesAt(taken, mostEntries)); !isCaught {
-			for _, a := range answers {
-				for i := 0; i < len(a.New.Features) && isCompared(a); i++ {
-					s.newRan[a.New.Features[i].Site()] = true
+		_, answers := s.catches(trace.Mutant{Site: n, Change: change}, s.entriesAt(taken, mostEntries))
+		var forced []int
+		for _, a := range answers {
+			for _, feature := range a.New.Features {
+				if at := feature.Site(); isCompared(a) && !s.newRan[at] && !slices.Contains(forced, at) {
+					forced = append(forced, at)
 				}
 			}
 		}
+		if site.TestsState || !slices.ContainsFunc(forced, func(at int) bool { return at != n && at != n+1 && s.doesOwnWork(s.new.Sites[at]) }) {
+			s.excused = append(s.excused, forced...)
+		}
 	}
+}
+
+// doesOwnWork reports whether a site is in edited code that decides, loops or computes, and does not just go on to other code.
+func (s *search) doesOwnWork(site sites.Site) bool {
+	return site.Function != nil && site.Function.Edited != nil && site.Kind != sites.Statement && (site.Kind != sites.Operand || site.Computes)
 }
 
 // hasRunWhole reports whether a function has both passed and failed, and has no site left. If

@@ -197,7 +197,7 @@ func (s *search) noteLead(callees map[string]*callee, h value.History, a workers
 // followLeads puts the arguments on which a function differs into the histories that reach it.
 func (s *search) followLeads(fn *api.Func, c *callee) {
 	const each = 60
-	f := s.public
+	f, known := s.public, len(s.found)
 	if len(c.leads) > 0 && len(f.changed) > 0 && !s.hasGraveFinding() {
 		for _, lead := range c.leads {
 			s.words.ReadHistory(lead)
@@ -222,7 +222,7 @@ func (s *search) followLeads(fn *api.Func, c *callee) {
 		s.explore(f, s.deadline(500*time.Millisecond), func() bool { return f.cases >= end })
 		s.watchCallers(map[string]*callee{fn.Key: c})
 	}
-	if d := c.doubt; d != nil && !c.isAbsorbed && len(s.found) == 0 {
+	if d := c.doubt; d != nil && !c.isAbsorbed && len(s.found) == known && !s.hasGraveFinding() {
 		input := gotest.Write(s.api, claimOf(d), s.home()).Input
 		s.doubts = append(s.doubts, fmt.Sprintf("the private %s answers differently for `%s` (%s, then %s), and no case got that through its callers; add a test that does, or keep its old answer",
 			fn.Label, clip(strings.ReplaceAll(input, "\n", "; "), 200), clip(d.Old, 60), clip(d.New, 60)))

@@ -79,7 +79,7 @@ func firstSighting(h value.History, q question, rounds []workers.Round, blurs mi
 // confirm returns a difference only if it shows in several sets of new processes, with time to spare.
 func (s *search) confirm(h value.History, q question) *sighting {
 	const times = 3
-	q.options.Millis, q.options.Budget = 500, 20*q.options.Budget
+	q.options.Millis, q.options.Budget = 500, 50*q.options.Budget
 	var sightings []*sighting
 	blurs := mismatch.Blurs{}
 	for len(sightings) < times {

@@ -111,7 +111,7 @@ func (s *search) tryKept() {
 }
 
 func (s *search) searchPublic() {
-	const enough = 5000
+	const tooFew, enough = 200, 5000
 	f, isDue, isOverdue := s.public, s.share(mainShare), s.deadline(time.Duration(mainShare*float64(s.effort))+s.Overtime)
 	isLate := func() bool { return isDue() && (f.cases >= enough || isOverdue()) }
 	if !f.HasFocus() {
@@ -129,6 +129,9 @@ func (s *search) searchPublic() {
 	// More effort buys more patience, too.
 	patience := int(2000 * s.effort.Seconds())
 	s.explore(f, isLate, func() bool { return len(f.pending)+len(f.heavy)+len(f.sweeps) == 0 && f.cases-f.lastGain > patience })
+	if f.cases < tooFew && s.ctx.Err() == nil && !s.hasGraveFinding() {
+		s.doubts = append(s.doubts, fmt.Sprintf("the differential check had time for only %d cases; raise --effort, or run again when the machine is quiet", f.cases))
+	}
 }
 
 // tryCorpus runs each of the user's inputs once, however heavy, and queues each for some other histories.
@@ -141,7 +144,7 @@ func (s *search) tryCorpus(isLate func() bool) {
 		}
 		var batch []trial
 		for ; len(left) > 0 && len(batch) < batchSize; left = left[1:] {
-			batch = append(batch, trial{history: left[0]})
+			batch = append(batch, trial{history: left[0], isReal: true})
 		}
 		s.try(s.public, batch)
 	}

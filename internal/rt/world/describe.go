@@ -27,7 +27,7 @@ type View struct {
 
 // Describe is the function Describe with this view.
 func (view View) Describe(v reflect.Value) string {
-	d := describer{View: view, budget: 20000}
+	d := describer{View: view, budget: 200000}
 	d.value(v)
 	return string(d.text)
 }
@@ -46,7 +46,12 @@ func (d *describer) add(texts ...string) {
 }
 
 func (d *describer) value(v reflect.Value) {
-	if d.budget--; d.budget < 0 || d.special(v) {
+	if kind := v.Kind(); kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map { // through which a value can share its parts
+		if d.budget--; d.budget < 0 {
+			return
+		}
+	}
+	if d.special(v) {
 		return
 	}
 	switch v.Kind() {
@@ -138,7 +143,7 @@ func (d *describer) error(err error) {
 		}
 		d.add(" as ", v.Type().String())
 		for i := 0; v.Kind() == reflect.Struct && i < v.NumField(); i++ {
-			if field := v.Type().Field(i); field.IsExported() && (!d.NoErrorText || v.Field(i).CanInt()) {
+			if field := v.Type().Field(i); field.IsExported() && !(d.NoErrorText && strings.Contains(" Msg Message Text Reason Detail Description ", " "+field.Name+" ")) {
 				d.add(" ", field.Name, ":")
 				d.value(v.Field(i))
 			}
@@ -175,7 +180,7 @@ func (d *describer) fields(v reflect.Value, start int) {
 		field := t.Field(i)
 		switch {
 		case isRequest && !strings.Contains("Method URL Header Host RemoteAddr", field.Name):
-		case len(d.Hidden) > 0 && d.Hidden[t.Name()+"."+field.Name]:
+		case len(d.Hidden) > 0 && d.Hidden[strings.Split(t.Name(), "[")[0]+"."+field.Name]:
 		case field.IsExported() || d.Open[t]:
 			if len(d.text) > start {
 				d.add(", ")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -88,7 +89,11 @@ type Complaint struct {
 
 // Vet runs go vet. If vet itself cannot run, the error is an *Error.
 func (t *Tool) Vet(ctx context.Context, snapshot edit.Snapshot, importPaths ...string) ([]Complaint, error) {
-	cmd, err := t.command("vet", Build{Snapshot: snapshot}, append([]string{"-json"}, importPaths...)...)
+	isInNewDir := func(path string) bool { // vet runs in each package's directory
+		_, err := os.Stat(filepath.Dir(path))
+		return err != nil && snapshot.Edits()[path] != nil
+	}
+	cmd, err := t.command("vet", Build{Snapshot: snapshot, InCopy: slices.ContainsFunc(snapshot.Edits().Paths(), isInNewDir)}, append([]string{"-json"}, importPaths...)...)
 	if err != nil {
 		return nil, err
 	}

@@ -137,7 +137,15 @@ func (f *finder) isPrivate(fn *types.Func) bool {
 	if fn.Pkg().Name() == "main" {
 		return !f.isEntry(fn)
 	}
-	return !fn.Exported()
+	return !fn.Exported() || f.isBehindImporter(fn.Pkg().Path())
+}
+
+// isBehindImporter reports whether a package is internal, and the scope has one that is not and that imports it.
+func (f *finder) isBehindImporter(path string) bool {
+	isInternal := func(path string) bool { return strings.Contains("/"+path+"/", "/internal/") }
+	return isInternal(path) && slices.ContainsFunc(f.Scope, func(pkg *source.Package) bool {
+		return !isInternal(pkg.Types.Path()) && pkg.Types.Name() != "main" && slices.Contains(pkg.Listed.Deps, path)
+	})
 }
 
 func (f *finder) addMethod(owner *types.Named, method *types.Func) {
@@ -186,8 +194,8 @@ func (f *finder) addVariable(v *types.Var) {
 			return
 		}
 	}
-	f.add(&Func{Key: worker.GetPrefix + key, Declared: key, Label: v.Name(), Template: qualified(v), Results: []*Type{t}})
-	if isSetting := t.IsNumber() || t.Kind == reflect.String || t.Kind == reflect.Func || t.Kind == reflect.Map && t.Key.IsLiteral; isSetting && f.related.Has(key) {
+	f.add(&Func{Key: worker.GetPrefix + key, Declared: key, Label: v.Name(), Template: qualified(v), Results: []*Type{t}, IsPrivate: f.isBehindImporter(v.Pkg().Path())})
+	if isSetting := t.IsNumber() || t.Kind == reflect.String || t.Kind == reflect.Func || t.Kind == reflect.Map && t.Key.IsLiteral; isSetting && f.related.Has(key) && !f.isBehindImporter(v.Pkg().Path()) {
 		f.add(&Func{
 			Key: worker.SetPrefix + key, Declared: key, Label: v.Name(), Template: qualified(v) + " = $0", Params: []Param{{Name: v.Name(), Type: t}}, Role: Setting,
 			source: fmt.Sprintf("func(hotline0 %s) func() { hotline1 := %[2]s; %[2]s = hotline0; return func() { %[2]s = hotline1 } }", t.Name, qualified(v)),

@@ -124,7 +124,7 @@ func (w *writer) look(l *Listing) (before []string, got string) {
 func (w *writer) observe(l *Listing, variable, stub string) (before []string, got string) {
 	switch w.Place.Subject {
 	case worker.Ending:
-		l.What = "the call"
+		l.What = "how the call ends"
 		return nil, "ending"
 	case worker.Rounds: // which a history that is fully shrunk does not need
 		l.What = "what one of the rounds returns"
@@ -145,7 +145,10 @@ func (w *writer) observe(l *Listing, variable, stub string) (before []string, go
 	case worker.Final:
 		l.What = variable + ", after the later calls"
 	default:
-		l.What = cmp.Or(map[string]string{"got": "its result", "err": "its error"}[variable], variable)
+		l.What = cmp.Or(map[string]string{"got": "its result", "err": "its error"}[variable], variable+", after the call")
+		if t := w.types[slot{w.Place.ID, w.Place.Slot}]; t != nil && t.Has("WriteHeader") {
+			l.What = "its response"
+		}
 	}
 	if message, ok := plainError(w.Want); ok && variable == "err" {
 		l.Want = message

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rt"
 )
 
@@ -118,7 +119,7 @@ func paste(wanted []string, isTaken func(string) bool) helpers {
 		pasted.source += "\n" + h.text + "\n"
 	}
 	if pasted.source != "" {
-		pasted.source = "\n// The rest stands for the caller's world, and is the same in all such tests.\n" + pasted.source
+		pasted.source = result.HelpersComment + pasted.source
 	}
 	return pasted
 }

@@ -208,6 +208,8 @@ func (w *writer) step(step *value.Step, use string) {
 		w.add("⟪⟫ := ⟪⟫\ndefer func() { ⟪⟫ = ⟪⟫ }()\n⟪⟫", saved, variable, variable, saved, call)
 	case slices.ContainsFunc(results, func(name string) bool { return name != "_" }):
 		w.add("⟪⟫ := ⟪⟫", strings.Join(results, ", "), call)
+	case step.Func == worker.Overwrite && w.depth == 0:
+		w.add("⟪⟫ // as a caller does who reuses the memory", call)
 	default:
 		w.add(w.discarding(fn, call))
 	}

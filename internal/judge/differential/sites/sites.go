@@ -5,6 +5,7 @@ package sites
 import (
 	"fmt"
 	"go/ast"
+	"go/types"
 	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
@@ -47,6 +48,9 @@ type Site struct {
 	Place
 	Decl   string // the key of the declaration that it is in
 	Callee string // the key of the function that a condition calls
+	// TestsState means that a condition reads no local variable but the receiver. Computes means that an
+	// operand is more than a variable, or a call of the package's own with variables.
+	TestsState, Computes bool
 	// Function is set in a changed function. IsEdited means that the site is on an edited line of it.
 	Function *source.ChangedFunction
 	IsEdited bool
@@ -138,8 +142,29 @@ func (a *adder) add(kind Kind, c inspector.Cursor, mutants ...trace.Change) int 
 			site.Callee = reach.Key(fn)
 		}
 	}
+	if site.IsEdited && kind == IfFalse {
+		site.TestsState = !source.Any(c.Node(), a.isLocal)
+	} else if site.IsEdited && kind == Operand {
+		site.Computes = source.Any(c.Node(), a.computes)
+	}
 	a.sites = append(a.sites, site)
 	return len(a.sites) - 1
+}
+
+func (a *adder) isLocal(n ast.Node) bool {
+	v := a.pkg.Var(n)
+	return v != nil && !v.IsField() && source.IsLocal(v) && v.Kind() != types.RecvVar
+}
+
+func (a *adder) computes(n ast.Node) bool {
+	switch n := n.(type) {
+	case *ast.CallExpr:
+		callee := typeutil.StaticCallee(a.pkg.Info, n)
+		return callee == nil || callee.Pkg() != a.pkg.Types
+	case *ast.BinaryExpr, *ast.SliceExpr, *ast.IndexExpr:
+		return true
+	}
+	return false
 }
 
 func (a *adder) isEdited(c inspector.Cursor) bool {
