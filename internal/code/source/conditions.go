@@ -105,7 +105,9 @@ func (u unit) spelled(c inspector.Cursor) string {
 	text, from := "", c.Node().Pos()
 	for id := range c.Preorder((*ast.Ident)(nil)) {
 		if v := u.file.Package.Var(id.Node()); v != nil && IsLocal(v) && id.Node() != c.Node() {
-			text, from = text+u.file.Between(from, id.Node().Pos())+u.file.Package.TypeString(v.Type()), id.Node().End()
+			if text, from = text+u.file.Between(from, id.Node().Pos()), id.Node().End(); id.ParentEdgeKind() != edge.SelectorExpr_X {
+				text += u.file.Package.TypeString(v.Type())
+			}
 		}
 	}
 	return string(dense([]byte(text + u.file.Between(from, c.Node().End()))))

@@ -53,6 +53,16 @@ func (s *search) unfinished() (keys []string) {
 	return keys
 }
 
+// lacksStatement reports whether an edited statement that must run has not.
+func (s *search) lacksStatement() bool {
+	for n, site := range s.new.Sites {
+		if site.IsEdited && site.Kind == sites.Statement && !s.newRan[n] && !site.IsExcused {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *search) reportCoverage(report *Report) {
 	for n, site := range s.old.Sites {
 		if s.oldRan[n] && site.Function != nil {

@@ -47,7 +47,7 @@ type Request struct {
 
 	Allow  []result.DifferenceKind
 	Effort time.Duration // the most time to search for, without builds
-	// Overtime may be added where the code is slow, or the machine busy, and so few cases have run.
+	// Overtime may be added if few cases have run, as on a busy machine, or if an edited statement has not.
 	Overtime time.Duration
 	Seed     uint64
 	// Confine is whether processes can be confined. If not, code that can reach outside its process is never called.

@@ -145,7 +145,7 @@ func (s *search) try(f *fuzzer, trials []trial) {
 	debugBatch(s, t0, cases, answers)
 	defer debugSpent("consider", time.Now())
 	for i, a := range answers {
-		if s.learnReleases(a.Old) {
+		if isStale := cases[i].NoErrorText != s.options.NoErrorText || cases[i].NilIsEmpty != s.options.NilIsEmpty; isStale || s.learnReleases(a.Old) {
 			f.pending, f.cases = append(f.pending, trials[i:]...), f.cases+len(trials)-i
 			return
 		}

@@ -63,7 +63,7 @@ func growth(runner *workers.Runner, h value.History, rounds, millis int) int {
 	if len(heap) < 3 {
 		return 0
 	}
-	return min((heap[2]-heap[0])/rounds, 4*(heap[2]-heap[1])/rounds)
+	return min((heap[2]-heap[0])/rounds, 3*(heap[2]-heap[1])/rounds)
 }
 
 func (s *search) freshGrowth(binary *workers.Binary, h value.History, rounds int) int {
@@ -84,13 +84,13 @@ func (s *search) pursueGrowth(h value.History) (isSuspect bool) {
 	rounds := 24_000
 	for _, limit := range s.words.Limits() {
 		if limit <= largestBound {
-			rounds = max(rounds, 4*int(limit))
+			rounds = max(rounds, 6*int(limit))
 		}
 	}
 	id := h[len(h)-1].ID
 	h = minimize.Shrink(s.api, h, func(h value.History) bool { return h[len(h)-1].ID == id && onlyNewGrows(h) }, s.deadline(500*time.Millisecond))
 	first, later := s.freshGrowth(&s.pair.New, h, growthRounds), s.freshGrowth(&s.pair.New, h, rounds)
-	if later < max(first/2, leastGrowth) {
+	if later < max(first/4, leastGrowth) {
 		return true
 	}
 	h = slices.Clone(h)

@@ -27,9 +27,38 @@ type callee struct {
 	traits map[string]bool
 	// isAbsorbed means that it answered its callers differently, and they still answered alike.
 	isAbsorbed bool
+	// passed holds some public histories, each with a call that it led to.
+	passed []passing
 	// leads are histories on which it differs, and doubt is one whose arguments its callers might pass.
 	leads []value.History
 	doubt *sighting
+}
+
+type passing struct {
+	history value.History
+	call    value.Step
+}
+
+// with returns the history with a lead's arguments in the places that the call's own seem to come from, or nil.
+func (p passing) with(lead value.Step) value.History {
+	h, taken := p.history.Clone(), make(map[*value.Value]bool)
+	for i, arg := range p.call.Args {
+		isPlaced := false
+		h.Walk(func(v *value.Value) {
+			switch {
+			case isPlaced || taken[v] && v.Kind == value.Number || v.Kind != arg.Kind || v.Counter != 0:
+			case v.Kind == value.Text && arg.Text != "" && strings.Contains(v.Text, arg.Text) && (!taken[v] || arg.Text != lead.Args[0].Text):
+				at := strings.LastIndex(v.Text, arg.Text)
+				v.Text, isPlaced, taken[v] = v.Text[:at]+lead.Args[i].Text+v.Text[at+len(arg.Text):], true, true
+			case v.Kind == value.Number && v.Bits == arg.Bits:
+				v.Bits, isPlaced, taken[v] = lead.Args[i].Bits, true, true
+			}
+		})
+	}
+	if len(taken) == 0 {
+		return nil
+	}
+	return h
 }
 
 func (s *search) searchPrivate() {
@@ -83,7 +112,7 @@ func (s *search) watchCallers(callees map[string]*callee) {
 		c.Watch = true
 		cases = append(cases, c)
 	}
-	for _, a := range s.session.Run(cases...) {
+	for i, a := range s.session.Run(cases...) {
 		if a.New == nil || !isCompared(a) {
 			continue
 		}
@@ -93,6 +122,7 @@ func (s *search) watchCallers(callees map[string]*callee) {
 				continue
 			}
 			known := len(c.traits)
+			c.passed = append(c.passed, passing{cases[i].History, call.Step})
 			for _, trait := range traitsOf(call.Step) {
 				c.traits[trait] = true
 			}
@@ -196,11 +226,16 @@ func (s *search) noteLead(callees map[string]*callee, h value.History, a workers
 
 // followLeads puts the arguments on which a function differs into the histories that reach it.
 func (s *search) followLeads(fn *api.Func, c *callee) {
-	const each = 60
+	const each = 40
 	f, known := s.public, len(s.found)
 	if len(c.leads) > 0 && len(f.changed) > 0 && !s.hasGraveFinding() {
 		for _, lead := range c.leads {
 			s.words.ReadHistory(lead)
+			for _, p := range spread(c.passed, each) {
+				if last := lead[len(lead)-1]; last.Func == fn.Key {
+					f.queue(p.with(last))
+				}
+			}
 			var all corpus.Input
 			lead.Walk(func(v *value.Value) {
 				if v.Kind == value.Text || v.Kind == value.Number {

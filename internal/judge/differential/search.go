@@ -113,7 +113,7 @@ func (s *search) tryKept() {
 func (s *search) searchPublic() {
 	const tooFew, enough = 200, 5000
 	f, isDue, isOverdue := s.public, s.share(mainShare), s.deadline(time.Duration(mainShare*float64(s.effort))+s.Overtime)
-	isLate := func() bool { return isDue() && (f.cases >= enough || isOverdue()) }
+	isLate := func() bool { return isDue() && (f.cases >= enough && !s.lacksStatement() || isOverdue()) }
 	if !f.HasFocus() {
 		return
 	}

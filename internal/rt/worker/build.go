@@ -3,9 +3,11 @@
 package worker
 
 import (
+	"maps"
 	"math"
 	"reflect"
 	"strconv"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/hotline/hotline/internal/rt/trace"
@@ -163,6 +165,7 @@ func (b builder) text(out reflect.Value, v *value.Value) {
 		out.SetString(text)
 	} else {
 		out.SetBytes(append(make([]byte, 0, len(text)+v.Spare), text...))
+		world.FillRoom(out)
 	}
 }
 
@@ -182,6 +185,7 @@ func (b builder) list(out reflect.Value, v *value.Value) {
 		return
 	case reflect.Slice:
 		out.Set(reflect.MakeSlice(t, len(v.Items), len(v.Items)+v.Spare))
+		world.FillRoom(out)
 	}
 	for i := range v.Items {
 		b.fill(out.Index(i), &v.Items[i])
@@ -193,6 +197,8 @@ type liveStub struct {
 	*world.Stub
 	id    int
 	owner string
+	// made holds the slots of the step that it was given to, once that has returned.
+	made *atomic.Pointer[scope]
 }
 
 func (b builder) stub(script *value.Script, t reflect.Type) reflect.Value {
@@ -219,10 +225,11 @@ func (b builder) stub(script *value.Script, t reflect.Type) reflect.Value {
 		}
 		stub.Answers[answer.Field] = append(stub.Answers[answer.Field], results)
 	}
+	live := liveStub{stub, script.ID, b.owner, new(atomic.Pointer[scope])}
 	if len(script.Steps) > 0 {
-		stub.During = b.hook(script, stub, signature(script.Hook))
+		stub.During = b.hook(script, live, signature(script.Hook))
 	}
-	b.stubs = append(b.stubs, liveStub{stub, script.ID, b.owner})
+	b.stubs = append(b.stubs, live)
 	return made
 }
 
@@ -247,10 +254,13 @@ func interfaces(values []reflect.Value) []any {
 }
 
 // hook returns what runs a script's steps inside a method.
-func (b builder) hook(script *value.Script, stub *world.Stub, method reflect.Type) func([]any) {
+func (b builder) hook(script *value.Script, stub liveStub, method reflect.Type) func([]any) {
 	outer := b.scope.clone()
 	return func(args []any) {
 		inner := builder{thread: &thread{execution: b.execution}, scope: outer.clone(), owner: b.owner}
+		if made := stub.made.Load(); made != nil {
+			maps.Copy(inner.scope, *made)
+		}
 		for i, arg := range args {
 			slot := reflect.New(method.In(i)).Elem()
 			if arg != nil {

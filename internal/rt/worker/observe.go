@@ -147,7 +147,9 @@ func (t *thread) observeCall(i int, results, args []reflect.Value, passed []stri
 			t.held = append(t.held, heldSlot{step.Func, step.ID, slot, arg, text})
 		}
 		if spare := step.Args[n].Spare; spare > 0 && arg.Kind() == reflect.Slice {
-			now, before := t.view.Describe(arg.Slice(arg.Len(), arg.Cap())), t.view.Describe(reflect.MakeSlice(arg.Type(), spare, spare))
+			room := reflect.MakeSlice(arg.Type(), 0, spare)
+			world.FillRoom(room)
+			now, before := t.view.Describe(arg.Slice(arg.Len(), arg.Cap())), t.view.Describe(room.Slice(0, spare))
 			if now != before {
 				t.mark(Mark{WroteSpare, step.Func, i, step.ID, slot, before, now})
 			}

@@ -244,6 +244,9 @@ func (t *thread) runStep(i int) {
 		t.undo = append(t.undo, results[0].Interface().(func()))
 	default:
 		t.scope[step.ID] = append(usable(results), args...)
+		for _, stub := range t.stubs[stubs:] {
+			stub.made.Store(&scope{step.ID: usable(results)})
+		}
 		defer t.release(i, len(results), args)
 		t.observeCall(i, results, args, passed, t.stubs[stubs:])
 		if step.Times > 1 {

@@ -59,6 +59,27 @@ func overwrite(v reflect.Value, depth int) {
 	}
 }
 
+// WithRoom returns a copy of a list that has spare capacity, with other data in it.
+func WithRoom[S ~[]E, E any](list S, spare int) S {
+	roomy := append(make(S, 0, len(list)+spare), list...)
+	FillRoom(reflect.ValueOf(roomy))
+	return roomy
+}
+
+// FillRoom puts data past the end of a slice, where a write of zeros would not show otherwise.
+func FillRoom(list reflect.Value) {
+	room := list.Slice(list.Len(), list.Cap())
+	for i := range room.Len() {
+		if item := room.Index(i); item.CanUint() {
+			item.SetUint('#')
+		} else if item.CanInt() {
+			item.SetInt('#')
+		} else if item.Kind() == reflect.String {
+			item.SetString("#")
+		}
+	}
+}
+
 // AppendToEach appends to each part of a list, as its owner may. That must not reach the other parts.
 func AppendToEach(x any) {
 	list := reflect.ValueOf(x)

@@ -213,7 +213,7 @@ func (f *finder) addFields(t *Type, owner *types.Named) {
 			continue
 		}
 		label := owner.Obj().Name() + "." + field.Name()
-		if hasPrivateFields(t) && !field.Embedded() && !holdsLock(part.typ, 1) {
+		if hasPrivateFields(t) && (!field.Embedded() || part.Kind == reflect.Func) && !holdsLock(part.typ, 1) {
 			f.later(func() {
 				f.add(&Func{Key: key + "=", Label: label, Template: "$0." + field.Name() + " = $1", Params: []Param{pointer, {Name: field.Name(), Type: part}}, Role: Method})
 			})

@@ -19,6 +19,7 @@ const (
 	NewRequest  = "web.Request"
 	NewResponse = "web.NewResponse"
 	Respond     = "web.Respond"
+	InZone      = "time.Time.In"
 	Twin        = "world.Twin"
 	OtherTwin   = "world.OtherTwin"
 )
@@ -153,7 +154,7 @@ func (f *finder) addLibraryMakers(t *Type) {
 		}
 	case t.Name == "⟦time⟧.Time":
 		zone := f.typeOf(types.NewPointer(f.lookup("time", "Location").Type()))
-		f.add(&Func{Key: "time.Time.In", Label: "In", Template: "$0.In($1)", Params: []Param{{Name: "t", Type: t}, {Name: "zone", Type: zone}}, Results: []*Type{t}, Role: Maker})
+		f.add(&Func{Key: InZone, Label: "In", Template: "$0.In($1)", Params: []Param{{Name: "t", Type: t}, {Name: "zone", Type: zone}}, Results: []*Type{t}, Role: Maker})
 	}
 	if !f.isStandardType(t) && (t.Kind != reflect.Interface || t.IsAny()) || t.Name == "⟦fmt⟧.Stringer" {
 		return

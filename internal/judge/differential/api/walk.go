@@ -67,6 +67,11 @@ func (a *API) ScopeAfter(h value.History) (scope []Variable) {
 // HookScope returns the slots that the steps of a stub's script start with.
 func (a *API) HookScope(s Spot) []Variable {
 	scope := s.Scope[:len(s.Scope):len(s.Scope)]
+	for slot := 0; s.In != nil && s.In.Thread == 0 && s.In.Times <= 1 && slot < len(a.ByKey[s.In.Func].Results); slot++ {
+		if t := a.ByKey[s.In.Func].Results[slot]; t.Kind == reflect.Pointer { // the object that the stub is given to
+			scope = append(scope, Variable{s.In.ID, slot, t, true})
+		}
+	}
 	if s.Script.Hook == "Read" || s.Script.Hook == "Write" { // how the bytes are split into calls is no promise
 		return scope
 	}

@@ -193,13 +193,24 @@ func (w *writer) step(step *value.Step, use string) {
 		isResponse := i >= len(fn.Results) && fn.Slot(i).Has("WriteHeader") && step.Args[i-len(fn.Results)].Kind != value.Ref
 		w.needed[s] = w.needed[s] || use != "" && (i < len(fn.Results) || isResponse && w.Check == Serial)
 	}
-	call, results := w.call(step, false), make([]string, len(fn.Results))
-	for i, t := range fn.Results {
-		if s := (slot{step.ID, i}); w.needed[s] {
-			results[i] = w.declare(s, t, w.resultName(s, t))
-		} else {
-			results[i] = "_"
+	results, assign, isRecursive := slices.Repeat([]string{"_"}, len(fn.Results)), ":=", false
+	declare := func() {
+		for i, t := range fn.Results {
+			if s := (slot{step.ID, i}); w.needed[s] {
+				if results[i] = w.declare(s, t, w.resultName(s, t)); isRecursive {
+					w.add("var ⟪⟫ ⟪⟫", results[i], t.Name)
+				}
+			}
 		}
+	}
+	value.History{*step}.Walk(func(v *value.Value) { isRecursive = isRecursive || v.Kind == value.Ref && v.Step == step.ID })
+	if isRecursive { // a stub among the arguments uses a result
+		declare()
+		assign = "="
+	}
+	call := w.call(step, false)
+	if !isRecursive {
+		declare()
 	}
 	switch {
 	case fn.Role == api.Setting && !strings.HasPrefix(call, "defer "):
@@ -207,7 +218,7 @@ func (w *writer) step(step *value.Step, use string) {
 		saved := w.newName("saved")
 		w.add("⟪⟫ := ⟪⟫\ndefer func() { ⟪⟫ = ⟪⟫ }()\n⟪⟫", saved, variable, variable, saved, call)
 	case slices.ContainsFunc(results, func(name string) bool { return name != "_" }):
-		w.add("⟪⟫ := ⟪⟫", strings.Join(results, ", "), call)
+		w.add("⟪⟫ ⟪⟫ ⟪⟫", strings.Join(results, ", "), assign, call)
 	case step.Func == worker.Overwrite && w.depth == 0:
 		w.add("⟪⟫ // as a caller does who reuses the memory", call)
 	default:

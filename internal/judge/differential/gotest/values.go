@@ -48,10 +48,10 @@ func (w *writer) value(s api.Spot, round string, isExact bool) string {
 		}
 		return fmt.Sprintf("&[]%s{%s}[0]", t.Elem.Name, item(0, false))
 	case value.Struct, value.List:
-		return withSpare(t, s.Spare, len(s.Items), t.Name+"{"+strings.Join(w.items(s, t, item), ", ")+"}")
+		return w.withSpare(t, s.Spare, t.Name+"{"+strings.Join(w.items(s, t, item), ", ")+"}")
 	case value.Text:
 		if plain = w.text(s.Value, round); t.IsBytes() {
-			return withSpare(t, s.Spare, len(s.Text), conversion(t, plain))
+			return w.withSpare(t, s.Spare, conversion(t, plain))
 		}
 		isExact = isExact || s.Counter != 0 || strings.Contains(plain, "⟦strings⟧")
 	case value.Number:
@@ -143,11 +143,11 @@ func quote(text string) string {
 
 var brackets = strings.NewReplacer("⟦", `\u27e6`, "⟪", `\u27ea`)
 
-func withSpare(t *api.Type, spare, length int, literal string) string {
+func (w *writer) withSpare(t *api.Type, spare int, literal string) string {
 	if spare == 0 || t.Kind != reflect.Slice {
 		return literal
 	}
-	return fmt.Sprintf("append(make(%s, 0, %d), %s...)", t.Name, length+spare, literal)
+	return fmt.Sprintf("%s(%s, %d)", w.world("WithRoom"), literal, spare)
 }
 
 func (w *writer) items(s api.Spot, t *api.Type, item func(i int, isExact bool) string) (items []string) {

@@ -77,6 +77,10 @@ func (m *Mutator) changeSpot(s api.Spot) {
 	switch {
 	case m.oneIn(6) || len(t.Constants) > 0:
 		m.replace(s)
+	case m.isTime(s) && m.oneIn(2):
+		m.changeZone(s)
+	case s.Value.Type != nil && s.Param.Type.IsAny() && (s.Kind == value.Number || s.Kind == value.Text) && m.oneIn(4):
+		m.changeScalarType(s)
 	case s.Kind == value.Text && s.Field == "Method":
 		s.Text, s.Counter = pick(m.random, methods), 0
 	case s.Kind == value.Text:
@@ -101,6 +105,35 @@ func (m *Mutator) changeSpot(s api.Spot) {
 	if s.In.Times > 1 && !m.canRepeat(s.In) {
 		s.In.Times = 0
 	}
+}
+
+func (m *Mutator) isTime(s api.Spot) bool {
+	return s.Kind == value.Call && m.api.ByKey[api.InZone] != nil && m.api.ByKey["time.FixedZone"] != nil && m.api.ByKey[s.Text].Results[0] == m.api.ByKey[api.InZone].Results[0]
+}
+
+// changeZone keeps the instant.
+func (m *Mutator) changeZone(s api.Spot) {
+	zone := made("time.FixedZone", text("Z"), number(3600*pick(m.random, []int64{-8, 0, 1, 9})))
+	*s.Value = named(s.Field, made(api.InZone, named("", *s.Value), zone))
+}
+
+// changeScalarType keeps a value in an interface about the same, as 1, 1.0 and "1" are.
+func (m *Mutator) changeScalarType(s api.Spot) {
+	from, to := m.api.Concrete(s), m.api.Resolve(&value.Type{Kind: pick(m.random, scalars)})
+	n := int64(s.Bits)
+	if from.IsFloat() {
+		n = int64(math.Float64frombits(s.Bits))
+	} else if s.Kind == value.Text {
+		n, _ = strconv.ParseInt(s.Text, 10, 64)
+	}
+	changed := text(strconv.FormatInt(n, 10))
+	if to.IsFloat() {
+		changed = value.Value{Kind: value.Number, Bits: math.Float64bits(float64(n))}
+	} else if to.IsNumber() {
+		changed = value.Value{Kind: value.Number, Bits: narrow(to, n)}
+	}
+	changed.Type = to.Wire
+	*s.Value = named(s.Field, changed)
 }
 
 func (m *Mutator) changedText(old string) string {

@@ -52,7 +52,84 @@ func (m *Mutator) Sweep(h value.History) (all []value.History) {
 		}
 		taken++
 	}
-	return append(m.withOptions(h), all...)
+	return slices.Concat(m.withTwins(h), m.withPauses(h), m.withOptions(h), m.withReentry(h), all)
+}
+
+// withTwins returns the histories that make the last call twice, with one difference. A cache must tell the two apart, in either order.
+func (m *Mutator) withTwins(h value.History) (all []value.History) {
+	const most = 24
+	last := len(h) - 1
+	twice := append(h.Clone(), m.copyOf(h[last]))
+	for i, s := range m.spots(twice) {
+		change := func(how func(api.Spot)) {
+			changed := twice.Clone()
+			how(m.spots(changed)[i])
+			all = append(all, changed, append(slices.Clone(changed[:last]), changed[last+1], changed[last]))
+		}
+		switch {
+		case s.In != &twice[last+1] || s.Kind == value.Ref || s.Counter != 0 || len(all) > 4*most:
+		case m.isTime(s):
+			change(m.changeZone)
+		case s.Value.Type != nil && s.Param.Type.IsAny() && (s.Kind == value.Number || s.Kind == value.Text):
+			change(m.changeSpot)
+			change(m.changeScalarType)
+			change(m.changeScalarType)
+		case s.Kind == value.Text && s.Field != "Method":
+			change(func(s api.Spot) { s.Text += "x" })
+			change(func(s api.Spot) { s.Text = lookalike(m.random, s.Text) })
+		case s.Kind == value.List && m.api.Concrete(s).Kind == reflect.Slice && !hasStub(s.Items):
+			for n := range min(len(s.Items), 4) {
+				change(func(s api.Spot) { s.Items = append(s.Items, withLastTextChanged(s.Items[n])) })
+				change(func(s api.Spot) { s.Items = slices.Delete(s.Items, n, n+1) })
+			}
+		default:
+			change(m.changeSpot)
+		}
+	}
+	m.random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	return append(all[:min(len(all), 3*most)], twice)
+}
+
+func withLastTextChanged(v value.Value) value.Value {
+	v, last := v.Clone(), new(value.Value)
+	v.Walk(func(part *value.Value) {
+		if part.Kind == value.Text {
+			last = part
+		}
+	})
+	last.Text += "x"
+	return v
+}
+
+// withPauses returns the histories that wait before the last call, until just about when one of their durations ends.
+func (m *Mutator) withPauses(h value.History) (all []value.History) {
+	last := len(h) - 1
+	for _, wait := range m.durationsIn(h) {
+		for i := 0; i < 3 && m.api.Uses.Clock && len(all) < 12; i++ {
+			pause := value.Step{ID: m.newID(), Func: api.Pause, Args: []value.Value{number(int64(wait) + 1 - int64(i))}}
+			all = append(all, slices.Insert(h.Clone(), last, pause), append(h.Clone(), pause, m.copyOf(h[last])))
+		}
+	}
+	return all
+}
+
+// withReentry returns histories in which a stub calls the object that it was given to.
+func (m *Mutator) withReentry(h value.History) (all []value.History) {
+	const most = 16
+	for i, s := range m.spots(h) {
+		for n := 0; s.Kind == value.Stub && n < most && len(all) < 2*most; n++ {
+			changed := h.Clone()
+			spot := m.spots(changed)[i]
+			spot.Script.Hook, spot.Script.HookAt, spot.Script.Steps = pick(m.random, m.api.StubOf(spot).Methods).Name, -m.random.IntN(2), nil
+			scope := m.api.HookScope(spot)
+			if fn, receiver := m.user(scope); fn != nil && !isGetter(m.api.StubOf(spot).Method(spot.Script.Hook)) {
+				m.budget = valuesInStep
+				spot.Script.Steps = []value.Step{m.step(fn, receiver, place{scope, 3})}
+				all = append(all, m.finish(changed))
+			}
+		}
+	}
+	return all
 }
 
 // withOptions returns the histories that set one more field of a struct, pass one more option, or change a setting.
@@ -88,7 +165,7 @@ func (m *Mutator) withOptions(h value.History) (all []value.History) {
 	return all[:min(len(all), most)]
 }
 
-// spiced puts each of spices after the last word of a text, and a few before the first.
+// spiced puts each of spices after the last word of a text, and makes a few other small changes.
 func spiced(text string) (all []string) {
 	end := len(text)
 	if words := wordToken.FindAllStringIndex(text, -1); len(words) > 0 {
@@ -98,6 +175,12 @@ func spiced(text string) (all []string) {
 		all = append(all, text[:end]+spice+text[end:])
 		if escaped := url.QueryEscape(spice); strings.HasPrefix(text, "/") && escaped != spice {
 			all = append(all, text[:end]+escaped+text[end:])
+		}
+	}
+	words := wordToken.FindAllStringIndex(text, -1)
+	for _, word := range words[max(0, len(words)-6):] {
+		for _, other := range []string{"", "0", "x", "10"} {
+			all = append(all, text[:word[0]]+other+text[word[1]:])
 		}
 	}
 	return append(all, "", " "+text, "-"+text, "0"+text, "./"+text, text+"\n", strings.ToUpper(text), text[:len(text)/2], text+text)

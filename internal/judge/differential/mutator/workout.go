@@ -111,16 +111,20 @@ func about(h value.History, id int, withUses bool) value.History {
 // pauseWithin waits for a part of a duration that the history has passed, or a little more than all of it.
 func (m *Mutator) pauseWithin(h value.History) value.Step {
 	step := m.pause()
-	var waits []uint64
+	if waits := m.durationsIn(h); len(waits) > 0 {
+		wait := pick(m.random, waits[max(0, len(waits)-3):])
+		step.Args[0].Bits = pick(m.random, []uint64{wait / 10 * 3, wait / 10 * 6, wait / 10 * 6, wait + 1, wait / 10 * 11})
+	}
+	return step
+}
+
+func (m *Mutator) durationsIn(h value.History) (waits []uint64) {
 	for _, s := range m.spots(h) {
 		if s.Param.Type.Name == duration && s.Kind == value.Number && s.Bits > 0 && s.Bits < uint64(90*24*time.Hour) {
 			waits = append(waits, s.Bits)
 		}
 	}
-	if len(waits) > 0 {
-		step.Args[0].Bits = pick(m.random, waits[max(0, len(waits)-3):]) / 10 * pick(m.random, []uint64{3, 6, 6, 11})
-	}
-	return step
+	return waits
 }
 
 // changeBetween makes a call, changes something that its answer may depend on, and makes the call again.

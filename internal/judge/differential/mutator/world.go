@@ -158,8 +158,8 @@ func (m *Mutator) addHook(s api.Spot, depth int) {
 	if len(script.Steps) == 0 {
 		script.Hook, script.HookAt = pick(m.random, m.api.StubOf(s).Methods).Name, pick(m.random, []int{-1, -1, 0, 1, 2})
 	}
-	if method := m.api.StubOf(s).Method(script.Hook); len(method.Params) == 0 && len(method.Results) > 0 && method.Name != "call" && method.Results[len(method.Results)-1].Name != "error" {
-		return // how often a getter is called is no promise
+	if isGetter(m.api.StubOf(s).Method(script.Hook)) {
+		return
 	}
 	scope := m.api.HookScope(s)
 	given := scope[len(s.Scope):]
@@ -182,6 +182,11 @@ func (m *Mutator) addHook(s api.Spot, depth int) {
 	case fn != nil:
 		script.Steps = append(script.Steps, m.step(fn, receiver, place{scope, depth + 2}))
 	}
+}
+
+// isGetter reports whether it makes no difference how often a method is called.
+func isGetter(method *api.Signed) bool {
+	return len(method.Params) == 0 && len(method.Results) > 0 && method.Name != "call" && method.Results[len(method.Results)-1].Name != "error"
 }
 
 func (m *Mutator) changeStub(s api.Spot) {

@@ -52,9 +52,10 @@ type Site struct {
 	// operand is more than a variable, or a call of the package's own with variables.
 	TestsState, Computes bool
 	// Function is set in a changed function. IsEdited means that the site is on an edited line of it.
-	Function *source.ChangedFunction
-	IsEdited bool
-	Mutants  []trace.Change
+	Function  *source.ChangedFunction
+	IsEdited  bool
+	IsExcused bool // it is a statement that need not run
+	Mutants   []trace.Change
 	// IsTelling means that its mutant alters a result, a text, or what is handed to a writer. That can hardly be harmless.
 	IsTelling bool
 }
@@ -97,13 +98,16 @@ type adder struct {
 	pkg        *source.Package
 	function   *source.ChangedFunction
 	statements map[Place]bool // whether each of the function's is edited
+	excused    map[Place]bool
 }
 
 func (a *adder) declaration(d reach.Decl) {
 	a.decl, a.pkg, a.function, a.statements = d, d.File.Package, a.Changed[d.Key()], map[Place]bool{}
+	a.excused = map[Place]bool{}
 	if fn := a.function; fn != nil {
 		for _, statement := range fn.Statements {
 			a.statements[PlaceOf(fn.File, statement.Node())] = fn.Edited[statement]
+			a.excused[PlaceOf(fn.File, statement.Node())] = fn.Excused[statement]
 		}
 	}
 	fn, isFunc := d.Node().(*ast.FuncDecl)
@@ -142,6 +146,7 @@ func (a *adder) add(kind Kind, c inspector.Cursor, mutants ...trace.Change) int 
 			site.Callee = reach.Key(fn)
 		}
 	}
+	site.IsExcused = a.excused[site.Place]
 	if site.IsEdited && kind == IfFalse {
 		site.TestsState = !source.Any(c.Node(), a.isLocal)
 	} else if site.IsEdited && kind == Operand {
