@@ -74,7 +74,7 @@ func (s *search) freshGrowth(binary *workers.Binary, h value.History, rounds int
 
 // pursueGrowth goes well past each constant of the change that may be a bound. It reports whether only the new version grew at first.
 func (s *search) pursueGrowth(h value.History) (isSuspect bool) {
-	const tolerance = 3
+	const tolerance = leastGrowth * 2 / 3 // the runtime takes some kilobytes now and then
 	onlyNewGrows := func(h value.History) bool {
 		return s.freshGrowth(&s.pair.New, h, growthRounds) >= leastGrowth && s.freshGrowth(&s.pair.Old, h, 10*growthRounds) < tolerance
 	}
