@@ -55,7 +55,7 @@ func (s *search) record(found *sighting) {
 // blamed returns the user's function in whose result or effect a difference shows.
 func (s *search) blamed(found *sighting) *api.Func {
 	h := found.history
-	if i := slices.IndexFunc(h, func(step value.Step) bool { return step.ID == found.ID }); i >= 0 && found.Subject == worker.Final {
+	if i := slices.IndexFunc(h, func(step value.Step) bool { return step.ID == found.ID }); i >= 0 && found.Subject == worker.Final && found.Kind == result.KindAliasing {
 		h = h[:i+1]
 	} else if found.After < len(h) {
 		h = h[:max(found.After, 0)+1]

@@ -62,11 +62,11 @@ func (w *writer) readable(lines []string) string {
 
 var ending = regexp.MustCompile(`(?s)ending := ⟦[^⟧]*⟧\.Ending\(func\(\) \{\s*(.*?)\s*\}\)$`)
 
-// needsBubble reports whether the test needs the fake clock that the workers had.
+// needsBubble reports whether the test needs the fake clock, or the zone, that the workers had.
 func (w *writer) needsBubble() bool {
 	needs := w.api.Uses.Clock || w.api.Uses.Goroutines || w.Check == Goroutines
 	w.History.Funcs(func(name string) {
-		needs = needs || strings.HasPrefix(name, "time.Now") || strings.HasPrefix(name, "context.WithTimeout") || channelOrPause.MatchString(name)
+		needs = needs || strings.HasPrefix(name, "time.") || strings.HasPrefix(name, "context.WithTimeout") || channelOrPause.MatchString(name)
 	})
 	return needs && w.home.HasFakeClock && w.Check != Serial && w.Check != Race
 }
