@@ -82,16 +82,6 @@ func (c *Checker) search(ctx context.Context, change *Built, earlier Earlier, p 
 			return err
 		}})
 	}
-	if os.Getenv("HLONLY") != "" {
-		r, err := differential.Compare(ctx, request)
-		if err == nil {
-			fmt.Fprintln(os.Stderr, r.Cases, r.Called, r.Doubts, r.Varied, r.Counterexamples)
-			for fn, f := range r.Functions {
-				fmt.Fprintln(os.Stderr, " ", fn.Name, f.Cases, f.Why, f.Mutants, f.IsRefutable)
-			}
-		}
-		return nil, fmt.Errorf("stop %v", err)
-	}
 	return differential.Compare(ctx, request)
 }
 

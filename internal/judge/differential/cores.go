@@ -81,7 +81,6 @@ func (s *search) trim(f *fuzzer) {
 		return
 	}
 	f.cores = append(f.cores, &entry{history: core, operands: f.usefulOperands(a), weight: weightOf(core) + (a.Old.Cost+a.New.Cost)/4, private: f.private})
-	debugCore(s, core)
 	if slices.ContainsFunc(s.api.ByKey[core[len(core)-1].Func].Results, func(t *api.Type) bool { return len(t.Users) > 0 }) {
 		core = f.Inspect(core)
 	}

@@ -114,7 +114,6 @@ func (s *search) confirmedTest(found *sighting, listing *gotest.Listing, name st
 			return err
 		})
 		if err := runs.Wait(); err != nil {
-			debugf("test: %v\n%s", err, test)
 			return "", false
 		}
 		got, isKnown := gotest.Got(old.Output)
@@ -122,10 +121,8 @@ func (s *search) confirmedTest(found *sighting, listing *gotest.Listing, name st
 		case old.OK() && !new.OK():
 			return test, false
 		case old.OK():
-			debugf("passes on both:\n%s", test)
 			return "", found.Check != gotest.Serial && found.Check != gotest.Race && !found.isFlaky
 		case !isKnown || found.Check != gotest.Observed && found.Check != gotest.Spare:
-			debugf("fails on old: %s\n%s", old.Output, test)
 			return "", false
 		}
 		want = got

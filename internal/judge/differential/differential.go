@@ -104,7 +104,6 @@ func Compare(ctx context.Context, request Request) (*Report, error) {
 	for _, fn := range request.Diff.Functions {
 		report.Functions[fn] = &Function{Why: "no package that both versions have calls it"}
 	}
-	debugf("start")
 	groups := request.groups()
 	for _, g := range groups {
 		err := g.compare(ctx, &request, report, max(request.Effort/time.Duration(len(groups)), request.Effort/3))
@@ -150,7 +149,6 @@ func (g group) compare(ctx context.Context, request *Request, report *Report, ef
 	for _, fn := range g.functions {
 		*report.Functions[fn] = Function{Why: scope.whyNotCalled(fn), Untried: scope.mutantsOf(fn), Mutable: scope.new.Files}
 	}
-	debugf("scope: %d funcs, %d sites", len(scope.api.Funcs), len(scope.new.Sites))
 	if !scope.canCallChange() {
 		return nil
 	}

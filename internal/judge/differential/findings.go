@@ -3,11 +3,9 @@ package differential
 // This file decides which mismatches of the main search are worth pursuing, and what kind each is.
 
 import (
-	"os"
 	"slices"
 
 	"github.com/hotline/hotline/internal/judge/differential/api"
-	"github.com/hotline/hotline/internal/judge/differential/gotest"
 	"github.com/hotline/hotline/internal/judge/differential/mismatch"
 	"github.com/hotline/hotline/internal/judge/differential/workers"
 	"github.com/hotline/hotline/internal/result"
@@ -89,12 +87,6 @@ func (s *search) pursueMismatch(h value.History, a workers.Answer) (isChance boo
 	}
 	found, variesAt := s.examine(s.aside, h, q, blurs)
 	s.habits.Add(h, blurs)
-	if os.Getenv("HLV") != "" {
-		debugf("mismatch at %d/%d %s weight %d varies %d", step, len(h), key, weightOf(h), variesAt)
-		if found != nil {
-			debugf("   %+v %.200s | %.200s\n%.1500s", found.Place, found.Old, found.New, gotest.Write(s.api, claimOf(found), s.home()).Input)
-		}
-	}
 	if found == nil && variesAt >= 0 && variesAt <= step {
 		return true
 	}

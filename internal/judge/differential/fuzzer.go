@@ -2,7 +2,6 @@ package differential
 
 import (
 	"slices"
-	"time"
 
 	"github.com/hotline/hotline/internal/judge/differential/api"
 	"github.com/hotline/hotline/internal/judge/differential/mismatch"
@@ -140,11 +139,7 @@ func (s *search) try(f *fuzzer, trials []trial) {
 			cases[i].Budget, cases[i].Millis = min(30_000+20*t.weight, s.options.Budget), min(40+t.weight/500, s.options.Millis)
 		}
 	}
-	t0 := time.Now()
-	answers := s.session.Run(cases...)
-	debugBatch(s, t0, cases, answers)
-	defer debugSpent("consider", time.Now())
-	for i, a := range answers {
+	for i, a := range s.session.Run(cases...) {
 		if isStale := cases[i].NoErrorText != s.options.NoErrorText || cases[i].NilIsEmpty != s.options.NilIsEmpty; isStale || s.learnReleases(a.Old) {
 			f.pending, f.cases = append(f.pending, trials[i:]...), f.cases+len(trials)-i
 			return

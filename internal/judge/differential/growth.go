@@ -44,7 +44,6 @@ func (s *search) searchGrowth() {
 		if h = f.Distinct(h, at); h == nil || !s.api.ByKey[h[at].Func].IsTarget || h.Size() > 4<<10 || grownInOld[h[at].Func] > 2 {
 			continue
 		}
-		debugCore(s, h)
 		if growth(new, h, growthRounds, 100) < leastGrowth {
 			continue
 		} else if growth(old, h, growthRounds, 200) >= leastGrowth {

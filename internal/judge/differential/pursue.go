@@ -170,8 +170,6 @@ func (s *search) withPast(h value.History, past []worker.Case, options worker.Op
 		outcomes = answers
 		return true
 	}
-	debugf("hunt %d", len(past))
-	defer debugf("hunted")
 	n := min(2, len(past))
 	for ; !differs(past[len(past)-n:]); n = min(8*n, len(past)) {
 		if n == len(past) {

@@ -60,23 +60,20 @@ func newSearch(ctx context.Context, scope *scope, pair *workers.Pair, effort tim
 
 // run is the whole search. Once it has a difference that is no trifle, it skips the stages that are left.
 func (s *search) run(captured []capture, report *Report) {
-	defer debugProfile()()
 	s.seeds = seedsOf(captured)
 	for _, h := range s.seeds {
 		s.words.ReadHistory(h)
 	}
-	for i, stage := range []func(){
+	for _, stage := range []func(){
 		s.tryKept, s.searchPublic, s.pursueLeftovers, s.searchPrivate, s.searchGrowth, s.searchAtOnce,
 		s.settleBranches, func() { s.tryMutants(report) }, func() { report.Varied = append(report.Varied, s.varyBenchmarks(captured)...) },
 	} {
 		if s.ctx.Err() == nil && !s.hasGraveFinding() {
 			stage()
-			debugf("stage %d: cases %d pool %d/%d hunts %d seeds %d cores %d unfinished %v", i, s.public.cases, len(s.public.changed), len(s.public.all), s.hunts, len(s.seeds), len(s.public.cores), s.unfinished())
 		}
 	}
 	s.session.Close()
 	s.aside.Close()
-	debugf("%v", spent)
 	s.reportCoverage(report)
 	s.reportFindings(report)
 }

@@ -42,7 +42,6 @@ func (s *scope) captureCalls(ctx context.Context) (captured []capture, err error
 		if err := caller.Run(ctx, tree, worker.CaptureVariable+"="+dir); err != nil && obstacle(err) == "" {
 			return nil, err
 		}
-		debugf("captured %s %v", caller.Package.ImportPath, caller.Benchmark)
 		files, _ := filepath.Glob(filepath.Join(dir, "*")) // without them there are only fewer seeds
 		for _, path := range files {
 			captured = append(captured, capture{caller, readCalls(path)})
