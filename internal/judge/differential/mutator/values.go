@@ -146,7 +146,9 @@ func (m *Mutator) literal(p api.Param, at place) value.Value {
 	case len(t.Constants) > 0 && !m.oneIn(8):
 		v := pick(m.random, t.Constants)
 		if v.Kind == value.Number && isBitSet(t.Constants) {
-			v.Bits |= pick(m.random, t.Constants).Bits | pick(m.random, t.Constants).Bits
+			for range 2 {
+				v.Bits |= pick(m.random, t.Constants).Bits
+			}
 		}
 		return v
 	case t.IsNumber():
