@@ -74,7 +74,7 @@ func checkArchive(t *testing.T, archive *txtar.Archive, newOnDisk bool) string {
 	if newOnDisk {
 		change = Change{From: change.To, To: change.From}
 	}
-	checker := &Checker{Project: project, Workload: &bench.Suite{Project: project, Patience: time.Minute}, Baseline: change.From, Timeout: time.Minute}
+	checker := &Checker{Project: project, Workload: &bench.Suite{Project: project, Patience: time.Minute}, Baseline: change.From, Timeout: time.Minute, Effort: 2 * time.Second}
 	if has("workload: program") {
 		main, err := program.NewMain(project, program.Options{Dir: dir}, time.Minute, nil)
 		if err != nil {

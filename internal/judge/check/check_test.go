@@ -117,7 +117,7 @@ func TestChecks(t *testing.T) {
 		t.Fatal(err)
 	}
 	suite := &bench.Suite{Project: project, Patience: time.Minute}
-	checker := &Checker{Project: project, Workload: suite, Baseline: project.Disk, Timeout: time.Minute}
+	checker := &Checker{Project: project, Workload: suite, Baseline: project.Disk, Timeout: time.Minute, Effort: 2 * time.Second}
 	var benchmarks []*workload.Benchmark
 	for _, name := range []string{"BenchmarkDouble", "BenchmarkCount"} {
 		benchmarks = append(benchmarks, &workload.Benchmark{Package: project.PackageOf(path), Kind: result.KindBenchmark, Name: name, Procs: 2})
