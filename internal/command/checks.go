@@ -6,6 +6,7 @@ import (
 
 	"github.com/hotline/hotline/internal/judge/check"
 	"github.com/hotline/hotline/internal/judge/differential/corpus"
+	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/workload/bench"
@@ -46,6 +47,6 @@ func (j *Job) NewChecker(baseline edit.Snapshot, target Target, options CheckOpt
 	return &check.Checker{
 		Project: j.Project, Workload: j.Workload, Baseline: baseline, Tests: options.Tests.Text, Short: target.Bench.Short,
 		Timeout: options.TestTimeout, EdgeCases: rules.EdgeCases(), Ignore: options.Ignore,
-		Allow: options.Allow, Corpus: inputs, Effort: options.Effort, Seed: options.Seed,
+		Allow: options.Allow, Corpus: inputs, Effort: options.Effort, Seed: options.Seed, CanConfine: proc.CanConfine() == nil,
 	}
 }

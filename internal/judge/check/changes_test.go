@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/tools/txtar"
 
+	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workload/bench"
 	"github.com/hotline/hotline/internal/workload/program"
@@ -20,7 +21,7 @@ import (
 // TestChanges checks each change in testdata/changes twice: with the new version on
 // disk, as for --base, and with the old one there, as for --patch. A line that starts
 // with "-" is only in the old version, and one with "+" only in the new. The archive's
-// comment has a regexp that the outcome must match.
+// comment has a regexp that the outcome must match. Code that does I/O gets generated input only if it says "confined: yes".
 func TestChanges(t *testing.T) {
 	testmodule.SkipSlow(t)
 	files, _ := filepath.Glob("testdata/changes/*.txtar")
@@ -75,6 +76,9 @@ func checkArchive(t *testing.T, archive *txtar.Archive, newOnDisk bool) string {
 		change = Change{From: change.To, To: change.From}
 	}
 	checker := &Checker{Project: project, Workload: &bench.Suite{Project: project, Patience: time.Minute}, Baseline: change.From, Timeout: time.Minute, Effort: 2 * time.Second}
+	if checker.CanConfine = has("confined: yes"); checker.CanConfine && proc.CanConfine() != nil {
+		t.Skip(proc.CanConfine())
+	}
 	if has("workload: program") {
 		main, err := program.NewMain(project, program.Options{Dir: dir}, time.Minute, nil)
 		if err != nil {

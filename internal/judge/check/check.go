@@ -32,6 +32,8 @@ type Checker struct {
 	// Ignore holds the fields in which a program or a service may answer differently.
 	Ignore []string
 
+	// CanConfine means that processes can be confined. If not, code that does I/O gets no generated input, and tests get no mutants.
+	CanConfine bool
 	// Allow holds the kinds of difference that the user accepts. They are still reported.
 	Allow []result.DifferenceKind
 	// Corpus holds the user's own inputs for the differential check.

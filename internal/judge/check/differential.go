@@ -54,7 +54,7 @@ func (c *Checker) differential(ctx context.Context, change *Built, earlier Earli
 func (c *Checker) search(ctx context.Context, change *Built, earlier Earlier, p *probed) (*differential.Report, error) {
 	request := differential.Request{
 		Project: c.Project, From: change.From, To: change.To, Diff: &p.Diff, Changed: change.changed, Added: p.added, Affected: change.affected,
-		Corpus: c.Corpus, EdgeCases: c.EdgeCases, Allow: c.Allow, Effort: cmp.Or(c.Effort, usualEffort(p, change.ByRules)), Seed: c.Seed, Confine: proc.CanConfine() == nil,
+		Corpus: c.Corpus, EdgeCases: c.EdgeCases, Allow: c.Allow, Effort: cmp.Or(c.Effort, usualEffort(p, change.ByRules)), Seed: c.Seed, Confine: c.CanConfine,
 	}
 	if c.Effort == 0 && !change.ByRules {
 		request.Overtime = request.Effort / 2

@@ -121,7 +121,7 @@ func (c *Checker) tryMutants(ctx context.Context, change *Built, earlier Earlier
 			return 0, false, err
 		case len(s.passing) == 0 || pkg.ImportPath != home && !slices.Contains(slices.Concat(pkg.Deps, pkg.TestImports, pkg.XTestImports), home):
 			continue
-		case proc.CanConfine() != nil:
+		case !c.CanConfine:
 			return 0, true, nil
 		}
 		passes := func(mutant trace.Mutant) (bool, error) {
