@@ -112,8 +112,7 @@ func (s *search) hasRunWhole(key string) bool {
 // tryMutants first finds out whether each function could have been refused, and then tries other mutants while there is time.
 func (s *search) tryMutants(report *Report) {
 	const mostEntries, mostNeeded = 32, 12
-	try := func(f *Function, i int) bool {
-		mutant := f.Untried[i]
+	try := func(f *Function, mutant trace.Mutant) bool {
 		entries := s.entriesAt(mutant.Site, mostEntries)
 		if s.new.Sites[mutant.Site].Kind == sites.IfFalse {
 			entries = slices.Concat(s.entriesAt(mutant.Site+1, mostEntries/2), spread(entries, mostEntries/2))
@@ -125,24 +124,25 @@ func (s *search) tryMutants(report *Report) {
 		f.Mutants.Total, f.Mutants.Caught = f.Mutants.Total+1, f.Mutants.Caught+btoi(isCaught)
 		return isCaught
 	}
-	tried := make(map[trace.Mutant]bool)
+	tried, all := make(map[trace.Mutant]bool), make(map[*source.ChangedFunction][]trace.Mutant)
 	for _, fn := range s.functions {
 		f := report.Functions[fn]
+		all[fn] = f.Untried
 		f.Untried, f.IsRefutable = s.telling(f.Untried), mattersOnlyThroughOthers(fn) || len(f.Untried) == 0
 		for i := 0; i < min(len(f.Untried), mostNeeded) && !f.IsRefutable && s.ctx.Err() == nil; i++ {
-			tried[f.Untried[i]], f.IsRefutable = true, try(f, i)
+			tried[f.Untried[i]], f.IsRefutable = true, try(f, f.Untried[i])
 		}
 	}
 	isLate := s.share(mutantShare)
 	for round, isLeft := 0, true; isLeft && !isLate(); round++ {
 		isLeft = false
 		for _, fn := range s.functions {
-			all := &Function{Untried: s.mutantsOf(fn), Mutants: report.Functions[fn].Mutants}
-			if round < len(all.Untried) && !isLate() {
-				if isLeft = true; !tried[all.Untried[round]] && s.new.Sites[all.Untried[round].Site].Kind != sites.Entry {
-					try(all, round)
-					report.Functions[fn].Mutants = all.Mutants
-				}
+			if round >= len(all[fn]) || isLate() {
+				continue
+			}
+			isLeft = true
+			if mutant := all[fn][round]; !tried[mutant] && s.new.Sites[mutant.Site].Kind != sites.Entry {
+				try(report.Functions[fn], mutant)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ package differential
 // A difference there is only a lead: it counts once it shows through a public function.
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"reflect"
@@ -160,7 +161,7 @@ func traitsOf(step value.Step) []string {
 		for i, item := range v.Items[:min(len(v.Items), 100)] {
 			if visit(path+map[bool]string{true: "[]", false: "." + item.Field}[v.Kind == value.List], item); v.Kind == value.List && i > 0 {
 				before := v.Items[i-1]
-				traits = append(traits, fmt.Sprint(path, " order ", strings.Compare(before.Text, item.Text), order(int64(before.Bits), int64(item.Bits))))
+				traits = append(traits, fmt.Sprint(path, " order ", strings.Compare(before.Text, item.Text), cmp.Compare(int64(before.Bits), int64(item.Bits))))
 			}
 		}
 	}
@@ -169,13 +170,11 @@ func traitsOf(step value.Step) []string {
 	}
 	for i := range min(len(sizes), 6) {
 		for j := range i {
-			traits = append(traits, fmt.Sprint(j, i, " compare ", order(sizes[j], sizes[i])))
+			traits = append(traits, fmt.Sprint(j, i, " compare ", cmp.Compare(sizes[j], sizes[i])))
 		}
 	}
 	return traits
 }
-
-func order(a, b int64) int { return btoi(a > b) - btoi(a < b) }
 
 func sortOf(b byte) string {
 	for _, sort := range []string{"09", "az", "AZ", "\x80\xff", "\x00\x08"} {
