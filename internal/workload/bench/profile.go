@@ -117,6 +117,10 @@ func (p *profiler) recordCPU(ctx context.Context, rec *hotspot.Recording, d time
 	flags, env := []string{"-test.memprofilerate=131072"}, []string{xtest.HotlineRateVariable + "=1"}
 	n := max(p.pace.Iterations(max(d, p.pace.TimedSetup)), leastIterations(p.benchmark, d))
 	reading, profiles, err := p.record(ctx, n, flags, env, "cpu", "mem")
+	if more := iterationsForSamples(reading, d); err == nil && more > n {
+		n = more
+		reading, profiles, err = p.record(ctx, n, flags, env, "cpu", "mem")
+	}
 	if err != nil {
 		return err
 	}
@@ -124,7 +128,7 @@ func (p *profiler) recordCPU(ctx context.Context, rec *hotspot.Recording, d time
 	rec.CPU.Run, rec.Heap.Run, rec.SampledHeap = profiles[0], profiles[1], profiles[1]
 	rec.NsPerOp, rec.BytesPerOp, rec.AllocsPerOp = reading.PerOp[result.UnitTime], reading.PerOp[result.UnitBytes], reading.PerOp[result.UnitAllocs]
 	rec.Heap.Iterations = n
-	rec.Busy = float64(reading.CPU) / float64(max(p.pace.Duration(n), reading.Timed(), 1))
+	rec.Busy = float64(reading.CPU) / float64(max(min(p.pace.Duration(n), reading.Wall), reading.Timed(), 1))
 
 	if p.pace.Setup > max(d/100, 15*time.Millisecond) && n > 4*workload.IdleIterations {
 		idle, profiles, err := p.record(ctx, workload.IdleIterations, flags, env, "cpu", "mem")
@@ -137,6 +141,17 @@ func (p *profiler) recordCPU(ctx context.Context, rec *hotspot.Recording, d time
 		rec.NsPerOp = cmp.Or(marginal(reading, idle, result.UnitTime), rec.NsPerOp)
 	}
 	return nil
+}
+
+// iterationsForSamples returns how long to run again if a profile that was to take d has few CPU samples, or else 0.
+// A busy machine misleads the calibration, and takes the core away. A benchmark that mostly waits gains nothing from a second run.
+func iterationsForSamples(r workload.Reading, d time.Duration) int {
+	enough := min(d/2, 500*time.Millisecond)
+	factor := min(float64(d)/float64(max(r.CPU, 1)), float64(3*d)/float64(max(r.Wall, 1)))
+	if r.CPU >= enough || factor < 2 || factor*float64(r.CPU) < float64(enough/2) {
+		return 0
+	}
+	return int(min(factor*float64(r.Iterations), workload.MaxIterations))
 }
 
 // marginal returns what an iteration adds, without the set-up that a benchmark
