@@ -255,6 +255,9 @@ func (c *packageDiff) alterationOf(u unit) *Alteration {
 	isPublic := ast.IsExported(u.name) && c.pkg.isImportable() && !c.pkg.NamedInTests(u.name)
 	if existed && isType && !slices.Equal(u.tags(), old.tags()) {
 		c.retagged[typeName{c.pkg.Types.Path(), u.name}] = c.alter(Alteration{What: "the tags of " + u.name, EachUser: true})
+		if ast.IsExported(u.name) && c.pkg.isImportable() {
+			c.alter(Alteration{What: "the tags of " + u.name + ", which other modules may read", Visible: true})
+		}
 	}
 	return c.alter(Alteration{What: "the declaration of " + u.name, EachUser: existed && !isType, Visible: existed && isPublic})
 }

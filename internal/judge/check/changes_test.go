@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -18,10 +19,10 @@ import (
 	"github.com/hotline/hotline/internal/workspace/testmodule"
 )
 
-// TestChanges checks each change in testdata/changes twice: with the new version on
-// disk, as for --base, and with the old one there, as for --patch. A line that starts
-// with "-" is only in the old version, and one with "+" only in the new. The archive's
-// comment has a regexp that the outcome must match. Code that does I/O gets generated input only if it says "confined: yes".
+// TestChanges checks each change in testdata/changes twice: with the new version on disk, as for --base,
+// and with the old one there, as for --patch. The second time, processes are confined, so code that does I/O gets generated input.
+// A line that starts with "-" is only in the old version, and one with "+" only in the new. The archive's comment has
+// a regexp that the outcome must match, after "want: ". One after "confined: " takes its place the second time.
 func TestChanges(t *testing.T) {
 	testmodule.SkipSlow(t)
 	files, _ := filepath.Glob("testdata/changes/*.txtar")
@@ -36,12 +37,15 @@ func TestChanges(t *testing.T) {
 		for name, newOnDisk := range map[string]bool{"base": true, "patch": false} {
 			t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar")+"/"+name, func(t *testing.T) {
 				t.Parallel()
-				line := regexp.MustCompile(`(?m)^want: (.*)$`).FindSubmatch(archive.Comment)
-				if line == nil {
+				want := wanted(archive, "want")
+				if want == "" {
 					t.Fatalf("%s has no line such as \"want: ^all clear$\" before its first file", file)
 				}
-				want := line[1]
-				if got := checkArchive(t, archive, newOnDisk); !regexp.MustCompile(string(want)).MatchString(got) {
+				confine := !newOnDisk && proc.CanConfine() == nil
+				if confine {
+					want = cmp.Or(wanted(archive, "confined"), want)
+				}
+				if got := checkArchive(t, archive, newOnDisk, confine); !regexp.MustCompile(want).MatchString(got) {
 					t.Errorf("got  %s\nwant %s", got, want)
 				}
 			})
@@ -49,8 +53,14 @@ func TestChanges(t *testing.T) {
 	}
 }
 
+func wanted(archive *txtar.Archive, key string) string {
+	_, rest, _ := strings.Cut(string(archive.Comment), "\n"+key+": ")
+	line, _, _ := strings.Cut(rest, "\n")
+	return line
+}
+
 // checkArchive returns the first failure or, if there is none, what was not checked.
-func checkArchive(t *testing.T, archive *txtar.Archive, newOnDisk bool) string {
+func checkArchive(t *testing.T, archive *txtar.Archive, newOnDisk, confine bool) string {
 	has := func(line string) bool { return strings.Contains(string(archive.Comment), "\n"+line+"\n") }
 	dir := filepath.Join(testmodule.Extract(t, ""), "m")
 	if err := os.Remove(filepath.Join(dir, "..", "go.mod")); err != nil {
@@ -75,10 +85,7 @@ func checkArchive(t *testing.T, archive *txtar.Archive, newOnDisk bool) string {
 	if newOnDisk {
 		change = Change{From: change.To, To: change.From}
 	}
-	checker := &Checker{Project: project, Workload: &bench.Suite{Project: project, Patience: time.Minute}, Baseline: change.From, Timeout: time.Minute, Effort: 2 * time.Second}
-	if checker.CanConfine = has("confined: yes"); checker.CanConfine && proc.CanConfine() != nil {
-		t.Skip(proc.CanConfine())
-	}
+	checker := &Checker{Project: project, Workload: &bench.Suite{Project: project, Patience: time.Minute}, Baseline: change.From, Timeout: time.Minute, Effort: 2 * time.Second, CanConfine: confine}
 	if has("workload: program") {
 		main, err := program.NewMain(project, program.Options{Dir: dir}, time.Minute, nil)
 		if err != nil {

@@ -17,7 +17,6 @@ import (
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rt/trace"
-	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
@@ -143,25 +142,12 @@ func (c *Checker) tryMutants(ctx context.Context, change *Built, earlier Earlier
 }
 
 func (c *Checker) passesConfined(ctx context.Context, build gotool.Build, pkg *gotool.Package, s *suite, env string) (bool, error) {
-	cmd, err := c.Project.TestCommand(ctx, build, pkg)
+	cmd, err := c.Project.ConfinedTestCommand(ctx, build, pkg)
 	if err != nil {
 		return false, err
 	}
-	root, err := c.Project.PathIn(build.Snapshot, c.Project.Root)
-	if err != nil {
-		return false, err
-	}
-	scratch, err := c.Project.TempDir("mutant")
-	if err != nil {
-		return false, err
-	}
-	var skip []string
-	for _, name := range s.unreliable() {
-		skip = append(skip, workload.ExactPattern(name))
-	}
-	cmd.Args = []string{"-test.failfast", "-test.short=" + strconv.FormatBool(c.Short), "-test.run=" + c.Tests, "-test.skip=" + strings.Join(skip, "|")}
+	cmd.Args = append(c.testFlags(testRequest{skip: s.unreliable()}), "-test.failfast")
 	cmd.Env, cmd.Timeout = []string{env}, 3*s.duration+captureTime
-	cmd.Confined = &proc.Confinement{Scratch: scratch, Readable: []string{root, c.Project.Root}}
 	outcome, err := proc.Run(ctx, cmd)
 	return outcome.OK(), err
 }

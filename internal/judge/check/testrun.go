@@ -36,6 +36,14 @@ type testRequest struct {
 	watch   func(line string)
 }
 
+func (c *Checker) testFlags(request testRequest) []string {
+	skip := make([]string, len(request.skip))
+	for i, name := range request.skip {
+		skip[i] = workload.ExactPattern(name)
+	}
+	return []string{"-test.paniconexit0", "-test.short=" + strconv.FormatBool(c.Short), "-test.run=" + cmp.Or(request.only, c.Tests), "-test.skip=" + strings.Join(skip, "|")}
+}
+
 func (c *Checker) runTests(ctx context.Context, pkg *gotool.Package, build gotool.Build, request testRequest) (*testRun, error) {
 	cmd, err := c.Project.TestCommand(ctx, build, pkg)
 	if err != nil {
@@ -47,16 +55,9 @@ func (c *Checker) runTests(ctx context.Context, pkg *gotool.Package, build gotoo
 	}
 	defer os.RemoveAll(dir)
 	fileLog := filepath.Join(dir, "log")
-	skip := make([]string, len(request.skip))
-	for i, name := range request.skip {
-		skip[i] = workload.ExactPattern(name)
-	}
 	run := &testRun{status: map[string]gotool.TestAction{}, output: map[string]string{}, inCopy: cmd.Dir != pkg.Dir}
 	cmd.Env, cmd.Timeout = append(cmd.Env, request.env...), cmp.Or(request.timeout, c.Timeout)
-	cmd.Args = []string{
-		"-test.paniconexit0", "-test.short=" + strconv.FormatBool(c.Short), "-test.testlogfile=" + fileLog,
-		"-test.run=" + cmp.Or(request.only, c.Tests), "-test.skip=" + strings.Join(skip, "|"),
-	}
+	cmd.Args = append(c.testFlags(request), "-test.testlogfile="+fileLog)
 	if request.watch != nil {
 		cmd.Watch = func(line string) bool { request.watch(line); return false }
 	}

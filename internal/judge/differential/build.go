@@ -43,11 +43,8 @@ func (s *scope) buildPair(ctx context.Context, fail func(error), oldFiles, newFi
 }
 
 func (s *scope) buildWorker(ctx context.Context, v *version, files edit.Tree, race bool) (workers.Binary, error) {
-	cmd, readable, err := s.buildAlone(ctx, v, s.runtimes.With(files).With(s.harness.Files(s.packages[0], true)), race)
-	if err != nil {
-		return workers.Binary{}, err
-	}
-	return workers.Binary{Path: cmd.Path, Dir: cmd.Dir, Temp: s.temp, IsConfined: s.Confine, Readable: readable}, nil
+	cmd, err := s.buildAlone(ctx, v, s.runtimes.With(files).With(s.harness.Files(s.packages[0], true)), race)
+	return workers.Binary{Path: cmd.Path, Dir: cmd.Dir, Temp: s.temp, Confined: cmd.Confined}, err
 }
 
 // makeTemp makes the folder for the workers' files. Code that writes files runs several times as many cases if that is in memory.
@@ -63,16 +60,15 @@ func (s *scope) makeTemp() (err error) {
 }
 
 // buildAlone builds the host's tests with some files in place of the user's, whose TestMain might do anything.
-// It also returns the folders that the binary may read.
-func (s *scope) buildAlone(ctx context.Context, v *version, files edit.Tree, race bool) (cmd proc.Command, readable []string, err error) {
+// The command is confined if that can be done.
+func (s *scope) buildAlone(ctx context.Context, v *version, files edit.Tree, race bool) (proc.Command, error) {
 	host, tests := v.packageAt(s.packages[0].ImportPath).Listed, make(edit.Tree)
 	for _, path := range host.TestSources() {
 		tests[path] = nil
 	}
-	tree := v.snapshot.With(tests.With(files))
-	if cmd, err = s.Project.TestCommand(ctx, gotool.Build{Snapshot: tree, Race: race}, host); err != nil {
-		return cmd, nil, err
+	cmd, err := s.Project.ConfinedTestCommand(ctx, gotool.Build{Snapshot: v.snapshot.With(tests.With(files)), Race: race}, host)
+	if !s.Confine {
+		cmd.Confined = nil
 	}
-	root, err := s.Project.PathIn(tree, s.Project.Root)
-	return proc.Command{Path: cmd.Path, Dir: cmd.Dir}, []string{root, s.Project.Root, cmd.Dir}, err
+	return cmd, err
 }

@@ -132,20 +132,13 @@ func (s *search) confirmedTest(found *sighting, listing *gotest.Listing, name st
 
 func (s *search) runTest(v *version, test string, found *sighting, count int) (proc.Outcome, error) {
 	files := edit.Tree{filepath.Join(s.host.Listed.Dir, "hotline_counterexample_test.go"): []byte(test)}
-	cmd, readable, err := s.buildAlone(s.ctx, v, files, found.Check == gotest.Race)
+	cmd, err := s.buildAlone(s.ctx, v, files, found.Check == gotest.Race)
 	if err != nil {
 		return proc.Outcome{}, err
 	}
 	cmd.Args, cmd.Env, cmd.Timeout = []string{"-test.failfast", fmt.Sprint("-test.count=", count)}, []string{"GORACE=atexit_sleep_ms=0"}, 20*time.Second
 	if found.Kind == result.KindHang {
 		cmd.Timeout = 3 * time.Second
-	}
-	if s.Confine {
-		scratch, err := s.Project.TempDir("test")
-		if err != nil {
-			return proc.Outcome{}, err
-		}
-		cmd.Confined = &proc.Confinement{Scratch: scratch, Readable: readable}
 	}
 	return proc.Run(s.ctx, cmd)
 }

@@ -1,6 +1,7 @@
 package differential
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/hotline/hotline/internal/code/source"
@@ -12,6 +13,8 @@ import (
 // coverage is what has run in the cases that were compared.
 type coverage struct {
 	oldRan, newRan []bool // by site
+	// These hold, by site, the start-up code whose work a case uses if it runs that site.
+	oldStartUp, newStartUp map[int][]int
 	// excused are sites of the new version that need no case. See settleBranches.
 	excused []int
 	// compared counts the cases that ran changed code, in all and for each function.
@@ -25,13 +28,13 @@ func newCoverage(s *scope) *coverage {
 }
 
 func (s *search) cover(h value.History, a workers.Answer) {
-	for _, feature := range a.Old.Features {
-		s.oldRan[feature.Site()] = true
+	for site := range sitesOf(a.Old, s.oldStartUp) {
+		s.oldRan[site] = true
 	}
 	var ran []*source.ChangedFunction
-	for _, feature := range a.New.Features {
-		s.newRan[feature.Site()] = true
-		if fn := s.new.Sites[feature.Site()].Function; fn != nil && !slices.Contains(ran, fn) {
+	for site := range sitesOf(a.New, s.newStartUp) {
+		s.newRan[site] = true
+		if fn := s.new.Sites[site].Function; fn != nil && !slices.Contains(ran, fn) {
 			ran = append(ran, fn)
 			s.casesOf[fn]++
 		}
@@ -39,6 +42,22 @@ func (s *search) cover(h value.History, a workers.Answer) {
 	if len(ran) > 0 {
 		s.compared++
 		h.Funcs(func(key string) { s.called[key] = true })
+	}
+}
+
+// sitesOf yields the sites that a case ran, and the start-up code behind them.
+func sitesOf(o *workers.Outcome, startUp map[int][]int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, feature := range o.Features {
+			if !yield(feature.Site()) {
+				return
+			}
+			for _, site := range startUp[feature.Site()] {
+				if !yield(site) {
+					return
+				}
+			}
+		}
 	}
 }
 

@@ -119,7 +119,12 @@ func Compare(ctx context.Context, request Request) (*Report, error) {
 		}
 	}
 	slices.SortStableFunc(report.Counterexamples, func(a, b result.Counterexample) int {
-		return cmp.Or(btoi(a.Allowed)-btoi(b.Allowed), a.Kind.Gravity()-b.Kind.Gravity())
+		return cmp.Or(
+			btoi(a.Allowed)-btoi(b.Allowed),
+			btoi(a.Kind.CanBeAllowed())-btoi(b.Kind.CanBeAllowed()),
+			btoi(a.Test == "")-btoi(b.Test == ""),
+			a.Kind.Gravity()-b.Kind.Gravity(),
+		)
 	})
 	return report, nil
 }

@@ -128,7 +128,7 @@ func (s *search) tryMutants(report *Report) {
 	for _, fn := range s.functions {
 		f := report.Functions[fn]
 		all[fn] = f.Untried
-		f.Untried, f.IsRefutable = s.telling(f.Untried), mattersOnlyThroughOthers(fn) || len(f.Untried) == 0
+		f.Untried, f.IsRefutable = s.telling(f.Untried), mattersOnlyThroughOthers(fn) || len(f.Untried) == 0 || s.runsOnlyAtStartUp(fn)
 		for i := 0; i < min(len(f.Untried), mostNeeded) && !f.IsRefutable && s.ctx.Err() == nil; i++ {
 			tried[f.Untried[i]], f.IsRefutable = true, try(f, f.Untried[i])
 		}

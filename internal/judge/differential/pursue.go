@@ -152,7 +152,16 @@ func (found *sighting) isLike(h value.History, d *mismatch.Difference) bool {
 	if d == nil || d.Check != found.Check || d.Subject == worker.Rounds && found.Subject != worker.Rounds {
 		return false
 	}
+	if found.Subject == worker.StubCalls && hasHook(found.history) && !hasHook(h) {
+		return true
+	}
 	return d.Kind == found.Kind || found.Subject == worker.Rounds && mismatch.StepID(h, d.Place) == mismatch.StepID(found.history, found.Place)
+}
+
+// hasHook reports whether a stub makes calls of its own.
+func hasHook(h value.History) (has bool) {
+	h.Walk(func(v *value.Value) { has = has || v.Script != nil && len(v.Script.Steps) > 0 })
+	return has
 }
 
 // withPast returns a history that starts with the earlier cases which h needs to differ, or nil if it does not differ even after all.

@@ -65,7 +65,7 @@ func (s *search) run(captured []capture, report *Report) {
 		s.words.ReadHistory(h)
 	}
 	for _, stage := range []func(){
-		s.tryKept, s.searchPublic, s.pursueLeftovers, s.searchPrivate, s.searchGrowth, s.searchAtOnce,
+		s.learnStartUp, s.tryKept, s.searchPublic, s.pursueLeftovers, s.searchPrivate, s.searchGrowth, s.searchAtOnce,
 		s.settleBranches, func() { s.tryMutants(report) }, func() { report.Varied = append(report.Varied, s.varyBenchmarks(captured)...) },
 	} {
 		if s.ctx.Err() == nil && !s.hasGraveFinding() {

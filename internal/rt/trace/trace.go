@@ -104,7 +104,25 @@ func Cost() int { return record.Cost }
 func Hit(site int) {
 	if recording {
 		hit(uint16(site))
+	} else if starting {
+		atStartUp[uint16(site)] = true
 	}
+}
+
+var (
+	_, starting = syscall.Getenv(WorkerVariable)
+	atStartUp   [MostSites]bool
+)
+
+// EndStartUp returns the sites that have run as a worker's packages started.
+func EndStartUp() (sites []int) {
+	starting = false
+	for site := range atStartUp {
+		if atStartUp[site] {
+			sites = append(sites, site)
+		}
+	}
+	return sites
 }
 
 func hit(site uint16) {

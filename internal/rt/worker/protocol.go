@@ -57,6 +57,7 @@ type Options struct {
 	Files, Prints           bool // look at the folder after each step; look at standard output and error
 	TraceLast               bool // trace only the last step
 	Watch                   bool // return the calls of watched functions
+	StartUp                 bool // return the sites that ran as the packages started
 	// Releases holds the functions that take an argument away from their caller, with its slot. Steps that need it later are skipped.
 	Releases map[string]int
 	// Order, if set, runs the threads one step at a time. It gives the thread of each.
@@ -96,7 +97,8 @@ type Outcome struct {
 	Took                  time.Duration // by the timed steps
 	Clock                 int64         // the fake time after the case, in Unix seconds
 	trace.Record
-	Calls []Call
+	Calls   []Call
+	StartUp []int
 	// IsSpent means that the process has gathered too much to be quick, or its clock is too far on.
 	IsSpent bool
 }

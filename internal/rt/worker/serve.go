@@ -18,6 +18,7 @@ import (
 	"time"
 	_ "time/tzdata" // for the zone of the fake clock
 
+	"github.com/hotline/hotline/internal/rt/trace"
 	"github.com/hotline/hotline/internal/rt/world"
 )
 
@@ -25,6 +26,7 @@ type server struct {
 	*registry
 	printed *os.File // what the code writes to standard output and error
 	scratch string
+	startUp []int
 	links   map[string]bool
 	limits  atomic.Pointer[Options] // of the case that is running
 }
@@ -34,7 +36,7 @@ var ballast []byte
 
 // Serve is the worker's main function. It ends the process.
 func Serve(t *testing.T) {
-	s := &server{registry: newRegistry(), scratch: os.Getenv(ScratchVariable)}
+	s := &server{registry: newRegistry(), scratch: os.Getenv(ScratchVariable), startUp: trace.EndStartUp()}
 	if err := s.enter(); err != nil {
 		t.Fatal(err)
 	}
@@ -71,6 +73,9 @@ func (s *server) serve(in io.Reader, out io.Writer) error {
 		s.limits.Store(&c.Options)
 		outcome := s.run(&c)
 		s.limits.Store(nil)
+		if c.StartUp {
+			outcome.StartUp = s.startUp
+		}
 		const mostGoroutines, lastYear = 300, 2200
 		outcome.IsSpent = outcome.IsSpent || runtime.NumGoroutine() > mostGoroutines || world.FakeClock && time.Now().Year() >= lastYear
 		if err := outcomes.Encode(outcome); err != nil {

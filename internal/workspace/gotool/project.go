@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/workspace/edit"
 )
 
@@ -216,4 +217,19 @@ func (p *Project) remember(packages []*Package) {
 	for _, pkg := range packages {
 		p.byDir[pkg.Dir] = cmp.Or(p.byDir[pkg.Dir], pkg)
 	}
+}
+
+// ConfinedTestCommand is TestCommand for a process that can read the project, and write only to a new folder.
+func (p *Project) ConfinedTestCommand(ctx context.Context, b Build, pkg *Package) (proc.Command, error) {
+	cmd, err := p.TestCommand(ctx, b, pkg)
+	if err != nil {
+		return proc.Command{}, err
+	}
+	root, err := p.PathIn(b.Snapshot, p.Root)
+	if err != nil {
+		return proc.Command{}, err
+	}
+	scratch, err := p.TempDir("confined")
+	confinement := &proc.Confinement{Scratch: scratch, Readable: []string{root, p.Root, cmd.Dir}}
+	return proc.Command{Path: cmd.Path, Dir: cmd.Dir, Confined: confinement}, err
 }

@@ -16,6 +16,7 @@ func Shrink(a *api.API, h value.History, shows func(value.History) bool, isLate 
 	for pass := 0; pass < 3 && (pass == 0 || s.hasGained); pass++ {
 		s.hasGained = false
 		s.steps()
+		s.liftHooks()
 		for i := 0; i < len(s.spots(s.best)) && !isLate(); i++ {
 			s.value(i)
 		}
@@ -89,6 +90,22 @@ func (s *shrinker) steps() {
 			h[i].Times = int(times)
 			return s.try(h)
 		})
+	}
+}
+
+// liftHooks tries the calls that a stub makes as plain steps, at the end of the history.
+func (s *shrinker) liftHooks() {
+	for i := 0; i < len(s.spots(s.best)); i++ {
+		if spot := s.spots(s.best)[i]; spot.Kind != value.Stub || len(spot.Script.Steps) == 0 {
+			continue
+		}
+		h := s.best.Clone()
+		script := s.spots(h)[i].Script
+		// The stub's arguments are gone, and so are the steps that need them.
+		lifted := append(value.History{{ID: script.ID}}, script.Steps...).Without(0, 1)
+		if script.Steps = nil; len(lifted) > 0 && s.try(append(h, lifted...)) {
+			s.steps()
+		}
 	}
 }
 

@@ -109,11 +109,12 @@ func about(h value.History, id int, withUses bool) value.History {
 }
 
 // pauseWithin waits for a part of a duration that the history has passed, or a little more than all of it.
+// Sevenths fall between the ticks of a sweeper.
 func (m *Mutator) pauseWithin(h value.History) value.Step {
 	step := m.pause()
 	if waits := m.durationsIn(h); len(waits) > 0 {
 		wait := pick(m.random, waits[max(0, len(waits)-3):])
-		step.Args[0].Bits = pick(m.random, []uint64{wait / 10 * 3, wait / 10 * 6, wait / 10 * 6, wait + 1, wait / 10 * 11})
+		step.Args[0].Bits = pick(m.random, []uint64{wait / 7 * 2, wait / 7 * 4, wait / 10 * 6, wait + 1, wait + 1, wait / 10 * 11})
 	}
 	return step
 }

@@ -25,10 +25,9 @@ type Binary struct {
 	Env       []string
 	// Temp is a folder in which each process gets one of its own.
 	Temp string
-	// IsConfined means that a process can write only there, and read only Readable.
-	IsConfined bool
-	Readable   []string
-	RealClock  bool
+	// Confined, if set, says what a process may read. It can write only in its own folder.
+	Confined  *proc.Confinement
+	RealClock bool
 }
 
 // An Outcome is a worker's. If the case ended the process, Output is the last that it printed.
@@ -97,8 +96,8 @@ func (b *Binary) command(scratch string) proc.Command {
 	if b.RealClock {
 		cmd.Env = append(cmd.Env, worker.RealClockVariable+"=1")
 	}
-	if b.IsConfined {
-		cmd.Confined = &proc.Confinement{Scratch: scratch, Readable: b.Readable}
+	if b.Confined != nil {
+		cmd.Confined = &proc.Confinement{Scratch: scratch, Readable: b.Confined.Readable}
 		cmd.Env = append(cmd.Env, worker.LinksVariable+"="+b.Dir)
 	}
 	cmd.Env = append(cmd.Env, b.Env...)
