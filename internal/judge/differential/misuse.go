@@ -34,10 +34,17 @@ func overwrites(step value.Step) bool {
 // oldKeepsOverwritten reports whether the old version's answers up to a step depend on memory that the history
 // overwrites. No caller does that, as it breaks the old version too.
 func (s *search) oldKeepsOverwritten(h value.History, step int) bool {
-	if !slices.ContainsFunc(h, overwrites) {
+	polite, isRude := h.Clone(), slices.ContainsFunc(h, overwrites)
+	polite.Walk(func(v *value.Value) {
+		for v.Kind == value.Call && s.api.ByKey[v.Text].Refills() {
+			field := v.Field
+			*v, isRude = v.Items[1], true
+			v.Field = field
+		}
+	})
+	if !isRude {
 		return false
 	}
-	polite := slices.Clone(h)
 	for i := range polite {
 		if overwrites(h[i]) {
 			polite[i].Func, polite[i].Args = worker.Overwrite, make([]value.Value, 1)

@@ -49,6 +49,7 @@ type Counter uint8
 const (
 	Digits Counter = iota + 1
 	Letters
+	Runes // one character, from '0' on
 )
 
 // A Type is a registered type, if it has a Name, or else is spelled out.

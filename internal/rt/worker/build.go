@@ -7,6 +7,7 @@ import (
 	"math"
 	"reflect"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"unsafe"
 
@@ -55,6 +56,9 @@ func (b builder) fill(out reflect.Value, v *value.Value) {
 	case v.Kind == value.Call:
 		fn := b.funcs[v.Text]
 		out.Set(adapt(usable(call(fn, b.arguments(fn, v.Items)))[0], out.Type()))
+		for i := 0; i < len(b.held) && strings.HasPrefix(v.Text, Refill); i++ { // what it has changed is the caller's own doing
+			b.held[i].text = b.view.Describe(b.held[i].value)
+		}
 	case v.Kind == value.Stub:
 		out.Set(b.stub(v.Script, out.Type()))
 	case v.Type != nil && out.Kind() == reflect.Interface:
@@ -160,6 +164,8 @@ func (b builder) text(out reflect.Value, v *value.Value) {
 		text = text[:v.Bits] + strconv.Itoa(b.round) + text[v.Bits:]
 	case value.Letters:
 		text = text[:v.Bits] + world.Letters(b.round) + text[v.Bits:]
+	case value.Runes:
+		text = text[:v.Bits] + string(rune('0'+b.round)) + text[v.Bits:]
 	}
 	if out.Kind() == reflect.String {
 		out.SetString(text)

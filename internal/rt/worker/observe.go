@@ -3,6 +3,7 @@
 package worker
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -145,6 +146,9 @@ func (t *thread) observeCall(i int, results, args []reflect.Value, passed []stri
 		}
 		if isOwn {
 			t.held = append(t.held, heldSlot{step.Func, step.ID, slot, arg, text})
+		}
+		if request, ok := arg.Interface().(interface{ Context() context.Context }); ok && isOwn && arg.Type().String() == "*http.Request" && !arg.IsNil() {
+			t.observe(Place{After: i, Subject: Argument, ID: step.ID, Slot: slot, Name: "Context"}, fmt.Sprint(request.Context() == context.Background()))
 		}
 		if spare := step.Args[n].Spare; spare > 0 && arg.Kind() == reflect.Slice {
 			room := reflect.MakeSlice(arg.Type(), 0, spare)

@@ -32,6 +32,8 @@ const (
 const (
 	Overwrite    = "world.Overwrite"
 	AppendToEach = "world.AppendToEach"
+	// Refill starts the name of one that stands in an argument, and puts new contents into memory that was passed before.
+	Refill = "world.Refill"
 	// SetPrefix starts the name of one that sets a package-level variable, and returns a function that undoes that.
 	SetPrefix = "set "
 	// GetPrefix starts the name of one that returns a package-level variable.

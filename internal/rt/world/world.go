@@ -38,6 +38,9 @@ func overwrite(v reflect.Value, depth int) {
 	case reflect.Pointer, reflect.Interface:
 		overwrite(v.Elem(), depth)
 	case reflect.Struct:
+		if v.Type().PkgPath() == "math/big" && v.CanAddr() { // whose arithmetic works in place
+			v.Addr().MethodByName("SetInt64").Call([]reflect.Value{reflect.ValueOf(int64('#'))})
+		}
 		for i := range v.NumField() {
 			if kind := v.Field(i).Kind(); v.Type().Field(i).IsExported() && (kind == reflect.Slice || kind == reflect.Map) {
 				overwrite(v.Field(i), depth-1)
@@ -70,12 +73,53 @@ func WithRoom[S ~[]E, E any](list S, spare int) S {
 func FillRoom(list reflect.Value) {
 	room := list.Slice(list.Len(), list.Cap())
 	for i := range room.Len() {
-		if item := room.Index(i); item.CanUint() {
-			item.SetUint('#')
-		} else if item.CanInt() {
-			item.SetInt('#')
-		} else if item.Kind() == reflect.String {
-			item.SetString("#")
+		soil(room.Index(i))
+	}
+}
+
+func soil(v reflect.Value) {
+	switch {
+	case !v.CanSet():
+	case v.CanUint():
+		v.SetUint('#')
+	case v.CanInt():
+		v.SetInt('#')
+	case v.Kind() == reflect.String:
+		v.SetString("#")
+	case v.Kind() == reflect.Struct:
+		for i := range v.NumField() {
+			soil(v.Field(i))
+		}
+	}
+}
+
+// Refill puts new contents into a slice, a map or a struct that the caller has passed before, and returns that.
+// A slice that is too short cannot be used again.
+func Refill[T any](old, contents T) T {
+	to, from := reflect.ValueOf(&old).Elem(), reflect.ValueOf(contents)
+	switch {
+	case to.IsNil() || from.IsNil() || to.Kind() == reflect.Slice && to.Len() < from.Len():
+		return contents
+	case to.Kind() == reflect.Slice:
+		to.SetLen(reflect.Copy(to, from))
+	case to.Kind() == reflect.Pointer:
+		to.Elem().Set(from.Elem())
+	case to.Pointer() != from.Pointer():
+		to.Clear()
+		for entries := from.MapRange(); entries.Next(); {
+			to.SetMapIndex(entries.Key(), entries.Value())
+		}
+	}
+	return old
+}
+
+// Setenv sets a variable of the environment, and returns what undoes that.
+func Setenv(name, value string) (undo func()) {
+	old, wasSet := os.LookupEnv(name)
+	_ = os.Setenv(name, value) // or the code finds it as it was
+	return func() {
+		if _ = os.Unsetenv(name); wasSet {
+			_ = os.Setenv(name, old)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hotline/hotline/internal/rt/value"
+	"github.com/hotline/hotline/internal/rt/worker"
 )
 
 // An API is what histories are made of.
@@ -31,7 +32,7 @@ type API struct {
 }
 
 // Uses says what the code below the entry points does.
-type Uses struct{ Clock, Files, Prints, Goroutines bool }
+type Uses struct{ Clock, Files, Prints, Goroutines, Environment bool }
 
 // A Sentinel is an error that callers compare with.
 type Sentinel struct{ Name, Source string }
@@ -51,6 +52,8 @@ type Func struct {
 	Distance int
 	// IsRelated means that it shares package-level variables with the change.
 	IsRelated bool
+	// OnlyReads means that it is a method whose old version does not write through its receiver.
+	OnlyReads bool
 	// IsPrivate means that what it returns is not the package's promise to anyone.
 	IsPrivate bool
 	// Declared is the key of its declaration, if it has one.
@@ -98,11 +101,14 @@ type Type struct {
 	Makers    []Source
 	Users     []*Func // those with the role Method that take it
 	Held      []*Type // the literal types that an interface can hold
+	Refill    *Func
 	Stubs     []*Type // the stubs that an interface can hold; a function type is its own
 	// HasState means that it is a struct that changes in private. A caller does not copy one that is in use.
 	HasState bool
 	// IsShared means that several goroutines may use one value at once.
 	IsShared bool
+	// IsReadAtOnce means that goroutines may share one for the methods that only read it.
+	IsReadAtOnce bool
 	// Depth is the least number of nested calls that make one, or Unmakeable.
 	Depth int
 
@@ -110,6 +116,8 @@ type Type struct {
 	underlying string
 	methodSet  map[string]string
 	isOpen     bool
+	// isReshaped means that reflection can tell its versions apart.
+	isReshaped bool
 	// isNeeded and isUsed mean that its makers, and its users, have been looked for.
 	isNeeded, isUsed bool
 }
@@ -192,6 +200,12 @@ func (f *Func) Slot(i int) *Type {
 	return nil
 }
 
+// IsEdited reports whether the function itself is a part of the change.
+func (f *Func) IsEdited() bool { return f.IsTarget && f.Distance == 0 }
+
+// Refills reports whether a call puts its second argument into the memory of its first, and returns that.
+func (f *Func) Refills() bool { return strings.HasPrefix(f.Key, worker.Refill) }
+
 // IsSetter reports whether a call assigns to a field.
 func (f *Func) IsSetter() bool { return strings.HasSuffix(f.Template, " = $1") }
 
@@ -213,6 +227,8 @@ const (
 // FitOf says how a variable of one type can be passed as another.
 func FitOf(from, to *Type) Fit {
 	switch {
+	case from.isReshaped && to.IsAny():
+		return NoFit
 	case from.isAssignable(to):
 		return AsItIs
 	case to.Kind == reflect.Pointer && to.Elem == from && !to.IsNamed():

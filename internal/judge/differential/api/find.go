@@ -145,6 +145,8 @@ func (f *finder) noteUse(obj types.Object) {
 		f.Uses.Prints = true
 	case fileFunction.MatchString(key):
 		f.Uses.Files = true
+	case key == "os.Getenv" || key == "os.LookupEnv" || key == "os.ExpandEnv":
+		f.Uses.Environment = true
 	case key == "sync.WaitGroup.Go":
 		f.Uses.Goroutines = true
 	}

@@ -49,6 +49,9 @@ func (f *finder) add(fn *Func) bool {
 	f.later(func() {
 		for _, param := range fn.Params {
 			f.need(param.Type)
+			if fn.IsTarget && !fn.IsPrivate {
+				f.addRefill(param.Type)
+			}
 			if !f.isStandardType(param.Type) && param.Type.Kind != reflect.Func && fn.Role != Maker {
 				f.use(param.Type)
 			}
@@ -175,6 +178,7 @@ func (f *finder) addMethod(owner *types.Named, method *types.Func) {
 		Key: reach.Key(owner.Obj()) + "." + method.Name(), Declared: reach.Key(method), Label: label + "." + method.Name(), Template: "$0." + name,
 		Params: []Param{{Name: receiverName(owner), Type: f.typeOf(receiver), IsReceiver: true}}, Role: Method, Object: method, source: "(" + spell(receiver) + ")." + name,
 		IsPrivate: method.Pkg() != nil && f.isPrivate(method),
+		OnlyReads: signature.Results().Len() > 0 && !types.IsInterface(owner) && f.onlyReads(reach.Key(method), map[string]bool{}),
 	}
 	f.fill(fn, signature)
 	f.add(fn)

@@ -14,14 +14,16 @@ import (
 
 // The keys of the functions that a generator uses for ends of its own.
 const (
-	Pause       = "world.Pause"
-	WriteFile   = "world.WriteFile"
-	NewRequest  = "web.Request"
-	NewResponse = "web.NewResponse"
-	Respond     = "web.Respond"
-	InZone      = "time.Time.In"
-	Twin        = "world.Twin"
-	OtherTwin   = "world.OtherTwin"
+	Pause         = "world.Pause"
+	WriteFile     = "world.WriteFile"
+	NewRequest    = "web.Request"
+	NewResponse   = "web.NewResponse"
+	BegunResponse = "web.BegunResponse"
+	Setenv        = worker.SetPrefix + "environment"
+	Respond       = "web.Respond"
+	InZone        = "time.Time.In"
+	Twin          = "world.Twin"
+	OtherTwin     = "world.OtherTwin"
 )
 
 // standardMakers lists, by package, the functions that make its types for a history.
@@ -102,11 +104,25 @@ func (f *finder) addBasics() {
 		limit := qualified(f.lookup(f.world, "LimitFiles"))
 		f.add(&Func{Key: worker.SetPrefix + "disk", Label: "LimitFiles", Template: "defer " + limit + "($0)()", Params: []Param{{Name: "size", Type: f.typeOf(types.Typ[types.Uint16])}}, Role: Setting, source: limit})
 	}
+	if f.Uses.Environment && f.Forbidden(nil) == "" {
+		set, text := qualified(f.lookup(f.world, "Setenv")), f.typeOf(types.Typ[types.String])
+		f.add(&Func{Key: Setenv, Label: "Setenv", Template: "defer " + set + "($0, $1)()", Params: []Param{{Name: "environmentVariable", Type: text}, {Name: "value", Type: text}}, Role: Setting, source: set})
+	}
 	for _, name := range strings.Fields("io.EOF io.ErrUnexpectedEOF io.ErrShortWrite context.Canceled context.DeadlineExceeded io/fs.ErrNotExist io/fs.ErrClosed") {
 		path, variable, _ := strings.Cut(name, ".")
 		f.Errors = append(f.Errors, Sentinel{name, qualified(f.lookup(path, variable))})
 	}
 	f.Errors = append(f.Errors, Sentinel{"the stub's error", qualified(f.lookup(f.world, "ErrStub"))})
+}
+
+// addRefill lets histories pass a list or a record again, with other contents.
+func (f *finder) addRefill(t *Type) {
+	isRecord := t.Kind == reflect.Pointer && t.Elem.Kind == reflect.Struct && !hasPrivateFields(t.Elem)
+	if t.Refill == nil && (t.Kind == reflect.Slice || t.Kind == reflect.Map || isRecord) {
+		if fn := f.addRuntime(f.world, "Refill", Action, t.typ); f.ByKey[fn.Key] == fn {
+			t.Refill = fn
+		}
+	}
 }
 
 // addSamples adds types of many sorts, once some function takes any value.
@@ -145,6 +161,7 @@ func (f *finder) addLibraryMakers(t *Type) {
 		f.add(&Func{Key: NewRequest, Label: "a request", Template: "$0.Build()", Params: []Param{{Name: "r", Type: request}}, Results: []*Type{t}, Role: Maker})
 	case t.Name == "⟦net/http⟧.ResponseWriter" && f.Imported[f.Web] != nil:
 		f.addRuntime(f.Web, "NewResponse", Maker)
+		f.addRuntime(f.Web, "BegunResponse", Maker)
 	case t.Name == "error":
 		f.addRuntime(f.world, "Wrap", Maker)
 		for _, sentinel := range f.Errors {

@@ -63,7 +63,8 @@ func (f *finder) typeOf(t types.Type) *Type {
 		out.Kind, out.IsLiteral = reflect.Interface, false
 	}
 	out.Wire = wireOf(out)
-	out.IsShared = f.isShared(out)
+	out.IsShared, out.IsReadAtOnce = f.isShared(out), f.isReadAtOnce(out)
+	out.isReshaped = f.holdsReshaped(t, map[types.Type]bool{})
 	return out
 }
 
@@ -262,7 +263,7 @@ func (f *finder) settle() {
 		t.Makers = slices.DeleteFunc(t.Makers, func(s Source) bool { return isUnusable(s.Func) })
 		t.Held = slices.DeleteFunc(t.Held, func(held *Type) bool { return !held.IsLiteral })
 	}
-	f.Samples = slices.DeleteFunc(f.Samples, func(t *Type) bool { return t.Depth >= Unmakeable })
+	f.Samples = slices.DeleteFunc(f.Samples, func(t *Type) bool { return t.Depth >= Unmakeable || t.isReshaped })
 }
 
 // isConstructed reports whether some function makes a t without being given one.

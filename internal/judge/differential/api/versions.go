@@ -66,6 +66,32 @@ func (f *finder) hasSameForm(named *types.Named) bool {
 
 func (f *finder) isReshaped(named *types.Named) bool { return !f.isUnaltered(named) }
 
+// holdsReshaped reports whether a value of t has a struct in it whose private fields are not the same in both versions.
+func (f *finder) holdsReshaped(t types.Type, seen map[types.Type]bool) bool {
+	if t = types.Unalias(t); seen[t] {
+		return false
+	}
+	seen[t] = true
+	switch t := t.(type) {
+	case *types.Named:
+		if t.Obj().Pkg() == nil || f.isStandard(t.Obj().Pkg()) {
+			return false
+		}
+		return !f.isKept(t) || f.isReshaped(t) && !f.hasPublicFields(t) || f.holdsReshaped(t.Underlying(), seen)
+	case *types.Struct:
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(v *types.Var) bool { return f.holdsReshaped(v.Type(), seen) })
+	case interface{ Elem() types.Type }:
+		return f.holdsReshaped(t.Elem(), seen)
+	}
+	return false
+}
+
+// hasPublicFields reports whether a struct is data that callers may well hand to an encoder.
+func (f *finder) hasPublicFields(named *types.Named) bool {
+	fields, ok := named.Underlying().(*types.Struct)
+	return ok && slices.ContainsFunc(slices.Collect(fields.Fields()), (*types.Var).Exported) && !f.isMutable(named)
+}
+
 func (f *finder) isKeptField(owner *types.Named, field *types.Var) bool {
 	old, _ := f.oldUnderlying(owner).(*types.Struct)
 	return old != nil && hasField(old, field.Origin())
@@ -173,6 +199,37 @@ func (f *finder) isShared(t *Type) bool {
 	}
 	return claimsSafety.MatchString(doc) || claimsSafety.MatchString(f.Readme) && !deniesSafety.MatchString(f.Readme) ||
 		holdsLock(f.earlier(named.Obj()).Type(), 3) || !f.isMutable(named)
+}
+
+// isReadAtOnce holds unless the documentation says otherwise, or a value stands for a stream, whose readers must take turns.
+func (f *finder) isReadAtOnce(t *Type) bool {
+	named := reach.Named(t.typ)
+	if named == nil || named.Obj().Pkg() == nil || f.isStandard(named.Obj().Pkg()) || !f.isKept(named) {
+		return false
+	}
+	fields, isStruct := f.oldUnderlying(named).(*types.Struct)
+	isStream := func(v *types.Var) bool { return strings.Contains(spell(v.Type()), "io⟧.") }
+	return isStruct && !slices.ContainsFunc(slices.Collect(fields.Fields()), isStream) && !deniesSafety.MatchString(f.docOf(named.Obj())) && !deniesSafety.MatchString(f.Readme)
+}
+
+// onlyReads reports whether neither the old version of a method, nor any method that it calls, writes through its receiver.
+func (f *finder) onlyReads(key string, seen map[string]bool) bool {
+	decls := f.OldGraph.Decls[key]
+	if len(decls) == 0 {
+		decls = f.Graph.Decls[key]
+	}
+	seen[key] = true
+	for _, d := range decls {
+		if WritesReceiver(d) {
+			return false
+		}
+		for _, obj := range d.Mentions() {
+			if _, isFunc := obj.(*types.Func); isFunc && !seen[reach.Key(obj)] && !f.onlyReads(reach.Key(obj), seen) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func holdsLock(t types.Type, depth int) bool {

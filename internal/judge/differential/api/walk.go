@@ -16,6 +16,11 @@ type Variable struct {
 // Ref returns a value that refers to v.
 func (v Variable) Ref() value.Value { return value.Value{Kind: value.Ref, Step: v.Step, Slot: v.Slot} }
 
+// Is reports whether a value refers to v.
+func (v Variable) Is(ref value.Value) bool {
+	return ref.Kind == value.Ref && ref.Step == v.Step && ref.Slot == v.Slot
+}
+
 // A Spot is a value in a history, with what is known of where it stands.
 type Spot struct {
 	*value.Value

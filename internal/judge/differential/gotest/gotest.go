@@ -142,13 +142,19 @@ func (w *writer) observe(l *Listing, variable, stub string) (before []string, go
 		sentinel := w.api.Errors[slices.IndexFunc(w.api.Errors, func(s api.Sentinel) bool { return s.Name == w.Place.Name })]
 		l.What = "whether " + variable + " is " + sentinel.Name
 		return nil, fmt.Sprintf(`⟦fmt⟧.Sprintf("errors.Is: %%v, ==: %%v", ⟦errors⟧.Is(%s, %s), %[1]s == %[2]s)`, variable, sentinel.Source)
-	case worker.Final:
-		l.What = variable + ", after the later calls"
-	default:
+	case worker.Argument:
+		if w.Place.Name == "Context" {
+			l.What = "whether " + variable + " keeps its context"
+			return nil, "⟦fmt⟧.Sprint(" + variable + ".Context() == ⟦context⟧.Background())"
+		}
+		fallthrough
+	case worker.Result:
 		l.What = cmp.Or(map[string]string{"got": "its result", "err": "its error"}[variable], variable+", after the call")
 		if t := w.types[slot{w.Place.ID, w.Place.Slot}]; t != nil && t.Has("WriteHeader") {
 			l.What = "its response"
 		}
+	case worker.Final:
+		l.What = variable + ", after the later calls"
 	}
 	if message, ok := plainError(w.Want); ok && variable == "err" {
 		l.Want = message

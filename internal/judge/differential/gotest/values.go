@@ -118,6 +118,8 @@ func (w *writer) text(v *value.Value, round string) string {
 	counter := "⟦strconv⟧.Itoa(" + round + ")"
 	if v.Counter == value.Letters {
 		counter = w.world("Letters") + "(" + round + ")"
+	} else if v.Counter == value.Runes {
+		counter = "string(rune('0' + " + round + "))"
 	}
 	parts := []string{quote(v.Text[:v.Bits]), counter, quote(v.Text[v.Bits:])}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == `""` }), " + ")

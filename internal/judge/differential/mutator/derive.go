@@ -170,7 +170,7 @@ func (m *Mutator) AtOnce(h value.History, at int) value.History {
 func (m *Mutator) rival(h value.History, first value.Step, scope []api.Variable) value.Step {
 	m.budget = valuesInStep
 	receiver := slices.IndexFunc(scope, func(v api.Variable) bool {
-		return len(first.Args) > 0 && first.Args[0].Kind == value.Ref && v.Step == first.Args[0].Step && v.Slot == first.Args[0].Slot
+		return len(first.Args) > 0 && v.Is(first.Args[0])
 	})
 	if fn, v := m.user(scope[max(receiver, 0) : receiver+1]); fn != nil && m.oneIn(2) {
 		return m.step(fn, v, place{scope: scope})
@@ -190,8 +190,12 @@ func (m *Mutator) canShare(before value.History, step value.Step) bool {
 	fn, scope := m.api.ByKey[step.Func], m.api.ScopeAfter(before)
 	can := (fn.Role == api.Function || fn.Role == api.Method) && !fn.IsSetter()
 	value.History{step}.Walk(func(v *value.Value) {
-		if v.Kind == value.Ref {
-			can = can && !slices.ContainsFunc(scope, func(s api.Variable) bool { return s.Step == v.Step && s.Slot == v.Slot && !s.Type.IsShared })
+		if v.Kind == value.Call && m.api.ByKey[v.Text].Refills() {
+			can = false
+		} else if v.Kind == value.Ref {
+			can = can && !slices.ContainsFunc(scope, func(s api.Variable) bool {
+				return s.Is(*v) && !s.Type.IsShared && !(s.Type.IsReadAtOnce && fn.OnlyReads && s.Is(step.Args[0]))
+			})
 		}
 	})
 	return can

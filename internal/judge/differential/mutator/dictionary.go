@@ -22,13 +22,15 @@ import (
 
 // A Dictionary holds the values that mean something to the code under test.
 type Dictionary struct {
-	code     []string // literals of the code, the nearest to the change first
-	examples []string // what the tests pass, and their literals
-	edges    []string // awkward for any code, or for a rule's rewrite
-	keys     []string // what the code looks up in a request or a map
-	tags     []string // the keys of struct tags
-	patterns []*syntax.Regexp
-	numbers  []int64
+	code      []string // literals of the code, the nearest to the change first
+	examples  []string // what the tests pass, and their literals
+	edges     []string // awkward for any code, or for a rule's rewrite
+	keys      []string // what the code looks up in a request or a map
+	tags      []string // the keys of struct tags
+	variables []string // what it looks up in the environment
+	wholeTags []string // those of the tests
+	patterns  []*syntax.Regexp
+	numbers   []int64
 	// limits are the sizes at which the changed code may do something else.
 	limits []int64
 }
@@ -112,6 +114,9 @@ func (d *Dictionary) readString(pkg *source.Package, c inspector.Cursor, text st
 	if strings.HasPrefix(callee, "(reflect.StructTag).") {
 		add(&d.tags, text)
 	}
+	if callee == "os.Getenv" || callee == "os.LookupEnv" {
+		add(&d.variables, text)
+	}
 	if _, indexes := c.Parent().Node().(*ast.IndexExpr); indexes || slices.Contains(lookUps, source.LastName(callee)) {
 		add(&d.keys, text)
 	}
@@ -143,6 +148,8 @@ func (d *Dictionary) ReadTests(text []byte) {
 		if field, ok := n.(*ast.Field); ok && field.Tag != nil {
 			if key := tagKey.FindStringSubmatch(field.Tag.Value); key != nil {
 				add(&d.tags, key[1])
+				tag, _ := strconv.Unquote(field.Tag.Value) // the parser has checked it
+				add(&d.wholeTags, tag)
 			}
 			return false
 		}

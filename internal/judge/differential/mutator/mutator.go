@@ -34,6 +34,7 @@ type Mutator struct {
 	texts   []string
 	numbers []uint64
 	palette palette
+	variety int  // how readily the palette grows
 	isPlain bool // new values are to do no harm, and to come from the simplest makers
 	budget  int  // how many more values may be made
 }
@@ -154,9 +155,10 @@ var changes = []struct {
 	{12, (*Mutator).addCall}, {10, (*Mutator).callAgain}, {12, (*Mutator).changeBetween}, {8, (*Mutator).workout},
 	{3, (*Mutator).remove}, {2, (*Mutator).move}, {5, (*Mutator).overwrite}, {2, (*Mutator).repeat}, {3, (*Mutator).lookAtAll},
 	{2, (*Mutator).feedBack}, {4, (*Mutator).wait}, {3, (*Mutator).cancelMidCall}, {2, (*Mutator).addFile},
+	{6, (*Mutator).interposeAny}, {2, (*Mutator).fillAndDrain}, {4, inPlace((*Mutator).rename)}, {3, (*Mutator).refill},
 }
 
-const allWeights = 123
+const allWeights = 138
 
 func inPlace(change func(*Mutator, value.History)) func(*Mutator, value.History) value.History {
 	return func(m *Mutator, h value.History) value.History {
@@ -204,5 +206,8 @@ func (m *Mutator) hoist(steps []value.Step) (hoisted []value.Step) {
 }
 
 func (m *Mutator) makesObject(fn *api.Func) bool {
+	if fn.Refills() {
+		return false
+	}
 	return fn.Role != api.Maker || fn.Key == api.WriteFile || len(fn.Results) > 1 || len(fn.Results[0].Users) > 0 && fn.Key != api.NewRequest && !fn.Results[0].Has("WriteHeader")
 }

@@ -3,7 +3,6 @@ package mutator
 // This file makes the parts of a history fit each other: a name in a text, and the field, key or file that it stands for.
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 
@@ -52,38 +51,60 @@ func (m *Mutator) addFile(h value.History) value.History {
 	return slices.Insert(h, 0, value.Step{ID: m.newID(), Func: api.WriteFile, Args: []value.Value{text(pick(m.random, words)), text(m.text(""))}})
 }
 
-// retype gives a value in an interface a type that differs in one part.
-func (m *Mutator) retype(h value.History) {
-	spots := slices.DeleteFunc(m.spots(h), func(s api.Spot) bool { return s.Value.Type == nil || !s.Param.Type.IsAny() })
-	if len(spots) == 0 {
-		m.changeValue(h)
-		return
-	}
-	s := pick(m.random, spots)
-	if t := m.api.Resolve(m.varyType(s.Value.Type)); t != nil && t.IsLiteral {
-		m.budget = valuesInStep
-		*s.Value = named(s.Field, m.held(t, s.Name, place{s.Scope, 1}))
+// rename gives a word an awkward character in all the places that must agree.
+func (m *Mutator) rename(h value.History) {
+	if words := m.repeatedWords(h); len(words) > 0 {
+		m.renameWord(h, pick(m.random, words), pick(m.random, spices))
+	} else {
+		m.spice(h)
 	}
 }
 
-func (m *Mutator) varyType(t *value.Type) *value.Type {
-	varied := *t
-	switch {
-	case len(t.Fields) > 0:
-		varied.Fields = slices.Clone(t.Fields)
-		if field := &varied.Fields[m.random.IntN(len(t.Fields))]; m.oneIn(4) {
-			field.Tag = m.tag()
-		} else {
-			field.Type, field.Embedded = m.varyType(field.Type), false
-		}
-	case t.Elem != nil && !m.oneIn(8):
-		varied.Elem = m.varyType(t.Elem)
-	case m.oneIn(3) && len(m.api.Samples) > 0:
-		return pick(m.random, m.api.Samples).Wire
-	case m.oneIn(6):
-		return &value.Type{Kind: pick(m.random, []reflect.Kind{reflect.Pointer, reflect.Slice}), Elem: t}
-	default:
-		return &value.Type{Kind: pick(m.random, scalars[3:])}
+// withRenaming returns the histories that rename one word with each of spices.
+func (m *Mutator) withRenaming(h value.History) (all []value.History) {
+	words := m.repeatedWords(h)
+	for i := 0; i < len(spices) && len(words) > 0; i++ {
+		changed := h.Clone()
+		m.renameWord(changed, words[len(words)-1], spices[i])
+		all = append(all, changed)
 	}
-	return &varied
+	return all
+}
+
+// repeatedWords returns, in lower case, those that several texts have.
+func (m *Mutator) repeatedWords(h value.History) (repeated []string) {
+	in := make(map[string]int)
+	for i, s := range m.plainTexts(h) {
+		for _, word := range wordToken.FindAllString(strings.ToLower(s.Text), 20) {
+			if first, isKnown := in[word]; !isKnown {
+				in[word] = i
+			} else if first != i && !slices.Contains(repeated, word) {
+				repeated = append(repeated, word)
+			}
+		}
+	}
+	return repeated
+}
+
+// renameWord puts a spice after a word, or a letter in its place. A word in capitals stays so.
+func (m *Mutator) renameWord(h value.History, word, spice string) {
+	for _, s := range m.plainTexts(h) {
+		s.Text = wordToken.ReplaceAllStringFunc(s.Text, func(token string) string {
+			switch {
+			case strings.ToLower(token) != word:
+				return token
+			case spice == "é" && token != word:
+				return "É"
+			case spice == "é":
+				return spice
+			}
+			return token + spice
+		})
+	}
+}
+
+func (m *Mutator) plainTexts(h value.History) []api.Spot {
+	return slices.DeleteFunc(m.spots(h), func(s api.Spot) bool {
+		return s.Kind != value.Text || s.Counter != 0 || len(s.Text) > longestWord || s.Field == "Method" || slices.Contains(methods, s.Text)
+	})
 }

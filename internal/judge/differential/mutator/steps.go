@@ -8,7 +8,6 @@ import (
 
 	"github.com/hotline/hotline/internal/judge/differential/api"
 	"github.com/hotline/hotline/internal/rt/value"
-	"github.com/hotline/hotline/internal/rt/worker"
 )
 
 // step returns a call. Its first argument is receiver, unless that is nil.
@@ -150,24 +149,6 @@ func (m *Mutator) feedBack(h value.History) value.History {
 		}
 	}
 	return h
-}
-
-// overwrite makes the caller reuse memory that it has passed or been given, and mostly call again.
-func (m *Mutator) overwrite(h value.History) value.History {
-	at := m.position(h)
-	owned := slices.DeleteFunc(m.api.ScopeAfter(h[:at]), func(v api.Variable) bool { return !canBeOverwritten(v.Type) })
-	if len(owned) == 0 {
-		return m.callAgain(h)
-	}
-	v, how := pick(m.random, owned), worker.Overwrite
-	if v.Type.Kind == reflect.Slice && v.Type.Elem.Kind == reflect.Slice && m.oneIn(2) {
-		how = worker.AppendToEach
-	}
-	h = slices.Insert(h, at, value.Step{ID: m.newID(), Func: how, Args: []value.Value{v.Ref()}})
-	if i := slices.IndexFunc(h, func(step value.Step) bool { return step.ID == v.Step }); m.oneIn(2) {
-		return append(h, m.copyOf(h[i]))
-	}
-	return m.lookAtAll(h)
 }
 
 // repeat makes a step run many times, mostly with a counter in its keys.

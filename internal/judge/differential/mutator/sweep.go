@@ -52,7 +52,7 @@ func (m *Mutator) Sweep(h value.History) (all []value.History) {
 		}
 		taken++
 	}
-	return slices.Concat(m.withTwins(h), m.withPauses(h), m.withOptions(h), m.withReentry(h), all)
+	return slices.Concat(m.withTwins(h), m.withPauses(h), m.withReuse(h), m.withEachMethod(h), m.withTypes(h), m.withOptions(h), m.withReentry(h), m.withRenaming(h), all)
 }
 
 // withTwins returns the histories that make the last call twice, with one difference. A cache must tell the two apart, in either order.
@@ -132,7 +132,7 @@ func (m *Mutator) withReentry(h value.History) (all []value.History) {
 	return all
 }
 
-// withOptions returns the histories that set one more field of a struct, pass one more option, or change a setting.
+// withOptions returns the histories that set one more field of a struct, pass one more option, or change a setting before or between calls.
 func (m *Mutator) withOptions(h value.History) (all []value.History) {
 	const most = 40
 	for i, s := range m.spots(h) {
@@ -144,6 +144,10 @@ func (m *Mutator) withOptions(h value.History) (all []value.History) {
 			all = append(all, m.finish(changed))
 		}
 		switch m.budget = valuesInStep; {
+		case s.Kind == value.Call && s.Text == api.NewResponse:
+			changed := h.Clone()
+			*m.spots(changed)[i].Value = made(api.BegunResponse)
+			all = append(all, changed)
 		case !s.IsArgument || !t.IsLiteral || s.Kind != value.Zero && s.Kind != value.Struct && s.Kind != value.List:
 		case t.Kind == reflect.Struct:
 			for n, field := range slices.Repeat(t.Fields, 2) {
@@ -160,6 +164,9 @@ func (m *Mutator) withOptions(h value.History) (all []value.History) {
 	}
 	for _, fn := range m.settings {
 		all = append(all, m.insertCall(h.Clone(), 0, fn, nil))
+		for range 1 + 5*btoi(fn.Key == api.Setenv) {
+			all = append(all, append(m.insertCall(h.Clone(), len(h), fn, nil), m.copyOf(h[len(h)-1])))
+		}
 	}
 	m.random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	return all[:min(len(all), most)]

@@ -356,6 +356,8 @@ func (m *Mutator) partType(depth int) *value.Type {
 func (m *Mutator) tag() string {
 	if m.oneIn(2) {
 		return ""
+	} else if len(m.words.wholeTags) > 0 && m.oneIn(2) {
+		return pick(m.random, m.words.wholeTags)
 	}
 	name := pick(m.random, []string{"a", "b", "name", "Name", "-", ""})
 	if option := m.words.word(m.random, []string{"omitempty"}); m.oneIn(2) && len(option) < 20 && !strings.ContainsFunc(option, isAwkwardInTag) {

@@ -13,13 +13,30 @@ import (
 // A palette holds the few values that each type of text or number takes, so that keys and times meet again.
 type palette map[*api.Type][]value.Value
 
+// usePalette starts one with some of a history's values, and returns what ends it.
+func (m *Mutator) usePalette(h value.History) (end func()) {
+	m.palette, m.variety = palette{}, pick(m.random, []int{1, 1, 6, 30})
+	for _, s := range m.spots(h) {
+		if isPlain := s.Kind == value.Text || s.Kind == value.Number; isPlain && s.IsArgument && s.Param.Type.Name != duration && s.Counter == 0 && len(m.palette[s.Param.Type]) < 2 && m.oneIn(2) {
+			m.palette[s.Param.Type] = append(m.palette[s.Param.Type], *s.Value)
+		}
+	}
+	return func() { m.palette = nil }
+}
+
+// relative returns a key that a tree or an ordered list keeps next to another.
+func (m *Mutator) relative(key string) string {
+	shorter := key[:max(len(key)-1, 0)]
+	return pick(m.random, []string{key + "a", key + "b", key + "ab", key + "/a", shorter, shorter, shorter + "c", key[:len(key)/2]})
+}
+
 // fromPalette reports false unless a workout is being made.
 func (m *Mutator) fromPalette(p api.Param, at place) (value.Value, bool) {
 	t, colours := p.Type, m.palette
 	if colours == nil || !t.IsLiteral && !t.IsAny() || !t.IsText() && !t.IsNumber() && !t.IsAny() {
 		return value.Value{}, false
 	}
-	if n := len(colours[t]); n == 0 || m.oneIn(n*n*n*(1+4*btoi(t.Name == duration))) {
+	if n := len(colours[t]); n == 0 || m.oneIn(max(1, n*n*n/m.variety)*(1+4*btoi(t.Name == duration))) {
 		m.palette = nil
 		v := m.value(p, place{depth: max(at.depth, 3)})
 		if m.palette = colours; hasStub([]value.Value{v}) {
@@ -27,6 +44,9 @@ func (m *Mutator) fromPalette(p api.Param, at place) (value.Value, bool) {
 		}
 		if t.Name == duration && n == 0 && (int64(v.Bits) < int64(time.Millisecond) || v.Bits > uint64(time.Hour)) && !m.oneIn(4) {
 			v = number(int64(time.Minute))
+		}
+		if n > 0 && t.IsText() && v.Kind == value.Text && m.oneIn(2) {
+			v.Text = m.relative(pick(m.random, colours[t]).Text)
 		}
 		colours[t] = append(colours[t], v)
 		return v.Clone(), true
@@ -50,17 +70,10 @@ func (m *Mutator) workout(h value.History) value.History {
 	if !m.oneIn(4) {
 		h = about(h, v.Step, m.oneIn(2))
 	}
-	users := slices.DeleteFunc(slices.Clone(v.Type.Users), func(fn *api.Func) bool { return !m.canCall(fn) })
-	methods, checkUp := m.someMethods(users)
-	m.palette = palette{}
-	defer func() { m.palette = nil }()
-	for _, s := range m.spots(h) {
-		if isPlain := s.Kind == value.Text || s.Kind == value.Number; isPlain && s.IsArgument && s.Param.Type.Name != duration && s.Counter == 0 && len(m.palette[s.Param.Type]) < 2 && m.oneIn(2) {
-			m.palette[s.Param.Type] = append(m.palette[s.Param.Type], *s.Value)
-		}
-	}
+	methods, checkUp := m.someMethods(v)
+	defer m.usePalette(h)()
 	for n, pauseRate := pick(m.random, []int{3, 5, 8, 12, 16}), 2+m.random.IntN(3); n > 0; n-- {
-		h = m.insertCall(h, len(h), pick(m.random, methods), &v)
+		h = m.callOn(h, pick(m.random, methods), v)
 		if !m.oneIn(pauseRate) {
 			continue
 		} else if m.api.Uses.Clock {
@@ -70,21 +83,22 @@ func (m *Mutator) workout(h value.History) value.History {
 			h = m.insertCall(h, len(h), fn, &v)
 		}
 	}
-	return m.ask(h, v)
+	return m.audit(h, v)
 }
 
 // someMethods returns those for one workout, with the ones that put things in several times.
 // The check-up may have a chore, such as Flush or Expire, and a few questions.
-func (m *Mutator) someMethods(users []*api.Func) (methods, checkUp []*api.Func) {
+func (m *Mutator) someMethods(v api.Variable) (methods, checkUp []*api.Func) {
 	some := func(n int, suits func(*api.Func) bool) []*api.Func {
-		suited := slices.DeleteFunc(slices.Clone(users), func(fn *api.Func) bool { return !suits(fn) })
-		m.random.Shuffle(len(suited), func(i, j int) { suited[i], suited[j] = suited[j], suited[i] })
+		suited := m.methods(v, suits)
 		return suited[:min(n, len(suited))]
 	}
 	methods = slices.Concat(
 		slices.Repeat(some(1+m.random.IntN(2), func(fn *api.Func) bool { return len(fn.Params) > 2 }), 3),
 		some(1+m.random.IntN(2), func(fn *api.Func) bool { return fn.IsTarget }),
-		some(m.random.IntN(3), func(*api.Func) bool { return true }),
+		some(m.random.IntN(3), func(fn *api.Func) bool { return fn.IsEdited() }),
+		some(m.random.IntN(2), writes),
+		some(m.random.IntN(2), func(*api.Func) bool { return true }),
 	)
 	return methods, slices.Concat(
 		some(m.random.IntN(2), func(fn *api.Func) bool { return len(fn.Params) == 1 && len(fn.Results) == 0 }),

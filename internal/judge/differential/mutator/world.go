@@ -3,7 +3,7 @@ package mutator
 // This file makes the stubs, requests, files and times that surround the code.
 
 import (
-	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -31,10 +31,19 @@ func (m *Mutator) special(p api.Param, at place) (value.Value, bool) {
 	case t.Name == "*⟦net/http⟧.Request" && m.api.ByKey[api.NewRequest] != nil:
 		return made(api.NewRequest, m.request(at)), true
 	case t.Name == "⟦net/http⟧.ResponseWriter" && m.api.ByKey[api.NewResponse] != nil:
+		if m.oneIn(8) && !m.isPlain {
+			return made(api.BegunResponse), true
+		}
 		return made(api.NewResponse, number(pick(m.random, []int64{0, 0, 0, 0, 0, 0, 0, 1, 9})*int64(btoi(!m.isPlain)))), true
 	case t.Name == "⟦time⟧.Time" && m.api.ByKey["time.Unix"] != nil && m.oneIn(2):
 		seconds := pick(m.random, []int64{0, -1, 951782400, 1e9, 1709251199, 2057245200, 253402300800, -62135596800}) + m.integer()%1e6
 		return made("time.Unix", number(seconds), number(pick(m.random, []int64{0, 0, 1, 1e3, 12e7, 999999999}))), true
+	case p.Name == "environmentVariable":
+		names := m.words.variables
+		if len(names) == 0 || m.oneIn(4) { // the code may take the name from its input
+			names = variableName.FindAllString(strings.Join(m.texts, " ")+" a", 50)
+		}
+		return text(pick(m.random, names)), true
 	case t.Name == "string" && m.api.ByKey[api.WriteFile] != nil && pathName.MatchString(p.Name) && m.oneIn(3):
 		return made(api.WriteFile, text(pick(m.random, []string{"a.txt", "b.log"})), text(m.text(""))), true
 	}
@@ -42,6 +51,7 @@ func (m *Mutator) special(p api.Param, at place) (value.Value, bool) {
 }
 
 var (
+	variableName = regexp.MustCompile(`\w+`)
 	methods      = []string{"GET", "GET", "GET", "POST", "POST", "PUT", "DELETE", "HEAD", "OPTIONS", "PATCH"}
 	commonFields = []string{"Accept", "Accept-Encoding", "Authorization", "Content-Type", "Cookie", "Host", "If-None-Match", "Origin", "Range", "User-Agent", "X-Forwarded-For"}
 )
@@ -248,13 +258,4 @@ func asIntegers(bits []uint64) (numbers []int64) {
 		numbers = append(numbers, int64(n))
 	}
 	return numbers
-}
-
-// canBeOverwritten reports whether a caller who holds a t can change memory that others may share.
-func canBeOverwritten(t *api.Type) bool {
-	if t.Kind == reflect.Pointer {
-		t = t.Elem
-	}
-	isList := func(t *api.Type) bool { return t.Kind == reflect.Slice || t.Kind == reflect.Map }
-	return isList(t) || t.IsAny() || t.Kind == reflect.Struct && t.IsLiteral && len(t.Users) == 0 && slices.ContainsFunc(t.Fields, func(f api.Field) bool { return isList(f.Type) })
 }

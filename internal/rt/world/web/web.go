@@ -114,6 +114,15 @@ type Response struct {
 // NewResponse returns a Response whose client takes fewer than room bytes or, if that is 0, any number.
 func NewResponse(room int) *Response { return &Response{room: room, header: http.Header{}} }
 
+// BegunResponse returns a Response on which an outer handler has set some headers.
+func BegunResponse() *Response {
+	w := NewResponse(0)
+	for _, field := range []Pair{{"Vary", "Cookie"}, {"Set-Cookie", "outer=1"}, {"Cache-Control", "no-store"}, {"Content-Type", "text/csv"}, {"Etag", `"outer"`}} {
+		w.header.Add(field.Name, field.Value)
+	}
+	return w
+}
+
 // Header implements http.ResponseWriter.
 func (w *Response) Header() http.Header { return w.header }
 
