@@ -87,6 +87,10 @@ func (s *search) trim(f *fuzzer) {
 	if f.queue(core); weightOf(core) <= light {
 		f.sweeps = append(f.sweeps, f.Sweep(core))
 	}
+	const drainedCores, drainsEach = 6, 6
+	for i := 0; i < drainsEach && len(f.cores) <= drainedCores && !f.private; i++ {
+		f.queue(f.FillAndDrain(core))
+	}
 }
 
 // coreOf ends a history at the step that reaches a goal, and takes out all that this step's answer does not depend on.

@@ -37,8 +37,9 @@ type trial struct {
 	history value.History
 	entry   *entry
 	// weight, if it is set, is about what the history should have. One that takes far longer is cut short.
-	weight int
-	isReal bool // it has an input of the user's, which may take long
+	weight  int
+	isSweep bool
+	isReal  bool // it has an input of the user's, which may take long
 }
 
 // batchSize is how many cases the workers get at once.
@@ -52,6 +53,34 @@ func (f *fuzzer) queue(h value.History) {
 	}
 }
 
+// queueSeeds runs a few of each series of calls first. A table of tests gives hundreds that are alike, and those can wait.
+func (f *fuzzer) queueSeeds(seeds []value.History) {
+	const mostAlike = 24
+	var shapes []string
+	alike := make(map[string][]value.History)
+	for _, h := range seeds {
+		var shape string
+		for _, step := range h {
+			shape += step.Func
+		}
+		if alike[shape] == nil {
+			shapes = append(shapes, shape)
+		}
+		alike[shape] = append(alike[shape], f.Inspect(f.Repair(h)))
+	}
+	var later []value.History
+	for _, shape := range shapes {
+		for i, h := range alike[shape] {
+			if i%(len(alike[shape])/mostAlike+1) == 0 || weightOf(h) > light {
+				f.queue(h)
+			} else if len(h) > 0 {
+				later = append(later, h)
+			}
+		}
+	}
+	f.sweeps = append(f.sweeps, later)
+}
+
 // explore runs batches of histories. After a grave finding it goes on only briefly, for other faults.
 func (s *search) explore(f *fuzzer, isLate, isDone func() bool) {
 	const afterFinding = 1000
@@ -62,7 +91,7 @@ func (s *search) explore(f *fuzzer, isLate, isDone func() bool) {
 			batch, f.heavy = append(batch, trial{history: f.heavy[0]}), f.heavy[1:]
 		}
 		for f.pending = f.pending[n:]; len(batch) < batchSize && !isLate(); {
-			if t := s.nextTrial(f); len(t.history) > 0 && s.risks.admits(t.history, s.random) {
+			if t := s.nextTrial(f); len(t.history) > 0 && s.risks.admits(t.history, t.isSweep, s.random) {
 				batch = append(batch, t)
 			}
 		}
@@ -83,7 +112,7 @@ func (s *search) nextTrial(f *fuzzer) trial {
 		i := min(s.random.IntN(len(f.sweeps)), s.random.IntN(len(f.sweeps)))
 		if left := f.sweeps[i]; len(left) > 0 {
 			f.sweeps[i] = left[1:]
-			return trial{history: left[0], weight: light}
+			return trial{history: left[0], weight: light, isSweep: true}
 		}
 		f.sweeps = slices.Delete(f.sweeps, i, i+1)
 	}
@@ -161,8 +190,8 @@ func (s *search) consider(f *fuzzer, h value.History, a workers.Answer) {
 	if varies && !f.differs(h, a) || a.New.IsFatal() {
 		return
 	}
-	if (a.Old.LeftFiles || a.New.LeftFiles) && !s.options.Files { // a dependency has written them
-		s.options.Files, s.api.Uses.Files = true, true
+	if (a.Old.LeftFiles || a.New.LeftFiles) && !s.caseOf(h, f.private).Files {
+		s.options.Files, s.api.Uses.Files, s.dependencyWrites = true, true, true
 		f.queue(h)
 	}
 	if !f.private {

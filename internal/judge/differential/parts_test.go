@@ -55,13 +55,34 @@ func TestACallThatEndsTheProcessIsSeldomMadeAgain(t *testing.T) {
 	r, random, admitted := risks{}, rand.New(rand.NewPCG(1, 1)), map[string]int{}
 	for range 2000 {
 		for _, name := range []string{"Info", "Fatal"} {
-			if h := (value.History{{Func: "New"}, {Func: name}}); r.admits(h, random) {
+			if h := (value.History{{Func: "New"}, {Func: name}}); r.admits(h, false, random) {
 				r.note(h, name == "Fatal")
 				admitted[name]++
 			}
 		}
 	}
 	if admitted["Info"] < 1900 || admitted["Fatal"] > 100 || admitted["Fatal"] < 10 {
+		t.Errorf("got %v", admitted)
+	}
+}
+
+func TestASweepIsHeldBackOnlyForACallThatIsMostlyFatal(t *testing.T) {
+	r, random, admitted := risks{}, rand.New(rand.NewPCG(1, 1)), map[string]int{}
+	fatalInTen := map[string]int{"Info": 0, "Must": 4, "Fatal": 10}
+	for i := range 1000 {
+		for name, n := range fatalInTen {
+			r.note(value.History{{Func: name}}, i%10 < n)
+		}
+		for range 20 {
+			r.note(value.History{{Func: "Info"}}, false)
+		}
+	}
+	for range 100 {
+		for name := range fatalInTen {
+			admitted[name] += btoi(r.admits(value.History{{Func: name}}, true, random))
+		}
+	}
+	if admitted["Info"] != 100 || admitted["Must"] != 100 || admitted["Fatal"] > 10 {
 		t.Errorf("got %v", admitted)
 	}
 }

@@ -49,8 +49,9 @@ func (r risks) note(h value.History, isFatal bool) {
 	}
 }
 
-// admits lets a history through less often, the more its riskiest part stands out.
-func (r risks) admits(h value.History, random *rand.Rand) bool {
+// admits lets a history through less often, the more its riskiest part stands out. One of a sweep
+// does not come again, so it is held back only for a part that is fatal more often than not.
+func (r risks) admits(h value.History, isSweep bool, random *rand.Rand) bool {
 	const bearable = 0.002
 	if r[anyCase] == nil || r[anyCase].fatal < 2 {
 		return true
@@ -62,5 +63,5 @@ func (r risks) admits(h value.History, random *rand.Rand) bool {
 		}
 	}
 	usual := max(bearable, float64(r[anyCase].fatal)/float64(r[anyCase].cases))
-	return random.Float64() < max(0.02, usual*usual/(worst*worst))
+	return isSweep && worst < 0.5 || random.Float64() < max(0.02, usual*usual/(worst*worst))
 }

@@ -36,6 +36,8 @@ type search struct {
 	public, private *fuzzer
 	seeds           []value.History // what the user's tests and benchmarks call
 	risks           risks
+	// dependencyWrites means that files have come from code which is not in the scope.
+	dependencyWrites bool
 }
 
 // The shares of the effort.
@@ -114,9 +116,7 @@ func (s *search) searchPublic() {
 	if !f.HasFocus() {
 		return
 	}
-	for _, h := range s.seeds {
-		f.queue(f.Inspect(f.Repair(h)))
-	}
+	f.queueSeeds(s.seeds)
 	const warmUp = 256
 	s.explore(f, s.share(mainShare/2), func() bool { return len(f.pending) == 0 && f.cases >= warmUp })
 	s.tryCorpus(isLate)
@@ -179,6 +179,10 @@ func (s *search) withInputs(inputs []corpus.Input, each int) (histories []value.
 
 func (s *search) caseOf(h value.History, private bool) worker.Case {
 	c := worker.Case{History: h, Options: s.options}
+	if c.Files && !s.dependencyWrites { // to look at the folder takes longer than most cases do
+		c.Files = false
+		h.Funcs(func(key string) { c.Files = c.Files || !s.api.ByKey[key].AvoidsFiles })
+	}
 	if c.Private = private; s.api.Uses.Goroutines {
 		c.Cleanup = s.public.Tidy(h)[len(h):]
 	}

@@ -113,13 +113,17 @@ func Refill[T any](old, contents T) T {
 	return old
 }
 
-// Setenv sets a variable of the environment, and returns what undoes that.
-func Setenv(name, value string) (undo func()) {
-	old, wasSet := os.LookupEnv(name)
-	_ = os.Setenv(name, value) // or the code finds it as it was
+// Setenv sets some variables of the environment, and returns what undoes that.
+func Setenv(names []string, value string) (undo func()) {
+	before := os.Environ()
+	for _, name := range names {
+		_ = os.Setenv(name, value) // or the code finds it as it was
+	}
 	return func() {
-		if _ = os.Unsetenv(name); wasSet {
-			_ = os.Setenv(name, old)
+		os.Clearenv()
+		for _, entry := range before {
+			name, value, _ := strings.Cut(entry, "=")
+			_ = os.Setenv(name, value)
 		}
 	}
 }
@@ -275,13 +279,13 @@ func LinkData(from, to string) string {
 func Files() string {
 	var list strings.Builder
 	_ = filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error { // it returns no error
-		if err != nil || path == "." {
+		if err != nil || path == "." || entry.Type()&fs.ModeSymlink != 0 {
 			return nil
 		}
 		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && info.Size() < 1<<24 {
 			content, _ := os.ReadFile(path)
 			list.WriteString(path + " " + info.Mode().String() + " " + strconv.Quote(string(content)) + "\n")
-		} else if entry.Type()&fs.ModeSymlink == 0 {
+		} else {
 			list.WriteString(path + "\n")
 		}
 		return nil

@@ -24,9 +24,10 @@ type API struct {
 	Samples []*Type
 	Uses    Uses
 
-	types  map[string]*Type
-	order  []*Type
-	hidden []string
+	types    map[string]*Type
+	resolved map[*value.Type]*Type
+	order    []*Type
+	hidden   []string
 	// world and web are the import paths of those runtimes.
 	world, web string
 }
@@ -50,8 +51,12 @@ type Func struct {
 	// IsTarget means that it leads to the change, in Distance calls.
 	IsTarget bool
 	Distance int
+	// IsCaller means that it is a target by its own calls. Others only handle a value that has a changed method.
+	IsCaller bool
 	// IsRelated means that it shares package-level variables with the change.
 	IsRelated bool
+	// AvoidsFiles means that it is known not to open or make any.
+	AvoidsFiles bool
 	// OnlyReads means that it is a method whose old version does not write through its receiver.
 	OnlyReads bool
 	// IsPrivate means that what it returns is not the package's promise to anyone.

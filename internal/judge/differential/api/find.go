@@ -12,6 +12,7 @@ import (
 
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/judge/differential/reach"
+	"github.com/hotline/hotline/internal/rt/value"
 )
 
 // A Change is what to find the API of.
@@ -35,14 +36,15 @@ type Change struct {
 type finder struct {
 	*API
 	Change
-	homes          map[string]bool // the packages with changed functions
-	changed        map[string]bool
-	above, related reach.Set
-	asserted       []*types.Interface
-	flavours       []types.Type
-	stubs          map[string]*Type
-	added          map[string]bool // by source
-	queue          []func()
+	homes               map[string]bool // the packages with changed functions
+	changed             map[string]bool
+	above, related      reach.Set
+	callers, usingFiles reach.Set
+	asserted            []*types.Interface
+	flavours            []types.Type
+	stubs               map[string]*Type
+	added               map[string]bool // by source
+	queue               []func()
 }
 
 // mostFuncs bounds the harness. Those that are nearest to the change come first.
@@ -51,7 +53,7 @@ const mostFuncs = 700
 // Find returns the API through which a change can be reached.
 func Find(change Change) *API {
 	f := &finder{
-		API:    &API{ByKey: map[string]*Func{}, Unreachable: map[string]string{}, types: map[string]*Type{}, world: change.World, web: change.Web},
+		API:    &API{ByKey: map[string]*Func{}, Unreachable: map[string]string{}, types: map[string]*Type{}, resolved: map[*value.Type]*Type{}, world: change.World, web: change.Web},
 		Change: change, homes: map[string]bool{}, changed: map[string]bool{}, stubs: map[string]*Type{}, added: map[string]bool{},
 	}
 	for _, d := range change.Changed {
@@ -61,7 +63,7 @@ func Find(change Change) *API {
 		}
 	}
 	keys := slices.Sorted(maps.Keys(f.changed))
-	f.above = f.Graph.Above(keys...)
+	f.above, f.callers = f.Graph.Above(keys...), f.Graph.Callers(keys...)
 	f.findFlavours()
 	f.readCode(keys)
 	f.addBasics()
@@ -109,6 +111,8 @@ func (f *finder) readCode(changed []string) {
 		}
 	}
 	f.related = f.Graph.Above(variables...)
+	f.usingFiles = f.Graph.Callers(f.Graph.Mentioned(fileFunction.MatchString)...)
+	maps.Copy(f.usingFiles, f.OldGraph.Callers(f.OldGraph.Mentioned(fileFunction.MatchString)...))
 	code := slices.Concat(f.Graph.Code(f.Graph.Below(changed...)), f.OldGraph.Code(f.OldGraph.Below(changed...)), f.Graph.Code(f.Graph.Below(f.above.Sorted()...)))
 	for _, d := range code {
 		for _, obj := range d.Mentions() {

@@ -26,6 +26,9 @@ const (
 	OtherTwin     = "world.OtherTwin"
 )
 
+// VariableNames is the name of the first parameter of Setenv.
+const VariableNames = "environment variables"
+
 // standardMakers lists, by package, the functions that make its types for a history.
 var standardMakers = map[string]string{
 	"bufio": "NewReader NewWriter NewScanner", "bytes": "NewBufferString NewReader", "context": "Background WithCancel WithTimeout",
@@ -106,7 +109,7 @@ func (f *finder) addBasics() {
 	}
 	if f.Uses.Environment && f.Forbidden(nil) == "" {
 		set, text := qualified(f.lookup(f.world, "Setenv")), f.typeOf(types.Typ[types.String])
-		f.add(&Func{Key: Setenv, Label: "Setenv", Template: "defer " + set + "($0, $1)()", Params: []Param{{Name: "environmentVariable", Type: text}, {Name: "value", Type: text}}, Role: Setting, source: set})
+		f.add(&Func{Key: Setenv, Label: "Setenv", Template: "defer " + set + "($0, $1)()", Params: []Param{{Name: VariableNames, Type: f.typeOf(types.NewSlice(text.typ))}, {Name: "value", Type: text}}, Role: Setting, source: set})
 	}
 	for _, name := range strings.Fields("io.EOF io.ErrUnexpectedEOF io.ErrShortWrite context.Canceled context.DeadlineExceeded io/fs.ErrNotExist io/fs.ErrClosed") {
 		path, variable, _ := strings.Cut(name, ".")

@@ -126,6 +126,13 @@ func (a *API) Resolve(wire *value.Type) *Type {
 	if wire.Name != "" {
 		return a.types[wire.Name]
 	}
+	if a.resolved[wire] == nil {
+		a.resolved[wire] = a.spellOut(wire)
+	}
+	return a.resolved[wire]
+}
+
+func (a *API) spellOut(wire *value.Type) *Type {
 	t := &Type{Kind: wire.Kind, Len: wire.Len, Wire: wire, IsLiteral: true}
 	if wire.Key != nil {
 		if t.Key = a.Resolve(wire.Key); t.Key == nil {

@@ -5,6 +5,7 @@ package mutator
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/hotline/hotline/internal/judge/differential/api"
 	"github.com/hotline/hotline/internal/rt/value"
@@ -14,7 +15,7 @@ import (
 func (m *Mutator) subject(h value.History) (v api.Variable, at int, ok bool) {
 	scope := m.api.ScopeAfter(h)
 	for at, step := range slices.Backward(h) {
-		if fn := m.api.ByKey[step.Func]; fn.IsTarget && fn.Role == api.Method && step.Args[0].Kind == value.Ref && step.Thread == 0 {
+		if fn := m.api.ByKey[step.Func]; fn.IsCaller && fn.Role == api.Method && step.Args[0].Kind == value.Ref && step.Thread == 0 {
 			if i := slices.IndexFunc(scope, func(v api.Variable) bool { return v.Is(step.Args[0]) }); i >= 0 && len(scope[i].Type.Users) > 1 {
 				return scope[i], at, true
 			}
@@ -25,9 +26,14 @@ func (m *Mutator) subject(h value.History) (v api.Variable, at int, ok bool) {
 
 // methods returns those of an object that suit, in random order.
 func (m *Mutator) methods(v api.Variable, suits func(*api.Func) bool) []*api.Func {
-	suited := slices.DeleteFunc(slices.Clone(v.Type.Users), func(fn *api.Func) bool { return !m.canCall(fn) || !suits(fn) })
+	suited := slices.DeleteFunc(slices.Clone(v.Type.Users), func(fn *api.Func) bool { return !m.canCall(fn) || !suits(fn) || mayExit(fn) && !m.oneIn(20) })
 	m.random.Shuffle(len(suited), func(i, j int) { suited[i], suited[j] = suited[j], suited[i] })
 	return suited
+}
+
+// mayExit reports whether a function is known by its name to give up on any error. It would end most long histories.
+func mayExit(fn *api.Func) bool {
+	return fn.Object != nil && strings.HasPrefix(fn.Object.Name(), "Must") && !fn.IsEdited()
 }
 
 func writes(fn *api.Func) bool { return !fn.OnlyReads }
@@ -35,7 +41,8 @@ func writes(fn *api.Func) bool { return !fn.OnlyReads }
 func (m *Mutator) interposeAny(h value.History) value.History {
 	if v, at, ok := m.subject(h); ok {
 		if writers := m.methods(v, writes); len(writers) > 0 {
-			return m.interpose(h, v, at, writers[0])
+			likely := slices.IndexFunc(writers, func(fn *api.Func) bool { return fn.IsEdited() || takesWhole(fn, v) })
+			return m.interpose(h, v, at, writers[max(likely, 0)*m.random.IntN(2)])
 		}
 	}
 	return m.changeBetween(h)
@@ -43,16 +50,16 @@ func (m *Mutator) interposeAny(h value.History) value.History {
 
 // withEachMethod returns histories in which each method that may alter the last call's object comes before that call.
 func (m *Mutator) withEachMethod(h value.History) (all []value.History) {
-	const most = 36
+	const most = 60
 	v, at, ok := m.subject(h)
 	if !ok {
 		return nil
 	}
 	writers := m.methods(v, writes)
-	// Those that take a whole object or a stream are the ones most often forgotten.
-	slices.SortStableFunc(writers, func(a, b *api.Func) int { return btoi(takesWhole(b, v)) - btoi(takesWhole(a, v)) })
+	tries := func(fn *api.Func) int { return 2 + 2*btoi(fn.IsEdited()) + 10*btoi(takesWhole(fn, v)) } // those are the ones most often forgotten
+	slices.SortStableFunc(writers, func(a, b *api.Func) int { return tries(b) - tries(a) })
 	for _, fn := range writers {
-		for i := 0; i < 2+4*btoi(takesWhole(fn, v)) && len(all) < most; i++ {
+		for i := 0; i < tries(fn) && len(all) < most; i++ {
 			all = append(all, m.finish(m.interpose(h.Clone(), v, at, fn)))
 		}
 	}
@@ -75,11 +82,13 @@ func (m *Mutator) interpose(h value.History, v api.Variable, at int, fn *api.Fun
 	if m.api.Uses.Clock && m.oneIn(2) {
 		h = append(h, m.pauseWithin(h))
 	}
-	if m.oneIn(2) {
-		h = append(h, m.copyOf(call))
-	} else {
-		h = m.callOn(h, m.api.ByKey[call.Func], v)
+	again := m.copyOf(call)
+	if fn := m.api.ByKey[call.Func]; len(fn.Params) > 1 && m.oneIn(2) {
+		if keys := m.keysIn(h, fn.Params[1].Type); len(keys) > 0 {
+			again.Args[1] = keys[len(keys)-1-m.random.IntN(min(len(keys), 2))].Clone()
+		}
 	}
+	h = append(h, again)
 	return m.audit(h, v)
 }
 
@@ -111,20 +120,26 @@ func (m *Mutator) addSibling(h value.History, v api.Variable) (value.History, ap
 		m.changeValue(making)
 	}
 	h = append(h, making...)
-	putters := m.methods(v, func(fn *api.Func) bool {
-		return writes(fn) && len(fn.Params) > 1 && !takesWhole(fn, v) && !fn.IsSetter()
-	})
-	slices.SortStableFunc(putters, func(a, b *api.Func) int { return m.rankAsPutter(h, b) - m.rankAsPutter(h, a) })
+	putters := m.putters(v)
 	for n := m.random.IntN(3); n >= 0 && len(putters) > 0; n-- {
-		h = m.insertCall(h, len(h), putters[m.random.IntN(min(len(putters), 2))], &v)
+		h = m.insertCall(h, len(h), putters[0], &v)
 	}
 	return h, v
 }
 
-// rankAsPutter prefers a method that takes a key and a value, and one that the history calls already.
-func (m *Mutator) rankAsPutter(h value.History, fn *api.Func) int {
-	isUsed := slices.ContainsFunc(h, func(step value.Step) bool { return step.Func == fn.Key })
-	return 2*btoi(len(fn.Params) > 2) + btoi(isUsed) + btoi(putterName.MatchString(fn.Label))
+var putterName = regexp.MustCompile(`\.(Set|Add|Put|Insert|Store|Push|Append|Handle)$`)
+
+// putters returns the methods that may put something into an object. Mostly, the likeliest come first.
+func (m *Mutator) putters(v api.Variable) []*api.Func {
+	putters := m.methods(v, func(fn *api.Func) bool {
+		return writes(fn) && len(fn.Params) > 1 && !takesWhole(fn, v) && !fn.IsSetter()
+	})
+	byName := 2 * btoi(!m.oneIn(3))
+	rank := func(fn *api.Func) int {
+		return btoi(len(fn.Params) > 2) + byName*btoi(putterName.MatchString(fn.Label))
+	}
+	slices.SortStableFunc(putters, func(a, b *api.Func) int { return rank(b) - rank(a) })
+	return putters
 }
 
 // addOutput has an object write itself to a buffer, and returns a reference to that, or a zero Value.
@@ -185,21 +200,25 @@ func (m *Mutator) keysIn(h value.History, t *api.Type) (keys []value.Value) {
 	return keys
 }
 
+// FillAndDrain returns a history that goes on to fill the object of another, and to drain it, or nil if that has no such methods.
+func (m *Mutator) FillAndDrain(h value.History) value.History {
+	return m.finish(m.fillAndDrain(m.begin(h)))
+}
+
 // fillAndDrain puts many keys into an object, takes most of them out again, and asks for all. Structures that grow and shrink go wrong there.
 func (m *Mutator) fillAndDrain(h value.History) value.History {
 	v, at, ok := m.subject(h)
 	if !ok {
-		return m.repeat(h)
+		return nil
 	}
 	isKeyed := func(fn *api.Func) bool { return len(fn.Params) > 1 && isKey(fn.Params[1].Type) && !fn.IsSetter() }
-	writers := m.methods(v, func(fn *api.Func) bool { return isKeyed(fn) && writes(fn) })
+	writers := slices.DeleteFunc(m.putters(v), func(fn *api.Func) bool { return !isKeyed(fn) })
 	if len(writers) < 2 {
-		return m.repeat(h)
+		return nil
 	}
-	slices.SortStableFunc(writers, func(a, b *api.Func) int { return m.rankAsPutter(h, b) - m.rankAsPutter(h, a) })
 	h = about(h[:at], v.Step, m.oneIn(2))
 	defer m.usePalette(h)()
-	keyType, size := writers[0].Params[1].Type, m.size(600)
+	keyType, size := writers[0].Params[1].Type, m.size(300)
 	key := value.Value{Kind: value.Number, Counter: value.Digits}
 	if keyType.IsText() {
 		prefix := pick(m.random, []string{"", "k", "k"})
@@ -231,5 +250,3 @@ func (m *Mutator) fillAndDrain(h value.History) value.History {
 	forEach(lookUps, size)
 	return m.ask(h, v)
 }
-
-var putterName = regexp.MustCompile(`\.(Set|Add|Put|Insert|Store|Push)$`)

@@ -45,7 +45,7 @@ func New(a *api.API, words *Dictionary, seed uint64) *Mutator {
 	m.Focus(slices.DeleteFunc(slices.Clone(a.Funcs), func(fn *api.Func) bool { return !fn.IsTarget || fn.IsPrivate }))
 	for _, fn := range a.Funcs {
 		if fn.Role == api.Setting && m.canCall(fn) {
-			m.settings = append(m.settings, fn)
+			m.settings = append(m.settings, slices.Repeat([]*api.Func{fn}, 1+2*btoi(fn.Key == api.Setenv))...)
 		}
 		if fn.Role != api.Maker && fn.Role != api.Action && m.canCall(fn) && (fn.IsRelated || fn.Role != api.Method) {
 			m.others = append(m.others, slices.Repeat([]*api.Func{fn}, 1+5*btoi(fn.IsRelated))...)
@@ -59,7 +59,7 @@ func (m *Mutator) Focus(funcs []*api.Func) bool {
 	m.focus, m.private = nil, slices.ContainsFunc(funcs, func(fn *api.Func) bool { return fn.IsPrivate })
 	for _, fn := range funcs {
 		if m.canCall(fn) {
-			m.focus = append(m.focus, slices.Repeat([]*api.Func{fn}, max(1, 4-fn.Distance))...)
+			m.focus = append(m.focus, slices.Repeat([]*api.Func{fn}, max(1, 4-fn.Distance)*(1+2*btoi(fn.IsCaller)))...)
 		}
 	}
 	return m.HasFocus()
@@ -155,10 +155,10 @@ var changes = []struct {
 	{12, (*Mutator).addCall}, {10, (*Mutator).callAgain}, {12, (*Mutator).changeBetween}, {8, (*Mutator).workout},
 	{3, (*Mutator).remove}, {2, (*Mutator).move}, {5, (*Mutator).overwrite}, {2, (*Mutator).repeat}, {3, (*Mutator).lookAtAll},
 	{2, (*Mutator).feedBack}, {4, (*Mutator).wait}, {3, (*Mutator).cancelMidCall}, {2, (*Mutator).addFile},
-	{6, (*Mutator).interposeAny}, {2, (*Mutator).fillAndDrain}, {4, inPlace((*Mutator).rename)}, {3, (*Mutator).refill},
+	{6, (*Mutator).interposeAny}, {4, inPlace((*Mutator).rename)}, {3, (*Mutator).refill},
 }
 
-const allWeights = 138
+const allWeights = 136
 
 func inPlace(change func(*Mutator, value.History)) func(*Mutator, value.History) value.History {
 	return func(m *Mutator, h value.History) value.History {

@@ -93,9 +93,22 @@ func withStruct(t *value.Type, change func(*value.Type) *value.Type) *value.Type
 
 var nameInTag = regexp.MustCompile(`:"[^,"]*`)
 
+// namedField mostly returns the index of a field that a text of the history names.
+func (m *Mutator) namedField(fields []value.Field) int {
+	words, order := wordToken.FindAllString(strings.ToLower(strings.Join(m.texts, " ")), 200), m.random.Perm(len(fields))
+	for _, i := range order {
+		inTag := wordToken.FindAllString(strings.ToLower(nameInTag.FindString(fields[i].Tag)), -1)
+		isInTag := len(inTag) > 0 && !slices.ContainsFunc(inTag, func(word string) bool { return !slices.Contains(words, word) })
+		if (isInTag || slices.Contains(words, strings.ToLower(fields[i].Name))) && !m.oneIn(8) {
+			return i
+		}
+	}
+	return order[0]
+}
+
 // reshape changes the fields of a struct in one of several ways. Each keeps the names that an input may have.
 func (m *Mutator) reshape(t *value.Type, way int) *value.Type {
-	fields, i := slices.Clone(t.Fields), m.random.IntN(len(t.Fields))
+	fields, i := slices.Clone(t.Fields), m.namedField(t.Fields)
 	fields[i].Embedded = false
 	twin := fields[i]
 	switch way % 8 {

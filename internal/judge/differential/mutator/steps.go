@@ -45,7 +45,7 @@ func (m *Mutator) user(scope []api.Variable) (*api.Func, *api.Variable) {
 			continue
 		}
 		for tries := range 4 {
-			if fn := pick(m.random, v.Type.Users); m.canCall(fn) && (fn.IsTarget || tries > 0) {
+			if fn := pick(m.random, v.Type.Users); m.canCall(fn) && (fn.IsCaller || tries > 0) && (!mayExit(fn) || tries == 3) {
 				return fn, v
 			}
 		}
@@ -214,7 +214,7 @@ func (m *Mutator) ask(h value.History, v api.Variable) value.History {
 	for _, i := range m.random.Perm(len(v.Type.Users)) {
 		fn := v.Type.Users[i]
 		isQuestion := len(fn.Params) == 1 && len(fn.Results) > 0 || len(fn.Params) <= 3 && (len(fn.Results) > 0 || len(fn.Params) == 1) && m.oneIn(4)
-		if isQuestion && m.canCall(fn) && added < most {
+		if isQuestion && m.canCall(fn) && !mayExit(fn) && added < most {
 			h, added = m.insertCall(h, len(h), fn, &v), added+1
 		}
 	}

@@ -164,9 +164,7 @@ func (m *Mutator) withOptions(h value.History) (all []value.History) {
 	}
 	for _, fn := range m.settings {
 		all = append(all, m.insertCall(h.Clone(), 0, fn, nil))
-		for range 1 + 5*btoi(fn.Key == api.Setenv) {
-			all = append(all, append(m.insertCall(h.Clone(), len(h), fn, nil), m.copyOf(h[len(h)-1])))
-		}
+		all = append(all, append(m.insertCall(h.Clone(), len(h), fn, nil), m.copyOf(h[len(h)-1])))
 	}
 	m.random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	return all[:min(len(all), most)]

@@ -71,6 +71,9 @@ func (m *Mutator) workout(h value.History) value.History {
 		h = about(h, v.Step, m.oneIn(2))
 	}
 	methods, checkUp := m.someMethods(v)
+	if len(methods) == 0 {
+		return m.callAgain(h)
+	}
 	defer m.usePalette(h)()
 	for n, pauseRate := pick(m.random, []int{3, 5, 8, 12, 16}), 2+m.random.IntN(3); n > 0; n-- {
 		h = m.callOn(h, pick(m.random, methods), v)
@@ -93,9 +96,10 @@ func (m *Mutator) someMethods(v api.Variable) (methods, checkUp []*api.Func) {
 		suited := m.methods(v, suits)
 		return suited[:min(n, len(suited))]
 	}
+	putters := m.putters(v)
 	methods = slices.Concat(
-		slices.Repeat(some(1+m.random.IntN(2), func(fn *api.Func) bool { return len(fn.Params) > 2 }), 3),
-		some(1+m.random.IntN(2), func(fn *api.Func) bool { return fn.IsTarget }),
+		slices.Repeat(putters[:min(len(putters), 1+m.random.IntN(2))], 3),
+		some(1+m.random.IntN(2), func(fn *api.Func) bool { return fn.IsCaller }),
 		some(m.random.IntN(3), func(fn *api.Func) bool { return fn.IsEdited() }),
 		some(m.random.IntN(2), writes),
 		some(m.random.IntN(2), func(*api.Func) bool { return true }),
@@ -154,6 +158,8 @@ func (m *Mutator) changeBetween(h value.History) value.History {
 		switch fn, receiver := m.user(m.api.ScopeAfter(changed)); {
 		case m.api.Uses.Clock && m.oneIn(4):
 			changed = append(changed, m.pauseWithin(h))
+		case len(m.settings) > 0 && m.oneIn(4):
+			changed = m.insertCall(changed, len(changed), pick(m.random, m.settings), nil)
 		case fn != nil && m.oneIn(2):
 			changed = m.insertCall(changed, len(changed), fn, receiver)
 		case len(m.others) > 0 && m.oneIn(4):

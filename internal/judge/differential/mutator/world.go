@@ -3,6 +3,7 @@ package mutator
 // This file makes the stubs, requests, files and times that surround the code.
 
 import (
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -38,12 +39,12 @@ func (m *Mutator) special(p api.Param, at place) (value.Value, bool) {
 	case t.Name == "⟦time⟧.Time" && m.api.ByKey["time.Unix"] != nil && m.oneIn(2):
 		seconds := pick(m.random, []int64{0, -1, 951782400, 1e9, 1709251199, 2057245200, 253402300800, -62135596800}) + m.integer()%1e6
 		return made("time.Unix", number(seconds), number(pick(m.random, []int64{0, 0, 1, 1e3, 12e7, 999999999}))), true
-	case p.Name == "environmentVariable":
-		names := m.words.variables
-		if len(names) == 0 || m.oneIn(4) { // the code may take the name from its input
-			names = variableName.FindAllString(strings.Join(m.texts, " ")+" a", 50)
+	case p.Name == api.VariableNames && t.Kind == reflect.Slice: // the code may also take a name from its input
+		list := value.Value{Kind: value.List}
+		for _, name := range slices.Concat(m.words.variables, variableName.FindAllString(strings.Join(m.texts, " "), 30)) {
+			list.Items = append(list.Items, text(name))
 		}
-		return text(pick(m.random, names)), true
+		return list, true
 	case t.Name == "string" && m.api.ByKey[api.WriteFile] != nil && pathName.MatchString(p.Name) && m.oneIn(3):
 		return made(api.WriteFile, text(pick(m.random, []string{"a.txt", "b.log"})), text(m.text(""))), true
 	}

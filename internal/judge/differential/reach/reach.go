@@ -173,6 +173,23 @@ func (g *Graph) Below(keys ...string) Set { return closure(g.uses, keys) }
 // Above returns keys, and all that leads to them.
 func (g *Graph) Above(keys ...string) Set { return closure(g.usedBy, keys) }
 
+// Callers is Above without what leads to keys only by naming a type that has them as methods.
+func (g *Graph) Callers(keys ...string) Set {
+	edges := maps.Clone(g.usedBy)
+	maps.DeleteFunc(edges, func(key string, _ []string) bool {
+		return slices.ContainsFunc(g.Decls[key], func(d Decl) bool {
+			_, isType := d.Node().(*ast.TypeSpec)
+			return isType
+		})
+	})
+	return closure(edges, keys)
+}
+
+// Mentioned returns the keys that some declaration mentions, and that match.
+func (g *Graph) Mentioned(matches func(key string) bool) []string {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(g.usedBy)), func(key string) bool { return !matches(key) })
+}
+
 // Users returns what mentions a key itself.
 func (g *Graph) Users(key string) []string { return g.usedBy[key] }
 
