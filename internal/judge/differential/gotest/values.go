@@ -58,7 +58,10 @@ func (w *writer) value(s api.Spot, round string, isExact bool) string {
 		var isTyped bool
 		plain, isTyped = number(t, s.Bits)
 		if s.Counter != 0 {
-			plain += " + " + conversion(t, round)
+			if t.Name != "int" {
+				round = conversion(t, round)
+			}
+			plain = strings.TrimPrefix(plain+" + "+round, "0 + ")
 		}
 		isExact = isExact || isTyped
 	default:
