@@ -97,6 +97,9 @@ func (d *Diff) Reaches(listed *gotool.Package) bool {
 	return slices.ContainsFunc(listed.Imports, func(path string) bool { return d.imported[path] != nil })
 }
 
+// AltersAllOf reports whether any function of a package may have changed unseen, as when it has a new version.
+func (d *Diff) AltersAllOf(importPath string) bool { return d.imported[importPath][""] != nil }
+
 // Add compares a package with an earlier version, which may be nil. A package comes after those
 // that it imports. The files are those of its other inputs that have changed: C, assembly, and what it embeds.
 func (d *Diff) Add(p, earlier *Package, files []string) {

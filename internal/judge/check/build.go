@@ -58,7 +58,7 @@ func (c *Checker) Build(ctx context.Context, change Change) (*Built, result.Chec
 
 func (c *Checker) build(ctx context.Context, change *Built) (_ result.Check, err error) {
 	if change.files, err = c.takeInventory(ctx, change.From, change.To); isComplaint(err) {
-		return failed(firstLine(err.Error()), err.Error()), nil
+		return failed(gotool.FirstLine(err), err.Error()), nil
 	} else if err != nil {
 		return result.Check{}, err
 	}
@@ -83,7 +83,7 @@ func (c *Checker) build(ctx context.Context, change *Built) (_ result.Check, err
 		case !isComplaint(err):
 			return result.Check{}, err
 		case slices.Contains(change.changed, pkg) || compile(c.Baseline, pkg) == nil:
-			return failed(firstLine(err.Error()), err.Error()), nil
+			return failed(gotool.FirstLine(err), err.Error()), nil
 		}
 	}
 	check := passed(result.Count(len(sound), "package") + " built")

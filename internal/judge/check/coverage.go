@@ -76,7 +76,7 @@ func (c *Checker) measureCoverage(ctx context.Context, change *Built, earlier Ea
 	}
 	r, err := c.findReach(ctx, change, earlier, p)
 	if isComplaint(err) {
-		return skipped("the code does not build with probes in it: " + firstLine(err.Error())), nil
+		return skipped("the code does not build with probes in it: " + gotool.FirstLine(err)), nil
 	} else if err != nil {
 		return result.Check{}, err
 	}

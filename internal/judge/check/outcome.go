@@ -32,15 +32,6 @@ func clip(output string) string {
 }
 
 // firstLine returns the first line of a complaint that says something.
-func firstLine(text string) string {
-	for line := range strings.Lines(text) {
-		if !strings.HasPrefix(line, "#") {
-			return strings.TrimSpace(line)
-		}
-	}
-	return ""
-}
-
 func isComplaint(err error) bool {
 	_, ok := errors.AsType[*gotool.Error](err)
 	return ok

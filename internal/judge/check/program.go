@@ -12,6 +12,7 @@ import (
 	"github.com/hotline/hotline/internal/traffic/replies"
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // answersEvidence is that of the output check, and of responses.
@@ -236,7 +237,7 @@ func (c *Checker) raceProgram(ctx context.Context, tree edit.Snapshot) ([]worklo
 	reports := &workload.RaceReader{Project: c.Project}
 	err := c.Workload.RunForRaces(ctx, tree, c.observer().Subject().Benchmark, reports)
 	if isComplaint(err) {
-		err = workload.RaceUnavailable("the program does not build with -race: " + firstLine(err.Error()))
+		err = workload.RaceUnavailable("the program does not build with -race: " + gotool.FirstLine(err))
 	}
 	return reports.Races, err
 }

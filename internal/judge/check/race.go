@@ -110,7 +110,7 @@ func (c *Checker) racePackage(ctx context.Context, earlier Earlier, pkg *gotool.
 	if _, err := c.Project.Binary(ctx, build); isComplaint(err) && !s.builds() || errors.Is(err, gotool.ErrNoTests) {
 		return nil, nil
 	} else if isComplaint(err) {
-		return nil, workload.RaceUnavailable("the tests do not build with -race: " + firstLine(err.Error()))
+		return nil, workload.RaceUnavailable("the tests do not build with -race: " + gotool.FirstLine(err))
 	} else if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ func (c *Checker) vet(ctx context.Context, change *Built, _ Earlier) (result.Che
 	paths := gotool.ImportPaths(change.changed)
 	after, err := c.Project.Vet(ctx, change.To, paths...)
 	if isComplaint(err) {
-		return skipped("go vet cannot run: " + firstLine(err.Error())), nil
+		return skipped("go vet cannot run: " + gotool.FirstLine(err)), nil
 	} else if err != nil || len(after) == 0 {
 		return passed("no complaint"), err
 	}

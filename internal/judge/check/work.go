@@ -19,6 +19,7 @@ import (
 	"github.com/hotline/hotline/internal/rt/probe"
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
 // A place is a function or a loop that a change does not touch.
@@ -48,7 +49,7 @@ func (c *Checker) SkippedWork(ctx context.Context, change *Built, earlier Earlie
 		var counts [2]map[int]float64
 		for side, tree := range trees {
 			if counts[side], err = c.repeater().CountPerOp(ctx, tree, b, b.BriefIterations()); isComplaint(err) {
-				return []string{"Whether the change skips work is not known, as counters could not be added: " + firstLine(err.Error())}, nil, nil
+				return []string{"Whether the change skips work is not known, as counters could not be added: " + gotool.FirstLine(err)}, nil, nil
 			} else if err != nil {
 				return nil, nil, err
 			}

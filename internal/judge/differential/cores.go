@@ -87,6 +87,12 @@ func (s *search) trim(f *fuzzer) {
 	if f.queue(core); weightOf(core) <= light {
 		f.sweeps = append(f.sweeps, f.Sweep(core))
 	}
+	const enlargedCores = 4
+	if len(f.cores) <= enlargedCores && !f.private {
+		for _, h := range f.Enlarge(core) {
+			f.queue(h)
+		}
+	}
 	const drainedCores, drainsEach = 6, 6
 	for i := 0; i < drainsEach && len(f.cores) <= drainedCores && !f.private; i++ {
 		f.queue(f.FillAndDrain(core))

@@ -17,7 +17,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hotline/hotline/internal/code/source"
@@ -132,11 +131,7 @@ func Compare(ctx context.Context, request Request) (*Report, error) {
 // obstacle describes an error that keeps some code from being compared, and is no failure of hotline's. For others it returns "".
 func obstacle(err error) string {
 	if complaint, ok := errors.AsType[*gotool.Error](err); ok {
-		for line := range strings.Lines(complaint.Output) {
-			if !strings.HasPrefix(line, "#") {
-				return "its harness does not build: " + strings.TrimSpace(line)
-			}
-		}
+		return "its harness does not build: " + gotool.FirstLine(complaint)
 	}
 	if cause, ok := errors.AsType[*workers.StartError](err); ok {
 		return fmt.Sprint(cause)

@@ -151,6 +151,9 @@ func givesErrorText(fn *api.Func) bool {
 
 // classify looks first with all trifles hidden. Once it has found a kind of trifle, the search no longer sees that.
 func (s *search) classify(h value.History) (isFound bool) {
+	if calm := withoutPanics(h); calm != nil && s.classify(calm) {
+		return true
+	}
 	for _, trifle := range []result.DifferenceKind{"", result.KindErrorText, result.KindNilEmpty} {
 		q := question{options: s.options, find: mismatch.Observed}
 		q.options.NoErrorText, q.options.NilIsEmpty = trifle != result.KindErrorText, trifle != result.KindNilEmpty
@@ -175,6 +178,17 @@ func (s *search) classify(h value.History) (isFound bool) {
 		return true
 	}
 	return false
+}
+
+// withoutPanics returns a history whose stubs do not panic, or nil if none did. Such a panic often only marks a call that should not have come.
+func withoutPanics(h value.History) (calm value.History) {
+	clone := h.Clone()
+	clone.Walk(func(v *value.Value) {
+		if v.Script != nil && v.Script.Panics {
+			v.Script.Fail, v.Script.FailAt, v.Script.Panics, calm = "", 0, false, clone
+		}
+	})
+	return calm
 }
 
 // inFull gives a difference the texts that it has when no trifle is hidden.

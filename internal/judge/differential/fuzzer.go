@@ -28,6 +28,8 @@ type fuzzer struct {
 	// cases counts those that have run, and lastGain those before the latest new feature in changed code.
 	cases, lastGain int
 	credit          int // the weight that heavy histories may still take
+	// retried counts the histories that were cut short and got a second run, and shortestRetried is the fewest steps of those.
+	retried, shortestRetried int
 	// differs is told of a case whose outcomes do not agree. It reports whether that was only chance.
 	differs func(value.History, workers.Answer) (isChance bool)
 }
@@ -175,6 +177,9 @@ func (s *search) try(f *fuzzer, trials []trial) {
 		}
 		f.cases++
 		if s.risks.note(trials[i].history, a.New == nil || a.Old.IsSpent || a.Old.End == worker.Blocked || a.Old.Cost > 20*max(trials[i].weight, light)); a.New == nil {
+			if a.Old.End == worker.Overran && trials[i].weight > 0 {
+				f.retry(trials[i].history)
+			}
 			continue
 		}
 		if e := trials[i].entry; e != nil {
@@ -182,6 +187,14 @@ func (s *search) try(f *fuzzer, trials []trial) {
 		} else {
 			s.consider(f, trials[i].history, a)
 		}
+	}
+}
+
+// retry gives the full budget to a few of the histories that were cut short, as the code may be slow for a whole class of inputs.
+func (f *fuzzer) retry(h value.History) {
+	const oneIn = 500
+	if f.retried == 0 || len(h) < f.shortestRetried || len(h) == f.shortestRetried && f.retried < 3+f.cases/oneIn {
+		f.heavy, f.retried, f.shortestRetried = slices.Insert(f.heavy, 0, h), f.retried+1, len(h)
 	}
 }
 

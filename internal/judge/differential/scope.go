@@ -137,6 +137,11 @@ func (s *scope) findAPI(ctx context.Context) (err error) {
 	for _, key := range slices.Sorted(maps.Keys(s.new.changed)) {
 		change.Changed = append(change.Changed, s.new.graph.Decls[key]...)
 	}
+	for _, listed := range s.new.program.Listed {
+		if s.Diff.AltersAllOf(listed.ImportPath) && slices.Contains(listed.Imports, "os") {
+			change.OpaqueFileUsers = append(change.OpaqueFileUsers, listed.ImportPath)
+		}
+	}
 	readme, _ := s.From.Read(filepath.Join(s.packages[0].Dir, "README.md")) // it only tells what may be shared
 	change.Host, change.Readme = change.Scope[0], string(readme)
 	s.host, s.api = change.Host, api.Find(change)

@@ -263,6 +263,15 @@ func WriteFile(name, content string) string {
 	return name
 }
 
+// Symlink makes a symbolic link in the current folder to another name there, which need not exist. It returns the link's name.
+func Symlink(to string) string {
+	if to = filepath.Base(to); !filepath.IsLocal(to) {
+		to = "."
+	}
+	_ = os.Symlink(to, "link-"+to) // or the code under test finds none
+	return "link-" + to
+}
+
 // LinkData makes the data files of a package's folder show in another, as symbolic links. It returns that other folder.
 func LinkData(from, to string) string {
 	from, _ = filepath.Abs(from)
@@ -275,14 +284,17 @@ func LinkData(from, to string) string {
 	return to
 }
 
-// Files lists what lies in the current folder and below it, but for symbolic links.
+// Files lists what lies in the current folder and below it, but for links by absolute paths, such as those of LinkData.
 func Files() string {
 	var list strings.Builder
 	_ = filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error { // it returns no error
-		if err != nil || path == "." || entry.Type()&fs.ModeSymlink != 0 {
+		to, _ := os.Readlink(path) // empty, unless it is a link
+		if err != nil || path == "." || filepath.IsAbs(to) {
 			return nil
 		}
-		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && info.Size() < 1<<24 {
+		if to != "" {
+			list.WriteString(path + " -> " + to + "\n")
+		} else if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && info.Size() < 1<<24 {
 			content, _ := os.ReadFile(path)
 			list.WriteString(path + " " + info.Mode().String() + " " + strconv.Quote(string(content)) + "\n")
 		} else {

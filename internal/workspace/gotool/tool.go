@@ -173,6 +173,16 @@ type Error struct{ Output string }
 
 func (e *Error) Error() string { return e.Output }
 
+// FirstLine returns the first line of an error that is not a package's heading.
+func FirstLine(err error) string {
+	for line := range strings.Lines(err.Error()) {
+		if !strings.HasPrefix(line, "#") {
+			return strings.TrimSpace(line)
+		}
+	}
+	return ""
+}
+
 // run runs a go command that no version of the code bears on, and returns its standard output.
 func (t *Tool) run(ctx context.Context, args ...string) ([]byte, error) {
 	return t.output(ctx, proc.Command{Path: t.path, Args: args, Dir: t.dir, Env: t.ChildEnv()})

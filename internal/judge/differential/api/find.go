@@ -29,6 +29,8 @@ type Change struct {
 	Imported   map[string]*types.Package
 	World, Web string
 	Readme     string
+	// OpaqueFileUsers are the import paths of changed packages that may use files, and whose code is not in the graphs.
+	OpaqueFileUsers []string
 	// Forbidden says why a function must not get generated input, or returns "".
 	Forbidden func(*types.Func) string
 }
@@ -111,8 +113,8 @@ func (f *finder) readCode(changed []string) {
 		}
 	}
 	f.related = f.Graph.Above(variables...)
-	f.usingFiles = f.Graph.Callers(f.Graph.Mentioned(fileFunction.MatchString)...)
-	maps.Copy(f.usingFiles, f.OldGraph.Callers(f.OldGraph.Mentioned(fileFunction.MatchString)...))
+	f.usingFiles = f.Graph.Callers(f.Graph.Mentioned(f.usesFiles)...)
+	maps.Copy(f.usingFiles, f.OldGraph.Callers(f.OldGraph.Mentioned(f.usesFiles)...))
 	code := slices.Concat(f.Graph.Code(f.Graph.Below(changed...)), f.OldGraph.Code(f.OldGraph.Below(changed...)), f.Graph.Code(f.Graph.Below(f.above.Sorted()...)))
 	for _, d := range code {
 		for _, obj := range d.Mentions() {
@@ -140,6 +142,10 @@ func isVariable(d reach.Decl) bool {
 
 var fileFunction = regexp.MustCompile(`^((os|io/ioutil|syscall)\.(Create|Open|WriteF|Read[FD]|Mkdir|Remove|Rename|Temp|Symlink|Link|Truncate|Ch|Lstat|Stat|DirFS|CopyFS|Pipe)|path/filepath\.(Walk|Glob)|os/exec\.)`)
 
+func (f *finder) usesFiles(key string) bool {
+	return fileFunction.MatchString(key) || slices.ContainsFunc(f.OpaqueFileUsers, func(path string) bool { return strings.HasPrefix(key, path+".") })
+}
+
 func (f *finder) noteUse(obj types.Object) {
 	key := reach.Key(obj)
 	switch {
@@ -147,7 +153,7 @@ func (f *finder) noteUse(obj types.Object) {
 		f.Uses.Clock = true
 	case source.HasAnyPrefix(key, "os.Std", "fmt.Print", "log.", "log/slog."):
 		f.Uses.Prints = true
-	case fileFunction.MatchString(key):
+	case f.usesFiles(key):
 		f.Uses.Files = true
 	case key == "os.Getenv" || key == "os.LookupEnv" || key == "os.ExpandEnv":
 		f.Uses.Environment = true

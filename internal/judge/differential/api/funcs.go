@@ -41,7 +41,7 @@ func (f *finder) add(fn *Func) bool {
 	}
 	fn.Distance, fn.IsTarget = f.above[fn.Declared]
 	fn.IsCaller, fn.IsRelated = f.callers.Has(fn.Declared), f.related.Has(fn.Declared)
-	fn.AvoidsFiles = len(f.Graph.Decls[fn.Declared]) > 0 && !f.usingFiles.Has(fn.Declared) || fn.Role == Maker && fn.Key != WriteFile && !fileFunction.MatchString(fn.Key)
+	fn.AvoidsFiles = len(f.Graph.Decls[fn.Declared]) > 0 && !f.usingFiles.Has(fn.Declared) || fn.Role == Maker && fn.Key != WriteFile && fn.Key != Symlink && !fileFunction.MatchString(fn.Key)
 	key := fn.Key
 	for flavour := 2; f.ByKey[fn.Key] != nil; flavour++ {
 		fn.Key = key + "#" + strconv.Itoa(flavour)

@@ -16,6 +16,7 @@ import (
 const (
 	Pause         = "world.Pause"
 	WriteFile     = "world.WriteFile"
+	Symlink       = "world.Symlink"
 	NewRequest    = "web.Request"
 	NewResponse   = "web.NewResponse"
 	BegunResponse = "web.BegunResponse"
@@ -104,6 +105,7 @@ func (f *finder) addBasics() {
 	f.addRuntime(f.world, "Pause", Action)
 	if f.Uses.Files = f.Uses.Files && f.Forbidden(nil) == ""; f.Uses.Files {
 		f.addRuntime(f.world, "WriteFile", Maker)
+		f.addRuntime(f.world, "Symlink", Maker)
 		limit := qualified(f.lookup(f.world, "LimitFiles"))
 		f.add(&Func{Key: worker.SetPrefix + "disk", Label: "LimitFiles", Template: "defer " + limit + "($0)()", Params: []Param{{Name: "size", Type: f.typeOf(types.Typ[types.Uint16])}}, Role: Setting, source: limit})
 	}

@@ -209,5 +209,5 @@ func (m *Mutator) makesObject(fn *api.Func) bool {
 	if fn.Refills() {
 		return false
 	}
-	return fn.Role != api.Maker || fn.Key == api.WriteFile || len(fn.Results) > 1 || len(fn.Results[0].Users) > 0 && fn.Key != api.NewRequest && !fn.Results[0].Has("WriteHeader")
+	return fn.Role != api.Maker || fn.Key == api.WriteFile || fn.Key == api.Symlink || len(fn.Results) > 1 || len(fn.Results[0].Users) > 0 && fn.Key != api.NewRequest && !fn.Results[0].Has("WriteHeader")
 }

@@ -55,6 +55,30 @@ func (m *Mutator) Sweep(h value.History) (all []value.History) {
 	return slices.Concat(m.withTwins(h), m.withPauses(h), m.withReuse(h), m.withEachMethod(h), m.withTypes(h), m.withOptions(h), m.withReentry(h), m.withRenaming(h), all)
 }
 
+// Enlarge returns histories in which one of the last texts has just outgrown a common limit: a byte, a bufio buffer, or 16 bits.
+func (m *Mutator) Enlarge(h value.History) (all []value.History) {
+	const mostSpots = 2
+	h, taken := m.begin(h), 0
+	for i, s := range slices.Backward(m.spots(h)) {
+		isInput := s.Kind == value.Stub && s.Script.Input != ""
+		if s.Kind != value.Text && !isInput || s.Counter != 0 || s.Field == "Method" || taken == mostSpots {
+			continue
+		}
+		taken++
+		for _, limit := range []int{1 << 8, 1 << 12, 1 << 16} {
+			changed := h.Clone()
+			spot := m.spots(changed)[i]
+			text := &spot.Text
+			if isInput {
+				text = &spot.Script.Input
+			}
+			*text = stretch(m.random, *text, limit+2)
+			all = append(all, changed)
+		}
+	}
+	return all
+}
+
 // withTwins returns the histories that make the last call twice, with one difference. A cache must tell the two apart, in either order.
 func (m *Mutator) withTwins(h value.History) (all []value.History) {
 	const most = 24

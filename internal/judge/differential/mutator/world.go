@@ -46,9 +46,18 @@ func (m *Mutator) special(p api.Param, at place) (value.Value, bool) {
 		}
 		return list, true
 	case t.Name == "string" && m.api.ByKey[api.WriteFile] != nil && pathName.MatchString(p.Name) && m.oneIn(3):
-		return made(api.WriteFile, text(pick(m.random, []string{"a.txt", "b.log"})), text(m.text(""))), true
+		return m.path(), true
 	}
 	return value.Value{}, false
+}
+
+// path makes a file or, now and then, a link to a file, to a folder or to nothing.
+func (m *Mutator) path() value.Value {
+	file := made(api.WriteFile, text(pick(m.random, []string{"a.txt", "b.log"})), text(m.text("")))
+	if m.isPlain || !m.oneIn(4) {
+		return file
+	}
+	return made(api.Symlink, pick(m.random, []value.Value{file, text("."), text("missing")}))
 }
 
 var (
