@@ -223,6 +223,9 @@ func (s *search) consider(f *fuzzer, h value.History, a workers.Answer) {
 	if isKept && e.weight <= 4*light {
 		f.pending = append(f.pending, trial{history: h, entry: e})
 	}
+	if isKept && !isInChange && e.weight <= light && len(f.cores) > 0 && s.Diff.SharesState {
+		f.queue(f.FollowUp(h, pick(s.random, f.cores).history))
+	}
 	if isInChange || isKept && len(s.unfinished()) > 0 {
 		f.lastGain = f.cases
 	}

@@ -58,7 +58,8 @@ func withoutAddress(number string) string {
 	return number
 }
 
-func (e *execution) observe(at Place, text string) {
+// steady hides what differs between any two builds or runs: line numbers, addresses and the scratch folder.
+func (e *execution) steady(text string) string {
 	if strings.Contains(text, ".go:") {
 		text = lineNumber.ReplaceAllString(text, ".go:0")
 	}
@@ -68,6 +69,11 @@ func (e *execution) observe(at Place, text string) {
 	if e.Files {
 		text = strings.ReplaceAll(text, e.scratch, "/scratch")
 	}
+	return text
+}
+
+func (e *execution) observe(at Place, text string) {
+	text = e.steady(text)
 	record := &e.steps[at.After]
 	record.sum = checksum(record.sum, text)
 	if e.Detailed {
@@ -101,11 +107,11 @@ func canChange(v reflect.Value) bool {
 
 func (e *execution) sum(sum uint32, results, args []reflect.Value) uint32 {
 	for _, result := range results {
-		sum = checksum(sum, e.view.Describe(result))
+		sum = checksum(sum, e.steady(e.view.Describe(result)))
 	}
 	for _, arg := range args {
 		if arg.Kind() == reflect.Interface { // such as a response
-			sum = checksum(sum, e.view.Describe(arg))
+			sum = checksum(sum, e.steady(e.view.Describe(arg)))
 		}
 	}
 	return sum

@@ -26,8 +26,8 @@ func Letters(n int) string {
 	return strings.Map(func(digit rune) rune { return digit - '0' + 'a' }, strconv.Itoa(n))
 }
 
-// Overwrite changes all that a caller can change in slices and maps that it
-// holds, as one does who reuses a buffer or appends to a result.
+// Overwrite changes all that a caller can change in slices, maps and structs that it
+// holds, as one does who reuses a buffer, appends to a result or adjusts its fields.
 func Overwrite(x any) { overwrite(reflect.ValueOf(x), 3) }
 
 func overwrite(v reflect.Value, depth int) {
@@ -42,8 +42,12 @@ func overwrite(v reflect.Value, depth int) {
 			v.Addr().MethodByName("SetInt64").Call([]reflect.Value{reflect.ValueOf(int64('#'))})
 		}
 		for i := range v.NumField() {
-			if kind := v.Field(i).Kind(); v.Type().Field(i).IsExported() && (kind == reflect.Slice || kind == reflect.Map) {
-				overwrite(v.Field(i), depth-1)
+			switch field := v.Field(i); {
+			case !v.Type().Field(i).IsExported():
+			case field.Kind() == reflect.Slice || field.Kind() == reflect.Map:
+				overwrite(field, depth-1)
+			case field.CanSet() && (field.CanInt() || field.CanUint() || field.CanFloat() || field.Kind() == reflect.String):
+				field.SetZero()
 			}
 		}
 	case reflect.Map:

@@ -429,7 +429,7 @@ func (f *finder) connect() {
 		}
 		isData := t.IsLiteral && (!t.IsNamed() || t.typ == t.typ.Underlying()) && t.Kind != reflect.Pointer
 		for _, fn := range f.Funcs {
-			if (fn.Role == Method || fn.Key == Respond) && slices.Contains([]Fit{AsItIs, Address, Target}, FitOf(t, fn.Params[0].Type)) && (!isData || fn.Picks()) {
+			if (fn.Role == Method || fn.Key == Respond || fn.Key == AddToHeaders) && slices.Contains([]Fit{AsItIs, Address, Target}, FitOf(t, fn.Params[0].Type)) && (!isData || fn.Picks()) {
 				t.Users = append(t.Users, fn)
 			}
 			for slot, result := range fn.Results {

@@ -22,6 +22,7 @@ const (
 	BegunResponse = "web.BegunResponse"
 	Setenv        = worker.SetPrefix + "environment"
 	Respond       = "web.Respond"
+	AddToHeaders  = "web.AddToHeaders"
 	InZone        = "time.Time.In"
 	Twin          = "world.Twin"
 	OtherTwin     = "world.OtherTwin"
@@ -223,6 +224,7 @@ func (f *finder) addLibraryUsers(t *Type) {
 	}
 	if t.Name == "⟦net/http⟧.ResponseWriter" && f.Imported[f.Web] != nil {
 		f.addRuntime(f.Web, "Respond", Action)
+		f.addRuntime(f.Web, "AddToHeaders", Action)
 	}
 }
 

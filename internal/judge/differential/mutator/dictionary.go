@@ -51,7 +51,7 @@ var awkwardStrings = []string{
 	"", "0", "00", "-0", "+1", "1", "-1", "1.0", "1e3", "0x10", " ", "  a ", "\t", "\n", "a\n", "\r\n", "\x00",
 	"a", "A", "s", "S", "k", "i", "I", "ſ", "K", "İ", "ı", "ß", "é", "É", "世界", "🙂", "\u00a0", "\u2028", "\ufffd", "\xff", "a\xc3", "\xed\xa0\x80",
 	`"`, `'`, `\`, "<", ">", "&", "%", "%d", "%zz", "$1", ",", ",,", ":", "a:b:c", "=", ";", "/", "//", "..", ".", "-", "--", "_", "!", "{}", "[]", "null", "true",
-	"\r", "\v", "\f", "\x7f", "\x1f", "\u0085", "\ufeff", "\u3000", "@", "`", "+", "#", "*", "?", "|", "~", "^", "z", "Z", "9", "\\n", "%20", "%2F",
+	"\r", "\v", "\f", "\x7f", "\x1f", "\u0085", "\ufeff", "\u3000", "@", "`", "+", "#", "*", "?", "|", "~", "^", "z", "Z", "9", "\\n", "%20", "%2F", "http://example.com",
 }
 
 const longestWord = 8 << 10
@@ -70,7 +70,9 @@ func addNumber(list *[]int64, n int64) {
 	}
 }
 
-var lookUps = []string{"FormValue", "PostFormValue", "FormFile", "Get", "Has", "Values", "Cookie", "Lookup", "Set", "Del"}
+var lookUps = []string{"FormValue", "PostFormValue", "FormFile", "Get", "Has", "Values", "Cookie", "Lookup", "Set", "Del", "CanonicalHeaderKey", "CanonicalMIMEHeaderKey"}
+
+var headerName = regexp.MustCompile(`^[A-Z][A-Za-z]*(-[A-Z][A-Za-z]*)+$`)
 
 // ReadCode adds the constants of a declaration. isChanged means that it is a part of the change.
 func (d *Dictionary) ReadCode(decl reach.Decl, isChanged bool) {
@@ -117,7 +119,7 @@ func (d *Dictionary) readString(pkg *source.Package, c inspector.Cursor, text st
 	if callee == "os.Getenv" || callee == "os.LookupEnv" {
 		add(&d.variables, text)
 	}
-	if _, indexes := c.Parent().Node().(*ast.IndexExpr); indexes || slices.Contains(lookUps, source.LastName(callee)) {
+	if _, indexes := c.Parent().Node().(*ast.IndexExpr); indexes || slices.Contains(lookUps, source.LastName(callee)) || headerName.MatchString(text) {
 		add(&d.keys, text)
 	}
 	if strings.HasPrefix(callee, "regexp.") || strings.ContainsAny(text, `^$[\`) {

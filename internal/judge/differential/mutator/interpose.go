@@ -38,6 +38,8 @@ func mayExit(fn *api.Func) bool {
 
 func writes(fn *api.Func) bool { return !fn.OnlyReads }
 
+func isChore(fn *api.Func) bool { return writes(fn) && len(fn.Params) == 1 }
+
 func (m *Mutator) interposeAny(h value.History) value.History {
 	if v, at, ok := m.subject(h); ok {
 		if writers := m.methods(v, writes); len(writers) > 0 {
@@ -81,6 +83,9 @@ func (m *Mutator) interpose(h value.History, v api.Variable, at int, fn *api.Fun
 	h = m.callOn(slices.Clone(h[:at+m.random.IntN(2)]), fn, v)
 	if m.api.Uses.Clock && m.oneIn(2) {
 		h = append(h, m.pauseWithin(h))
+	}
+	if chores := m.methods(v, isChore); isChore(fn) && len(chores) > 0 && m.oneIn(2) { // such as Stop after Start
+		h = m.insertCall(h, len(h), chores[0], &v)
 	}
 	again := m.copyOf(call)
 	if fn := m.api.ByKey[call.Func]; len(fn.Params) > 1 && m.oneIn(2) {
@@ -184,8 +189,15 @@ func isLookUp(fn *api.Func) bool {
 
 func isKey(t *api.Type) bool { return t.IsLiteral && (t.IsText() || t.IsNumber()) || t.IsAny() }
 
-// keysIn returns the distinct values of a type that methods get as their first argument.
+// keysIn returns the distinct values of a type that methods get as their first argument, and the ids of that type that calls have returned.
 func (m *Mutator) keysIn(h value.History, t *api.Type) (keys []value.Value) {
+	if t.IsNumber() && t.Name != t.Kind.String() {
+		for _, v := range m.api.ScopeAfter(h) {
+			if v.IsResult && v.Type == t {
+				keys = append(keys, v.Ref())
+			}
+		}
+	}
 	for _, step := range h {
 		fn := m.api.ByKey[step.Func]
 		if fn.Role != api.Method || len(fn.Params) < 2 || fn.Params[1].Type != t {

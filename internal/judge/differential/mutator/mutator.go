@@ -35,6 +35,7 @@ type Mutator struct {
 	numbers []uint64
 	palette palette
 	variety int  // how readily the palette grows
+	span    int  // if over 0, the palette's integers are spread up to it, so that they fall into different words, pages or buckets
 	isPlain bool // new values are to do no harm, and to come from the simplest makers
 	budget  int  // how many more values may be made
 }

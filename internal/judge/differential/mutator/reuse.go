@@ -66,7 +66,7 @@ func (m *Mutator) withReuse(h value.History) (all []value.History) {
 	twice := append(h.Clone(), m.copyOf(h[last])) // a cache may share only what it has kept
 	for _, h := range []value.History{h, twice} {
 		for _, v := range m.api.Declare(nil, &h[len(h)-1]) {
-			if canBeOverwritten(v.Type) {
+			if canBeOverwritten(v) {
 				all = append(all, append(h.Clone(), value.Step{ID: m.newID(), Func: worker.Overwrite, Args: []value.Value{v.Ref()}}, m.copyOf(h[last])))
 			}
 		}
@@ -77,7 +77,7 @@ func (m *Mutator) withReuse(h value.History) (all []value.History) {
 // overwrite makes the caller reuse memory that it has passed or been given, and mostly call again.
 func (m *Mutator) overwrite(h value.History) value.History {
 	at := m.position(h)
-	owned := slices.DeleteFunc(m.api.ScopeAfter(h[:at]), func(v api.Variable) bool { return !canBeOverwritten(v.Type) })
+	owned := slices.DeleteFunc(m.api.ScopeAfter(h[:at]), func(v api.Variable) bool { return !canBeOverwritten(v) })
 	if len(owned) == 0 {
 		return m.callAgain(h)
 	}
@@ -92,8 +92,18 @@ func (m *Mutator) overwrite(h value.History) value.History {
 	return m.lookAtAll(h)
 }
 
-// canBeOverwritten reports whether a caller who holds a t can change memory that others may share.
-func canBeOverwritten(t *api.Type) bool {
+// isRecord reports whether t points to a struct with exported numbers or strings. Errors are shared by custom.
+func isRecord(t *api.Type) bool {
+	isPlain := func(f api.Field) bool { return f.Type.IsNumber() || f.Type.Kind == reflect.String }
+	return t.Kind == reflect.Pointer && !t.Has("Error") && slices.ContainsFunc(t.Elem.Fields, isPlain)
+}
+
+// canBeOverwritten reports whether a caller who holds a variable can change memory that others may share.
+func canBeOverwritten(v api.Variable) bool {
+	t := v.Type
+	if v.IsResult && (isRecord(t) || t.Kind == reflect.Interface && slices.ContainsFunc(t.Held, isRecord)) {
+		return true
+	}
 	if t.Kind == reflect.Pointer {
 		t = t.Elem
 	}

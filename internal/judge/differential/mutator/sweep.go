@@ -52,7 +52,7 @@ func (m *Mutator) Sweep(h value.History) (all []value.History) {
 		}
 		taken++
 	}
-	return slices.Concat(m.withTwins(h), m.withPauses(h), m.withReuse(h), m.withEachMethod(h), m.withTypes(h), m.withOptions(h), m.withReentry(h), m.withRenaming(h), all)
+	return slices.Concat(m.withTwins(h), m.withPauses(h), m.withReuse(h), m.withEachMethod(h), m.withContents(h), m.withTypes(h), m.withOptions(h), m.withReentry(h), m.withAddedHeaders(h), m.withRenaming(h), all)
 }
 
 // Enlarge returns histories in which one of the last texts has just outgrown a common limit: a byte, a bufio buffer, or 16 bits.
@@ -150,6 +150,25 @@ func (m *Mutator) withReentry(h value.History) (all []value.History) {
 				m.budget = valuesInStep
 				spot.Script.Steps = []value.Step{m.step(fn, receiver, place{scope, 3})}
 				all = append(all, m.finish(changed))
+			}
+		}
+	}
+	return all
+}
+
+// withAddedHeaders returns histories in which an inner handler adds to the headers that the code has set, as their values may share memory.
+func (m *Mutator) withAddedHeaders(h value.History) (all []value.History) {
+	for i, s := range m.spots(h) {
+		if s.Kind != value.Stub || m.api.ByKey[api.AddToHeaders] == nil {
+			continue
+		}
+		changed := h.Clone()
+		spot := m.spots(changed)[i]
+		spot.Script.Hook, spot.Script.HookAt, spot.Script.Steps = m.api.StubOf(spot).Methods[0].Name, -1, nil
+		for _, v := range m.api.HookScope(spot)[len(spot.Scope):] {
+			if v.Type.Has("WriteHeader") {
+				spot.Script.Steps = []value.Step{{ID: m.newID(), Func: api.AddToHeaders, Args: []value.Value{v.Ref()}}}
+				all = append(all, changed)
 			}
 		}
 	}

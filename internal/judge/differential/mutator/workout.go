@@ -16,6 +16,7 @@ type palette map[*api.Type][]value.Value
 // usePalette starts one with some of a history's values, and returns what ends it.
 func (m *Mutator) usePalette(h value.History) (end func()) {
 	m.palette, m.variety = palette{}, pick(m.random, []int{1, 1, 6, 30})
+	m.span = pick(m.random, []int{0, 0, 0, 200, 1000})
 	for _, s := range m.spots(h) {
 		if isPlain := s.Kind == value.Text || s.Kind == value.Number; isPlain && s.IsArgument && s.Param.Type.Name != duration && s.Counter == 0 && len(m.palette[s.Param.Type]) < 2 && m.oneIn(2) {
 			m.palette[s.Param.Type] = append(m.palette[s.Param.Type], *s.Value)
@@ -44,6 +45,9 @@ func (m *Mutator) fromPalette(p api.Param, at place) (value.Value, bool) {
 		}
 		if t.Name == duration && n == 0 && (int64(v.Bits) < int64(time.Millisecond) || v.Bits > uint64(time.Hour)) && !m.oneIn(4) {
 			v = number(int64(time.Minute))
+		}
+		if m.span > 0 && v.Kind == value.Number && t.Bits > 8 && t.IsNumber() && !t.IsFloat() && t.Name != duration && len(t.Constants) == 0 {
+			v.Bits = uint64(m.random.IntN(m.span))
 		}
 		if n > 0 && t.IsText() && v.Kind == value.Text && m.oneIn(2) {
 			v.Text = m.relative(pick(m.random, colours[t]).Text)

@@ -12,6 +12,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -176,6 +177,18 @@ func (w *Response) Transcript() string {
 		text += fmt.Sprint(" flushed at ", w.flushes)
 	}
 	return text
+}
+
+// AddToHeaders adds a value to each header that a response has, as an inner handler does to Vary.
+func AddToHeaders(w http.ResponseWriter) {
+	names := make([]string, 0, len(w.Header()))
+	for name := range w.Header() {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		w.Header()[name] = append(w.Header()[name], "added to "+name)
+	}
 }
 
 // Respond answers a request as a caller's own handler would. A status of 0 is not set.
