@@ -43,7 +43,7 @@ type version struct {
 	program  *source.Program
 	graph    *reach.Graph
 	changed  map[string]*source.ChangedFunction // by key
-	// near holds the declarations that lead to the change, and all that those lead to.
+	// near holds the declarations that lead to the change or set the fields that it reads, and all that those lead to.
 	near reach.Set
 }
 
@@ -171,7 +171,8 @@ func (s *scope) forbidden(ctx context.Context) func(*types.Func) string {
 func (v *version) addSites(changed []string, runtime instrument.Runtime, a *api.API) {
 	changed = slices.Concat(changed, slices.Sorted(maps.Keys(v.changed)))
 	v.near = v.graph.Below(changed...)
-	for key, distance := range v.graph.Below(v.graph.Above(changed...).Sorted()...) {
+	around := slices.Concat(v.graph.Above(changed...).Sorted(), v.graph.Writers(v.near))
+	for key, distance := range v.graph.Below(around...) {
 		if !v.near.Has(key) {
 			v.near[key] = distance + 3
 		}

@@ -207,11 +207,17 @@ func Uints(site int, op Op, a, b uint64) bool {
 
 // Strings is If for a comparison of strings.
 func Strings(site int, op Op, x, y string) bool {
+	Texts(site, x, y)
+	return If(site, holds(site, op, x < y, x == y))
+}
+
+// Texts notes the operands of a condition such as strings.HasPrefix(x, y), and returns them.
+func Texts(site int, x, y string) (string, string) {
 	const longest = 256
 	if recording && keepsOperands(site) && len(x) <= longest && len(y) <= longest {
 		record.Operands = append(record.Operands, Operands{Site: site, IsText: true, X: string([]byte(x)), Y: string([]byte(y))})
 	}
-	return If(site, holds(site, op, x < y, x == y))
+	return x, y
 }
 
 func compared(site int, op Op, less, equal bool, a, b int64) bool {

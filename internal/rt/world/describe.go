@@ -27,13 +27,13 @@ type View struct {
 
 // Describe is the function Describe with this view.
 func (view View) Describe(v reflect.Value) string {
-	d := describer{View: view, budget: 200000}
+	d := describer{view: view, budget: 200000}
 	d.value(v)
 	return string(d.text)
 }
 
 type describer struct {
-	View
+	view   View
 	text   []byte
 	budget int
 	path   []uintptr
@@ -130,7 +130,7 @@ func (d *describer) special(v reflect.Value) bool {
 
 func (d *describer) error(err error) {
 	d.add("error")
-	if !d.NoErrorText {
+	if !d.view.NoErrorText {
 		d.add("(", strconv.Quote(fmt.Sprint(err)), ")")
 	}
 	for depth := 0; err != nil && depth < 8; err, depth = errors.Unwrap(err), depth+1 {
@@ -143,7 +143,7 @@ func (d *describer) error(err error) {
 		}
 		d.add(" as ", v.Type().String())
 		for i := 0; v.Kind() == reflect.Struct && i < v.NumField(); i++ {
-			if field := v.Type().Field(i); field.IsExported() && !(d.NoErrorText && strings.Contains(" Msg Message Text Reason Detail Description ", " "+field.Name+" ")) {
+			if field := v.Type().Field(i); field.IsExported() && !(d.view.NoErrorText && strings.Contains(" Msg Message Text Reason Detail Description ", " "+field.Name+" ")) {
 				d.add(" ", field.Name, ":")
 				d.value(v.Field(i))
 			}
@@ -162,7 +162,7 @@ func (d *describer) dynamic(v reflect.Value) {
 	case v.Type().Implements(reflect.TypeFor[io.Reader]()) && !v.Type().Implements(reflect.TypeFor[io.Writer]()):
 		d.add("a reader")
 	case d.special(held):
-	case isStandard(t) && (v.NumMethod() > 0 || held.Kind() == reflect.Pointer && held.NumMethod() > 0), held.NumMethod() > 0 && t.Kind() >= reflect.Array && t.Name() != "" && !token.IsExported(t.Name()) && !d.Open[t]:
+	case isStandard(t) && (v.NumMethod() > 0 || held.Kind() == reflect.Pointer && held.NumMethod() > 0), held.NumMethod() > 0 && t.Kind() >= reflect.Array && t.Name() != "" && !token.IsExported(t.Name()) && !d.view.Open[t]:
 		d.add("set")
 	case t.Kind() <= reflect.Complex128 && t != reflect.TypeFor[int]() || t.Kind() == reflect.String && t.PkgPath() != "":
 		d.add(typeName(t), "(")
@@ -180,8 +180,8 @@ func (d *describer) fields(v reflect.Value, start int) {
 		field := t.Field(i)
 		switch {
 		case isRequest && !strings.Contains("Method URL Header Host RemoteAddr", field.Name):
-		case len(d.Hidden) > 0 && d.Hidden[strings.Split(t.Name(), "[")[0]+"."+field.Name]:
-		case field.IsExported() || d.Open[t]:
+		case len(d.view.Hidden) > 0 && d.view.Hidden[strings.Split(t.Name(), "[")[0]+"."+field.Name]:
+		case field.IsExported() || d.view.Open[t]:
 			if len(d.text) > start {
 				d.add(", ")
 			}
@@ -196,7 +196,7 @@ func (d *describer) fields(v reflect.Value, start int) {
 func (d *describer) items(v reflect.Value) {
 	d.add(typeName(v.Type()))
 	switch {
-	case v.Kind() != reflect.Array && v.IsNil() && !d.NilIsEmpty:
+	case v.Kind() != reflect.Array && v.IsNil() && !d.view.NilIsEmpty:
 		d.add("(nil)")
 		return
 	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
@@ -224,7 +224,7 @@ func (d *describer) entries(v reflect.Value) {
 	var entries []string
 	share := d.budget / max(v.Len(), 1)
 	for entry := v.MapRange(); entry.Next(); {
-		one := describer{View: d.View, budget: share, path: d.path}
+		one := describer{view: d.view, budget: share, path: d.path}
 		one.value(entry.Key())
 		one.add(":")
 		one.value(entry.Value())

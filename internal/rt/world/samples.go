@@ -44,7 +44,7 @@ type Record struct {
 }
 
 // Secret is a method that reflection can find.
-func (r Record) Secret() int { return r.secret + r.Base.ID }
+func (r Record) Secret() int { return r.secret + len(r.Tags) }
 
 // Twin returns a value whose type has the same name as OtherTwin's.
 func Twin(id int, name string) any {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
+	"iter"
 	"maps"
 	"slices"
 
@@ -188,6 +189,37 @@ func (g *Graph) Callers(keys ...string) Set {
 // Mentioned returns the keys that some declaration mentions, and that match.
 func (g *Graph) Mentioned(matches func(key string) bool) []string {
 	return slices.DeleteFunc(slices.Collect(maps.Keys(g.usedBy)), func(key string) bool { return !matches(key) })
+}
+
+// Writers returns the declarations that assign to a field which some code reads, in the order of their keys.
+func (g *Graph) Writers(readers Set) (keys []string) {
+	isRead := make(map[types.Object]bool)
+	for _, d := range g.Code(readers) {
+		for field := range d.fields() {
+			isRead[field] = true
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(g.Decls)) {
+		for field, use := range g.Decls[key][0].fields() {
+			if isRead[field] && source.Assigned(use) {
+				keys = append(keys, key)
+				break
+			}
+		}
+	}
+	return keys
+}
+
+// fields yields each field that d selects, with the selector.
+func (d Decl) fields() iter.Seq2[types.Object, inspector.Cursor] {
+	return func(yield func(types.Object, inspector.Cursor) bool) {
+		for c := range d.Preorder((*ast.SelectorExpr)(nil)) {
+			field, ok := d.File.Package.Info.Uses[c.Node().(*ast.SelectorExpr).Sel].(*types.Var)
+			if ok && field.IsField() && !yield(field.Origin(), c) {
+				return
+			}
+		}
+	}
 }
 
 // Users returns what mentions a key itself.

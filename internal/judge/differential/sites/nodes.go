@@ -3,6 +3,7 @@ package sites
 // This file says what goes around each sort of node. It calls nothing generic, and moves no line.
 
 import (
+	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -88,7 +89,12 @@ func (a *adder) expression(c inspector.Cursor, e ast.Expr) (closing string) {
 	}
 	switch {
 	case a.pkg.IsCondition(c), a.function != nil && c.ParentEdgeKind() == edge.ReturnStmt_Results && a.pkg.IsPlainBool(e):
-		a.insert(a.at(e.Pos()), "§If(%d, ", a.condition(c, trace.Spoil))
+		site := a.condition(c, trace.Spoil)
+		a.insert(a.at(e.Pos()), "§If(%d, ", site)
+		if call, ok := e.(*ast.CallExpr); ok && len(call.Args) == 2 && a.pkg.Calls(e, "strings.EqualFold", "strings.HasPrefix", "strings.HasSuffix", "strings.Contains") {
+			a.in.Replace(a.at(call.Lparen), call.Lparen+1, a.qualify(fmt.Sprintf("(§Texts(%d, ", site)))
+			return "))"
+		}
 	case a.pkg.Callee(e) == "runtime.GOMAXPROCS" && isOperand(c):
 		a.insert(a.at(e.Pos()), "§Procs(")
 	case c.ParentEdgeKind() == edge.CallExpr_Args && a.pkg.Calls(c.Parent().Node(), "(*sync.Pool).Put"):

@@ -12,7 +12,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
-	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"sync"
@@ -185,7 +185,7 @@ func AddToHeaders(w http.ResponseWriter) {
 	for name := range w.Header() {
 		names = append(names, name)
 	}
-	slices.Sort(names)
+	sort.Strings(names)
 	for _, name := range names {
 		w.Header()[name] = append(w.Header()[name], "added to "+name)
 	}
