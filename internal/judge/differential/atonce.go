@@ -191,7 +191,7 @@ func (s *search) searchRaces(histories []value.History) {
 	isLate := s.share(atOnceShare)
 	for racing := 0; len(histories) > 0 && racing < mostRacing && !isLate(); histories = histories[1:] {
 		h := histories[0]
-		if s.raceIn(new, h, 1) == nil {
+		if race, _ := s.raceIn(new, h, 1); race == nil {
 			continue
 		}
 		if racing++; old == nil {
@@ -201,26 +201,37 @@ func (s *search) searchRaces(histories []value.History) {
 			defer old.Close()
 			isLate = s.share(atOnceShare)
 		}
-		isNew := func(h value.History, runs int) bool {
-			new.Close() // some races are over once a package has filled its tables
-			return threadsOf(h) != nil && s.raceIn(new, h, runs) != nil && s.raceIn(old, h, runs) == nil
-		}
-		if !isNew(h, 20) {
+		if s.newRace(old, new, h, 20, 1) == nil {
 			continue
 		}
-		if small := minimize.Shrink(s.api, h, func(h value.History) bool { return isNew(h, 4) }, s.deadline(time.Second)); isNew(small, 40) {
-			h = small
-		}
-		if new.Close(); s.recordRace(h, s.raceIn(new, h, 100)) {
-			return
+		small := minimize.Shrink(s.api, h, func(h value.History) bool { return s.newRace(old, new, h, 4, 1) != nil }, s.deadline(time.Second))
+		for _, h := range []value.History{small, h} {
+			if race := s.newRace(old, new, h, 40, 8); race != nil {
+				s.recordRace(h, race)
+				return
+			}
 		}
 	}
 }
 
-func (s *search) recordRace(h value.History, race *workload.Race) bool {
-	if race == nil {
-		return false
+// newRace returns a race of the new version's, if the old one runs the history to its end without any, in so many processes.
+// Each process is new, as some races are over once a package has filled its tables.
+func (s *search) newRace(old, new *workers.Runner, h value.History, runs, processes int) *workload.Race {
+	if threadsOf(h) == nil {
+		return nil
 	}
+	new.Close()
+	race, _ := s.raceIn(new, h, runs)
+	for i := 0; i < processes && race != nil; i++ {
+		old.Close()
+		if _, isClean := s.raceIn(old, h, runs); !isClean {
+			return nil
+		}
+	}
+	return race
+}
+
+func (s *search) recordRace(h value.History, race *workload.Race) {
 	var places []string
 	for _, access := range race.Accesses {
 		places = append(places, fmt.Sprintf("%s:%d", s.Project.Relative(access.File), access.Line))
@@ -229,7 +240,6 @@ func (s *search) recordRace(h value.History, race *workload.Race) bool {
 		Kind: result.KindRace, Check: gotest.Race, Place: worker.Place{After: slices.IndexFunc(h, func(step value.Step) bool { return step.Thread > 0 })},
 		Old: "no race", New: "a race at " + strings.Join(slices.Compact(places), " and "),
 	}})
-	return true
 }
 
 // raceRunner returns nil if the version does not build with the race detector, which the race check reports.
@@ -243,7 +253,8 @@ func (s *search) raceRunner(v *version) *workers.Runner {
 }
 
 // raceIn returns a race in the user's code that some runs of a history have, or nil.
-func (s *search) raceIn(runner *workers.Runner, h value.History, runs int) *workload.Race {
+// isClean means that the process outlived all runs, which neither a race nor an exit lets it do.
+func (s *search) raceIn(runner *workers.Runner, h value.History, runs int) (_ *workload.Race, isClean bool) {
 	c := worker.Case{History: h, Options: worker.Options{Millis: 500, Megabytes: 512, Files: s.options.Files}}
 	outcomes := runner.Run(slices.Repeat([]worker.Case{c}, runs)...)
 	reader := &workload.RaceReader{Project: s.Project}
@@ -255,8 +266,8 @@ func (s *search) raceIn(runner *workers.Runner, h value.History, runs int) *work
 			return strings.Contains(a.File, "hotline_") || strings.Contains(a.File, "zzz_hotline")
 		})
 		if len(race.Accesses) > 0 {
-			return &race
+			return &race, false
 		}
 	}
-	return nil
+	return nil, !outcomes[len(outcomes)-1].IsFatal()
 }

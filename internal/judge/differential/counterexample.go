@@ -43,7 +43,7 @@ func (s *search) reportFindings(report *Report) {
 		}
 	}
 	const often = 3
-	if len(s.unrepeated) >= often && len(s.habits) == 0 && !s.hasGraveFinding() {
+	if len(s.unrepeated) >= often && len(s.habits) == 0 && !s.api.Uses.StartTime && !s.hasGraveFinding() {
 		s.doubts = append(s.doubts, "the new "+s.unrepeated[0]+" answered differently from the old, but only now and then; look for state that calls share, and run again")
 	}
 	report.Doubts = append(report.Doubts, s.doubts...)

@@ -110,6 +110,9 @@ func Compare(ctx context.Context, request Request) (*Report, error) {
 			for _, fn := range g.functions {
 				report.Functions[fn].Why = why
 			}
+			if errors.As(err, new(*gotool.Error)) { // so there are no mutants to measure the tests by, either
+				report.Doubts = append(report.Doubts, "the differential check could not run, as "+why+"; please report that as a fault of hotline's")
+			}
 		} else if err != nil {
 			return nil, err
 		}

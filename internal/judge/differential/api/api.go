@@ -33,7 +33,11 @@ type API struct {
 }
 
 // Uses says what the code below the entry points does.
-type Uses struct{ Clock, Files, Prints, Goroutines, Environment bool }
+type Uses struct {
+	Clock, Files, Prints, Goroutines, Environment bool
+	// StartTime means that it reads the real clock as its package starts, so no two processes quite agree.
+	StartTime bool
+}
 
 // A Sentinel is an error that callers compare with.
 type Sentinel struct{ Name, Source string }

@@ -119,6 +119,7 @@ func (f *finder) readCode(changed []string) {
 	for _, d := range code {
 		for _, obj := range d.Mentions() {
 			f.noteUse(obj)
+			f.Uses.StartTime = f.Uses.StartTime || reach.Key(obj) == "time.Now" && runsAtStartUp(d)
 		}
 		for c := range d.Preorder((*ast.GoStmt)(nil), (*ast.TypeAssertExpr)(nil), (*ast.CaseClause)(nil)) {
 			switch n := c.Node().(type) {
@@ -133,6 +134,14 @@ func (f *finder) readCode(changed []string) {
 			}
 		}
 	}
+}
+
+func runsAtStartUp(d reach.Decl) bool {
+	if fn, ok := d.Node().(*ast.FuncDecl); ok {
+		return fn.Name.Name == "init"
+	}
+	return source.Any(d.Node(), func(n ast.Node) bool { return d.File.Package.Calls(n, "time.Now") }) &&
+		!source.Any(d.Node(), func(n ast.Node) bool { _, isFunc := n.(*ast.FuncLit); return isFunc })
 }
 
 func isVariable(d reach.Decl) bool {

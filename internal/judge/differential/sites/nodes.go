@@ -7,6 +7,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ast/edge"
@@ -81,6 +82,8 @@ var orders = map[token.Token]trace.Op{
 	token.NEQ: trace.Less | trace.Greater, token.GEQ: trace.Greater | trace.Equal, token.GTR: trace.Greater,
 }
 
+var textTests = []string{"strings.EqualFold", "strings.HasPrefix", "strings.HasSuffix", "strings.Contains"}
+
 func (a *adder) expression(c inspector.Cursor, e ast.Expr) (closing string) {
 	if test, ok := e.(*ast.BinaryExpr); ok && orders[test.Op] != 0 && a.pkg.IsPlainBool(e) {
 		if function := a.comparer(test); function != "" {
@@ -91,7 +94,7 @@ func (a *adder) expression(c inspector.Cursor, e ast.Expr) (closing string) {
 	case a.pkg.IsCondition(c), a.function != nil && c.ParentEdgeKind() == edge.ReturnStmt_Results && a.pkg.IsPlainBool(e):
 		site := a.condition(c, trace.Spoil)
 		a.insert(a.at(e.Pos()), "§If(%d, ", site)
-		if call, ok := e.(*ast.CallExpr); ok && len(call.Args) == 2 && a.pkg.Calls(e, "strings.EqualFold", "strings.HasPrefix", "strings.HasSuffix", "strings.Contains") {
+		if call, ok := e.(*ast.CallExpr); ok && len(call.Args) == 2 && slices.Contains(textTests, a.pkg.Callee(e)) {
 			a.in.Replace(a.at(call.Lparen), call.Lparen+1, a.qualify(fmt.Sprintf("(§Texts(%d, ", site)))
 			return "))"
 		}
