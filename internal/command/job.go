@@ -106,15 +106,16 @@ func (j *Job) SaveRuns(c *measure.Comparison) error {
 	)
 }
 
-// KeepChecked saves the files whose changed statements a judgement's coverage check lists, and the test of its counterexample.
+// KeepChecked saves the files whose changed statements a judgement's coverage check lists, and the tests of its counterexamples.
 func (j *Job) KeepChecked(checks []result.Check) error {
 	for _, c := range checks {
-		if found := c.Counterexample; found != nil && found.Test != "" {
-			const name = "counterexample_test.go.txt" // as the folder may lie in the user's module
-			if err := j.Raw.Save(rundir.File{Name: name, Kind: rundir.KindTest}, []byte(found.Test)); err != nil {
+		if err := j.keepTest(c.Counterexample, "counterexample"); err != nil {
+			return err
+		}
+		for i := range c.OtherCounterexamples {
+			if err := j.keepTest(&c.OtherCounterexamples[i], fmt.Sprint("counterexample", i+2)); err != nil {
 				return err
 			}
-			found.TestFile = filepath.Join(j.Raw.Path(), name)
 		}
 		for name, text := range c.Files {
 			if err := j.Raw.KeepSource(rundir.SideChecked, name, name, func() []byte { return text }); err != nil {
@@ -123,6 +124,15 @@ func (j *Job) KeepChecked(checks []result.Check) error {
 		}
 	}
 	return nil
+}
+
+func (j *Job) keepTest(found *result.Counterexample, name string) error {
+	if found == nil || found.Test == "" {
+		return nil
+	}
+	name += "_test.go.txt" // as the folder may lie in the user's module
+	found.TestFile = filepath.Join(j.Raw.Path(), name)
+	return j.Raw.Save(rundir.File{Name: name, Kind: rundir.KindTest}, []byte(found.Test))
 }
 
 // A Base is a revision of the user's code.

@@ -60,10 +60,20 @@ func testToPaste(checks []result.Check) Group {
 	if len(refused) == 0 || refused[0].Test == "" {
 		return nil
 	}
+	blocks := Group{Paragraph{Text: "The counterexample as a test to paste:", Style: Strong}, Code{Text: refused[0].Test, Language: Go}}
 	if file := refused[0].TestFile; file != "" && strings.Contains(refused[0].Test, result.HelpersComment) {
-		return Group{Paragraph{Text: "The counterexample as a test, with the helpers that it uses. Copy it into the package as a _test.go file:", Style: Strong}, Code{Text: file}}
+		blocks = Group{Paragraph{Text: "The counterexample as a test, with the helpers that it uses. Copy it into the package as a _test.go file:", Style: Strong}, Code{Text: file}}
 	}
-	return Group{Paragraph{Text: "The counterexample as a test to paste:", Style: Strong}, Code{Text: refused[0].Test, Language: Go}}
+	var others []string
+	for _, found := range refused[1:] {
+		if found.TestFile != "" {
+			others = append(others, found.TestFile)
+		}
+	}
+	if len(others) > 0 {
+		blocks = append(blocks, Paragraph{Text: "The tests of the other differences:", Style: Strong}, Code{Text: strings.Join(others, "\n")})
+	}
+	return blocks
 }
 
 // kindsOf returns the kinds of some counterexamples, each once.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hotline/hotline/internal/proc"
@@ -63,6 +64,9 @@ func (c *Checker) compareRecords(ctx context.Context, trees [2]edit.Snapshot, b 
 	var suspects []returned
 	agreeing := make(map[returned]bool)
 	for key, old := range first[0] {
+		if strings.HasSuffix(key.function, ".Error") && slices.Contains(c.Allow, result.KindErrorText) {
+			continue
+		}
 		if new, ok := first[1][key]; ok && old.Digest != new.Digest {
 			suspects = append(suspects, key)
 		} else if ok {

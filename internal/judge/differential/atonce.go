@@ -181,7 +181,6 @@ func (r referee) describe(h value.History, odd *workers.Outcome, schedule uint64
 
 // searchRaces builds the old version with the race detector only if the new one has a race.
 func (s *search) searchRaces(histories []value.History) {
-	const mostRacing = 4
 	new := s.raceRunner(s.new)
 	if new == nil {
 		return
@@ -189,12 +188,12 @@ func (s *search) searchRaces(histories []value.History) {
 	defer new.Close()
 	var old *workers.Runner
 	isLate := s.share(atOnceShare)
-	for racing := 0; len(histories) > 0 && racing < mostRacing && !isLate(); histories = histories[1:] {
+	for ; len(histories) > 0 && !isLate(); histories = histories[1:] {
 		h := histories[0]
 		if race, _ := s.raceIn(new, h, 1); race == nil {
 			continue
 		}
-		if racing++; old == nil {
+		if old == nil {
 			if old = s.raceRunner(s.old); old == nil {
 				return
 			}

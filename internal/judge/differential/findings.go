@@ -19,7 +19,7 @@ const mostFindings = 5
 // findings are the distinct differences so far.
 type findings struct {
 	found []*sighting
-	// settled holds the functions whose mismatches are known, by key.
+	// settled holds the functions whose mismatches are known, by key. A trifle settles none, as it must not hide a fault.
 	settled map[string]bool
 	doubts  []string
 
@@ -78,8 +78,10 @@ func (s *search) pursueMismatch(h value.History, a workers.Answer) (isChance boo
 	case a.New.End == worker.Overran:
 		s.pursueOverrun(h)
 		return false
-	case s.settled[key] && !a.New.IsFatal(), mismatch.IsOldPanic(a.Old, a.New) && s.hasFound(result.KindOldPanic), s.usesConsumed(h, a.Old, step), s.oldKeepsOverwritten(h, step):
-		return false
+	case s.settled[key] && !a.New.IsFatal(), mismatch.IsOldPanic(a.Old, a.New) && s.hasFound(result.KindOldPanic):
+		return false // it is known
+	case s.usesConsumed(h, a.Old, step), s.oldKeepsOverwritten(h, step):
+		return false // no caller does that
 	}
 	q, blurs := question{options: s.options, find: mismatch.Observed}, mismatch.Blurs{}
 	if s.isUsualChance(h, a, q) {
@@ -91,7 +93,7 @@ func (s *search) pursueMismatch(h value.History, a workers.Answer) (isChance boo
 		return true
 	}
 	if s.classify(h) {
-		s.settle(key)
+		s.settled[key] = s.hasGraveFinding()
 		return false
 	}
 	if s.hunts >= mostHunts || len(s.habits) > 0 && s.hunts >= mostHunts/4 || s.hasGraveFinding() {
@@ -99,7 +101,7 @@ func (s *search) pursueMismatch(h value.History, a workers.Answer) (isChance boo
 	}
 	s.hunts++
 	if longer := s.withPast(h, a.Past, s.options); longer != nil && len(longer) <= longestMerge && s.classify(longer) {
-		s.settle(key)
+		s.settled[key] = s.hasGraveFinding()
 	} else if variesAt < 0 && (longer != nil || found != nil || !s.hasFound(result.KindErrorText) && !s.hasFound(result.KindNilEmpty)) {
 		s.unrepeated = append(s.unrepeated, s.api.ByKey[key].Label)
 	}
@@ -139,16 +141,6 @@ func (s *search) isUsualChance(h value.History, a workers.Answer, q question) bo
 	return false
 }
 
-// settle stops the pursuit of a function's mismatches, unless they are trifles, which must not hide a fault.
-func (s *search) settle(key string) {
-	s.settled[key] = s.hasGraveFinding() || givesErrorText(s.api.ByKey[key])
-}
-
-// givesErrorText reports whether a function is the method of an error.
-func givesErrorText(fn *api.Func) bool {
-	return fn.Role == api.Method && fn.Object != nil && fn.Object.Name() == "Error" && len(fn.Params) == 1 && len(fn.Results) == 1 && fn.Results[0].Name == "string"
-}
-
 // classify looks first with all trifles hidden. Once it has found a kind of trifle, the search no longer sees that.
 func (s *search) classify(h value.History) (isFound bool) {
 	if calm := withoutPanics(h); calm != nil && s.classify(calm) {
@@ -170,8 +162,6 @@ func (s *search) classify(h value.History) (isFound bool) {
 			found.Kind = trifle
 		case slices.ContainsFunc(found.history, overwrites):
 			found.Kind = result.KindAliasing
-		case givesErrorText(s.blamed(found)) && found.Subject == worker.Result:
-			found.Kind = result.KindErrorText
 		}
 		s.record(found)
 		s.options.NoErrorText, s.options.NilIsEmpty = s.hasFound(result.KindErrorText), s.hasFound(result.KindNilEmpty)

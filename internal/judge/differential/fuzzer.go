@@ -27,6 +27,7 @@ type fuzzer struct {
 	heavy []value.History
 	// cases counts those that have run, and lastGain those before the latest new feature in changed code.
 	cases, lastGain int
+	batches         int
 	credit          int // the weight that heavy histories may still take
 	// retried counts the histories that were cut short and got a second run, and shortestRetried is the fewest steps of those.
 	retried, shortestRetried int
@@ -87,9 +88,10 @@ func (f *fuzzer) queueSeeds(seeds []value.History) {
 func (s *search) explore(f *fuzzer, isLate, isDone func() bool) {
 	const afterFinding = 1000
 	for left := afterFinding; left > 0 && !isLate() && !isDone() && (len(s.found) < mostFindings || !s.hasGraveFinding()); {
+		f.batches++
 		n := min(len(f.pending), batchSize-4)
 		batch := slices.Clone(f.pending[:n])
-		if len(f.heavy) > 0 && (f.cases%(4*batchSize) == 0 || f.cases-f.lastGain > 1000) {
+		if len(f.heavy) > 0 && (f.batches%4 == 1 || f.cases-f.lastGain > 1000) {
 			batch, f.heavy = append(batch, trial{history: f.heavy[0]}), f.heavy[1:]
 		}
 		for f.pending = f.pending[n:]; len(batch) < batchSize && !isLate(); {
@@ -103,7 +105,7 @@ func (s *search) explore(f *fuzzer, isLate, isDone func() bool) {
 		if len(f.untrimmed) > 0 && len(f.pending) < batchSize && 80*len(f.cores) < f.cases && !s.hasGraveFinding() {
 			s.trim(f)
 		}
-		if f == s.public && f.cases%(16*batchSize) == 0 {
+		if f == s.public && f.batches%16 == 0 {
 			s.refocus()
 		}
 	}
@@ -172,7 +174,7 @@ func (s *search) try(f *fuzzer, trials []trial) {
 	}
 	for i, a := range s.session.Run(cases...) {
 		if isStale := cases[i].NoErrorText != s.options.NoErrorText || cases[i].NilIsEmpty != s.options.NilIsEmpty; isStale || s.learnReleases(a.Old) {
-			f.pending, f.cases = append(f.pending, trials[i:]...), f.cases+len(trials)-i
+			f.pending = append(f.pending, trials[i:]...)
 			return
 		}
 		f.cases++
@@ -201,6 +203,9 @@ func (f *fuzzer) retry(h value.History) {
 func (s *search) consider(f *fuzzer, h value.History, a workers.Answer) {
 	varies := mismatch.FirstStep(a.Old, a.New) >= 0
 	if varies && !f.differs(h, a) || a.New.IsFatal() {
+		if s.hasGraveFinding() { // so the report does not deny what a counterexample ran
+			s.cover(h, a)
+		}
 		return
 	}
 	if (a.Old.LeftFiles || a.New.LeftFiles) && !s.caseOf(h, f.private).Files {

@@ -94,7 +94,7 @@ func (s *search) share(of float64) (isLate func() bool) {
 func (s *search) tryKept() {
 	f := &fuzzer{Mutator: mutator.New(s.api, s.words, s.Seed), pool: newPool(s.scope), differs: s.pursueMismatch}
 	for _, h := range readKept(s.Kept, s.host.Listed.ImportPath) {
-		if h = f.Repair(h); len(h) == 0 || s.hasGraveFinding() {
+		if h = f.Repair(h); len(h) == 0 || s.hasGraveFinding() && len(s.found) >= mostFindings {
 			continue
 		}
 		switch {

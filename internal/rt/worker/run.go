@@ -234,6 +234,9 @@ func (t *thread) runStep(i int) {
 		}
 		passed = t.describeLent(fn.Type(), args)
 		results = call(fn, args)
+		if t.NoErrorText && strings.HasSuffix(step.Func, ".Error") && len(args) == 1 && len(results) == 1 && results[0].Kind() == reflect.String {
+			results[0].SetString("")
+		}
 	}
 	t.observe(Place{After: i, Subject: Ending}, Returns)
 	switch {

@@ -130,8 +130,10 @@ func (d *describer) special(v reflect.Value) bool {
 
 func (d *describer) error(err error) {
 	d.add("error")
-	if !d.view.NoErrorText {
-		d.add("(", strconv.Quote(fmt.Sprint(err)), ")")
+	if text := fmt.Sprint(err); !d.view.NoErrorText {
+		d.add("(", strconv.Quote(text), ")")
+	} else if strings.Contains(text, "(PANIC=Error method: ") {
+		d.add("(its Error method panics)")
 	}
 	for depth := 0; err != nil && depth < 8; err, depth = errors.Unwrap(err), depth+1 {
 		v := reflect.Indirect(reflect.ValueOf(err))
