@@ -162,10 +162,42 @@ var zeroValue = regexp.MustCompile(`(?i)zero[ -]value`)
 // hasUsableZero reports whether callers may write a literal of a struct that has private fields.
 func (f *finder) hasUsableZero(named *types.Named, isConstructed bool) bool {
 	if f.isHomemade(named) {
-		return f.isRecord(named) && !isConstructed || named.Obj().Pkg().Name() == "main" && !isConstructed && !f.isReshaped(named)
+		return f.isRecord(named) && !isConstructed || named.Obj().Pkg().Name() == "main" && !isConstructed && (!f.isReshaped(named) || !f.needsSetUp(named))
 	}
 	doc := f.docOf(named.Obj())
 	return !isConstructed || zeroValue.MatchString(doc) && !deniesUse.MatchString(doc)
+}
+
+// needsSetUp reports whether code outside a struct's methods uses a field or a method that the old version lacks, as it does to prepare one.
+func (f *finder) needsSetUp(named *types.Named) bool {
+	isNew := make(map[types.Object]bool)
+	for field := range named.Underlying().(*types.Struct).Fields() {
+		isNew[field] = !f.isKeptField(named, field)
+	}
+	for method := range named.Methods() {
+		isKept, _ := f.oldMethod(named, method)
+		isNew[method] = !isKept
+	}
+	for key, decls := range f.Graph.Decls {
+		if strings.HasPrefix(key, reach.Key(named.Obj())+".") {
+			continue
+		}
+		for _, d := range decls {
+			info := d.File.Package.Info
+			setsUp := func(n ast.Node) bool {
+				if literal, ok := n.(*ast.CompositeLit); ok && len(literal.Elts) > 0 && reach.Named(info.TypeOf(literal)) == named {
+					_, isKeyed := literal.Elts[0].(*ast.KeyValueExpr)
+					return !isKeyed
+				}
+				name, ok := n.(*ast.Ident)
+				return ok && isNew[info.Uses[name]]
+			}
+			if source.Any(d.Node(), setsUp) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 var deniesUse = regexp.MustCompile(`(?i)zero[ -]value[^.]*\b(not|invalid|unusable)\b|\bnot\b[^.]*zero[ -]value`)
