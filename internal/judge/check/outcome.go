@@ -31,7 +31,6 @@ func clip(output string) string {
 	return strings.Join(lines, "\n")
 }
 
-// firstLine returns the first line of a complaint that says something.
 func isComplaint(err error) bool {
 	_, ok := errors.AsType[*gotool.Error](err)
 	return ok

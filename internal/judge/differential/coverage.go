@@ -94,8 +94,10 @@ func (s *search) reportCoverage(report *Report) {
 			report.New[Point{site.Place, site.Kind}] = true
 		}
 	}
-	for i := 0; i < len(s.functions) && s.hasGraveFinding(); i++ {
-		report.Functions[s.functions[i]].Why = "the search ended at a difference"
+	if s.hasGraveFinding() {
+		for _, fn := range s.functions {
+			report.Functions[fn].Why = "the search ended at a difference"
+		}
 	}
 	for fn, cases := range s.casesOf {
 		report.Functions[fn].Cases, report.Functions[fn].Why = cases, ""

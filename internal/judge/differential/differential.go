@@ -131,7 +131,7 @@ func Compare(ctx context.Context, request Request) (*Report, error) {
 	return report, nil
 }
 
-// obstacle describes an error that keeps some code from being compared, and is no failure of hotline's. For others it returns "".
+// obstacle describes an error that keeps some code from being compared, but lets the other checks go on. For others it returns "".
 func obstacle(err error) string {
 	if complaint, ok := errors.AsType[*gotool.Error](err); ok {
 		return "its harness does not build: " + gotool.FirstLine(complaint)
