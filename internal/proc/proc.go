@@ -17,11 +17,13 @@ import (
 
 // A Command describes a process to run to its end.
 type Command struct {
-	Path  string
-	Args  []string
-	Dir   string
-	Env   []string // added to this process's environment
-	Stdin io.Reader
+	Path string
+	Args []string
+	// LastArgs follow Args, whatever is added to those.
+	LastArgs []string
+	Dir      string
+	Env      []string // added to this process's environment
+	Stdin    io.Reader
 
 	// Stdout, if set, takes standard output, and only standard error
 	// goes to Watch and Outcome.Output.
@@ -43,6 +45,9 @@ type Command struct {
 	// Confined, if set, confines the process, and Env is then nearly all of its environment.
 	// Where that cannot be done, Run fails.
 	Confined *Confinement
+
+	// commandLine, if set, is what a process on Windows gets in place of its quoted arguments.
+	commandLine string
 }
 
 // An Outcome tells how a process ended.
@@ -52,7 +57,9 @@ type Outcome struct {
 	TimedOut bool
 	Wall     time.Duration
 	CPU      time.Duration
-	Output   string // the end of it, if it is long
+	Output   string
+	// IsOutputCut means that Output is only the end of it.
+	IsOutputCut bool
 }
 
 // OK reports whether the process ended by itself with status 0.
@@ -64,6 +71,13 @@ const (
 	// pipeGrace is how long to wait for a pipe that a grandchild holds open.
 	pipeGrace = 500 * time.Millisecond
 )
+
+type backgroundKey struct{}
+
+// InBackground returns a context whose processes give way to others, where the system has priorities.
+func InBackground(ctx context.Context) context.Context {
+	return context.WithValue(ctx, backgroundKey{}, true)
+}
 
 // Run runs c, then ends whatever c left running. A process that fails is
 // not an error: see the Outcome. If ctx ends first, Run also returns its cause.
@@ -77,7 +91,7 @@ func Run(ctx context.Context, c Command) (Outcome, error) {
 }
 
 func run(ctx context.Context, c Command) (Outcome, error) {
-	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
+	cmd := exec.CommandContext(ctx, c.Path, slices.Concat(c.Args, c.LastArgs)...)
 	cmd.Dir = c.Dir
 	cmd.Stdin = c.Stdin
 	cmd.WaitDelay = pipeGrace
@@ -85,7 +99,7 @@ func run(ctx context.Context, c Command) (Outcome, error) {
 	if c.Grace > 0 {
 		cmd.WaitDelay, cmd.Cancel = c.Grace, func() error { return terminate(cmd.Process) }
 	}
-	isolate(cmd)
+	isolate(cmd, c)
 
 	progress := make(chan struct{}, 1)
 	output := &lineWriter{onLine: func(line string) {
@@ -112,6 +126,9 @@ func run(ctx context.Context, c Command) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("cannot start %s: %w", c.Path, err)
 	}
 	defer release()
+	if ctx.Value(backgroundKey{}) != nil {
+		lowerPriority(cmd.Process)
+	}
 	if c.Started != nil {
 		c.Started(cmd.Process.Pid)
 	}
@@ -131,12 +148,13 @@ func run(ctx context.Context, c Command) (Outcome, error) {
 	}
 	state := cmd.ProcessState
 	return Outcome{
-		ExitCode: state.ExitCode(),
-		Status:   state.String(),
-		TimedOut: timedOut.Load(),
-		Wall:     wall,
-		CPU:      state.UserTime() + state.SystemTime(),
-		Output:   output.tail(),
+		ExitCode:    state.ExitCode(),
+		Status:      state.String(),
+		TimedOut:    timedOut.Load(),
+		Wall:        wall,
+		CPU:         state.UserTime() + state.SystemTime(),
+		Output:      output.tail(),
+		IsOutputCut: len(output.kept) >= maxTail,
 	}, context.Cause(ctx)
 }
 
@@ -146,7 +164,13 @@ func start(cmd *exec.Cmd, c Command) (release func(), err error) {
 		return startConfined(cmd, *c.Confined, c.Env)
 	}
 	cmd.Env = slices.Concat(cmd.Environ(), c.Env, mark())
-	return func() {}, cmd.Start()
+	if err = cmd.Start(); err != nil {
+		return nil, err
+	}
+	if err = adopt(cmd.Process); err != nil {
+		_, _, _ = cmd.Process.Kill(), killTree(cmd.Process), cmd.Wait() // it has not run
+	}
+	return func() {}, err
 }
 
 // enforce ends p once it has gone for timeout without progress.

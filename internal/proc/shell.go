@@ -2,6 +2,7 @@ package proc
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -10,9 +11,10 @@ import (
 // Shell returns the process that runs a command line of the user's. If that
 // starts with a relative path to a program, the path starts at dir, wherever the process runs.
 func Shell(line, dir string) Command {
-	if runtime.GOOS == "windows" {
-		return Command{Path: "cmd", Args: []string{"/C", line}}
-	}
+	return shellOf(runtime.GOOS, line, dir)
+}
+
+func shellOf(system, line, dir string) Command {
 	program, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 	locate := func(name string) (string, bool) {
 		if !filepath.IsAbs(name) {
@@ -24,8 +26,23 @@ func Shell(line, dir string) Command {
 	if _, exists := locate(line); exists { // a path with spaces in it
 		program, rest = line, ""
 	}
-	if path, exists := locate(program); exists && strings.Contains(program, "/") {
+	path, exists := locate(program)
+	isPath := exists && strings.Contains(filepath.ToSlash(program), "/")
+	switch {
+	case system == "windows":
+		if isPath {
+			line = `"` + path + `" ` + rest
+		}
+		// cmd does not undo the usual quoting of arguments. With /S, it takes what is between the outer quotes as it is.
+		return Command{Path: "cmd", commandLine: `cmd /D /S /C "` + line + `"`}
+	case isPath:
 		return Command{Path: "sh", Args: []string{"-c", `"$0" ` + rest, path}}
 	}
 	return Command{Path: "sh", Args: []string{"-c", line}}
+}
+
+// IsInstalled reports whether a program is on the PATH.
+func IsInstalled(name string) bool {
+	_, err := exec.LookPath(name)
+	return err == nil
 }
