@@ -3,9 +3,6 @@ package textfile
 
 import (
 	"bytes"
-	"fmt"
-	"io"
-	"os"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -25,21 +22,17 @@ func ReadText(path string, limit int64) ([]byte, error) {
 
 // Read reads a file, or standard input for "-". It refuses one of more than limit bytes.
 func Read(path string, limit int64) ([]byte, error) {
-	in := os.Stdin
+	in, err := Open(path, limit)
+	if err != nil {
+		return nil, err
+	}
 	if path != "-" {
-		var err error
-		if in, err = os.Open(path); err != nil {
-			return nil, err
-		}
 		defer in.Close()
 	}
-	tooLarge := fmt.Errorf("%s is larger than the limit of %d MB", path, limit>>20)
-	if info, err := in.Stat(); err == nil && info.Size() > limit {
-		return nil, tooLarge
+	var content bytes.Buffer
+	if info, err := in.Stat(); err == nil {
+		content.Grow(int(info.Size()) + bytes.MinRead)
 	}
-	text, err := io.ReadAll(io.LimitReader(in, limit+1))
-	if int64(len(text)) > limit {
-		return nil, tooLarge
-	}
-	return text, err
+	_, err = content.ReadFrom(Limit(in, path, limit))
+	return content.Bytes(), err
 }
