@@ -1,5 +1,5 @@
 # The image for the pods of "hotline load --pods". It has no Go toolchain, so it cannot build or profile packages.
-FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+FROM --platform=$BUILDPLATFORM golang:1.27 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download

@@ -14,7 +14,7 @@ import (
 
 // layers lists the top folders from the top down, as docs/architecture.md does.
 var layers = [][]string{
-	{"cli"},
+	{"cli", "mcp", "skill"},
 	{"command"},
 	{"report"},
 	{"judge"},

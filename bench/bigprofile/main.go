@@ -16,11 +16,9 @@ import (
 	"go/token"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/google/pprof/profile"
 
@@ -45,49 +43,17 @@ func compare(dir string) error {
 		return err
 	}
 	for range *rounds {
-		ours, err := run("hotline", "diagnose", file, "--out", filepath.Join(dir, "out"))
+		ours, err := harness.Measure("hotline", "diagnose", file, "--out", filepath.Join(dir, "out"))
 		if err != nil {
 			return err
 		}
-		theirs, err := run(pprof, "-top", file)
+		theirs, err := harness.Measure(pprof, "-top", file)
 		if err != nil {
 			return err
 		}
-		fmt.Printf("hotline %v, pprof %v: %.2f of the time, %.2f of the memory\n", ours, theirs, ours.wall.Seconds()/theirs.wall.Seconds(), ours.peakMB/theirs.peakMB)
+		fmt.Printf("hotline %v, pprof %v: %.2f of the time, %.2f of the memory\n", ours, theirs, ours.Wall.Seconds()/theirs.Wall.Seconds(), ours.PeakMB/theirs.PeakMB)
 	}
 	return nil
-}
-
-type cost struct {
-	wall   time.Duration
-	peakMB float64
-}
-
-func (c cost) String() string { return fmt.Sprintf("%.1f s and %.0f MB", c.wall.Seconds(), c.peakMB) }
-
-// run reads the peak from /proc, since rusage would include this program's own, which the child inherits.
-func run(program string, args ...string) (cost, error) {
-	cmd, start := exec.Command(program, args...), time.Now()
-	if err := cmd.Start(); err != nil {
-		return cost{}, err
-	}
-	done := make(chan error)
-	go func() { done <- cmd.Wait() }()
-	var c cost
-	for tick := time.Tick(10 * time.Millisecond); ; {
-		select {
-		case err := <-done:
-			c.wall = time.Since(start)
-			return c, err
-		case <-tick:
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-			_, peak, _ := strings.Cut(string(status), "VmHWM:")
-			var kB float64
-			if _, err := fmt.Sscan(peak, &kB); err == nil {
-				c.peakMB = kB / 1024
-			}
-		}
-	}
 }
 
 func writeProfile(path string) error {

@@ -1,25 +1,22 @@
-// Timing measures how far "hotline compare" can be trusted, on the ten
-// benchmarks in testdata/kernels:
+// Timing measures how far "hotline compare" can be trusted, on the benchmarks in testdata:
 //
-//	go run ./bench/timing quiet   # identical code: every alarm is false
-//	go run ./bench/timing busy    # the same, beside a busy neighbour
-//	go run ./bench/timing slower  # 5% more work, one benchmark at a time
+//	go run ./bench/timing quiet     # code that does the same work: every alarm is false
+//	go run ./bench/timing busy      # the same, beside a busy neighbour
+//	go run ./bench/timing slower    # 5% more work, one benchmark at a time
+//	go run ./bench/timing slightly  # 2% more work, with a margin of 1%
+//	go run ./bench/timing heaps     # pools, a cache and a large live heap, against long runs of go test
 //
 // Run it from the repository's root. It needs git.
 package main
 
 import (
-	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hotline/hotline/bench/internal/harness"
@@ -27,120 +24,60 @@ import (
 )
 
 var (
-	repeats = flag.Int("repeats", 0, "how many comparisons to make of each benchmark (default: 5, or 2 for slower)")
-	keep    = flag.String("out", "", "keep each comparison's raw data under this directory")
+	repeats = flag.Int("repeats", 0, "how many comparisons to make of each benchmark (default: 20 for alarms, 2 for slow-downs)")
+	program = flag.String("hotline", "hotline", "the `program` to try, in place of a fresh build")
+	cold    = flag.Bool("cold", false, "keep nothing of the baseline from one comparison to the next")
+	limit   = flag.Duration("time", 12*time.Second, "the time limit for each benchmark")
 )
 
 func main() {
 	harness.Main(func(dir string) error {
-		experiment := map[string]func(*lab) error{"quiet": identical, "busy": besideNeighbour, "slower": slower}[flag.Arg(0)]
+		experiment := map[string]func(string) error{
+			"quiet": falseAlarms, "busy": besideNeighbour, "heaps": heaps,
+			"slower":   func(dir string) error { return slower(dir, 20, "2%") },
+			"slightly": func(dir string) error { return slower(dir, 50, "1%") },
+		}[flag.Arg(0)]
 		if experiment == nil || flag.NArg() != 1 {
-			return errors.New("usage: go run ./bench/timing [flags] quiet|busy|slower")
+			return errors.New("usage: go run ./bench/timing [flags] quiet|busy|slower|slightly|heaps")
 		}
-		l := &lab{module: filepath.Join(dir, "kernels")}
-		if err := l.setUp(); err != nil {
-			return err
-		}
-		return experiment(l)
+		return experiment(dir)
 	})
 }
 
-// A lab is a repository of the kernels, with 20 rounds at HEAD.
-type lab struct {
-	module      string
-	comparisons int
-}
+// A lab is a repository with a package of testdata, and one more file that tells its versions apart.
+type lab struct{ name, module string }
 
-func (l *lab) setUp() error {
-	return errors.Join(
-		os.CopyFS(l.module, os.DirFS("bench/timing/testdata/kernels")),
-		os.WriteFile(filepath.Join(l.module, "go.mod"), []byte("module kernels\n\ngo 1.24\n"), 0o666),
-		l.setRounds(20),
+func newLab(dir, name, declarations string) (lab, error) {
+	l := lab{name, filepath.Join(dir, name)}
+	return l, errors.Join(
+		os.CopyFS(l.module, os.DirFS("bench/timing/testdata/"+name)),
+		os.WriteFile(filepath.Join(l.module, "go.mod"), fmt.Appendf(nil, "module %s\n\ngo 1.24\n", name), 0o666),
+		l.edit(declarations),
 		harness.Commit(l.module),
 	)
 }
 
-// setRounds also adds a comment of its own, so that each comparison has new layouts.
-func (l *lab) setRounds(n int) error {
-	return os.WriteFile(filepath.Join(l.module, "rounds.go"), fmt.Appendf(nil, "package kernels\n\nconst Rounds = %d // %x\n", n, rand.Uint64()), 0o666)
+func (l lab) edit(declarations string) error {
+	return os.WriteFile(filepath.Join(l.module, "version.go"), fmt.Appendf(nil, "package %s\n\n%s\n", l.name, declarations), 0o666)
 }
 
-func (l *lab) compare(rounds int, bench string) (result.Comparison, time.Duration, error) {
-	var c result.Comparison
-	if err := l.setRounds(rounds); err != nil {
-		return c, 0, err
+// compare measures the lab's working tree against its first version.
+func (l lab) compare(flags ...string) (rows []result.Row, took time.Duration, err error) {
+	if *cold {
+		if err := os.RemoveAll(os.Getenv("XDG_CACHE_HOME")); err != nil { // the harness's own
+			return nil, 0, err
+		}
 	}
-	l.comparisons++
-	out := filepath.Join(cmp.Or(*keep, filepath.Dir(l.module)), fmt.Sprintf("%s-%02d", flag.Arg(0), l.comparisons))
 	start := time.Now()
-	text, err := harness.Output("hotline", "compare", l.module, "--json", "--bench", bench, "--out", out)
+	text, err := harness.Output(*program, append([]string{"compare", l.module, "--json", "--time", limit.String()}, flags...)...)
 	if err != nil {
-		return c, 0, err
+		return nil, 0, err
 	}
-	return c, time.Since(start), json.Unmarshal([]byte(text), &c)
+	var c result.Comparison
+	err = json.Unmarshal([]byte(text), &c)
+	return c.Rows, time.Since(start), err
 }
 
-func identical(l *lab) error {
-	all, timed := map[result.RowVerdict]int{}, map[result.RowVerdict]int{}
-	for range cmp.Or(*repeats, 5) {
-		c, _, err := l.compare(20, ".")
-		if err != nil {
-			return err
-		}
-		for _, r := range c.Rows {
-			if all[r.Verdict]++; r.Unit == result.UnitTime || r.Unit == result.UnitCPU {
-				timed[r.Verdict]++
-			}
-			if r.Verdict == result.Better || r.Verdict == result.Worse {
-				fmt.Println("false alarm:", r.Sentence())
-			}
-		}
-	}
-	for i, counts := range []map[result.RowVerdict]int{all, timed} {
-		alarms := counts[result.Better] + counts[result.Worse]
-		fmt.Printf("%s: %d false alarms in %d (%d same, %d unsure)\n", []string{"all rows", "time and CPU rows"}[i],
-			alarms, alarms+counts[result.Same]+counts[result.Unsure], counts[result.Same], counts[result.Unsure])
-	}
-	return nil
-}
-
-// besideNeighbour runs a neighbour that churns memory on one core, in bursts of
-// up to 300 ms with shorter pauses. A steady load would be easier.
-func besideNeighbour(l *lab) error {
-	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
-	go func() {
-		memory := make([]byte, 64<<20)
-		for ctx.Err() == nil {
-			for end := time.Now().Add(rand.N(300 * time.Millisecond)); time.Now().Before(end); {
-				for range 10_000 {
-					memory[rand.N(len(memory))]++
-				}
-			}
-			time.Sleep(rand.N(100 * time.Millisecond))
-		}
-	}()
-	return identical(l)
-}
-
-func slower(l *lab) error {
-	const limit = 15 * time.Second
-	found := 0
-	var times []time.Duration
-	for range cmp.Or(*repeats, 2) {
-		for name := range strings.FieldsSeq("Arithmetic Hash Lookup Sort Format Match Encode Tree Split Locked") {
-			c, took, err := l.compare(21, "^Benchmark"+name+"$")
-			if err != nil {
-				return err
-			}
-			row := c.Rows[slices.IndexFunc(c.Rows, func(r result.Row) bool { return r.Unit == result.UnitTime })]
-			fmt.Printf("%-6s after %4.1fs, %2d layouts: %s\n", row.Verdict, took.Seconds(), row.Samples, row.Sentence())
-			if times = append(times, took); row.Verdict == result.Worse && took <= limit {
-				found++
-			}
-		}
-	}
-	slices.Sort(times)
-	fmt.Printf("found within %v: %d of %d; the median command took %.1fs, the longest %.1fs\n", limit, found, len(times), times[len(times)/2].Seconds(), times[len(times)-1].Seconds())
-	return nil
+func rowOf(rows []result.Row, unit string) result.Row {
+	return rows[slices.IndexFunc(rows, func(r result.Row) bool { return r.Unit == unit })]
 }

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,29 +20,48 @@ import (
 	"github.com/hotline/hotline/internal/profile/fleet/standin"
 )
 
-// pyroscope FILE [nolines] starts a stand-in at $PYROSCOPE with that heap profile. As in a real one, each type is a profile of its own, with no binary.
+// pyroscope FILE [nolines] [trimmed] starts a stand-in at $PYROSCOPE with that heap or CPU profile. As in a real one, each type is
+// a profile of its own. If it is trimmed, the frame "other" takes the place of all that the standard library calls.
 func pyroscope(ts *testscript.TestScript, _ bool, args []string) {
 	held := make(map[string]*profile.Profile)
-	for i, kind := range []string{"alloc_objects:count", "alloc_space:bytes"} {
+	for _, id := range []string{"memory:alloc_objects:count:space:bytes", "memory:alloc_space:bytes:space:bytes", "process_cpu:cpu:nanoseconds:cpu:nanoseconds"} {
 		p, err := profile.ParseData([]byte(ts.ReadFile(args[0])))
 		ts.Check(err)
-		p.SampleType, p.DefaultSampleType, p.Mapping = p.SampleType[i:i+1], "", nil
+		i := slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == strings.Split(id, ":")[1] })
+		if i < 0 {
+			continue
+		}
+		p.SampleType, p.DefaultSampleType = p.SampleType[i:i+1], ""
 		for _, s := range p.Sample {
-			s.Value, s.NumLabel, s.NumUnit = s.Value[i:i+1], nil, nil
+			s.Value = s.Value[i : i+1]
+		}
+		if slices.Contains(args, "trimmed") {
+			trim(p)
 		}
 		for _, location := range p.Location {
-			location.Mapping, location.Address = nil, 0
 			for j, line := range location.Line {
-				if len(args) > 1 {
+				if slices.Contains(args, "nolines") {
 					location.Line[j].Line, line.Function.Filename, line.Function.StartLine = 0, "", 0
 				}
 			}
 		}
-		held["memory:"+kind+":space:bytes"] = p
+		held[id] = p
 	}
 	server := httptest.NewServer(standin.Pyroscope{Profiles: held, At: time.Now().Add(-time.Minute), Tenant: "team", Selector: `{service_name="app"}`})
 	ts.Defer(server.Close)
 	ts.Setenv("PYROSCOPE", server.URL)
+}
+
+func trim(p *profile.Profile) {
+	other := &profile.Location{ID: 1 << 30, Line: []profile.Line{{Function: &profile.Function{ID: 1 << 30, Name: "other"}}}}
+	p.Location, p.Function = append(p.Location, other), append(p.Function, other.Line[0].Function)
+	for _, s := range p.Sample {
+		own := slices.IndexFunc(s.Location, func(l *profile.Location) bool { return strings.HasSuffix(l.Line[0].Function.Filename, "/main.go") })
+		if own < 0 {
+			own = len(s.Location)
+		}
+		s.Location = append([]*profile.Location{other}, s.Location[own:]...)
+	}
 }
 
 // now sets $NOW to the time.

@@ -34,6 +34,8 @@ func TestMalformedMessages(t *testing.T) {
 		"-BEGIN A\n-BEGIN B":            "is inside the list A",
 		"-BEGIN A\n-END B":              "ends no list",
 		"-ESTDATA -PTID A -FL F3":       "no flight level",
+		"-ESTDATA -PTID A -FL F3X0":     "no flight level",
+		"-ESTDATA -PTID A -FL A350":     "no flight level",
 		"-ESTDATA -FL 350\n-END RTEPTS": "ends no list",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {

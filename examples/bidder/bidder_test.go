@@ -1,6 +1,8 @@
 package main
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"testing"
 	"time"
 )
@@ -25,10 +27,27 @@ func TestTheBestEligibleCampaignWins(t *testing.T) {
 	}
 }
 
+func TestARequestGetsAnOfferOnlyInTheCampaignsRegion(t *testing.T) {
+	b := NewBidder([]Campaign{{Price: 1000, Regions: []string{"7"}, Size: "728x90", Budget: 1000, End: time.Now().AddDate(1, 0, 0)}})
+	for query, want := range map[string]int{"region=7&size=728x90": http.StatusOK, "region=8&size=728x90": http.StatusNoContent} {
+		response := httptest.NewRecorder()
+		b.ServeHTTP(response, httptest.NewRequest("GET", "/bid?"+query, nil))
+		if response.Code != want {
+			t.Errorf("%s: got status %d, want %d", query, response.Code, want)
+		}
+	}
+}
+
+// BenchmarkBid is the worst case, in which no campaign is ruled out by its size or its price.
+// The campaigns fit in a core's cache, so that the profile is much the same on any machine.
 func BenchmarkBid(b *testing.B) {
-	bidder, region := NewBidder(sampleCampaigns(2000)), 0
+	campaigns := sampleCampaigns(500)
+	for i := range campaigns {
+		campaigns[i].Size = "300x250"
+	}
+	bidder, region := NewBidder(campaigns), 0
 	for b.Loop() {
 		region = region%400 + 1
-		bidder.Bid(Slot{Region: region, Size: "300x250", Floor: 500})
+		bidder.Bid(Slot{Region: region, Size: "300x250"})
 	}
 }

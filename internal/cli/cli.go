@@ -22,6 +22,7 @@ import (
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
 	"github.com/hotline/hotline/internal/workspace"
+	"github.com/hotline/hotline/internal/workspace/store"
 )
 
 // An exitStatus is returned as an error by a command that has printed its answer.
@@ -43,6 +44,16 @@ func statusOf(r result.Report) exitStatus {
 	case *result.Comparison:
 		if r.Gate != nil {
 			return gates[r.Gate.Status]
+		} else if len(r.Unfinished) > 0 && len(r.Gaps) > 0 {
+			return exitCannotTell
+		}
+	case *result.Fix:
+		if r.Incomplete && r.Patch == "" {
+			return exitCannotTell
+		}
+	case *result.Recording:
+		if len(r.Recorded) == 0 {
+			return exitCannotTell
 		}
 	case *result.Load:
 		return gates[r.Status()]
@@ -75,7 +86,7 @@ func Main(args []string) int {
 		fmt.Fprintln(os.Stderr, "hotline: cannot tell the current directory:", err)
 		return int(exitCouldNotRun)
 	}
-	ws := workspace.New(dir)
+	ws := workspace.New(dir, store.Default())
 	defer ws.Close()
 	ctx = context.WithValue(ctx, workspaceKey{}, ws)
 
@@ -124,7 +135,10 @@ Exit status:
 		PersistentPreRunE: guardFiles,
 	}
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(newDiagnose(), newFix(), newVerify(), newCompare(), newLoad(), newWatch(), newMirror(), newView(), newExplain(), newVersion())
+	root.AddCommand(newDiagnose(), newFix(), newVerify(), newCompare(), newRecord(), newLoad(), newWatch(), newMirror(), newView(), newExplain(), newMCP(), newSkill(), newVersion())
+	for _, cmd := range root.Commands() {
+		addSeedFlag(cmd)
+	}
 	root.Version = versionLine()
 	root.SetVersionTemplate("{{.Version}}\n")
 	finishHelp(root)
@@ -137,15 +151,13 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		if rest := unknown.GetSpecifiedShortnames(); rest != "" {
 			err = fmt.Errorf("unknown shorthand flag: %q", rest[0]) // the rest may be its value, as in -Auser:password
-		} else if unknown.GetSpecifiedName() == "run" {
-			hint = "to choose the tests that check a change, use --tests"
 		}
 	}
 	return fmt.Errorf("%w\n%s", err, hint)
 }
 
 // allowSingleDash turns -bench into --bench, as users of go test type it. An
-// exact long name wins over a run of short flags.
+// exact long name wins over a run of short flags. All that follows -args becomes its values.
 func allowSingleDash(root *cobra.Command, args []string) ([]string, error) {
 	cmd := root
 	if len(args) > 0 {
@@ -159,6 +171,11 @@ func allowSingleDash(root *cobra.Command, args []string) ([]string, error) {
 		switch {
 		case !strings.HasPrefix(args[i], "-"):
 			continue
+		case flag != nil && name == "args" && !hasValue:
+			for j := i + 1; j < len(args); j++ {
+				args[j] = "--args=" + args[j]
+			}
+			return slices.Delete(args, i, i+1), nil
 		case flag != nil && !strings.HasPrefix(args[i], "--"):
 			args[i] = "-" + args[i]
 		case len(name) == 1:
@@ -179,7 +196,7 @@ func allowSingleDash(root *cobra.Command, args []string) ([]string, error) {
 
 var wordPattern = regexp.MustCompile(`^[a-z][a-z-]{3,}$`)
 
-// isWord tells a long flag that is unknown, such as -proxy-header, from a run of short ones, such as -kqr.
+// isWord tells a long flag that is unknown, such as -proxy-server, from a run of short ones, such as -kqr.
 func isWord(cmd *cobra.Command, name string) bool {
 	return wordPattern.MatchString(name) && slices.ContainsFunc([]byte(name[:len(name)-1]), func(letter byte) bool {
 		flag := cmd.Flags().ShorthandLookup(string(letter))

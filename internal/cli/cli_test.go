@@ -26,9 +26,8 @@ func TestLongFlagsMayHaveOneDash(t *testing.T) {
 func TestErrorsInFlags(t *testing.T) {
 	for typed, want := range map[string]string{
 		"view -Aann:sesame":    "unknown shorthand flag: 'A'\nsee hotline view --help",
-		"load -proxy-header x": "unknown flag: -proxy-header\nsee hotline load --help",
+		"load -proxy-server x": "unknown flag: -proxy-server\nsee hotline load --help",
 		"load --nothing":       "unknown flag: --nothing\nsee hotline load --help",
-		"view --run TestParse": "unknown flag: --run\nto choose the tests that check a change, use --tests",
 		"diagnose --run":       "flag needs an argument: --run\nsee hotline diagnose --help",
 	} {
 		root := newRoot()

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -46,9 +45,11 @@ Exit status with --fail-over:
 	cmd.Flags().Lookup("fail-over").DefValue = ""
 	work.add(cmd)
 	work.program.addConsent(cmd)
-	addTimeFlag(cmd, &options.TimePerBenchmark, 12*time.Second)
+	addTimeFlag(cmd, &options.TimePerBenchmark, compare.DefaultTime)
+	addBudgetFlag(cmd, &options.Budget)
 	addMarginFlag(cmd, &options.Margin)
 	output.add(cmd)
+	output.addBrief(cmd)
 	output.addMarkdown(cmd)
 	return cmd
 }
@@ -67,7 +68,7 @@ func runCompare(cmd *cobra.Command, args []string, work *workloadFlags, output *
 	if len(args) != 2 {
 		return nil, errors.New("saved results are compared two files at a time\nuse: hotline compare OLD NEW; a file for --markdown follows an =")
 	}
-	if misplaced := firstGiven(cmd, "base", "bench", "skip-bench", "cpu", "short", "tags", "ldflags", "time", "url", "targets", "stdin"); misplaced != "" {
+	if misplaced := firstGiven(cmd, "base", "bench", "skip-bench", "run", "args", "budget", "cpu", "short", "tags", "ldflags", "time", "url", "targets", "stdin"); misplaced != "" {
 		return nil, fmt.Errorf("%s has no meaning for saved results\nleave it out, or name packages instead of files", misplaced)
 	}
 	return compare.RunOnFiles(workspaceOf(cmd), args[0], args[1], options)

@@ -52,6 +52,7 @@ It can also profile:
 	addCauseFlags(cmd, &work.Causes)
 	output.addTop(cmd, 8)
 	output.add(cmd)
+	output.addBrief(cmd)
 	output.addSARIF(cmd)
 	return cmd
 }

@@ -19,11 +19,11 @@ import (
 // outputKinds are the flags that write a file, in whichever command has them.
 var outputKinds = map[string]guard.Kind{
 	"html": guard.Page, "markdown": guard.Comment, "sarif": guard.SARIF,
-	"output": guard.Results, "percentiles": guard.Percentiles, "record": guard.Recording,
+	"output": guard.Results, "percentiles": guard.Percentiles, "gnuplot": guard.Timings, "record": guard.Recording,
 }
 
 // neverFiles are the flags whose text names no file. That of any other may name an input.
-var neverFiles = []string{"name", "method", "format", "base", "tags", "ignore", "settings", "header", "cookie", "auth", "content-type"}
+var neverFiles = []string{"agent", "func", "name", "method", "format", "base", "tags", "ignore", "settings", "header", "cookie", "auth", "content-type", "proxy-auth"}
 
 // guardFiles runs before every command. It refuses one that would destroy a file that matters.
 func guardFiles(cmd *cobra.Command, _ []string) error {
@@ -33,25 +33,21 @@ func guardFiles(cmd *cobra.Command, _ []string) error {
 		if file, err := files.Open(replay, files.FormatAny); err == nil { // or else mirror says what is wrong
 			defer file.Close()
 			if !file.IsRecording() {
-				return guardRequests(cmd, slices.Collect(file.Requests()))
+				targets, _, _ := file.ReadAll() // which Open has done
+				return guardRequests(cmd, targets)
 			}
 		}
 	}
-	return guardRequests(cmd, nil)
+	return guardRequests(cmd, traffic.List{})
 }
 
 // guardRequests is guardFiles for a command that has read its requests, whose bodies are inputs too.
-func guardRequests(cmd *cobra.Command, requests []traffic.Request) error {
+func guardRequests(cmd *cobra.Command, requests traffic.List) error {
 	run, err := filesOf(cmd)
 	if err != nil {
 		return err
 	}
-	seen := map[string]bool{"": true}
-	for _, r := range requests {
-		if !seen[r.BodyFile] {
-			seen[r.BodyFile], run.Inputs = true, append(run.Inputs, r.BodyFile)
-		}
-	}
+	run.Inputs = append(run.Inputs, requests.BodyFiles()...)
 	rundir.Hold("/dev/stdin")
 	for _, input := range run.Inputs {
 		rundir.Hold(workspaceOf(cmd).Path(input))
@@ -76,6 +72,7 @@ func filesOf(cmd *cobra.Command) (run guard.Run, err error) {
 		case value == "":
 		case flag.Name == "out" && cmd.Name() != "view": // which only reads it
 			run.Folder = value
+		case flag.Name == "output" && cmd.Name() == "record": // a directory, in which it replaces nothing unasked
 		case isOutput:
 			o := guard.Output{Flag: "--" + flag.Name, Path: value, Kind: kind}
 			if flag.Shorthand != "" {
@@ -94,7 +91,7 @@ func filesOf(cmd *cobra.Command) (run guard.Run, err error) {
 		case strings.HasPrefix(flag.Value.Type(), "string") && !slices.Contains(neverFiles, flag.Name):
 			named = append(named, valuesOf(flag)...)
 			// The bodies that these targets name cannot be known beforehand.
-			run.HasUnseenInputs = run.HasUnseenInputs || flag.Name == "replay" && value == "-"
+			run.HasUnseenInputs = run.HasUnseenInputs || flag.Name == "replay" && value == "-" || flag.Name == "targets" && cmd.Flags().Changed("lazy")
 		}
 	})
 	for _, name := range named {

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,9 +10,8 @@ import (
 	"github.com/hotline/hotline/internal/command"
 	"github.com/hotline/hotline/internal/command/analysis"
 	"github.com/hotline/hotline/internal/command/diagnose"
+	"github.com/hotline/hotline/internal/judge"
 	"github.com/hotline/hotline/internal/result"
-	"github.com/hotline/hotline/internal/rules"
-	"github.com/hotline/hotline/internal/rules/rule"
 	"github.com/hotline/hotline/internal/workload/bench"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
@@ -29,12 +26,13 @@ type workloadFlags struct {
 func (f *workloadFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	f.Bench.Bench, _ = bench.ParsePattern(".")
-	f.Time = time.Minute
+	f.Target = command.DefaultTarget()
 	flags.Var((*patternValue)(&f.Bench.Bench), "bench", "run the benchmarks that match, as go test does")
 	flags.Var((*patternValue)(&f.Bench.Skip), "skip-bench", "skip the benchmarks that match")
 	flags.IntSliceVar(&f.Bench.CPUs, "cpu", nil, "run each benchmark with these values of GOMAXPROCS")
 	flags.BoolVar(&f.Bench.Short, "short", false, "tell slow tests and benchmarks to shorten their run")
+	flags.Var((*patternValue)(&f.Bench.Run), "run", "use the tests and examples that match as the workload")
+	flags.StringArrayVar(&f.Build.Args, "args", nil, "pass the `rest` of the command line to the test binary, as go test does")
 	f.addProcess(cmd)
 }
 
@@ -60,9 +58,8 @@ func addOutFlag(cmd *cobra.Command, dir *string) {
 }
 
 func (f *workloadFlags) addProfiling(cmd *cobra.Command) {
-	cmd.Flags().Var((*patternValue)(&f.Bench.Run), "run", "profile the tests and examples that match")
 	cmd.Flags().BoolVar(&f.Race, "race", false, "also look for data races, in a separate run")
-	cmd.Flags().Var((*durationValue)(&f.Time), "time", "time limit for profiling; a service is profiled for 5s unless you set this")
+	cmd.Flags().Var((*durationValue)(&f.Time), "time", "time limit for profiling; a service is profiled for 5s or 10s unless you set this")
 	f.fleet.addQuery(cmd)
 	cmd.Flags().Var((*durationValue)(&f.BenchTime), "benchtime", "profile each benchmark for this long (default: 0.5s to 2s)")
 }
@@ -78,7 +75,7 @@ func (f *workloadFlags) options(cmd *cobra.Command, args []string) (diagnose.Opt
 		return options, errors.New("a target is empty\nname a directory or an import path")
 	}
 	if options.Patterns = args; len(args) == 0 {
-		options.Patterns = []string{"."}
+		options.Patterns = command.DefaultTarget().Patterns
 	}
 	places := &options.Profiles
 	if cmd.Name() == "diagnose" {
@@ -95,7 +92,7 @@ func (f *workloadFlags) options(cmd *cobra.Command, args []string) (diagnose.Opt
 		return options, err
 	}
 	if options.Program != nil || options.Remote != nil {
-		if cmd.Flags().Changed("time") && cmd.Flags().Lookup("race") != nil { // elsewhere it is the time for measuring
+		if cmd.Flags().Changed("time") && (cmd.Flags().Lookup("race") != nil || cmd.Name() == "record") { // elsewhere it is the time for measuring
 			options.Window = options.Time
 			if options.Program != nil {
 				options.Program.Window = options.Time
@@ -117,7 +114,7 @@ func (f *workloadFlags) options(cmd *cobra.Command, args []string) (diagnose.Opt
 	} else if given("run") && !given("bench") {
 		options.Bench.Bench = bench.Pattern{}
 	} else {
-		options.Bench.TestsAsFallback = cmd.Flags().Lookup("run") != nil && !given("run") && !given("bench")
+		options.Bench.TestsAsFallback = cmd.Name() != "compare" && !given("run") && !given("bench")
 	}
 	return options, nil
 }
@@ -136,14 +133,14 @@ func addCauseFlags(cmd *cobra.Command, causes *analysis.Causes) {
 }
 
 func addCheckFlags(cmd *cobra.Command, options *command.CheckOptions) {
-	options.TestTimeout = 10 * time.Minute
+	*options = command.DefaultChecks()
 	cmd.Flags().StringSliceVar(&options.Ignore, "ignore", nil, "allow this `field` of the responses or the output to differ; may be repeated")
 	cmd.Flags().Var((*patternValue)(&options.Tests), "tests", "check changes with only the tests that match, as go test -run does")
 	cmd.Flags().Var((*durationValue)(&options.TestTimeout), "test-timeout", "time limit for each package's tests")
-	cmd.Flags().Var((*kindsValue)(&options.Allow), "allow", "accept differences of this kind: "+joinKinds(result.AllowableKinds(), ", ")+"; may be repeated")
+	cmd.Flags().Var((*kindsValue)(&options.Allow), "allow", "accept differences of this kind: "+result.JoinKinds(result.AllowableKinds(), ", ")+"; may be repeated")
 	cmd.Flags().StringArrayVar(&options.Corpus, "corpus", nil, "also compare old and new on the inputs in this file or folder (`path`); may be repeated")
-	cmd.Flags().Var((*effortValue)(&options.Effort), "effort", "time limit for the search for differences (default: about 8s)")
-	cmd.Flags().Uint64Var(&options.Seed, "seed", 1, "the same `number` gives the same search for differences")
+	cmd.Flags().Var((*effortValue)(&options.Effort), "effort", "time limit for the search for differences (default: about 8s, and less on a second try)")
+	cmd.Flags().Uint64Var(&options.Seed, "seed", options.Seed, "the same `number` gives the same search for differences")
 }
 
 func addBaseFlag(cmd *cobra.Command, base *string) {
@@ -156,21 +153,16 @@ func addTimeFlag(cmd *cobra.Command, perBenchmark *time.Duration, initial time.D
 }
 
 func addMarginFlag(cmd *cobra.Command, margin *float64) {
-	*margin = 0.02
+	*margin = judge.DefaultMargin
 	cmd.Flags().Var((*percentValue)(margin), "margin", "treat a difference smaller than this as no change")
 }
 
-func lookUpCause(name string) (*rule.Rule, error) {
-	if rule := rules.Lookup(strings.ToLower(strings.TrimSpace(name))); rule != nil {
-		return rule, nil
-	}
-	return nil, fmt.Errorf("there is no cause %q; the causes are %s", name, strings.Join(causeNames(), ", "))
+func addGoalFlags(cmd *cobra.Command, goal *judge.Goal) {
+	addMarginFlag(cmd, &goal.Margin)
+	cmd.Flags().Var((*requirementsValue)(&goal.Require), "require", "the least gain that counts, such as time=20%; also cpu, bytes and allocs; may be repeated")
 }
 
-func causeNames() []string {
-	var names []string
-	for _, rule := range rules.All() {
-		names = append(names, rule.Cause)
-	}
-	return names
+func addBudgetFlag(cmd *cobra.Command, budget *time.Duration) {
+	cmd.Flags().Var((*durationValue)(budget), "budget", "time limit for the whole command, which then reports what is settled")
+	cmd.Flags().Lookup("budget").DefValue = ""
 }

@@ -14,7 +14,7 @@ func TestCheckFlagsCanBeRetyped(t *testing.T) {
 	} {
 		cmd, args, _ := newRoot().Find(strings.Fields(typed))
 		err := cmd.ParseFlags(args)
-		if got := retype(cmd, nil, checkFlagNames); err != nil || got != want {
+		if got := strings.Join(retype(cmd, nil, checkFlagNames), " "); err != nil || got != want {
 			t.Errorf("%s: got %q, %v", typed, got, err)
 		}
 	}

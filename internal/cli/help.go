@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/hotline/hotline/internal/command/fix/agent"
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/traffic/files"
@@ -25,7 +26,7 @@ func finishHelp(root *cobra.Command) {
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Example = "  source <(hotline completion bash)\n  hotline completion zsh --help"
 	}
-	choices := map[string][]string{"only": causeNames(), "skip": causeNames(), "settings": allSettings, "sample-index": {"alloc_space", "alloc_objects", "inuse_space", "inuse_objects"}}
+	choices := map[string][]string{"only": rules.Causes(), "skip": rules.Causes(), "settings": allSettings, "agent": agent.Names(), "sample-index": {"alloc_space", "alloc_objects", "inuse_space", "inuse_objects"}}
 	for _, format := range files.Formats {
 		choices["format"] = append(choices["format"], string(format))
 	}
@@ -64,12 +65,12 @@ func newExplain() *cobra.Command {
 		Short:             "Explain a cause of slowness, with an example and its pitfalls",
 		Example:           "  hotline explain\n  hotline explain slice-growth",
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: cobra.FixedCompletions(causeNames(), cobra.ShellCompDirectiveNoFileComp),
+		ValidArgsFunction: cobra.FixedCompletions(rules.Causes(), cobra.ShellCompDirectiveNoFileComp),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return printText(os.Stdout, report.Causes(rules.All()))
 			}
-			rule, err := lookUpCause(args[0])
+			rule, err := rules.Named(args[0])
 			if err != nil {
 				return err
 			}
@@ -81,12 +82,16 @@ func newExplain() *cobra.Command {
 // version is set by the linker in a release. Otherwise the go command has derived one from git.
 var version string
 
-func versionLine() string {
+func versionName() string {
 	name := version
 	if info, ok := debug.ReadBuildInfo(); ok {
 		name = cmp.Or(name, info.Main.Version)
 	}
-	return fmt.Sprintf("hotline %s %s %s/%s", cmp.Or(name, "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return cmp.Or(name, "(devel)")
+}
+
+func versionLine() string {
+	return fmt.Sprintf("hotline %s %s %s/%s", versionName(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
 func newVersion() *cobra.Command {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -133,6 +134,9 @@ func (f *mirrorFlags) check(cmd *cobra.Command, hasPackage bool) error {
 
 func (f *mirrorFlags) options(cmd *cobra.Command, args []string) (o mirror.Options, err error) {
 	targets, _ := splitArgs(cmd, args)
+	if len(targets) > 0 && f.Replay != "" && !isDir(targets[0]) && filepath.Ext(targets[0]) != "" && filepath.Ext(targets[0]) == filepath.Ext(f.Replay) {
+		return o, errors.New("--replay takes one file\nfor several, give a pattern in quotes, such as --replay 'requests_*.gor'")
+	}
 	if err := f.check(cmd, len(targets) > 0); err != nil {
 		return o, err
 	}

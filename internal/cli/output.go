@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -14,6 +15,7 @@ import (
 	"github.com/hotline/hotline/internal/profile/flame"
 	"github.com/hotline/hotline/internal/progress"
 	"github.com/hotline/hotline/internal/report"
+	"github.com/hotline/hotline/internal/report/brief"
 	"github.com/hotline/hotline/internal/report/markdown"
 	"github.com/hotline/hotline/internal/report/sarif"
 	"github.com/hotline/hotline/internal/report/text"
@@ -24,8 +26,8 @@ import (
 
 // outputFlags choose the form of a result.
 type outputFlags struct {
-	json bool
-	top  uint
+	json, brief bool
+	top         uint
 	// These are files. For the last two, "-" takes the place of the text.
 	html, markdown, sarif string
 	book                  *flame.Book
@@ -40,6 +42,10 @@ func (f *outputFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.html, "html", "", "also write the result to `file` as an HTML page")
 	cobra.CheckErr(cmd.MarkFlagFilename("html", "html"))
 	cmd.PreRunE = f.check
+}
+
+func (f *outputFlags) addBrief(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.brief, "brief", false, "print a short result for a coding agent, with no progress")
 }
 
 func (f *outputFlags) addMarkdown(cmd *cobra.Command) {
@@ -61,6 +67,9 @@ func (f *outputFlags) printed() (printed []string) {
 	if f.json {
 		printed = append(printed, "--json")
 	}
+	if f.brief {
+		printed = append(printed, "--brief")
+	}
 	for _, flag := range [][2]string{{"--html", f.html}, {"--markdown", f.markdown}, {"--sarif", f.sarif}} {
 		if flag[1] == "-" {
 			printed = append(printed, flag[0])
@@ -71,6 +80,9 @@ func (f *outputFlags) printed() (printed []string) {
 
 // check rejects flags that conflict, before the run rather than after it.
 func (f *outputFlags) check(*cobra.Command, []string) error {
+	if f.json && f.brief {
+		return errors.New("--json and --brief would both go to standard output\nleave out --json: a brief names the file that has the JSON")
+	}
 	if printed := f.printed(); len(printed) > 1 {
 		return fmt.Errorf("%s would both go to standard output\ngive one a file, as in %s=FILE", strings.Join(printed[:2], " and "), printed[1])
 	}
@@ -82,7 +94,9 @@ func (f *outputFlags) check(*cobra.Command, []string) error {
 
 // attach has a command report its progress, and draw its profiles if there is to be a page. It must be followed by finish.
 func (f *outputFlags) attach(output *command.Output) {
-	f.meter = newMeter()
+	if !f.brief {
+		f.meter = newMeter()
+	}
 	output.Progress, output.Book = f.meter, f.book
 }
 
@@ -97,6 +111,9 @@ func finish[R interface {
 		return err
 	}
 	err = errors.Join(err, output.print(cmd, args, r))
+	if c, ok := result.Report(r).(interface{ WasCutShort() bool }); ok && c.WasCutShort() {
+		err = cmp.Or(err, cmd.Context().Err())
+	}
 	return cmp.Or(err, error(statusOf(r)))
 }
 
@@ -119,6 +136,9 @@ func (f *outputFlags) print(cmd *cobra.Command, args []string, r result.Report) 
 	if f.json {
 		write("-", func() ([]byte, error) { return result.JSON(r) })
 	}
+	if f.brief {
+		write("-", func() ([]byte, error) { return []byte(brief.Of(r).Text()), nil })
+	}
 	write(f.markdown, func() ([]byte, error) {
 		return markdown.Comment(report.Layout(r, report.Comment, report.Options{})), nil
 	})
@@ -138,11 +158,13 @@ func (f *outputFlags) print(cmd *cobra.Command, args []string, r result.Report) 
 
 // layoutOptions reads the flags that the text refers to. A command that lacks one leaves it empty.
 func (f *outputFlags) layoutOptions(cmd *cobra.Command, args []string) report.Options {
-	o := report.Options{Top: int(f.top), Dir: workspaceOf(cmd).Dir(), Rerun: rerun(cmd, args), TriedUpgrades: cmd.Flags().Changed("deps")}
+	o := report.Options{Top: int(f.top), Dir: workspaceOf(cmd).Dir(), Rerun: reruns(cmd, args), TriedUpgrades: cmd.Flags().Changed("deps")}
 	if cmd.Name() == "load" {
-		o.Rerun = loadAsWorkload(cmd, args)
+		o.Rerun["diagnose"] = loadAsWorkload(cmd, args)
 	}
-	o.CheckFlags = retype(cmd, nil, checkFlagNames)
+	if given := cmd.Flags().Lookup("time"); given != nil && given.Changed {
+		o.Time, _ = time.ParseDuration(given.Value.String()) // it printed that itself
+	}
 	o.Patch, _ = cmd.Flags().GetString("patch")
 	o.SavedAs, _ = cmd.Flags().GetString("output")
 	return o

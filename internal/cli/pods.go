@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
@@ -96,12 +97,12 @@ func (f *podFlags) printJob(cmd *cobra.Command, plan shard.Plan, flags *loadFlag
 				return err
 			}
 		}
-		steps += fmt.Sprintf("The requests may hold secrets, so the manifest lacks them. The pods wait for:\n  kubectl create secret generic %s --from-file=%s\n", job.Name, report.Quote(filepath.Join(raw.Path(), "secret")))
+		steps += fmt.Sprintf("The requests may hold secrets, so the manifest lacks them. The pods wait for:\n  kubectl create secret generic %s --from-file=%s\n", job.Name, proc.Quote(filepath.Join(raw.Path(), "secret")))
 	}
 	for _, note := range flags.requests.notes {
 		steps += "Note: " + note + "\n"
 	}
-	fmt.Fprintf(os.Stderr, "%sOnce they have ended:\n  kubectl logs -l job-name=%s --tail=-1 | hotline load --merge\n  kubectl delete job,secret %[2]s --ignore-not-found\n", report.Printable(steps), job.Name)
+	fmt.Fprintf(os.Stderr, "%sOnce they have ended:\n  kubectl logs -l job-name=%s --tail=-1 --ignore-errors | hotline load --merge\n  kubectl delete job,secret %[2]s --ignore-not-found\n", report.Printable(steps), job.Name)
 	_, err = os.Stdout.Write(manifest)
 	return err
 }

@@ -31,6 +31,7 @@ type programFlags struct {
 	rate        load.Rate
 	connections int
 	requests    requestFlags
+	contents    contentFlags
 	tls         tlsFlags
 	yes         bool
 }
@@ -45,6 +46,7 @@ func (f *programFlags) add(cmd *cobra.Command) {
 	flags.Var((*rateValue)(&f.rate), "rate", "requests per second; 0 means as fast as possible (default 1000, or 100 for a running process)")
 	flags.IntVarP(&f.connections, "concurrency", "c", 0, "maximum number of connections (default 50, or 8 with --rate 0)")
 	f.requests.add(cmd)
+	f.contents.add(cmd)
 	f.tls.add(cmd)
 }
 
@@ -105,7 +107,7 @@ func firstGiven(cmd *cobra.Command, names ...string) string {
 }
 
 func (f *programFlags) check(cmd *cobra.Command, targets []string, isProgram, isRemote bool) error {
-	forLoad := firstGiven(cmd, "rate", "concurrency", "format", "writes", "method", "body", "content-type")
+	forLoad := firstGiven(cmd, "rate", "concurrency", "format", "writes", "method", "body", "content-type", "vary", "csv", "protoset")
 	if !isRemote && !cmd.Flags().Changed("query") {
 		forLoad = cmp.Or(forLoad, firstGiven(cmd, "header", "auth", "insecure", "root-certs", "cert", "key"))
 	}
@@ -146,12 +148,12 @@ func (f *programFlags) load(cmd *cobra.Command, config *tls.Config, usualRate fl
 	} else if !o.Rate.IsFixed() {
 		o.Connections = cmp.Or(f.connections, 8)
 	}
-	if o.Requests, err = interruptible(cmd.Context(), func() ([]traffic.Request, error) { return f.requests.requests(f.urls) }); err != nil {
+	if o.Requests, err = interruptible(cmd.Context(), func() (traffic.List, error) { return f.requests.requests(f.urls) }); err != nil {
 		return nil, err
 	}
 	// Browsers and Go's own client ask for it, and a service's cost is not real without it.
-	traffic.Defaults{Header: traffic.Header{{Name: "Accept-Encoding", Value: "gzip"}}}.Apply(o.Requests)
-	return o, guardRequests(cmd, o.Requests)
+	o.Requests = o.Requests.Map(traffic.Defaults{Header: traffic.Header{{Name: "Accept-Encoding", Value: "gzip"}}}.Apply)
+	return o, cmp.Or(f.contents.apply(cmd, o), guardRequests(cmd, o.Requests))
 }
 
 // consent asks before a program is run many times.

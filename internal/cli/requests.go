@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -63,73 +64,113 @@ func (f *requestFlags) parseFormat() (files.Format, error) {
 }
 
 // requests returns those for the URLs, or those in the file of targets. With both, the URL says where those go.
-func (f *requestFlags) requests(urls []string) (requests []traffic.Request, err error) {
+func (f *requestFlags) requests(urls []string) (requests traffic.List, err error) {
+	given, defaults, err := f.parse(urls)
+	if err != nil || f.targets == "" {
+		return given.Map(defaults.Apply), err
+	}
+	format, err := f.parseFormat()
+	if err != nil {
+		return requests, err
+	}
+	file, err := files.Open(f.targets, format)
+	if err != nil {
+		return requests, err
+	}
+	defer file.Close()
+	requests, err = f.readTargets(file, given, defaults.Header)
+	return requests.Map(defaults.Apply), err
+}
+
+// isEndless reports whether the targets may be too many to read before the run.
+func (f *requestFlags) isEndless() bool {
+	info, err := os.Stat(f.targets)
+	if f.targets == "-" || f.targets == "stdin" {
+		info, err = os.Stdin.Stat()
+	}
+	return err == nil && (!info.Mode().IsRegular() || info.Size() > files.MaxFile)
+}
+
+// lazyRequests is requests for targets that are read as they are sent. Their file stays open.
+func (f *requestFlags) lazyRequests(urls []string) (iter.Seq2[traffic.Request, error], error) {
+	given, defaults, err := f.parse(urls)
+	if err != nil {
+		return nil, err
+	}
+	format, err := f.parseFormat()
+	if err != nil {
+		return nil, err
+	}
+	file, err := files.OpenLazily(f.targets, format)
+	if err != nil {
+		return nil, err
+	} else if file.IsRecording() {
+		return nil, fmt.Errorf("%s is a recording, and --lazy reads only targets\nleave it out, or replay the recording with hotline mirror", file.Name)
+	}
+	return func(yield func(traffic.Request, error) bool) {
+		for r, err := range file.Targets() {
+			if err == nil && given.Len() > 0 {
+				r = r.To(given.At(0).URL)
+			}
+			if !yield(defaults.Apply(r), err) {
+				return
+			}
+		}
+	}, nil
+}
+
+// parse returns a bare request for each URL, and what the flags add to every request.
+func (f *requestFlags) parse(urls []string) (_ traffic.List, defaults traffic.Defaults, err error) {
 	if f.targets == "stdin" { // as vegeta calls it
 		f.targets = "-"
 	}
 	switch {
 	case len(urls) > 1 && f.targets != "":
-		return nil, errors.New("beside --targets, a URL says which server they go to\npass only one")
+		return traffic.List{}, defaults, errors.New("beside --targets, a URL says which server they go to\npass only one")
 	case f.targets == "-" && cmp.Or(f.body, f.post, f.put) == "-":
-		return nil, errors.New("standard input cannot hold both the targets and the body\nname a file for one of them")
+		return traffic.List{}, defaults, errors.New("standard input cannot hold both the targets and the body\nname a file for one of them")
 	}
-	defaults, err := f.defaults()
-	if err != nil {
-		return nil, err
+	if defaults, err = f.defaults(); err != nil {
+		return traffic.List{}, defaults, err
 	}
+	var given traffic.ListBuilder
 	for _, text := range urls {
-		u, err := parseURLArgument(text)
+		u, err := parseArgument(text, traffic.ParseTarget)
 		if err != nil {
-			return nil, err
+			return traffic.List{}, defaults, err
 		}
-		requests = append(requests, traffic.Request{URL: u})
+		given.Add(traffic.Request{URL: u})
 	}
-	if f.targets != "" {
-		var server *url.URL
-		if len(requests) > 0 {
-			server = requests[0].URL
-		}
-		if requests, err = f.readTargets(server, defaults.Header); err != nil {
-			return nil, err
-		}
-	}
-	defaults.Apply(requests)
-	return requests, nil
+	return given.List(), defaults, nil
 }
 
-func (f *requestFlags) readTargets(server *url.URL, header traffic.Header) ([]traffic.Request, error) {
-	format, err := f.parseFormat()
-	if err != nil {
-		return nil, err
-	}
-	file, err := files.Open(f.targets, format)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
+// readTargets sends the requests of a file to the server of the given one, if there is one.
+func (f *requestFlags) readTargets(file *files.File, given traffic.List, header traffic.Header) (traffic.List, error) {
 	requests, isAll, err := file.ReadAll()
 	if err != nil {
-		return nil, err
+		return requests, err
 	}
-	for i, r := range requests {
-		if file.IsRecording() {
-			// The host that it was recorded from may well be in production.
-			if ip, _ := netip.ParseAddr(r.URL.Hostname()); server == nil && !ip.IsLoopback() && r.URL.Hostname() != "localhost" {
-				return nil, fmt.Errorf("%s was recorded at %s\nsay with a URL which server is to get its requests", file.Name, r.URL.Host)
+	all := requests.Len()
+	if file.IsRecording() && given.Len() == 0 {
+		for r := range requests.All() { // the host that it was recorded from may well be in production
+			if ip, _ := netip.ParseAddr(r.URL.Hostname()); !ip.IsLoopback() && r.URL.Hostname() != "localhost" {
+				return requests, fmt.Errorf("%s was recorded at %s\nsay with a URL which server is to get its requests", file.Name, r.URL.Host)
 			}
-			requests[i] = r.With(header) // in place of masked credentials
-		}
-		if server != nil {
-			requests[i] = requests[i].To(server)
 		}
 	}
-	all := len(requests)
 	if file.IsRecording() && !f.writes {
-		if requests = slices.DeleteFunc(requests, traffic.Request.MayWrite); len(requests) == 0 {
-			return nil, fmt.Errorf("all requests in %s may write\nif it is safe to send them again and again, pass --writes", file.Name)
+		if requests = requests.Filter(func(r traffic.Request) bool { return !r.MayWrite() }); requests.Len() == 0 {
+			return requests, fmt.Errorf("all requests in %s may write\nif it is safe to send them again and again, pass --writes", file.Name)
 		}
 	}
-	if held := all - len(requests); held > 0 {
+	if file.IsRecording() {
+		requests = requests.Map(func(r traffic.Request) traffic.Request { return r.With(header) }) // in place of masked credentials
+	}
+	if given.Len() > 0 {
+		server := given.At(0).URL
+		requests = requests.Map(func(r traffic.Request) traffic.Request { return r.To(server) })
+	}
+	if held := all - requests.Len(); held > 0 {
 		f.notes = append(f.notes, fmt.Sprintf("Held back, as they may write: %s of %s. --writes sends them.", result.Count(held, "request"), file.Name))
 	}
 	if file.Damaged > 0 {
@@ -138,7 +179,7 @@ func (f *requestFlags) readTargets(server *url.URL, header traffic.Header) ([]tr
 	if !isAll {
 		f.notes = append(f.notes, files.PartNote(all))
 	}
-	if !isAll || file.IsMuchLost || 2*int64(len(requests)) < int64(all)+file.Damaged+file.Upgrades {
+	if !isAll || file.IsMuchLost || 2*int64(requests.Len()) < int64(all)+file.Damaged+file.Upgrades {
 		f.shortfall = shortfallOf(file.Name)
 	}
 	return requests, nil
@@ -148,8 +189,10 @@ func shortfallOf(recording string) string {
 	return fmt.Sprintf("Much of %s was not sent, so it says little that the rest did well. Pass --writes if it was held back; else use a smaller or a whole recording.", recording)
 }
 
-// parseURLArgument lets the scheme be left out, as ab does, and the host too: ":8080/".
-func parseURLArgument(text string) (*url.URL, error) {
+func parseURLArgument(text string) (*url.URL, error) { return parseArgument(text, traffic.ParseURL) }
+
+// parseArgument lets the scheme be left out, as ab does, and the host too: ":8080/".
+func parseArgument(text string, parse func(string) (*url.URL, error)) (*url.URL, error) {
 	if info, err := os.Stat(text); err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("%s is a file, not a URL\nto send the requests in it, use --targets %[1]s", text)
 	}
@@ -161,7 +204,7 @@ func parseURLArgument(text string) (*url.URL, error) {
 	case strings.Trim(host, ".") != "" && (strings.ContainsAny(text, ":/") || host == "localhost"):
 		text = "http://" + text
 	}
-	return traffic.ParseURL(text)
+	return parse(text)
 }
 
 func (f *requestFlags) defaults() (d traffic.Defaults, err error) {

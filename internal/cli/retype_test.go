@@ -15,8 +15,28 @@ func TestTheEchoedCommandHasNoSecret(t *testing.T) {
 		if err := cmd.ParseFlags(args); err != nil {
 			t.Fatal(err)
 		}
-		if got := commandLine(cmd, cmd.Flags().Args()) + "\n" + rerun(cmd, cmd.Flags().Args()); strings.Contains(got, "Zq7Rk2") || !strings.Contains(got, want) {
+		if got := commandLine(cmd, cmd.Flags().Args()) + "\n" + strings.Join(reruns(cmd, cmd.Flags().Args())[cmd.Name()], " "); strings.Contains(got, "Zq7Rk2") || !strings.Contains(got, want) {
 			t.Error(got)
+		}
+	}
+}
+
+func TestASuggestedCommandGetsOnlyTheFlagsThatMeanTheSameToIt(t *testing.T) {
+	for _, c := range []struct{ typed, suggested, want string }{
+		{"verify . --time 5s --seed 2 --margin 5% --cpu 1", "verify", ". --cpu=1 --time=5s --seed=2 --margin=5%"},
+		{"verify . --time 5s --seed 2 --base main --cpu 1", "diagnose", ". --cpu=1"},
+		{"compare . --time 5s --fail-over 5% --margin 3%", "verify", ". --time=5s --margin=3%"},
+		{"diagnose . --time 5s --benchtime 1s --race -- -v", "fix", ". --benchtime=1s --time=5s -- -v"},
+		{"fix . --agent codex --budget 1m --deps", "fix", ". --deps --agent=codex"},
+	} {
+		cmd, args, _ := newRoot().Find(strings.Fields(c.typed))
+		if err := cmd.ParseFlags(args); err != nil {
+			t.Fatal(err)
+		}
+		words := reruns(cmd, cmd.Flags().Args())[c.suggested]
+		other, _, _ := newRoot().Find([]string{c.suggested})
+		if err := other.ParseFlags(words); err != nil || strings.Join(words, " ") != c.want {
+			t.Errorf("%s after %s: got %q, %v", c.suggested, c.typed, words, err)
 		}
 	}
 }

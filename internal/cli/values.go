@@ -2,13 +2,15 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/hotline/hotline/internal/command"
+	"github.com/hotline/hotline/internal/judge"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rules"
 	"github.com/hotline/hotline/internal/traffic/load"
 	"github.com/hotline/hotline/internal/traffic/replies"
 	"github.com/hotline/hotline/internal/workload/bench"
@@ -35,12 +37,9 @@ func (v *durationValue) String() string {
 }
 
 func (v *durationValue) Set(text string) error {
-	d, err := time.ParseDuration(text)
-	if err != nil || d <= 0 {
-		return errors.New("write a positive time with its unit, such as 30s or 2m")
-	}
+	d, err := command.ParseDuration(text)
 	*v = durationValue(d)
-	return nil
+	return err
 }
 
 // A percentValue is a fraction that is written as a percentage.
@@ -49,14 +48,25 @@ type percentValue float64
 func (v *percentValue) Type() string   { return "percent" }
 func (v *percentValue) String() string { return strconv.FormatFloat(100*float64(*v), 'g', 6, 64) + "%" }
 func (v *percentValue) Set(text string) error {
-	// A bare 0.05 could mean either 5% or 0.05%.
-	number, hasSign := strings.CutSuffix(strings.TrimSpace(text), "%")
-	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if err != nil || !hasSign && percent != 0 || !(percent >= 0 && percent <= 1e6) {
-		return errors.New("write a percentage with its sign, such as 5%")
+	share, err := result.ParsePercent(text)
+	*v = percentValue(share)
+	return err
+}
+
+type requirementsValue []judge.Requirement
+
+func (v *requirementsValue) Type() string { return "cost=percent" }
+func (v *requirementsValue) String() string {
+	var parts []string
+	for _, q := range *v {
+		parts = append(parts, strings.ToLower(result.Row{Unit: q.Unit}.Measure())+"="+(*percentValue)(&q.Least).String())
 	}
-	*v = percentValue(percent / 100)
-	return nil
+	return strings.Join(parts, ",")
+}
+func (v *requirementsValue) Set(text string) error {
+	required, err := judge.ParseRequirements(text)
+	*v = append(*v, required...)
+	return err
 }
 
 type causesValue []string
@@ -65,7 +75,7 @@ func (v *causesValue) Type() string   { return "causes" }
 func (v *causesValue) String() string { return strings.Join(*v, ",") }
 func (v *causesValue) Set(text string) error {
 	for name := range strings.SplitSeq(text, ",") {
-		rule, err := lookUpCause(name)
+		rule, err := rules.Named(name)
 		if err != nil {
 			return err
 		}
@@ -78,26 +88,18 @@ func (v *causesValue) Set(text string) error {
 type kindsValue []result.DifferenceKind
 
 func (v *kindsValue) Type() string   { return "kind" }
-func (v *kindsValue) String() string { return joinKinds(*v, ",") }
+func (v *kindsValue) String() string { return result.JoinKinds(*v, ",") }
 func (v *kindsValue) Set(text string) error {
 	for name := range strings.SplitSeq(text, ",") {
-		kind := result.DifferenceKind(strings.ToLower(strings.TrimSpace(name)))
-		if !kind.CanBeAllowed() {
-			return fmt.Errorf("%q cannot be allowed; the kinds that can are %s", name, joinKinds(result.AllowableKinds(), ", "))
+		kind, err := result.ParseAllowedKind(name)
+		if err != nil {
+			return err
 		}
 		if !slices.Contains(*v, kind) {
 			*v = append(*v, kind)
 		}
 	}
 	return nil
-}
-
-func joinKinds(kinds []result.DifferenceKind, separator string) string {
-	var names []string
-	for _, kind := range kinds {
-		names = append(names, string(kind))
-	}
-	return strings.Join(names, separator)
 }
 
 // An effortValue is a time for which 0 means the default.

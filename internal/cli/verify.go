@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +26,7 @@ measures the packages' benchmarks on both versions.
 Exit status:
   0  verified: the change passed the checks and is an improvement
   1  broken, differs, slower or no-gain
-  3  unverified: a part was not checked, or the timings are too noisy`,
+  3  unverified: a part was not checked, the timings are too noisy, or the budget ran out`,
 		Example: "  hotline verify ./...\n  hotline verify ./parser --base main\n  git diff main feature | hotline verify ./... --patch -\n  hotline verify ./cmd/server --targets targets.txt -- -port 8080",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			chosen, err := work.options(cmd, args)
@@ -49,10 +48,12 @@ Exit status:
 	addBaseFlag(cmd, &options.Base)
 	work.add(cmd)
 	work.program.addConsent(cmd)
-	addTimeFlag(cmd, &options.TimePerBenchmark, 30*time.Second)
-	addMarginFlag(cmd, &options.Margin)
+	addTimeFlag(cmd, &options.TimePerBenchmark, verify.DefaultTime)
+	addBudgetFlag(cmd, &options.Budget)
+	addGoalFlags(cmd, &options.Goal)
 	addCheckFlags(cmd, &options.CheckOptions)
 	output.add(cmd)
+	output.addBrief(cmd)
 	output.addMarkdown(cmd)
 	return cmd
 }

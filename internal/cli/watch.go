@@ -23,7 +23,7 @@ func newWatch() *cobra.Command {
 		Long: `Watch shows the CPU, memory and goroutines of a process while it runs. It starts
 your program or service, or connects to one that serves /debug/pprof. At the
 end, or on Ctrl-C, it summarizes garbage collection, lists the lines that hold
-the most memory, and reports any leak.
+the most memory, and reports any leak with the variable that holds it.
 
 Exit status:
   0  there is no leak
@@ -51,6 +51,7 @@ Exit status:
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().Var((*spanValue)(&options.Duration), "duration", "how long to watch (default: until Ctrl-C on a terminal, otherwise 15s)")
+	cmd.Flags().BoolVar(&options.MayPause, "pause", false, "allow stopping a running process for a moment, to find what holds a leak")
 	work.addProcess(cmd)
 	work.addSource(cmd)
 	output.addTop(cmd, 3)

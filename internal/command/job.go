@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hotline/hotline/internal/judge"
@@ -30,6 +29,8 @@ type Output struct {
 	Out      string // the run folder; empty for one in the cache
 	Progress *progress.Meter
 	Book     *flame.Book // set if there is to be a page
+	// OnOpen, if set, is given the job once it has read the user's code.
+	OnOpen func(*Job)
 }
 
 // A Job is one run of a command: the result's header, the run folder and, once it is opened, the user's code.
@@ -42,7 +43,8 @@ type Job struct {
 	Workload  workload.Workload
 
 	// focus, if set, holds the packages that the user named, when the benchmarks are borrowed from others.
-	focus []*gotool.Package
+	focus    []*gotool.Package
+	testData edit.Data
 }
 
 // Begin returns the job of the command with the given name. The caller must Close it.
@@ -74,19 +76,26 @@ func (j *Job) Disk() edit.Snapshot {
 	return j.Project.Disk
 }
 
-// EditedMeanwhile describes the files that are no longer as they were at the
-// start, or returns "".
-func (j *Job) EditedMeanwhile() string {
+// EditedFiles names those that are no longer as they were at the start, or returns "". It also works after Close.
+func (j *Job) EditedFiles() string {
 	var names []string
 	for _, path := range j.Disk().Drift().Paths() {
 		if j.Project.PackageOf(path) != nil || gotool.IsModuleFile(path) || !gotool.IsSource(path) {
 			names = append(names, j.Project.Relative(path))
 		}
 	}
-	if len(names) == 0 {
-		return ""
+	for _, path := range j.testData.Edited() {
+		names = append(names, j.Project.Relative(path))
 	}
-	return strings.Join(names, ", ") + " changed while hotline ran, so the results may not hold"
+	return result.SomeOf(slices.Compact(slices.Sorted(slices.Values(names))), 8)
+}
+
+// EditedMeanwhile says that in a sentence, if there are any.
+func (j *Job) EditedMeanwhile() string {
+	if names := j.EditedFiles(); names != "" {
+		return names + " changed while hotline ran, so the results may not hold"
+	}
+	return ""
 }
 
 // StartRunFolder waits until the input is known to be good, so that a mistyped
@@ -96,6 +105,14 @@ func (j *Job) StartRunFolder() (err error) {
 		j.Header.RawData = j.Raw.Path()
 	}
 	return err
+}
+
+// Save keeps a result in the run folder, unless the command was cut short before it had one.
+func (j *Job) Save(r result.Report) error {
+	if j.Raw == nil {
+		return nil
+	}
+	return j.Raw.SaveResult(r)
 }
 
 // SaveRuns keeps the runs of a comparison, for benchstat.
@@ -174,9 +191,9 @@ func (j *Job) matters(path string) bool {
 }
 
 // NewJudge returns a judge that measures the job's workload. It has no checks yet.
-func (j *Job) NewJudge(margin float64, timePerBenchmark time.Duration) *judge.Judge {
+func (j *Job) NewJudge(goal judge.Goal, timePerBenchmark time.Duration) *judge.Judge {
 	rig := func(ctx context.Context, old, new edit.Snapshot) (measure.Rig, error) {
-		return measure.NewVersions(ctx, j.Workload, old, new)
+		return measure.NewVersions(ctx, j.Project, j.Workload, old, new)
 	}
-	return &judge.Judge{Rig: rig, Margin: margin, TimePerBenchmark: timePerBenchmark, Progress: j.Progress}
+	return &judge.Judge{Rig: rig, Goal: goal, TimePerBenchmark: timePerBenchmark, Progress: j.Progress}
 }

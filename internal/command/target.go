@@ -3,8 +3,10 @@ package command
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -32,6 +34,8 @@ type Target struct {
 	Program *program.Options
 	Load    *load.Options
 	Notes   []string // for the result
+	// BorrowsNothing leaves out the benchmarks of other packages, where the target has none.
+	BorrowsNothing bool
 }
 
 // Open loads the target, and chooses its workload.
@@ -47,8 +51,11 @@ func (j *Job) Open(ctx context.Context, target Target) error {
 	const leastPatience = 5 * time.Second // or a short --time would call a slow start a hang
 	patience := max(target.Time, leastPatience)
 	if target.Program == nil {
-		j.Workload = &bench.Suite{Options: target.Bench, Project: project, Patience: patience, Progress: j.Progress}
-		return workload.Explain(j.borrowBenchmarks(ctx, target.Bench.Selection))
+		if j.focus = nil; !target.BorrowsNothing {
+			err = j.borrowBenchmarks(ctx, target)
+		}
+		j.Workload = &bench.Suite{Options: target.Bench, Project: j.Project, Patience: patience, Progress: j.Progress}
+		return workload.Explain(err)
 	}
 	options := *target.Program
 	options.Dir, options.Stdin, options.Limit = j.Workspace.Dir(), j.Workspace.Path(options.Stdin), target.Time
@@ -66,44 +73,53 @@ func (j *Job) Open(ctx context.Context, target Target) error {
 // Adopt makes a project the job's own.
 func (j *Job) Adopt(project *gotool.Project) {
 	j.Project, j.Header.Root, j.Header.GoVersion = project, project.Root, project.Env.GOVERSION
+	var testData []string
+	for _, pkg := range project.Packages {
+		if pkg.ForTest == "" && pkg.Module != nil && pkg.Module.Main {
+			testData = append(testData, edit.FilesBelow(filepath.Join(pkg.Dir, "testdata"))...)
+		}
+	}
+	j.testData = edit.Remember(testData)
+	if j.OnOpen != nil {
+		j.OnOpen(j)
+	}
 }
 
-// borrowBenchmarks adds the benchmarks of neighbouring packages, if the targets have none.
-func (j *Job) borrowBenchmarks(ctx context.Context, selection bench.Selection) error {
-	own, _, err := bench.Families(j.Disk(), j.Project.Targets, selection)
-	if err != nil || len(own) > 0 || selection.Bench.Text == "" {
-		return err
-	}
-	neighbours, err := j.Project.Neighbours(ctx)
-	if err != nil {
-		return err
-	}
-	neighbours = slices.DeleteFunc(neighbours, func(pkg *gotool.Package) bool {
-		families, _, _ := bench.Families(j.Disk(), []*gotool.Package{pkg}, selection)
-		return len(families) == 0
-	})
-	if len(neighbours) == 0 {
-		return nil
-	}
-	j.focus = slices.Clone(j.Project.Targets)
-	j.Warn(fmt.Sprintf("The benchmarks are those of %s, as there are none to run in %s.",
-		strings.Join(gotool.ImportPaths(neighbours), ", "), j.Project.Typed))
-	return j.Project.AddTargets(ctx, neighbours...)
-}
-
-// InFocus reports whether the user has asked about a file.
-func (j *Job) InFocus(file string) bool {
-	return j.focus == nil || slices.ContainsFunc(j.focus, func(pkg *gotool.Package) bool { return edit.Within(pkg.Dir, file) })
-}
-
-// HasFocus reports whether the benchmarks are borrowed, so that only a part of what they run is of interest.
-func (j *Job) HasFocus() bool { return j.focus != nil }
-
-// Discover builds a version, and returns what there is to run in it.
+// Discover builds a version, and returns what there is to run in it. A borrowed benchmark that crashes is left out.
 func (j *Job) Discover(ctx context.Context, snapshot edit.Snapshot, budget time.Duration) (workload.Discovery, error) {
-	found, err := j.Workload.Discover(ctx, snapshot, budget)
+	found, err := j.Workload.Discover(ctx, snapshot, workload.Search{Budget: budget, PastCrashes: j.HasFocus()})
 	j.Warn(found.Notes...)
+	if err == nil {
+		for _, failure := range found.Failures {
+			j.Warn(failure.Error())
+		}
+	}
 	return found, workload.Explain(err)
+}
+
+// DiscoverOld is Discover for the version before a change. It leaves out the benchmarks that crash
+// there, as the change may fix them. revision is that version's name in git, or "" if it is on the disk.
+func (j *Job) DiscoverOld(ctx context.Context, snapshot edit.Snapshot, revision string, budget time.Duration) (workload.Discovery, error) {
+	found, err := j.Workload.Discover(ctx, snapshot, workload.Search{Budget: budget, PastCrashes: true})
+	j.Warn(found.Notes...)
+	where := "Without the change"
+	if revision != "" {
+		where = "In " + revision
+	}
+	if err != nil && revision != "" {
+		return found, workload.ExplainAt(err, revision)
+	} else if err != nil && !errors.Is(err, workload.ErrNoBenchmarks) {
+		return found, fmt.Errorf("without the change, %w", workload.Explain(err))
+	}
+	for i, left := range found.LeftOut {
+		if slices.ContainsFunc(found.Failures, func(f *workload.Failure) bool { return f.Package == left.Package && f.Benchmark == left.Name }) {
+			found.LeftOut[i].Reason = strings.ToLower(where[:1]) + where[1:] + ", " + left.Reason
+		}
+	}
+	for _, failure := range found.Failures {
+		j.Warn(fmt.Sprintf("%s, %v", where, failure))
+	}
+	return found, err
 }
 
 // A Remote is a process that is running already.

@@ -13,8 +13,11 @@ type Evidence struct {
 	Rows   []result.Row
 	// Gaps say what else was not checked, as a check's NotChecked does.
 	Gaps []string
+	// OffLimits say why the change was not even built.
+	OffLimits []string
 	// SkipsWork means that untouched code now runs far less often.
-	SkipsWork bool
+	SkipsWork  bool
+	Unfinished Unfinished
 
 	// SkippedChecks means that the change showed no gain, so it was only built and measured.
 	SkippedChecks bool
@@ -26,17 +29,26 @@ type Evidence struct {
 	IsSetting bool
 }
 
+// Unfinished is what was left undone when the judge was cut short.
+type Unfinished struct {
+	What []string
+	Why  string // completes "not finished, as"
+}
+
 // Decide returns the first verdict that applies, and why. Nothing else gives one. Verified needs
 // positive evidence about the whole change: the coverage check has passed, and nothing is left unchecked.
-func Decide(e Evidence, margin float64) result.Judgement {
+func Decide(e Evidence, goal Goal) result.Judgement {
 	j := result.Judgement{Checks: e.Checks, Rows: e.Rows, Evidence: result.Evidence{NotChecked: e.notChecked(), Functions: e.functions()}}
-	j.Verdict, j.Reason = e.verdict(margin)
+	j.Verdict, j.Reason = e.verdict(goal)
 	return j
 }
 
-func (e Evidence) verdict(margin float64) (result.Verdict, string) {
+func (e Evidence) verdict(goal Goal) (result.Verdict, string) {
 	if verdict, reason := e.fault(); verdict != "" {
 		return verdict, reason
+	}
+	if len(e.OffLimits) > 0 {
+		return result.Unverified, "it is off limits, so it was not checked: " + strings.Join(e.OffLimits, "; ")
 	}
 	if e.IsSetting {
 		return weighSetting(e.Rows)
@@ -44,10 +56,12 @@ func (e Evidence) verdict(margin float64) (result.Verdict, string) {
 	if e.SavesNoAllocation {
 		return result.NoGain, "it saves no allocation, and little else was to be gained there, so it was not timed"
 	}
-	bySpeed, reason := e.speed(margin)
+	bySpeed, reason := e.speed(goal)
 	gains, isLoss := bySpeed == result.Verified, bySpeed == result.Slower || bySpeed == result.Differs
 	doubts := e.doubts()
 	switch {
+	case len(e.Unfinished.What) > 0 && !(isLoss && e.hasLostTime()):
+		return result.Unverified, e.Unfinished.sentence()
 	case isLoss, e.SkippedChecks && !gains:
 		return bySpeed, reason
 	case len(doubts) > 0:
@@ -55,7 +69,7 @@ func (e Evidence) verdict(margin float64) (result.Verdict, string) {
 	case !gains:
 		return bySpeed, reason
 	}
-	if whole, why := weigh(e.Confirmation, margin); e.Confirmation != nil && whole != result.Verified {
+	if whole, why := goal.weigh(e.Confirmation); e.Confirmation != nil && whole != result.Verified {
 		return whole, "fresh runs of the whole patch did not confirm the gain: " + why
 	}
 	for _, kind := range e.allowedKinds() {
@@ -73,21 +87,24 @@ func (e Evidence) verdict(margin float64) (result.Verdict, string) {
 }
 
 // speed is weigh, without the gains that come from a special case for a benchmark's input.
-func (e Evidence) speed(margin float64) (result.Verdict, string) {
-	verdict, reason := weigh(e.Rows, margin)
+func (e Evidence) speed(goal Goal) (result.Verdict, string) {
+	verdict, reason := goal.weigh(e.Rows)
 	rows := slices.Clone(e.Rows)
 	for _, c := range e.Checks {
 		for _, v := range c.VariedInputs {
 			if verdict != result.Verified {
 				break
 			}
-			if !v.SpecialCase {
+			if !v.SpecialCase && (!goal.NoCaches || v.Ratio < plainGain) {
 				reason += "; " + v.Sentence()
 				continue
 			}
 			rows = slices.DeleteFunc(rows, func(r result.Row) bool { return r.Name() == v.BenchmarkName })
-			if verdict, reason = weigh(rows, margin); verdict != result.Verified {
+			if verdict, reason = goal.weigh(rows); verdict != result.Verified {
 				verdict, reason = result.NoGain, "the gain is a special case for the benchmark's input: "+v.Sentence()
+				if !v.SpecialCase {
+					reason = "the gain needs inputs that repeat, which needs --permit cache: " + v.Sentence()
+				}
 			}
 		}
 	}
@@ -115,8 +132,18 @@ func (e Evidence) notChecked() (gaps []string) {
 	for _, c := range e.Checks {
 		gaps = append(gaps, c.NotChecked...)
 	}
+	if len(e.Unfinished.What) > 0 {
+		gaps = append(gaps, e.Unfinished.sentence())
+	}
 	return append(gaps, e.Gaps...)
 }
+
+func (u Unfinished) sentence() string {
+	return "not finished, as " + u.Why + ": " + result.SomeOf(u.What, 5) + "; let it run for longer"
+}
+
+// hasLostTime reports a loss that no gain, which more runs might show, could make up for.
+func (e Evidence) hasLostTime() bool { return find(e.Rows, result.Row.IsTime, result.Worse) != nil }
 
 func (e Evidence) functions() (all []result.FunctionEvidence) {
 	for _, c := range e.Checks {
@@ -142,6 +169,7 @@ func (e Evidence) doubts() []string {
 	doubts := e.notChecked()
 	i := slices.IndexFunc(e.Checks, func(c result.Check) bool { return c.Name == result.CheckCoverage })
 	switch {
+	case e.SkippedChecks && len(doubts) > 0:
 	case i < 0 && len(doubts) == 0:
 		return []string{"its behaviour has not been checked"}
 	case i >= 0 && e.Checks[i].Status != result.Passed && len(e.Checks[i].NotChecked) == 0:

@@ -72,7 +72,7 @@ func TestDecide(t *testing.T) {
 		"a setting that saves CPU":     {Evidence{Rows: rows(same, worse), IsSetting: true}, result.Verified, "CPU"},
 		"a setting that costs time":    {Evidence{Rows: rows(worse, same), IsSetting: true}, result.Slower, "time"},
 	} {
-		if got := Decide(c.evidence, 0.02); got.Verdict != c.want || !strings.Contains(got.Reason, c.reason) {
+		if got := Decide(c.evidence, Goal{Margin: 0.02}); got.Verdict != c.want || !strings.Contains(got.Reason, c.reason) {
 			t.Errorf("%s: got %s (%s), want %s (%s)", name, got.Verdict, got.Reason, c.want, c.reason)
 		}
 	}
@@ -83,7 +83,7 @@ func TestDecideReportsAllowedDifferencesAndFunctions(t *testing.T) {
 	got := Decide(checked(better, same, result.Check{
 		Name: result.CheckDifferential, Status: result.Passed, Functions: []result.FunctionEvidence{{Function: "Parse"}},
 		Counterexample: &growth, OtherCounterexamples: []result.Counterexample{text, text},
-	}), 0.02)
+	}), Goal{Margin: 0.02})
 	namesEachOnce := strings.Count(got.Reason, "growth") == 1 && strings.Count(got.Reason, "error-text") == 1
 	if got.Verdict != result.Verified || !namesEachOnce || len(got.Evidence.Functions) != 1 {
 		t.Errorf("got %+v", got)

@@ -23,10 +23,19 @@ type script struct {
 	newAllocs float64 // the old is 10
 	newError  error
 	done      []string
+	// end is called as the step endsAt starts.
+	endsAt string
+	end    func()
+}
+
+func (s *script) note(step string) {
+	if s.done = append(s.done, step); step == s.endsAt {
+		s.end()
+	}
 }
 
 func (s *script) run(name result.CheckName) result.Check {
-	s.done = append(s.done, string(name))
+	s.note(string(name))
 	if name == s.failing {
 		return result.Check{Status: result.Failed}
 	}
@@ -41,35 +50,40 @@ func (s *script) Build(context.Context, check.Change) (*check.Built, result.Chec
 	return new(check.Built), s.run(result.CheckBuild), nil
 }
 
+func (*script) BuildAhead(context.Context, *check.Built) {}
+
 func (s *script) Steps(*check.Built) []check.Step {
 	return []check.Step{s.step(result.CheckTests), s.step(result.CheckCoverage)}
 }
 
-func (*script) SkippedWork(context.Context, *check.Built, check.Earlier, edit.Snapshot) (notes, gaps []string, err error) {
+func (s *script) SkippedWork(context.Context, *check.Built, check.Earlier) (notes, gaps []string, err error) {
+	s.note("work")
 	return nil, nil, nil
 }
 
 func (*script) Link(context.Context, int, []*workload.Benchmark) error { return nil }
 
-func (s *script) Pace(_ context.Context, side measure.Side, _ *workload.Benchmark) (workload.Pace, error) {
+func (*script) IsSameCode(context.Context, *workload.Benchmark) (bool, error) { return false, nil }
+
+func (s *script) Pace(_ context.Context, side measure.Side, _ *workload.Benchmark, _ workload.Study) (workload.Pace, error) {
 	if side == measure.New && s.newError != nil {
 		return workload.Pace{}, &measure.SideError{Side: side, Err: s.newError}
 	}
 	return workload.Pace{NsPerOp: 100, AllocsPerOp: []float64{10, s.newAllocs}[side], Counted: true}, nil
 }
 
-func (s *script) Start(_ context.Context, side measure.Side, _ int, _ *workload.Benchmark, _, _ int, _ time.Duration) (workload.Series, error) {
+func (s *script) Start(ctx context.Context, side measure.Side, _ int, _ *workload.Benchmark, _ workload.Schedule) (workload.Series, error) {
 	if !slices.Contains(s.done, "timing") {
-		s.done = append(s.done, "timing")
+		s.note("timing")
 	}
 	return workload.Alone(func() (workload.Reading, error) {
-		return workload.Reading{Iterations: 1, PerOp: map[string]float64{result.UnitTime: []float64{100, s.newTime}[side]}}, nil
+		return workload.Reading{Iterations: 1, PerOp: map[string]float64{result.UnitTime: []float64{100, s.newTime}[side]}}, ctx.Err()
 	}), nil
 }
 
 func TestReview(t *testing.T) {
 	checkFirst := func(ctx context.Context, r *Review) error {
-		return errors.Join(r.CheckAll(ctx), r.Measure(ctx, r.judge.Thorough(5)))
+		return errors.Join(r.CheckAll(ctx), r.Measure(ctx, r.judge.Thorough()))
 	}
 	measureFirst := func(ctx context.Context, r *Review) error {
 		if err := r.Measure(ctx, r.judge.Quick()); err != nil || r.Pays() || r.HasFailed() {
@@ -98,17 +112,49 @@ func TestReview(t *testing.T) {
 		"some allocation saved":   {script{newTime: 50, newAllocs: 9}, measureFirst, true, result.Verified, "build timing tests coverage"},
 	} {
 		s := &c.script
-		j := &Judge{Checks: s, Margin: 0.02, TimePerBenchmark: time.Hour, Rig: func(context.Context, edit.Snapshot, edit.Snapshot) (measure.Rig, error) { return s, nil }}
-		r, err := j.Begin(t.Context(), name, check.Change{})
-		if err != nil {
+		j := &Judge{Checks: s, Goal: Goal{Margin: 0.02}, TimePerBenchmark: time.Hour, Rig: func(context.Context, edit.Snapshot, edit.Snapshot) (measure.Rig, error) { return s, nil }}
+		r := j.NewReview(t.Context(), name)
+		if err := r.Build(t.Context(), check.Change{}); err != nil {
 			t.Fatal(err)
 		}
-		r.Follow(Plan{Old: edit.Empty(), New: edit.Empty(), Benchmarks: []*workload.Benchmark{{Package: new(gotool.Package)}}, OnlyAllocation: c.onlyAllocation})
+		r.Follow(Plan{Old: edit.Empty(), New: edit.Empty(), Reaching: check.Reaching{Benchmarks: []*workload.Benchmark{{Package: new(gotool.Package)}}}, OnlyAllocation: c.onlyAllocation})
 		if err := c.steps(t.Context(), r); err != nil {
 			t.Fatal(err)
 		}
 		if got, done := r.Decide(), strings.Join(s.done, " "); got.Verdict != c.want || done != c.done {
 			t.Errorf("%s: %s (%s) after %q, want %s after %q", name, got.Verdict, got.Reason, done, c.want, c.done)
+		}
+	}
+}
+
+func TestAReviewThatIsCutShortIsNeverVerified(t *testing.T) {
+	for _, c := range []struct {
+		script     script
+		want       result.Verdict
+		unfinished string
+	}{
+		{script{endsAt: "tests", newTime: 50}, result.Unverified, "the tests check, the coverage check, the timing"},
+		{script{endsAt: "coverage", newTime: 50}, result.Unverified, "the coverage check, the timing"},
+		{script{endsAt: "timing", newTime: 50}, result.Unverified, "the timing of B"},
+		{script{endsAt: "work", newTime: 50}, result.Unverified, "the search for skipped work"},
+		{script{endsAt: "coverage", failing: result.CheckTests}, result.Differs, "the coverage check"},
+	} {
+		s := &c.script
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		s.end = cancel
+		j := &Judge{Checks: s, Goal: Goal{Margin: 0.02}, TimePerBenchmark: time.Hour, Rig: func(context.Context, edit.Snapshot, edit.Snapshot) (measure.Rig, error) { return s, nil }}
+		r := j.NewReview(ctx, "")
+		err := r.Build(ctx, check.Change{})
+		r.Follow(Plan{Old: edit.Empty(), New: edit.Empty(), Reaching: check.Reaching{Benchmarks: []*workload.Benchmark{{Package: new(gotool.Package), Label: "B"}}}})
+		if err = errors.Join(err, r.CheckAll(ctx)); err == nil {
+			if err = r.Measure(ctx, j.Thorough()); err == nil {
+				_, err = r.LookForSkippedWork(ctx)
+			}
+		}
+		r.CutShort(err)
+		if got, unfinished := r.Decide(), strings.Join(r.Unfinished.What, ", "); got.Verdict != c.want || unfinished != c.unfinished {
+			t.Errorf("ended at %s: %s, without %q", s.endsAt, got.Verdict, unfinished)
 		}
 	}
 }

@@ -8,17 +8,12 @@ import (
 	"github.com/hotline/hotline/internal/result"
 )
 
-// Pays reports whether rows show a gain that is worth having, if the change passes its checks.
-func Pays(rows []result.Row, margin float64) bool {
-	verdict, _ := weigh(rows, margin)
-	return verdict == result.Verified
-}
-
-// weigh returns the verdict for a change that passes all checks.
+// weigh is Goal.weigh where any gain beyond the margin will do.
 func weigh(rows []result.Row, margin float64) (result.Verdict, string) {
 	slower, faster := find(rows, result.Row.IsTime, result.Worse), find(rows, result.Row.IsTime, result.Better)
 	fatter, leaner := find(rows, result.Row.IsMemory, result.Worse), find(rows, result.Row.IsMemory, result.Better)
 	failing := find(rows, func(r result.Row) bool { return r.Unit == result.UnitFailed }, result.Worse)
+	open := nearestToGain(rows, margin)
 	switch {
 	case len(rows) == 0:
 		return result.Unverified, "no benchmark measured it"
@@ -26,6 +21,8 @@ func weigh(rows []result.Row, margin float64) (result.Verdict, string) {
 		return result.Differs, "more requests fail under load: " + failing.Sentence()
 	case slower != nil:
 		return result.Slower, slower.Sentence()
+	case fatter != nil && faster == nil && open != nil && open.Ratio < 1-margin:
+		return result.Unverified, fmt.Sprintf("%s, and the timing cannot tell whether that buys time: %s", fatter.Sentence(), open.Sentence())
 	case fatter != nil && faster == nil:
 		return result.Slower, fatter.Sentence() + ", with no gain in time"
 	case fatter != nil:
@@ -34,9 +31,10 @@ func weigh(rows []result.Row, margin float64) (result.Verdict, string) {
 		return result.Verified, faster.Sentence()
 	case leaner != nil:
 		return result.Verified, leaner.Sentence()
-	}
-	if open := find(rows, func(r result.Row) bool { return mayGain(r, margin) }, result.Unsure); open != nil {
-		return result.Unverified, fmt.Sprintf("the timing cannot tell, and nothing else improves: %s", open.Sentence())
+	case open != nil:
+		return result.Unverified, "the timing cannot tell, and nothing else improves: " + open.Sentence()
+	case !slices.ContainsFunc(rows, func(r result.Row) bool { return !r.SameCode }):
+		return result.NoGain, "the benchmarks compile to the same machine code as before"
 	}
 	return result.NoGain, "nothing improves by more than the margin"
 }
@@ -59,6 +57,16 @@ func weighSetting(rows []result.Row) (result.Verdict, string) {
 // mayGain reports whether a row leaves room for a gain in time.
 func mayGain(r result.Row, margin float64) bool { return r.IsTime() && r.Low < 1-margin }
 
+// nearestToGain returns the unsure time whose interval comes closest to showing a gain, or nil if none leaves room for one.
+func nearestToGain(rows []result.Row, margin float64) (found *result.Row) {
+	for i, r := range rows {
+		if r.Verdict == result.Unsure && mayGain(r, margin) && (found == nil || r.High < found.High) {
+			found = &rows[i]
+		}
+	}
+	return found
+}
+
 // find returns the row of a kind that has a verdict and has moved most, or nil.
 func find(rows []result.Row, kind func(result.Row) bool, verdict result.RowVerdict) *result.Row {
 	var found *result.Row
@@ -71,40 +79,45 @@ func find(rows []result.Row, kind func(result.Row) bool, verdict result.RowVerdi
 	return found
 }
 
-// Thorough returns the options for a figure that users quote. With too few link layouts (see package measure),
-// a gain that is certain has an interval too wide to be of use.
-func (j *Judge) Thorough(leastLayouts int) measure.Options {
-	settled := verdictSettled(j.Margin)
-	return measure.Options{Settled: func(own, all []result.Row) bool { return own[0].Samples >= leastLayouts && settled(own, all) }}
+// plainGain is a ratio of times that is seldom noise.
+const plainGain = 0.9
+
+// Thorough returns the options for a figure that users quote.
+func (j *Judge) Thorough() measure.Options {
+	return measure.Options{Settled: j.Goal.settled}
 }
 
 // Quick returns the options for one change of many, whose gain the whole patch must confirm.
 func (j *Judge) Quick() measure.Options {
-	const plainGain = 0.9
-	settled := verdictSettled(j.Margin)
 	return measure.Options{Hurried: true, Settled: func(own, all []result.Row) bool {
 		gainsPlainly := slices.ContainsFunc(own, func(r result.Row) bool { return r.IsTime() && r.Ratio < plainGain })
-		return settled(own, all) || gainsPlainly && find(all, result.Row.IsTime, result.Better) != nil
+		seemsHarmless := j.Goal.Pays(all) && !slices.ContainsFunc(own, func(r result.Row) bool { return r.IsTime() && r.Ratio > 1 })
+		return j.Goal.settled(own, all) || seemsHarmless || gainsPlainly && find(all, result.Row.IsTime, result.Better) != nil && !j.Goal.isOpen(own, all)
 	}}
 }
 
-// verdictSettled reports whether more runs of a benchmark are unlikely to
-// change the verdict.
-func verdictSettled(margin float64) func(own, all []result.Row) bool {
-	return func(own, all []result.Row) bool {
-		const enoughToTrustTheCentre = 8
-		i := slices.IndexFunc(own, result.Row.IsTime)
-		if i < 0 || own[i].Verdict != result.Unsure || find(all, result.Row.IsTime, result.Worse) != nil {
-			return true
-		}
-		switch verdict, _ := weigh(all, margin); {
-		case verdict == result.Verified: // all that matters here is that there is no loss
-			return own[i].High < 1+margin || own[i].Samples >= enoughToTrustTheCentre && own[i].Ratio < 1+margin
-		case own[i].Samples < enoughToTrustTheCentre:
-			return false
-		case verdict == result.Slower: // on memory; only a gain in time could make up for it
-			return !mayGain(own[i], margin) || own[i].Ratio > 1-margin
-		}
-		return !mayGain(own[i], margin) && own[i].Samples > enoughToTrustTheCentre
+// settled reports whether more runs of a benchmark are unlikely to change the verdict.
+func (g Goal) settled(own, all []result.Row) bool {
+	const enoughToTrustTheCentre, fewRows = 8, 32
+	if g.isOpen(own, all) {
+		return false
 	}
+	i := slices.IndexFunc(own, result.Row.IsTime)
+	if i < 0 || own[i].Verdict != result.Unsure || find(all, result.Row.IsTime, result.Worse) != nil {
+		return true
+	}
+	row, margin := own[i], g.Margin
+	switch verdict, _ := g.weigh(all); {
+	case verdict == result.Verified && row.Ratio < plainGain && len(all) <= fewRows && row.Samples < 2*enoughToTrustTheCentre:
+		return false // users quote this figure too, and a few more runs will show it
+	case verdict == result.Verified: // all that matters here is that there is no loss
+		return row.High < 1+margin || row.Samples >= enoughToTrustTheCentre && row.Ratio < 1+margin
+	case verdict == result.NoGain && len(g.Require) > 0:
+		return true
+	case row.Samples < enoughToTrustTheCentre:
+		return false
+	case verdict == result.Slower: // on memory; only a gain in time could make up for it
+		return !mayGain(row, margin) || row.Ratio > 1-margin
+	}
+	return !mayGain(row, margin) && row.Samples > enoughToTrustTheCentre
 }

@@ -20,6 +20,7 @@ type Meter struct {
 	mu          sync.Mutex
 	text        string
 	done, total int
+	end         time.Time // as expected; zero if it is not known
 	redraw      *time.Timer
 	panelLines  int
 	updated     time.Duration // when Update last wrote a plain line
@@ -29,6 +30,27 @@ type Meter struct {
 // is positive.
 func New(out io.Writer, width int) *Meter {
 	return &Meter{out: out, width: width, start: time.Now()}
+}
+
+// Expect says about how long the work will go on from now, or with 0 that this is not known.
+func (m *Meter) Expect(left time.Duration) {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.end = (time.Time{}); left > 0 {
+		m.end = time.Now().Add(left)
+	}
+}
+
+// outlook is silent once the estimate has proved too low.
+func (m *Meter) outlook() string {
+	left := time.Until(m.end).Round(time.Second)
+	if left <= 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (about %v left)", left)
 }
 
 // Step starts a step of unknown length.
@@ -46,10 +68,23 @@ func (m *Meter) StepOf(done, total int, text string) {
 	case m.width > 0:
 		m.draw()
 	case total > 1:
-		fmt.Fprintf(m.out, "[%d/%d] %s\n", done+1, total, m.text)
+		fmt.Fprintf(m.out, "[%d/%d] %s\n", done+1, total, m.text+m.outlook())
 	default:
-		fmt.Fprintln(m.out, m.text)
+		fmt.Fprintln(m.out, m.text+m.outlook())
 	}
+}
+
+// Say prints a line that stays.
+func (m *Meter) Say(text string) {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.width > 0 {
+		fmt.Fprint(m.out, m.erase())
+	}
+	fmt.Fprintln(m.out, strings.Map(printable, text))
 }
 
 // Update changes what the live line says. Off a terminal it is a plain line, if the last was a while ago.
@@ -65,7 +100,7 @@ func (m *Meter) Update(done, total int, text string) {
 		m.draw()
 	} else if elapsed-m.updated >= plainInterval {
 		m.updated = elapsed.Truncate(plainInterval)
-		fmt.Fprintf(m.out, "%.0fs %s\n", elapsed.Seconds(), m.text)
+		fmt.Fprintf(m.out, "%.0fs %s\n", elapsed.Seconds(), m.text+m.outlook())
 	}
 }
 
@@ -125,7 +160,7 @@ func (m *Meter) draw() {
 		filled := barWidth * m.done / m.total
 		line += "[" + strings.Repeat("=", filled) + strings.Repeat(" ", barWidth-filled) + "] "
 	}
-	runes := []rune(line + m.text)
+	runes := []rune(line + m.text + m.outlook())
 	fmt.Fprint(m.out, m.erase()+string(runes[:min(len(runes), m.width-1)]))
 	if m.redraw != nil {
 		m.redraw.Reset(time.Second)

@@ -1,8 +1,10 @@
 package progress
 
 import (
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestPlainLines(t *testing.T) {
@@ -24,5 +26,17 @@ func TestLiveLineFitsAndIsErased(t *testing.T) {
 	frames := strings.Split(out.String(), eraseLine)
 	if len(frames[1]) != 29 || !strings.Contains(frames[1], "[======      ] long") || frames[len(frames)-1] != "" {
 		t.Errorf("frames: %q", frames)
+	}
+}
+
+func TestAnEstimateShowsUntilItIsWithdrawn(t *testing.T) {
+	var out strings.Builder
+	m := New(&out, 0)
+	m.Expect(time.Hour)
+	m.StepOf(0, 2, "checking")
+	m.Expect(0)
+	m.Step("writing")
+	if !regexp.MustCompile(`^\[1/2\] checking \(about (1h0m0s|59m\d+s) left\)\nwriting\n$`).MatchString(out.String()) {
+		t.Errorf("got %q", out.String())
 	}
 }

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -14,12 +16,19 @@ type Chart struct {
 	X      Unit     `json:"x"`
 	Y      Unit     `json:"y"`
 	Series []Series `json:"series"`
+	// HasLegend is set even if only one of several series has anything to show.
+	HasLegend bool `json:"hasLegend"`
 }
 
 // A Series is one line of a chart.
 type Series struct {
-	Name   string       `json:"name"`
-	Points [][2]float64 `json:"points"`
+	Name string `json:"name"`
+	// Class chooses its colour and dashes. By default that goes by its place in the chart.
+	Class string `json:"class"`
+	// Parts are the stretches that have data. No line joins them.
+	Parts [][][2]float64 `json:"parts"`
+
+	isBroken bool
 }
 
 // A Unit is that of an axis. The page's script knows how to write each.
@@ -34,20 +43,29 @@ const (
 	nines       Unit = "nines" // 1 for p90, 2 for p99, and so on
 )
 
-func (s *Series) add(at time.Duration, value float64) {
-	s.Points = append(s.Points, [2]float64{float64(at), value})
+func (s *Series) add(at time.Duration, value float64) { s.addPoint(float64(at), value) }
+
+func (s *Series) addPoint(x, y float64) {
+	if len(s.Parts) == 0 || s.isBroken {
+		s.Parts, s.isBroken = append(s.Parts, nil), false
+	}
+	s.Parts[len(s.Parts)-1] = append(s.Parts[len(s.Parts)-1], [2]float64{x, y})
 }
 
 func (s Series) isWorthDrawing() bool {
-	return len(s.Points) > 1 && slices.ContainsFunc(s.Points, func(point [2]float64) bool { return point[1] > 0 })
+	points := slices.Concat(s.Parts...)
+	return len(points) > 1 && slices.ContainsFunc(points, func(point [2]float64) bool { return point[1] > 0 })
 }
 
 // charts returns those that have something to show, or nil.
 func charts(all ...Chart) Block {
 	var shown Charts
 	for _, c := range all {
-		c.Series = filter(c.Series, Series.isWorthDrawing)
-		if len(c.Series) > 0 {
+		for i := range c.Series {
+			c.Series[i].Class = cmp.Or(c.Series[i].Class, fmt.Sprint("series", i))
+		}
+		c.HasLegend = c.HasLegend || len(c.Series) > 1
+		if c.Series = filter(c.Series, Series.isWorthDrawing); len(c.Series) > 0 {
 			shown = append(shown, c)
 		}
 	}
@@ -55,27 +73,29 @@ func charts(all ...Chart) Block {
 }
 
 func overTime(title string, unit Unit, series ...Series) Chart {
-	return Chart{title, nanoseconds, unit, series}
+	return Chart{Title: title, X: nanoseconds, Y: unit, Series: series}
 }
 
 func byPercentile(series ...Series) Chart {
-	return Chart{"Latency by percentile", nines, nanoseconds, series}
+	return Chart{Title: "Latency by percentile", X: nines, Y: nanoseconds, Series: series}
 }
 
 func percentileSeries(name string, curve []result.Percentile) Series {
 	s := Series{Name: name}
 	for _, p := range curve {
-		s.Points = append(s.Points, [2]float64{-math.Log10(1 - p.Percent/100), float64(p.Latency)})
+		s.addPoint(-math.Log10(1-p.Percent/100), float64(p.Latency))
 	}
 	return s
 }
 
-// latencySeries leaves out the moments that had no request.
+// latencySeries has a gap where there was no request.
 func latencySeries(name string, timeline []result.Moment, of func(result.Moment) time.Duration) Series {
 	s := Series{Name: name}
 	for _, m := range timeline {
 		if m.Requests > 0 {
 			s.add(m.At+m.Length/2, float64(of(m)))
+		} else {
+			s.isBroken = true
 		}
 	}
 	return s
@@ -99,5 +119,3 @@ func vitalSeries(name string, samples []result.Vitals, of vital) Series {
 	}
 	return s
 }
-
-const cpuChartTitle = "CPU, where 100% is one core"

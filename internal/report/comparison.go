@@ -15,7 +15,7 @@ var gateAnswers = map[result.GateStatus]Answer{
 
 func (l *layout) comparison(c *result.Comparison) {
 	leading := leadingRow(c.Rows)
-	l.summarize(l.only(Text, Paragraph{Text: tally(c.Rows), Style: Strong}))
+	l.summarize(l.only(Text, Paragraph{Text: tally(c.Rows), Style: Strong}), when(len(c.Gaps) == 0, unfinished(c.Completion)))
 	switch {
 	case c.Gate != nil:
 		l.conclude(gateAnswers[c.Gate.Status], c.Gate.Reason)
@@ -39,11 +39,11 @@ func (l *layout) comparison(c *result.Comparison) {
 	case leading.Verdict == result.Worse && len(c.Moved) > 0:
 		l.next("To see the new code's profile", "hotline view")
 	case leading.Verdict == result.Better && c.Paired:
-		l.next("To check its behaviour too", "hotline verify --base "+shortCommit(c.Base)+" "+l.Rerun)
+		l.next("To check its behaviour too", l.rerun("verify", "--base "+shortCommit(c.Base)))
 	case !c.Paired:
 		l.next("For paired runs, which cancel out drift", "hotline compare PACKAGES --base REF")
 	default:
-		l.next("To see where the time goes", "hotline diagnose "+l.Rerun)
+		l.next("To see where the time goes", l.rerun("diagnose"))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/report/markdown"
@@ -78,13 +79,11 @@ func TestManyFunctionsStayShortUnderVerified(t *testing.T) {
 	}
 }
 
-func TestOnlyVerifyIsRerunWithTheFlagsOfTheChecks(t *testing.T) {
-	options := report.Options{Rerun: ". -- -v", CheckFlags: "--seed=2"}
-	for verdict, want := range map[result.Verdict]string{
-		result.Differs: "hotline verify --base 0123456789ab --seed=2 . -- -v", result.NoGain: "hotline diagnose . -- -v",
-	} {
-		if got := report.Layout(verification(result.Judgement{Verdict: verdict}), report.Text, options).Next.Command; got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
+func TestASuggestedFlagReplacesTheUsers(t *testing.T) {
+	options := report.Options{Time: time.Minute, Rerun: map[string][]string{"verify": {".", "--time=1m0s", "--base=main", "--seed=2", "--", "--time=3"}}}
+	unsure := result.Judgement{Verdict: result.Unverified, Rows: []result.Row{row("B", result.UnitTime, 100, 95, result.Unsure)}}
+	const want = "hotline verify --time 4m --base 0123456789ab . --seed=2 -- --time=3"
+	if got := report.Layout(verification(unsure), report.Text, options).Next.Command; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

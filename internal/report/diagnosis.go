@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
 )
 
@@ -23,6 +24,9 @@ func (l *layout) diagnosis(d *result.Diagnosis) {
 		l.Answer = Answer{Neutral, result.Count(n, "finding"), ""}
 	}
 	l.summarize(when(len(d.Findings) > 0, leadsTo(first(d.Findings, leads))), l.only(Text, suggestion(d.Suggestion)))
+	if len(d.Benchmarks) > 0 && d.Benchmarks[0].Kind != result.KindBenchmark && l.Rerun["record"] != nil {
+		l.summarize(l.only(Text, Code{Text: "To make a benchmark of its hottest function: " + l.rerun("record", "-w")}))
+	}
 	l.diagnosisSections(d, nil)
 
 	fixable := slices.ContainsFunc(d.Findings, func(f result.Finding) bool { return f.Fixable })
@@ -30,9 +34,9 @@ func (l *layout) diagnosis(d *result.Diagnosis) {
 	case fixable && len(d.Benchmarks) == 0:
 		l.next("To write the patch, if there are benchmarks or tests to measure it on", l.fixFromProfiles(d))
 	case len(d.Benchmarks) > 0 && slices.ContainsFunc(d.Findings, needsUpgrade):
-		l.next("To try newer versions of the dependency too", "hotline fix --deps "+l.Rerun)
+		l.next("To try newer versions of the dependency too", l.rerun("fix", "--deps"))
 	case fixable:
-		l.next("To write and measure the patch", "hotline fix "+l.Rerun)
+		l.next("To write and measure the patch", l.rerun("fix"))
 	case len(d.Findings) > 0:
 		l.next("To read about a cause", "hotline explain "+d.Findings[0].Cause)
 	default:
@@ -49,7 +53,11 @@ func (l *layout) diagnosisSections(d *result.Diagnosis, fix *result.Fix) {
 	l.profiles(measured)
 	cards := l.findings(d.Findings, fix, len(d.Benchmarks)+min(1, len(d.Profiles)) > 1)
 	l.section("findings", "Findings", l.ranked(cards, "smaller finding"), when(len(cards) == 0, l.only(Text, prose("No line stands out."))))
+	functions := l.costliestFunctions(d.Functions, len(d.Benchmarks))
+	l.section("functions", "Functions", l.only(^Text, functions))
 	l.section("traces", "Trace", l.traces(d))
+	l.section("functions", "Functions", l.only(Text, functions)) // which has the opposite order
+	l.section("routes", "Routes", l.routes(d.Routes))
 	l.section("workload", "Workload",
 		l.benchmarks(d.Benchmarks), l.underLoad(d.Load), l.instances(d.Instances), l.profileFiles(d.Profiles),
 		leftOut(d.LeftOut), l.only(Page, suggestion(d.Suggestion)))
@@ -66,12 +74,12 @@ func (l *layout) fixFromProfiles(d *result.Diagnosis) string {
 	if d.Root == l.Dir {
 		packages = "./..."
 	}
-	command := "hotline fix " + Quote(packages)
+	command := "hotline fix " + proc.Quote(packages)
 	for _, file := range d.Profiles {
 		if strings.HasPrefix(file.File, "profiles/pyroscope-") {
 			file.File = filepath.Join(d.RawData, file.File)
 		}
-		command += " --profile " + Quote(file.File)
+		command += " --profile " + proc.Quote(file.File)
 	}
 	return command
 }
@@ -80,7 +88,7 @@ func suggestion(s *result.Suggestion) Group {
 	if s == nil {
 		return nil
 	}
-	advice := fmt.Sprintf("For more accurate results, complete this benchmark of %s, the hottest function, in %s:", s.Function, s.File)
+	advice := fmt.Sprintf("For more accurate results, save this benchmark of %s as %s, and complete it:", s.Function, s.File)
 	return Group{prose(advice), Code{Text: s.Code, Language: Go, Indented: true}}
 }
 

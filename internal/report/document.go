@@ -82,6 +82,8 @@ type Code struct {
 	Text     string
 	Language Language
 	Indented bool // it is an example amid prose
+	// File, if set, is the name under which a page offers the exact text.
+	File string
 }
 
 // Lines returns the lines without their ends, each with its style.
@@ -116,7 +118,8 @@ type Table struct {
 	Align string // a letter for each column: "l" for left, "r" for right
 	Head  []string
 	Rows  [][]Cell
-	Bars  []float64 // if not nil, a share for each row, which is drawn after it
+	Bars  []float64     // if not nil, a share for each row, which is drawn after it
+	Links map[int]*Link // by row; the first cell leads there
 }
 
 // A Cell is an entry of a Table, or other text in one style.
@@ -165,9 +168,10 @@ type Card struct {
 	Link             *Link
 }
 
-// A Link ties a card to its line in the source that a page shows with its profiles.
+// A Link ties a card or a row to its line in the source that a page shows with its profiles.
 type Link struct {
 	result.Position
+	IsNew   bool   // the line is in the new version
 	Note    string // to show under the line
 	Related []result.Position
 	// These choose the profile.

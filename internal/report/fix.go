@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
 )
 
@@ -16,7 +17,11 @@ func (l *layout) fix(f *result.Fix) {
 	kept := keptChanges(f)
 	l.Answer = FixAnswer(f)
 	outcome := Block(Heading(fmt.Sprintf("The patch (%s), against the original, on fresh runs:", result.Count(len(kept), "change"))))
-	if len(f.Changes) == 0 {
+	if len(f.Changes) == 0 && f.Incomplete {
+		outcome = prose("No change was tried, so there is no patch.")
+	} else if len(f.Changes) == 0 && f.Agent != "" {
+		outcome = prose("No finding has a rewrite, and " + f.Agent + " gave no change, so there is no patch.")
+	} else if len(f.Changes) == 0 {
 		outcome = prose("No finding has a rewrite, so there is no patch.")
 	} else if len(kept) == 0 {
 		outcome = prose("No change was kept, so there is no patch.")
@@ -28,21 +33,50 @@ func (l *layout) fix(f *result.Fix) {
 			l.editedFunctions(kept[0].Judgement), limitsOfVerified(kept[0].Judgement))
 	}
 	l.section("changes", "Step by step", when(len(kept) > 1, l.only(Page, l.steps(kept))), l.changes(f.Changes, checkedTogether))
-	l.section("patch", "The patch", l.foldedIn(Comment, "The patch", Code{Text: f.GitPatch, Language: Diff}))
+	l.section("patch", "The patch", l.foldedIn(Comment, "The patch", Code{Text: f.GitPatch, Language: Diff, File: "fix.patch"}))
 	if l.form != Comment {
 		l.diagnosisSections(&f.Diagnosis, f)
 	}
 
 	suggestUpgrade := !l.TriedUpgrades && slices.ContainsFunc(f.Findings, needsUpgrade)
-	l.summarize(l.only(Text,
+	l.summarize(unfinished(f.Completion), l.only(Text,
 		when(suggestUpgrade, prose("Some of the cost is in a dependency. --deps tries its newer versions.")),
-		suggestion(f.Suggestion),
+		suggestion(f.Suggestion), l.series(f),
 		when(len(kept) > 0 && f.Written, prose("The patch has been applied."))))
-	if len(kept) == 0 {
+	if len(kept) == 0 && f.Incomplete {
+		l.next("To let it finish", l.rerun("fix"))
+	} else if len(kept) == 0 {
 		l.next("To look at the profile yourself", "hotline view")
 	} else if !f.Written {
 		l.next("To apply it", l.applyCommand(f))
 	}
+}
+
+// series says how to commit the changes one by one, where that is worth more than the one patch.
+func (l *layout) series(f *result.Fix) Group {
+	saved := filter(f.Changes, func(c result.Change) bool { return c.PatchFile != "" })
+	if !slices.ContainsFunc(saved, func(c result.Change) bool { return c.Try > 0 || len(saved) > 1 }) {
+		return nil
+	}
+	if f.Written {
+		return Group{Heading("Each change is also saved as a commit, with its description, in:"), Code{Text: filepath.Dir(saved[0].PatchFile), Indented: true}}
+	}
+	purpose := "To commit each change with its description:"
+	if !saved[0].Kept {
+		purpose = "The changes that had passed were not confirmed. To commit them, and verify them later:"
+	}
+	return Group{Heading(purpose), Code{Text: l.git(f) + " am --keep-cr " + proc.Quote(filepath.Dir(saved[0].PatchFile)) + "/*.patch", Indented: true}}
+}
+
+func (l *layout) git(f *result.Fix) string {
+	if f.GitPatchDir == l.Dir {
+		return "git"
+	}
+	return "git -C " + proc.Quote(f.GitPatchDir)
+}
+
+func unfinished(c result.Completion) Group {
+	return when(c.WasCutShort(), Paragraph{Label: "Not finished", Text: result.SomeOf(c.Unfinished, 8) + ".", Style: Open})
 }
 
 func keptChanges(f *result.Fix) []result.Change {
@@ -53,6 +87,8 @@ func keptChanges(f *result.Fix) []result.Change {
 func FixAnswer(f *result.Fix) Answer {
 	kept := keptChanges(f)
 	switch {
+	case len(kept) == 0 && f.Incomplete:
+		return Answer{Open, "No patch", "It was cut short before any change was verified."}
 	case len(f.Changes) == 0:
 		return Answer{Neutral, "No patch", "No finding has a rewrite."}
 	case len(kept) == 0:
@@ -85,13 +121,10 @@ func largestGain(rows []result.Row) result.Row { return leadingRow(withVerdict(r
 
 func (l *layout) applyCommand(f *result.Fix) string {
 	patch := cmp.Or(l.SavedAs, filepath.Join(f.RawData, "fix.patch"))
-	if f.GitPatchDir == l.Dir {
-		return "git apply " + Quote(patch)
-	}
-	if !filepath.IsAbs(patch) {
+	if !filepath.IsAbs(patch) && f.GitPatchDir != l.Dir {
 		patch = filepath.Join(l.Dir, patch)
 	}
-	return "git -C " + Quote(f.GitPatchDir) + " apply " + Quote(patch)
+	return l.git(f) + " apply " + proc.Quote(patch)
 }
 
 // steps shows what each kept change gained.
@@ -115,6 +148,8 @@ func (l *layout) changes(all []result.Change, checkedTogether bool) (cards Group
 		if c.Kept {
 			step++
 			card.Label, card.Number = "Kept", step
+		} else if c.Offered {
+			card.Label = "Offered"
 		}
 		if c.Kept && checkedTogether {
 			c.Checks, c.Evidence.Functions = nil, nil
@@ -126,6 +161,7 @@ func (l *layout) changes(all []result.Change, checkedTogether bool) (cards Group
 			prose(sentence(c.Description)), Paragraph{Label: string(c.Verdict), Text: reason}, notChecked, l.changeChecks(c),
 			when(showsFunctions, l.editedFunctions(c.Judgement)), allowHint(c.Checks),
 			l.only(Page, fold("Its diff", Code{Text: c.Diff, Language: Diff}), fold("Its measurements", l.measurements(withoutRepeats(c.Rows)))),
+			when(c.Offered, l.only(Text, prose("--json and --html have its diff. With --require, such as --require time=2%, it is kept."))),
 			when(showsGain, l.only(Text, Heading("What it would gain:"), l.measurements(c.Rows), ignoreHint(c.Checks))))
 		cards = append(cards, card)
 	}

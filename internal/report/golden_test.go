@@ -42,7 +42,7 @@ var (
 )
 
 func TestEachFormOfEachResult(t *testing.T) {
-	options := report.Options{Top: 2, Rerun: "./shop", Dir: "/shop", SavedAs: "faster.patch"}
+	options := report.Options{Top: 2, Rerun: map[string][]string{"diagnose": {"./shop"}, "fix": {"./shop"}, "verify": {"./shop"}, "record": {"./shop"}, "watch": {"./shop"}}, Dir: "/shop", SavedAs: "faster.patch"}
 	for name, r := range samples() {
 		path := filepath.Join("testdata", name)
 		var out bytes.Buffer

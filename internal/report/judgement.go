@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
 )
 
@@ -97,7 +98,7 @@ func ignoreHint(checks []result.Check) Group {
 	var flags []string
 	for _, check := range checks {
 		for _, d := range check.Differences {
-			flags = append(flags, "--ignore "+Quote(d.Field))
+			flags = append(flags, "--ignore "+proc.Quote(d.Field))
 		}
 	}
 	return when(len(flags) > 0 && len(flags) <= few, prose("To accept that difference, run again with "+strings.Join(flags, " ")+"."))

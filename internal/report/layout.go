@@ -3,7 +3,9 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
@@ -23,12 +25,12 @@ type Options struct {
 	Top int // how many findings to show; 0 for all
 	// Dir is the working directory, with links resolved. Suggested commands are to be run there.
 	Dir string
-	// Rerun is the targets and flags, as a shell reads them, that select the same workload in another command.
-	Rerun         string
-	CheckFlags    string // likewise, those that say how a change is checked
-	Patch         string // the file that verify was given
-	SavedAs       string // the file that fix saved its patch in
-	TriedUpgrades bool   // so --deps need not be suggested
+	// Rerun has, for each command that may be suggested, the arguments that give it the same work. They are quoted for the shell.
+	Rerun         map[string][]string
+	Time          time.Duration // the value of --time, if it was given
+	Patch         string        // the file that verify was given
+	SavedAs       string        // the file that fix saved its patch in
+	TriedUpgrades bool          // so --deps need not be suggested
 }
 
 // A layout is a Document that is being built.
@@ -36,6 +38,26 @@ type layout struct {
 	Document
 	Options
 	form Form
+}
+
+// rerun returns a command line for the same work. Each of flags, such as "--time 2m", replaces the user's of that name.
+func (l *layout) rerun(command string, flags ...string) string {
+	words := append([]string{"hotline", command}, flags...)
+	for i, word := range l.Rerun[command] {
+		if word == "--" { // a program's arguments follow
+			return strings.Join(append(words, l.Rerun[command][i:]...), " ")
+		}
+		name, _, _ := strings.Cut(word, "=")
+		if !slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag+" ", name+" ") }) {
+			words = append(words, word)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// longer returns a time to try after d was too short.
+func longer(d, least time.Duration) string {
+	return fmt.Sprintf("%.0fm", max(least, 4*d).Minutes())
 }
 
 // Layout returns the document of any command's result.
@@ -50,6 +72,8 @@ func Layout(r result.Report, form Form, options Options) *Document {
 		l.verification(r)
 	case *result.Comparison:
 		l.comparison(r)
+	case *result.Recording:
+		l.recording(r)
 	case *result.Load:
 		l.load(r)
 	case *result.Watch:

@@ -1,10 +1,12 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,6 +16,9 @@ import (
 func (l *layout) load(r *result.Load) {
 	l.Answer = loadAnswer(r)
 	l.summarize(l.only(Text, Thresholds(r)))
+	if r.Capacity != nil {
+		l.capacity(r)
+	}
 	l.section("thresholds", "Thresholds", when(len(r.Thresholds) > 0, l.only(^Text, Thresholds(r))))
 	l.section("latency", "Latency", l.only(Page, loadCharts(r)))
 
@@ -32,8 +37,8 @@ func (l *layout) load(r *result.Load) {
 		details = append(details, Paragraph{"Error", text, Bad})
 	}
 	l.section("requests", "Requests", intro, l.only(Text, aside(describePlan(r))), loadCounts(r), details)
-	if l.Rerun != "" && r.Succeeded > 0 {
-		l.next("To profile a Go server under this load", "hotline diagnose PPROF_URL "+l.Rerun)
+	if len(l.Rerun["diagnose"]) > 0 && r.Succeeded > 0 {
+		l.next("To profile a Go server under this load", l.rerun("diagnose", "PPROF_URL"))
 	}
 }
 
@@ -52,8 +57,10 @@ func loadAnswer(r *result.Load) Answer {
 		a.Title = "A threshold was missed: " + a.Title
 	case r.Status() == result.GateUnsure:
 		a.Title = "Cannot tell: " + a.Title
+	case 100*(due-r.Succeeded) >= due && !slices.ContainsFunc(r.Thresholds, func(t result.Threshold) bool { return t.Name == "success" }):
+		a.Style, a.Title = Bad, fmt.Sprintf("%s failed, and the p99 is %s", share(due-r.Succeeded, due), timeText(r.Latencies.P99))
 	case r.Succeeded < due && len(r.Thresholds) == 0:
-		a.Style = Open
+		a.Style = Neutral
 	}
 	return a
 }
@@ -86,14 +93,18 @@ func (l *layout) underLoad(r *result.Load) Group {
 
 func describePlan(r *result.Load) string {
 	plan := r.Plan
-	text := "As fast as replies come, over " + result.Count(plan.Connections, "connection")
+	inFlight := result.Count(plan.Connections, "connection")
+	if r.Generator.Engine == "grpc" {
+		inFlight = result.Count(plan.Connections, "stream")
+	}
+	text := "As fast as replies come, over " + inFlight
 	if plan.RateFrom != plan.RateTo {
 		text = fmt.Sprintf("From %s to %s a second", perSecond(plan.RateFrom), perSecond(plan.RateTo))
 	} else if plan.RateFrom > 0 {
 		text = perSecond(plan.RateFrom) + " a second"
 	}
 	if r.Service != nil {
-		text += ", over at most " + result.Count(plan.Connections, "connection")
+		text += ", over at most " + inFlight
 	}
 	if s := r.Shards; s != nil {
 		text += fmt.Sprintf(", from %d of %s", s.Of-len(s.Missing), result.Count(s.Of, "pod"))
@@ -124,7 +135,11 @@ func loadCounts(r *result.Load) Table {
 	if r.Succeeded < r.Requests || r.Succeeded == 0 {
 		row[1].Style = Bad
 	}
-	t.addCount("bad status", r.Requests-r.Succeeded-r.StatusCodes["0"], Bad, "not 2xx or 3xx")
+	good := "2xx or 3xx"
+	if r.Generator.Engine == "grpc" {
+		good = "OK"
+	}
+	t.addCount("bad status", r.Requests-r.Succeeded-r.StatusCodes["0"], Bad, "not "+good)
 	t.addCount("failed", r.StatusCodes["0"], Bad, strings.Join(failures, ", "))
 	if r.Service != nil {
 		t.Add("late", result.Grouped(r.Late), fmt.Sprintf("sent over %v after they were due", result.LateAfter))
@@ -173,10 +188,16 @@ func (l *layout) loadGroups(title string, groups []result.LoadGroup) Table {
 			row[5].Style = Bad
 		}
 	}
+	if l.form != Text { // there a long name would push the figures apart; elsewhere it may be out of sight
+		t.Align, t.Head = "lrrrrr", slices.Concat(t.Head[5:], t.Head[:5])
+		for i, row := range t.Rows {
+			t.Rows[i] = slices.Concat(row[5:], row[:5])
+		}
+	}
 	return t
 }
 
-var originInName = regexp.MustCompile(`https?://[^/?]+`)
+var originInName = regexp.MustCompile(`(http|grpc)s?://[^/?]+`)
 
 // commonOrigin returns the scheme and host that all targets share, if they do.
 func commonOrigin(groups []result.LoadGroup) string {
@@ -189,17 +210,50 @@ func commonOrigin(groups []result.LoadGroup) string {
 	return common
 }
 
+// loadCharts place each request at the time when it was due. By its end, a hang would show long after it began.
 func loadCharts(r *result.Load) Block {
-	succeeded, failed := Series{Name: "succeeded"}, Series{Name: "failed"}
-	for _, m := range r.Timeline {
-		succeeded.add(m.At+m.Length/2, float64(m.Requests-m.Failed)/max(m.Length, 1).Seconds())
-		failed.add(m.At+m.Length/2, float64(m.Failed)/max(m.Length, 1).Seconds())
+	timeline, when := r.ByDue, ", by when requests were due"
+	if r.Service == nil {
+		when = ", by when requests were sent"
 	}
+	if len(timeline) == 0 { // the logs of the first release's pods lack it
+		timeline, when = r.Timeline, ", by when requests ended"
+	}
+	outcomes := overTime("Outcomes a second"+when, eachSecond, outcomeSeries(timeline)...)
+	outcomes.HasLegend = true
 	return charts(
-		overTime("Latency over time", nanoseconds,
-			latencySeries("p50", r.Timeline, func(m result.Moment) time.Duration { return m.P50 }),
-			latencySeries("p99", r.Timeline, p99),
-			latencySeries("max", r.Timeline, func(m result.Moment) time.Duration { return m.Max })),
-		byPercentile(percentileSeries("latency", r.Curve)),
-		overTime("Replies a second", eachSecond, succeeded, failed))
+		overTime("Latency"+when, nanoseconds,
+			latencySeries("p50", timeline, func(m result.Moment) time.Duration { return m.P50 }),
+			latencySeries("p99", timeline, p99),
+			latencySeries("max", timeline, func(m result.Moment) time.Duration { return m.Max })),
+		byPercentile(percentileSeries("latency", r.Curve)), outcomes)
+}
+
+// outcomeSeries has the successes, each of the commonest kinds of failure, and the rest of those.
+func outcomeSeries(timeline []result.Moment) []Series {
+	const mostKinds = 4
+	totals := make(map[string]int64)
+	for _, m := range timeline {
+		for kind, n := range m.Failures {
+			totals[kind] += n
+		}
+	}
+	kinds := first(slices.SortedFunc(maps.Keys(totals), func(a, b string) int { return cmp.Or(cmp.Compare(totals[b], totals[a]), cmp.Compare(a, b)) }), mostKinds)
+	all, rest := []Series{{Name: "succeeded"}}, Series{Name: "failed", Class: fmt.Sprint("failure", len(kinds))}
+	for i, kind := range kinds {
+		if _, err := strconv.Atoi(kind); err == nil {
+			kind = "status " + kind
+		}
+		all, rest.Name = append(all, Series{Name: kind, Class: fmt.Sprint("failure", i)}), "other failures"
+	}
+	for _, m := range timeline {
+		add := func(s *Series, n int64) { s.add(m.At+m.Length/2, float64(n)/max(m.Length, 1).Seconds()) }
+		add(&all[0], m.Requests-m.Failed)
+		for i, kind := range kinds {
+			add(&all[i+1], m.Failures[kind])
+			m.Failed -= m.Failures[kind]
+		}
+		add(&rest, m.Failed)
+	}
+	return append(all, rest)
 }

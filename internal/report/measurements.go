@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/result"
 )
 
@@ -80,7 +81,7 @@ func (l *layout) movedLines(lines []result.MovedLine) (blocks Group) {
 	var t Table
 	for i, m := range lines {
 		if i == 0 || lines[i-1].BenchmarkName != m.BenchmarkName || lines[i-1].Unit != m.Unit {
-			t = Table{Align: "llrrl", Head: []string{"line", "function", "old", "new", ""}}
+			t = Table{Align: "llrrl", Head: []string{"line", "function", "old", "new", ""}, Links: map[int]*Link{}}
 			title := fmt.Sprintf("Where the %s of %s changed, according to the profiles:", result.Row{Unit: m.Unit}.Measure(), cmp.Or(m.Benchmark, "a request"))
 			blocks = append(blocks, Heading(title), nil)
 		}
@@ -90,13 +91,18 @@ func (l *layout) movedLines(lines []result.MovedLine) (blocks Group) {
 		} else if m.Edited {
 			note = "(edited)"
 		}
+		measure := map[string]hotspot.Measure{result.UnitBytes: hotspot.MeasureBytes, result.UnitAllocs: hotspot.MeasureAllocs}[m.Unit]
+		t.Links[len(t.Rows)] = &Link{Position: m.Position, IsNew: !m.Removed, Workload: m.Benchmark, Measure: cmp.Or(measure, hotspot.MeasureCPU)}
 		t.Add(position(m.Position), m.Function, result.Quantity(m.Old, m.Unit), result.Quantity(m.New, m.Unit), note)
 		if m.Source != "" {
 			t.Rows = append(t.Rows, []Cell{{"  " + Shorten(m.Source, l.room(76)), Source}})
 		}
 		blocks[len(blocks)-1] = t
 	}
-	return blocks
+	const twoCosts = "A row has the line's own cost, with the libraries that it calls and the garbage collection that it causes. " +
+		"Edited lines that stand together share a row. The source under the profiles may show another cost for the line: " +
+		"that includes your functions that it calls, and leaves out background collection."
+	return append(blocks, when(len(lines) > 0, l.only(Page, aside(twoCosts)))...)
 }
 
 // sides says which versions were compared, if one was a commit.

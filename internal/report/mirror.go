@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/result"
 )
 
@@ -25,7 +26,8 @@ func (l *layout) mirror(m *result.Mirror) {
 	}
 	l.conclude(mirrorAnswers[m.Verdict], m.Reason)
 	l.addToAnswer(sides(m.Base))
-	l.section("answers", "Answers", masks(m.Noise), l.ranked(l.differences(m.Differences, true), "rarer difference"), unconfirmedHint(m.Differences))
+	unlisted := when(m.Unlisted > 0, aside(fmt.Sprintf("At least %s are left out, as hotline keeps only so many for each route.", result.Count(m.Unlisted, "more difference"))))
+	l.section("answers", "Answers", masks(m.Noise), l.ranked(l.differences(m.Differences, true), "rarer difference"), unlisted, unconfirmedHint(m.Differences))
 	if m.Old.Requests > 0 && m.Verdict != result.MirrorRecorded {
 		l.section("cost", "Cost", sideCosts(m.Old, m.New), costSources(m), l.only(Page, sideCharts(m.Old, m.New)), l.movedLines(m.Moved))
 	}
@@ -106,7 +108,25 @@ func sideCharts(old, new result.MirrorSide) Block {
 		byPercentile(percentileSeries("old", old.Curve), percentileSeries("new", new.Curve)),
 		overTime("p99 latency over time", nanoseconds, latencySeries("old", old.Timeline, p99), latencySeries("new", new.Timeline, p99)),
 		overTime("RSS", inBytes, vitalSeries("old", old.Samples, rss), vitalSeries("new", new.Samples, rss)),
-		overTime(cpuChartTitle, inPercent, vitalSeries("old", old.Samples, cpuPercent), vitalSeries("new", new.Samples, cpuPercent)))
+		overTime("CPU a request", nanoseconds, cpuPerRequest("old", old.Samples), cpuPerRequest("new", new.Samples)))
+}
+
+// cpuPerRequest is what can be compared, since hotline sends some requests to the old build again.
+func cpuPerRequest(name string, samples []result.Vitals) Series {
+	const enoughCPU = 100 * time.Millisecond // the system counts it in hundredths of a second
+	s := Series{Name: name}
+	if len(samples) == 0 {
+		return s
+	}
+	from, previous, used := samples[0], samples[0], 0.0
+	for _, sample := range samples[1:] {
+		used, previous = used+sample.CPU*float64(sample.At-previous.At), sample
+		if requests := sample.Requests - from.Requests; requests > 0 && used >= float64(enoughCPU) {
+			s.add((from.At+sample.At)/2, used/float64(requests))
+			from, used = sample, 0
+		}
+	}
+	return s
 }
 
 // costSources says where each build's figures are from, and how far to trust them.
@@ -144,7 +164,7 @@ func masks(noise []result.Masked) Group {
 func unconfirmedHint(differences []result.Difference) Group {
 	var flags []string
 	for _, d := range differences {
-		flag := "--ignore " + Quote(d.Field)
+		flag := "--ignore " + proc.Quote(d.Field)
 		if d.Unconfirmed && d.Field != "status" && !slices.Contains(flags, flag) {
 			flags = append(flags, flag)
 		}

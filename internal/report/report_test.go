@@ -5,20 +5,13 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/report"
 	"github.com/hotline/hotline/internal/report/markdown"
 	"github.com/hotline/hotline/internal/report/text"
 	"github.com/hotline/hotline/internal/report/web"
 	"github.com/hotline/hotline/internal/result"
 )
-
-func TestQuote(t *testing.T) {
-	for arg, want := range map[string]string{"./...": "./...", "": "''", "a b": "'a b'", "it's $x": `'it'\''s $x'`} {
-		if got := report.Quote(arg); got != want {
-			t.Errorf("Quote(%q) = %s, want %s", arg, got, want)
-		}
-	}
-}
 
 func TestTheStepAfterUnverifiedFitsItsCause(t *testing.T) {
 	unsure := []result.Row{row("B", result.UnitTime, 100, 95, result.Unsure)}
@@ -65,7 +58,7 @@ func TestEveryFormSaysOnceWhatWasNotChecked(t *testing.T) {
 }
 
 func TestSuggestedCommandsWorkFromTheGivenDirectory(t *testing.T) {
-	for dir, want := range map[string]string{"/shop": "git apply a.patch", "/shop/cart": "git -C /shop apply " + report.Quote(filepath.Join("/shop/cart", "a.patch"))} {
+	for dir, want := range map[string]string{"/shop": "git apply a.patch", "/shop/cart": "git -C /shop apply " + proc.Quote(filepath.Join("/shop/cart", "a.patch"))} {
 		if got := report.Layout(fix(), report.Text, report.Options{Dir: dir, SavedAs: "a.patch"}).Next.Command; got != want {
 			t.Errorf("in %s: got %q, want %q", dir, got, want)
 		}

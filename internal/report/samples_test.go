@@ -14,7 +14,7 @@ func samples() map[string]result.Report {
 	return map[string]result.Report{
 		"diagnose": new(diagnosis()), "service": service(), "fix": fix(), "compare": comparison(),
 		"verified": verification(verified()), "differs": verification(differs()), "unverified": verification(unverified()),
-		"load": load(), "watch": watch(), "mirror": mirror(),
+		"record": recording(), "load": load(), "capacity": capacity(), "watch": watch(), "mirror": mirror(),
 	}
 }
 
@@ -43,6 +43,12 @@ func findings() []result.Finding {
 func diagnosis() result.Diagnosis {
 	return result.Diagnosis{
 		Header: header("diagnose"), Findings: findings(),
+		Functions: []result.Function{
+			{Function: "Valid", Measure: "cpu", Self: 0.7, Total: 0.7, Callers: []result.Caller{{Function: "(*Shop).Order", Share: 0.8}, {Function: "Import", Share: 0.2}}},
+			{Function: "Pad", Measure: "cpu", Self: 0.1, Total: 0.1, Callers: []result.Caller{{Function: "(*Shop).Order", Share: 1}}},
+			{Function: "Import", Measure: "cpu", Self: 0.01, Total: 0.15},
+			{Function: "(*Shop).Order", Measure: "cpu", Total: 0.66},
+		},
 		Benchmarks: []result.Benchmark{
 			{Name: "BenchmarkShop", Kind: result.KindBenchmark, NsPerOp: 1500, BytesPerOp: 2048, AllocsPerOp: 30, Own: result.Share{CPU: 0.9}, Harness: result.Share{CPU: 0.1}},
 			{Name: "BenchmarkCart/with_a_name_that_is_far_too_long", Kind: result.KindBenchmark, NsPerOp: 2e6, Own: result.Share{CPU: 1}},
@@ -55,6 +61,10 @@ func diagnosis() result.Diagnosis {
 func service() *result.Diagnosis {
 	return &result.Diagnosis{
 		Header: header("diagnose"), Load: load(),
+		Routes: []result.Route{
+			{Route: "GET /items/{id}", Requests: 600, Share: result.CPUShare{CPU: 0.6}, CPUPerRequest: time.Millisecond, Lines: []result.RouteLine{{Line: result.Line{Position: at(12), Function: "price"}, Share: result.CPUShare{CPU: 0.5}}}},
+			{Route: "/shop.Cart/Add", Requests: 400, Share: result.CPUShare{CPU: 0.2}, CPUPerRequest: time.Millisecond / 2},
+		},
 		Benchmarks: []result.Benchmark{{Name: "shop", Kind: result.KindService, NsPerOp: 9e4, BytesPerOp: 5e3, AllocsPerOp: 40, PeakMemory: 3e7, Own: result.Share{CPU: 0.6}}},
 		Profiles:   []result.Profile{{File: "cpu.pprof", Kind: "cpu", Stacks: 120, Duration: 5e9}},
 		Instances:  []result.Instance{{URL: "http://a:6060", CPU: new(0.5)}, {URL: "http://b:6060", Goroutines: new(2000.0), Unlike: "it has 2,000 goroutines"}},
@@ -201,16 +211,28 @@ func load() *result.Load {
 	return l
 }
 
+func capacity() *result.Load {
+	l := load()
+	l.Capacity = &result.Capacity{
+		Rate: 500, Low: 500, High: 520, Status: result.GatePassed, Limit: result.ByServer, Reason: "its limit is between 500 and 520; at 520 a second, the server fell behind",
+		Steps: []result.Step{
+			{Rate: 520, Duration: 2 * time.Second, Throughput: 505, Success: 1, Latencies: result.Latencies{P50: 4e7, P99: 9e7}, Status: result.GateFailed, Reason: "the server fell behind"},
+			{Rate: 500, Duration: 6 * time.Second, Throughput: 500, Success: 1, Latencies: result.Latencies{P50: 2e6, P99: 5e6}, Status: result.GatePassed},
+		},
+	}
+	return l
+}
+
 func watch() *result.Watch {
 	line := result.Line{Position: at(45), Function: "handle", Source: "go send(c)"}
 	course := []result.Amount{{Amount: 5}, {At: time.Second, Amount: 50}}
 	w := &result.Watch{
 		Header: header("watch"), Target: "shop", Duration: time.Second, Verdict: result.Leaks, Reason: "goroutines grow", Samples: vitals, Load: load(), Findings: findings(),
 		GC:     result.GCSummary{Count: 4, Forced: 2, CPU: 0.03, AllocationRate: 1e6, Live: 3e6, System: 3e7},
-		Memory: &result.Memory{Heap: 5e6, Stacks: 1e6, Runtime: 2e6, Unreturned: 1e6, OutsideGo: 9e6},
+		Memory: &result.Memory{Heap: 5e6, Stacks: 1e6, Runtime: 2e6, Unreturned: 1e6, OutsideGo: 9e6, Resident: 18e6},
 		Leaks: []result.Leak{
 			{Kind: result.GoroutineLeak, Line: line, PerSecond: 45, Now: 50, Course: course, Stuck: &result.Line{Position: at(52), Function: "send", Source: "c <- 1"}, State: "chan send"},
-			{Kind: result.HeapLeak, Line: line, PerSecond: 2e6, Now: 3e6, Course: course},
+			{Kind: result.HeapLeak, Line: line, PerSecond: 2e6, Now: 3e6, Course: course, HeldBy: []string{"goroutine in main.serve", "mux", "…", ".(*main.shop)", ".onSale", "closure main.audit.func1", ".lines", "[*]"}},
 		},
 	}
 	w.Findings[0].LiveBytes, w.Findings[0].Share.Live = 2e6, 0.7
@@ -228,4 +250,17 @@ func mirror() *result.Mirror {
 	}
 	m.New.Name, m.New.Source, m.New.CPUPerRequest, m.New.Failed = "http://b", "", 0, 1
 	return m
+}
+
+func recording() *result.Recording {
+	return &result.Recording{
+		Header: header("record"), Workload: "./shop",
+		Recorded: []result.Recorded{{
+			Position: at(12), Function: "(*Shop).Price", Share: 0.62, Calls: 800, CallsMade: 41_000, Benchmark: "BenchmarkRecordedShopPrice",
+			Files: []string{"shopprice_recorded_test.go", "testdata/recorded/BenchmarkRecordedShopPrice.json"}, Source: "package shop\n", DataSize: 312_000, NsPerOp: 5200,
+			Fidelity: 0.7, Differences: []result.ProfileDifference{{Where: "lookUp", Real: 0.4, Benchmark: 0.1}}, Notes: []string{"These could not be captured, and are left nil: s.hook is a closure."},
+			Replaced: []result.Replaced{{Name: "<token>", Values: 2}}, Remaining: []string{"text", "URLs"},
+		}},
+		NotRecorded: []result.NotRecorded{{Position: at(3), Function: "serve", Share: 0.9, Reason: "it calls os.Open, which a benchmark would repeat"}},
+	}
 }

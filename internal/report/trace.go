@@ -80,7 +80,8 @@ func heapCharts(t result.Trace) Block {
 	var closeUp Series
 	const manyCollections = 40 // their teeth merge into a band
 	if t.GC.Count > manyCollections {
-		closeUp = Series{"heap", first(heap.Points, max(60, len(heap.Points)*12/int(t.GC.Count)))}
+		points := slices.Concat(heap.Parts...)
+		closeUp = Series{Name: "heap", Parts: [][][2]float64{first(points, max(60, len(points)*12/int(t.GC.Count)))}}
 	}
 	return charts(overTime("Heap over time", inBytes, heap), overTime("Collections so far", number, collections), overTime("Heap, close up", inBytes, closeUp))
 }

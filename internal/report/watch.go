@@ -17,12 +17,12 @@ var leakAnswers = map[result.LeakVerdict]Answer{
 }
 
 func (l *layout) watch(w *result.Watch) {
+	if w.Memory != nil {
+		l.summarize(Paragraph{Label: "Memory", Text: memorySummary(*w.Memory)})
+	}
 	l.conclude(leakAnswers[w.Verdict], w.Reason)
 	l.section("leaks", "Leaks", leaks(w))
 	usage := Group{Paragraph{Label: "GC", Text: gcSummary(w.GC, w.Duration)}}
-	if w.Memory != nil {
-		usage = append(usage, Paragraph{Label: "Memory", Text: memorySummary(*w.Memory)})
-	}
 	l.section("vitals", "Over time", l.only(Page, vitalCharts(w.Samples), usage))
 
 	cards := l.findings(w.Findings, nil, false)
@@ -36,8 +36,10 @@ func (l *layout) watch(w *result.Watch) {
 	l.section("workload", "Workload", l.only(Text, Heading(table[0]), Code{Text: strings.Join(table[1:], "\n")}), l.underLoad(w.Load), l.only(Text, usage))
 
 	switch {
+	case w.CanPause:
+		l.next("To find what holds the leak, which stops the process for a moment", l.rerun("watch", "--pause"))
 	case (w.Doubt == result.DoubtTime || w.Doubt == result.DoubtResident) && !w.Exited:
-		l.next("To watch for longer", fmt.Sprintf("hotline watch --duration %v %s", max(time.Minute, 4*w.Duration).Round(time.Minute), l.Rerun))
+		l.next("To watch for longer", l.rerun("watch", "--duration "+longer(w.Duration, time.Minute)))
 	case len(w.Leaks) > 0 && w.Leaks[0].Kind == result.GoroutineLeak:
 		l.next("To see all goroutines", "hotline view --profile goroutine")
 	default:
@@ -62,6 +64,7 @@ func leaks(w *result.Watch) (cards Group) {
 			facts = append(facts, Fact{Name: "stuck", Text: position(stuck.Position) + "  " + stuck.Function, Source: stuck.Source})
 		}
 		facts.add("in", leak.State)
+		facts.add("held by", chainText(leak.HeldBy))
 		cards = append(cards, Card{
 			ID: fmt.Sprint("leak-", i+1), Label: "Leak", Style: Bad, Title: position(leak.Position), Function: leak.Function, Source: leak.Source, Tag: string(leak.Kind),
 			Blocks: group(facts, charts(chart)), Link: &Link{Position: leak.Position, Note: growth, Workload: w.Target, Measure: measure},
@@ -86,11 +89,33 @@ func gcSummary(gc result.GCSummary, d time.Duration) string {
 		bytesText(gc.AllocationRate), bytesText(gc.Live), bytesText(gc.System))
 }
 
+// chainText writes a chain as a Go expression, as far as it is one.
+func chainText(chain []string) (text string) {
+	for i, step := range chain {
+		switch {
+		case i == 0:
+		case step == "…":
+			step = " … "
+		case chain[i-1] == "…":
+			step = strings.TrimPrefix(step, ".")
+		case strings.HasPrefix(step, "closure "):
+			step = ", a " + step
+		case step[0] != '.' && step[0] != '[' || strings.HasPrefix(chain[i-1], "closure "):
+			step = ", variable " + strings.TrimPrefix(step, ".")
+		}
+		text += step
+	}
+	return text
+}
+
 func memorySummary(m result.Memory) string {
-	text := fmt.Sprintf("Go holds %s of heap, %s of stacks, %s for its runtime, and %s that is free but not yet returned.",
-		bytesText(m.Heap), bytesText(m.Stacks), bytesText(m.Runtime), bytesText(m.Unreturned))
-	if m.OutsideGo > 0 {
-		text += fmt.Sprintf(" Another %s is resident outside Go, the binary included.", bytesText(m.OutsideGo))
+	parts := fmt.Sprintf("%s is live heap, %s is garbage or free but not yet returned, %s is stacks", bytesText(m.Heap), bytesText(m.Unreturned), bytesText(m.Stacks))
+	if m.Resident == 0 {
+		return fmt.Sprintf("Of what Go holds, %s, and %s is the runtime's. The RSS is not known.", parts, bytesText(m.Runtime))
+	}
+	text := fmt.Sprintf("Of %s resident, %s, %s is the runtime's, and %s is outside Go, such as the binary, cgo and mmap.", bytesText(m.Resident), parts, bytesText(m.Runtime), bytesText(m.OutsideGo))
+	if m.Untouched > m.Resident/10 {
+		text += fmt.Sprintf(" Another %s of live heap is not resident, as it was never written or is swapped out.", bytesText(m.Untouched))
 	}
 	return text
 }
@@ -104,7 +129,7 @@ func vitalCharts(samples []result.Vitals) Block {
 	return charts(
 		overTime("Memory", inBytes, vitalSeries("live heap", samples, liveHeap), vitalSeries("RSS", samples, rss), vitalSeries("heap", samples, heapSize)),
 		overTime("Goroutines", number, vitalSeries("goroutines", samples, goroutines)),
-		overTime(cpuChartTitle, inPercent, vitalSeries("CPU", samples[1:], cpuPercent)),
+		overTime("CPU, where 100% is one core", inPercent, vitalSeries("CPU", samples[1:], cpuPercent)),
 		overTime("Garbage collections a second", eachSecond, collections))
 }
 

@@ -25,14 +25,6 @@ func Printable(text string) string {
 	}, text)
 }
 
-// Quote returns an argument as a POSIX shell reads it.
-func Quote(arg string) string {
-	if arg != "" && strings.Trim(arg, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./=,:@+%") == "" {
-		return arg
-	}
-	return "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-}
-
 // Shorten cuts text to a number of characters.
 func Shorten(text string, limit int) string {
 	if runes := []rune(text); len(runes) > limit {

@@ -7,6 +7,7 @@ type Verification struct {
 	Files List[string] `json:"files"`          // that the change touches
 	Diff  string       `json:"diff"`           // of those that are source
 	Judgement
+	Completion
 	Moved List[MovedLine] `json:"moved"` // only if there is to be a page
 }
 
@@ -25,9 +26,9 @@ type Comparison struct {
 	Moved   List[MovedLine]     `json:"moved"`
 	Gaps    List[Gap]           `json:"gaps"`
 
-	// Incomplete means that there are gaps, so a gate cannot pass.
-	Incomplete bool  `json:"incomplete"`
-	Gate       *Gate `json:"gate,omitempty"`
+	// Here any gap makes it incomplete, and a gate cannot pass then.
+	Completion
+	Gate *Gate `json:"gate,omitempty"`
 }
 
 // A BenchmarkName identifies a benchmark.

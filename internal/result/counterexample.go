@@ -1,6 +1,10 @@
 package result
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // A Counterexample is an input on which the old and the new code differ.
 type Counterexample struct {
@@ -67,3 +71,21 @@ func AllowableKinds() []DifferenceKind {
 
 // CanBeAllowed reports whether a user can accept differences of this kind.
 func (k DifferenceKind) CanBeAllowed() bool { return slices.Contains(AllowableKinds(), k) }
+
+// ParseAllowedKind reads one of AllowableKinds.
+func ParseAllowedKind(name string) (DifferenceKind, error) {
+	kind := DifferenceKind(strings.ToLower(strings.TrimSpace(name)))
+	if !kind.CanBeAllowed() {
+		return "", fmt.Errorf("%q cannot be allowed; the kinds that can are %s", name, JoinKinds(AllowableKinds(), ", "))
+	}
+	return kind, nil
+}
+
+// JoinKinds lists kinds with a separator between them.
+func JoinKinds(kinds []DifferenceKind, separator string) string {
+	var names []string
+	for _, kind := range kinds {
+		names = append(names, string(kind))
+	}
+	return strings.Join(names, separator)
+}

@@ -1,11 +1,15 @@
 package result
 
+import "time"
+
 // A Diagnosis is the result of "hotline diagnose".
 type Diagnosis struct {
 	Header
 	Benchmarks List[Benchmark] `json:"benchmarks"`
 	LeftOut    List[LeftOut]   `json:"left_out"`
-	Findings   List[Finding]   `json:"findings"` // best first
+	Functions  List[Function]  `json:"functions"` // the costliest by Self first
+	Findings   List[Finding]   `json:"findings"`  // best first
+	Routes     List[Route]     `json:"routes"`    // of a service, the costliest first
 	Profiles   List[Profile]   `json:"profiles"`
 	Traces     List[Trace]     `json:"traces"`
 	Instances  List[Instance]  `json:"instances"`      // of a fleet
@@ -95,6 +99,41 @@ func (s Share) Less(t Share) Share {
 	return Share{max(0, s.CPU-t.CPU), max(0, s.GC-t.GC), max(0, s.Bytes-t.Bytes), max(0, s.Allocs-t.Allocs), max(0, s.Live-t.Live), max(0, s.Wait-t.Wait), max(0, s.Goroutines-t.Goroutines)}
 }
 
+// A Function is one of the user's, with its closures. Its shares are the mean over the workloads.
+type Function struct {
+	Position
+	Function string `json:"function"`
+	Package  string `json:"package"`
+	// Measure is what the shares are of. It is "cpu", unless no profile has that.
+	Measure string       `json:"measure"`
+	Self    float64      `json:"self"`  // includes the code of others that it calls
+	Total   float64      `json:"total"` // also includes the user's functions that it calls
+	Callers List[Caller] `json:"callers"`
+	// Only the costliest few have these.
+	Calls *CallCount   `json:"calls,omitempty"`
+	Lines []CostedLine `json:"lines,omitempty"`
+}
+
+// A CallCount says how often a function is called in the benchmark that spends most in it.
+type CallCount struct {
+	PerOp     float64 `json:"per_op"`
+	Benchmark string  `json:"benchmark"`
+}
+
+// A CostedLine is a line of a Function. Its Total includes all that it calls.
+type CostedLine struct {
+	Line   int     `json:"line"`
+	Source string  `json:"source"`
+	Total  float64 `json:"total"`
+}
+
+// A Caller is a function of the user's, with the part of another's Total that comes through it.
+type Caller struct {
+	Function string  `json:"function"`
+	Package  string  `json:"package"`
+	Share    float64 `json:"share"`
+}
+
 // A Finding is a hot line with its cause.
 type Finding struct {
 	Position
@@ -138,6 +177,7 @@ type Role string
 const (
 	RoleEdit Role = "edit" // the line to change
 	RoleCost Role = "cost" // more of the same cost
+	RoleCall Role = "call" // a call of the finding's function that much of the cost comes through
 	RoleUse  Role = "use"  // the line that brings in the dependency where the cost arises
 	RoleRace Role = "race" // the other access of a data race
 )
@@ -146,4 +186,24 @@ const (
 // allocation counts too, as its share is exact where that of CPU is sampled.
 func (s Share) Weight() float64 {
 	return s.CPU + s.Wait + (s.Bytes+s.Allocs+s.Live+s.Goroutines)/4
+}
+
+// A Route is the requests to a service that differ only in an id, or the calls of one gRPC method.
+type Route struct {
+	Route         string          `json:"route"`
+	Requests      int64           `json:"requests"`
+	Share         CPUShare        `json:"share"`
+	CPUPerRequest time.Duration   `json:"cpu_per_request"`
+	Lines         List[RouteLine] `json:"lines"` // the costliest first
+}
+
+// A RouteLine is a hot line, with the share that it has under one route.
+type RouteLine struct {
+	Line
+	Share CPUShare `json:"share"`
+}
+
+// A CPUShare is of all the CPU that a process used.
+type CPUShare struct {
+	CPU float64 `json:"cpu"`
 }

@@ -1,6 +1,9 @@
 package result
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A Verdict is the answer to "should this change be kept?".
 type Verdict string
@@ -77,6 +80,11 @@ const (
 	CheckBenchmarks CheckName = "benchmarks"
 )
 
+// Rank gives the order of the checks in a report.
+func (n CheckName) Rank() int {
+	return slices.Index([]CheckName{CheckBuild, CheckVet, CheckTests, CheckNewTests, CheckOutput, CheckResponses, CheckRace, CheckDifferential, CheckCoverage, CheckBenchmarks}, n)
+}
+
 // A Status is how a check ended.
 type Status string
 
@@ -121,6 +129,8 @@ type Row struct {
 	HigherIsBetter bool `json:"higher_is_better,omitempty"`
 	// PerRequest means that an operation is a request to a service, and its time the median latency.
 	PerRequest bool `json:"per_request,omitempty"`
+	// SameCode means that both sides are the same machine code, so the ratio is 1 whatever the timing says.
+	SameCode bool `json:"same_code,omitempty"`
 }
 
 // Name returns that of the row's benchmark.

@@ -36,7 +36,8 @@ type Load struct {
 	Connections int64         `json:"connections_opened"`
 
 	Histogram  List[Bucket]     `json:"histogram"`
-	Timeline   List[Moment]     `json:"timeline"`
+	Timeline   List[Moment]     `json:"timeline"` // by when the requests ended
+	ByDue      List[Moment]     `json:"timeline_by_due"`
 	Curve      List[Percentile] `json:"percentiles"`
 	ByStatus   List[LoadGroup]  `json:"by_status"`
 	ByTarget   List[LoadGroup]  `json:"by_target"`
@@ -44,9 +45,22 @@ type Load struct {
 	Thresholds List[Threshold]  `json:"thresholds"`
 
 	Shards *Shards `json:"shards,omitempty"` // if it was merged from pods
+	// Capacity is the answer of a search for the highest rate. The other fields are then of the run that best shows it.
+	Capacity *Capacity `json:"capacity,omitempty"`
+
+	// IsOwnDelay means that it is mostly the generator's doing that requests went late. Shortfall says how the requests fell short of those asked for.
+	IsOwnDelay bool   `json:"-"`
+	Shortfall  string `json:"-"`
 
 	Percentiles [101]time.Duration `json:"-"`
 	AB          *ABFigures         `json:"-"`
+	Timings     []Timing           `json:"-"`
+}
+
+// A Timing is how long the parts of one request took.
+type Timing struct {
+	Start                   int64 // in Unix nanoseconds
+	Connect, Waiting, Total time.Duration
 }
 
 // Shards says which of the pods of a load have reported.
@@ -95,7 +109,7 @@ type Bucket struct {
 	Count int64         `json:"count"`
 }
 
-// A Moment is the requests that ended in a stretch of a run. Its percentiles are good to 7%.
+// A Moment is the requests that ended, or were due, in a stretch of a run. Its percentiles are good to 7%.
 type Moment struct {
 	At       time.Duration `json:"at"`
 	Length   time.Duration `json:"length"`
@@ -104,7 +118,15 @@ type Moment struct {
 	P50      time.Duration `json:"50th"`
 	P99      time.Duration `json:"99th"`
 	Max      time.Duration `json:"max"`
+	// Failures is only in ByDue. It divides Failed by status, by Failure, and by the kinds below.
+	Failures map[string]int64 `json:"failures,omitempty"`
 }
+
+// The kinds of request that have no outcome.
+const (
+	KindUnsent    = "unsent"
+	KindAbandoned = "abandoned"
+)
 
 // A Percentile is a point of the curve of latencies.
 type Percentile struct {
@@ -156,6 +178,7 @@ const (
 	LimitCPU        Limit = "cpu"
 	LimitScheduling Limit = "scheduling"
 	LimitOutput     Limit = "output"
+	LimitInput      Limit = "input"
 )
 
 // A Threshold is a bound on a percentile, in nanoseconds, or on the share of successes.
@@ -168,6 +191,9 @@ type Threshold struct {
 
 // Status says whether the run passed: something succeeded, and every threshold held.
 func (l *Load) Status() GateStatus {
+	if l.Capacity != nil {
+		return l.Capacity.Status
+	}
 	status := GatePassed
 	if l.Shards != nil && len(l.Shards.Missing) > 0 {
 		status = GateUnsure

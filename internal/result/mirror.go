@@ -25,10 +25,12 @@ type Mirror struct {
 	Partial string `json:"partial,omitempty"`
 
 	Differences List[Difference] `json:"differences"`
-	Noise       List[Masked]     `json:"noise"`
-	Old         MirrorSide       `json:"old"`
-	New         MirrorSide       `json:"new"`
-	Moved       List[MovedLine]  `json:"moved"`
+	// Unlisted counts the further differences that there was no room to keep.
+	Unlisted int             `json:"unlisted_differences"`
+	Noise    List[Masked]    `json:"noise"`
+	Old      MirrorSide      `json:"old"`
+	New      MirrorSide      `json:"new"`
+	Moved    List[MovedLine] `json:"moved"`
 }
 
 // A MirrorVerdict answers "do they answer alike?".
@@ -57,7 +59,7 @@ type MirrorSide struct {
 	Slower    List[SlowCount]  `json:"slower_than"`
 	Timeline  List[Moment]     `json:"timeline"`
 	Curve     List[Percentile] `json:"percentiles"`
-	Samples   List[Vitals]     `json:"samples"` // with CPU and RSS only
+	Samples   List[Vitals]     `json:"samples"` // with CPU, RSS and requests only
 
 	// Source says where the rest is from.
 	Source           string        `json:"source"`

@@ -80,6 +80,8 @@ type Watch struct {
 	Memory   *Memory       `json:"memory,omitempty"`
 	Samples  List[Vitals]  `json:"samples"`
 	Load     *Load         `json:"load,omitempty"`
+	// CanPause means that, with leave to stop the process, hotline would look for what holds its leaks.
+	CanPause bool `json:"-"`
 }
 
 // A LeakVerdict answers "does it leak?".
@@ -102,13 +104,15 @@ const (
 	DoubtUnseen   Doubt = "unseen"   // it does not tell its goroutines or its RSS
 )
 
-// Memory says where a process's memory is, in bytes. Go's parts include pages that are not resident.
+// Memory says where a process's memory is, in bytes. The first five add up to Resident. If that is 0, it is not known, and they are the runtime's counts.
 type Memory struct {
-	Heap       int64 `json:"heap"`
+	Heap       int64 `json:"heap"` // that is alive
 	Stacks     int64 `json:"stacks"`
 	Runtime    int64 `json:"runtime"`
-	Unreturned int64 `json:"unreturned"` // free, but not given back to the system
-	OutsideGo  int64 `json:"outside_go"` // the rest of the RSS, the binary included; 0 if that is not known
+	Unreturned int64 `json:"unreturned"` // garbage, or free but not given back to the system
+	OutsideGo  int64 `json:"outside_go"` // the binary included
+	Resident   int64 `json:"resident"`
+	Untouched  int64 `json:"untouched"` // live heap that is not resident
 }
 
 // A LeakKind is what grows.
@@ -130,6 +134,8 @@ type Leak struct {
 	// Goroutines are Stuck at a line, in a State such as "chan receive".
 	Stuck *Line  `json:"stuck,omitempty"`
 	State string `json:"state,omitempty"`
+	// HeldBy is the chain of names from a root to the memory, if that was found.
+	HeldBy List[string] `json:"held_by"`
 }
 
 // An Amount is the bytes or the goroutines of a leak at one time.
@@ -168,6 +174,7 @@ type Vitals struct {
 	Goroutines  int64         `json:"goroutines"`
 	Collections int64         `json:"collections"` // since the first sample
 	Allocated   int64         `json:"allocated"`
+	Requests    int64         `json:"requests,omitempty"` // that mirror has sent since the first sample began
 }
 
 // A Setting is a way to run or build the code that was measured against the usual one.

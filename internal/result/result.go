@@ -1,5 +1,5 @@
 // Package result is the data model that every output format reads. Each command
-// returns a Report: a Diagnosis, Fix, Verification, Comparison, Load, Watch or Mirror.
+// returns a Report: a Diagnosis, Fix, Verification, Comparison, Recording, Load, Watch or Mirror.
 //
 // The JSON names are a contract: add fields, but never rename or remove one.
 // Paths are relative to the module root, shares are fractions of 1, and
@@ -30,6 +30,21 @@ type Header struct {
 	GoVersion string       `json:"go_version,omitempty"`
 	RawData   string       `json:"raw_data,omitempty"` // the run folder
 	Warnings  List[string] `json:"warnings"`
+}
+
+// A Completion says whether the budget or an interrupt has cut a command short.
+type Completion struct {
+	Incomplete bool         `json:"incomplete"`
+	Unfinished List[string] `json:"unfinished"` // what was left undone, in words
+}
+
+// WasCutShort is false for a comparison that is incomplete for other reasons.
+func (c Completion) WasCutShort() bool { return len(c.Unfinished) > 0 }
+
+// Leave notes something that was left undone.
+func (c *Completion) Leave(what ...string) {
+	c.Unfinished = append(c.Unfinished, what...)
+	c.Incomplete = c.Incomplete || len(what) > 0
 }
 
 // A Position is a line of a file.

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -71,12 +72,16 @@ func threeDigits(x float64) string {
 func (r Row) Movement() string {
 	var centre, low, high string
 	switch {
+	case r.SameCode:
+		return "the same machine code"
 	case r.Old == r.New && r.Low == 1 && r.High == 1:
 		return "unchanged"
 	case r.Ratio == Unbounded:
 		return "up from none"
 	case r.High == Unbounded:
 		return percent(r.Ratio) + " (no interval)"
+	case r.Verdict == Unsure && r.Low > 0 && r.High > 1000*r.Low:
+		return percent(r.Ratio) + " (too noisy for an interval)"
 	case r.isFactor() && r.Ratio < 1:
 		centre, low, high = factor(1/r.Ratio)+" faster", factor(1/r.High), factor(1/r.Low)
 	case r.isFactor():
@@ -153,4 +158,14 @@ func Latency(d time.Duration) string {
 		return fmt.Sprintf("%.3f ms", 1e3*d.Seconds())
 	}
 	return fmt.Sprintf("%.3f s", d.Seconds())
+}
+
+// ParsePercent reads "5%" as 0.05. It needs the sign, as a bare 0.05 could mean either 5% or 0.05%.
+func ParsePercent(text string) (float64, error) {
+	number, hasSign := strings.CutSuffix(strings.TrimSpace(text), "%")
+	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if err != nil || !hasSign && percent != 0 || !(percent >= 0 && percent <= 1e6) {
+		return 0, errors.New("write a percentage with its sign, such as 5%")
+	}
+	return percent / 100, nil
 }

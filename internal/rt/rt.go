@@ -9,7 +9,7 @@ import "embed"
 
 // Source has a folder for each runtime.
 //
-//go:embed agent gate probe trace value witness worker world xtest
+//go:embed agent calls capture gate probe replay trace value witness worker world xtest
 var Source embed.FS
 
 // ImportPrefix starts the path by which one runtime imports another.

@@ -1,15 +1,17 @@
 package rules
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
+	"go/ast"
 	"go/token"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/refactor"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/profile/hotspot"
@@ -26,6 +28,12 @@ type Place struct {
 
 func comparePlaces(a, b Place) int {
 	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+}
+
+func heaviestFirst(weights map[Place]float64) []Place {
+	return slices.SortedFunc(maps.Keys(weights), func(a, b Place) int {
+		return cmp.Or(cmp.Compare(weights[b], weights[a]), comparePlaces(a, b))
+	})
 }
 
 // A Finding is a cause with the cost that it accounts for.
@@ -85,18 +93,6 @@ func (f *Finding) Unexplained() bool {
 	return f.Rule == HotLine && slices.ContainsFunc(f.Samples, func(s hotspot.Sample) bool { return s.ObjectSize > 0 || s.Callees.Has("runtime.mallocgc") })
 }
 
-// Counted returns the statements whose runs the finding would like to quote.
-func (f *Finding) Counted() []instrument.Point {
-	var points []instrument.Point
-	for _, c := range f.match.Counted {
-		points = append(points, instrument.Point{File: f.file.Package.Program.FileAt(c.Node().Pos()), At: c.Node().Pos()})
-	}
-	return points
-}
-
-// Retell rewords the finding, given how often each of Counted runs in an operation.
-func (f *Finding) Retell(perOp []float64) { f.Summary, f.Remedy = f.match.Retell(perOp) }
-
 // Untouchable says why the finding's lines may not be rewritten, if so. The
 // edit itself may be on another line than the comment that protects them.
 func (f *Finding) Untouchable() error {
@@ -118,6 +114,7 @@ func (f *Finding) Untouchable() error {
 type Candidate struct {
 	Description string
 	Files       edit.Tree
+	of          *Finding
 }
 
 // Candidates returns the rewrites to try, best first. If the cause has
@@ -138,18 +135,41 @@ func (f *Finding) writeCandidates() (candidates []Candidate, err error) {
 		return nil, err
 	}
 	fixes, err := f.match.Plan()
+	if err == nil {
+		err = f.checkUnit()
+	}
+	if err != nil {
+		return nil, err
+	}
 	for _, fix := range fixes {
 		rewrite := refactor.New(f.file)
 		fix.Write(rewrite)
 		var files edit.Tree
 		if files, err = rewrite.Finish(); err == nil {
-			candidates = append(candidates, Candidate{fix.Description, files})
+			err = f.checkFunctionValues(files)
+		}
+		if err == nil {
+			candidates = append(candidates, Candidate{fix.Description, files, f})
 		}
 	}
 	if len(candidates) > 0 {
 		return candidates, nil
 	}
 	return nil, err
+}
+
+// checkFunctionValues refuses a rewrite that replaces a call of a function value, as its variable may be left over.
+func (f *Finding) checkFunctionValues(files edit.Tree) error {
+	for c := range f.file.Cursor.Preorder((*ast.CallExpr)(nil)) {
+		call := c.Node().(*ast.CallExpr)
+		if f.file.Package.FunctionValue(call) == nil || files[f.file.Path] == nil {
+			continue
+		}
+		if start := []byte(f.file.Source(call.Fun) + "("); bytes.Count(files[f.file.Path], start) < bytes.Count(f.file.Text, start) {
+			return fmt.Errorf("the call goes through the variable %s", source.Brief(call.Fun))
+		}
+	}
+	return nil
 }
 
 // newFinding returns the finding of a match on a line of file, with no cost yet.
@@ -188,9 +208,7 @@ func (f *Finding) absorb(other *Finding) {
 func (f *Finding) listOthers() {
 	const most, negligible = 6, 0.03
 	total := rule.Weigh(f.Samples)
-	for _, at := range slices.SortedFunc(maps.Keys(f.weights), func(a, b Place) int {
-		return cmp.Or(cmp.Compare(f.weights[b], f.weights[a]), comparePlaces(a, b))
-	}) {
+	for _, at := range heaviestFirst(f.weights) {
 		if at != f.Place && len(f.Others) < most && f.weights[at] >= negligible*total {
 			f.Others = append(f.Others, at)
 		}

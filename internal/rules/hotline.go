@@ -3,7 +3,6 @@ package rules
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,9 +21,7 @@ var HotLine = &rule.Rule{
 	},
 	Match: func(s rule.Site) []rule.Match {
 		m := rule.Match{Claims: rule.Everything}
-		if m.Summary, m.Remedy = describeCost(s.Spot.Samples); m.Remedy == ownCode.remedy {
-			m.Remedy += mainCaller(s)
-		}
+		m.Summary, m.Remedy = describeCost(s.Spot.Samples)
 		if len(s.Nodes) > 0 {
 			m = m.WithCount(s.Nodes[0])
 		}
@@ -32,20 +29,20 @@ var HotLine = &rule.Rule{
 	},
 }
 
-// mainCaller names the line above that most of the cost comes through, if one does.
-func mainCaller(s rule.Site) string {
-	const most = 0.7
-	weights := make(map[string]float64)
-	for _, sample := range s.Spot.Samples {
-		if len(sample.Callers) > 0 && sample.Callers[0].Function != s.Spot.Function {
-			from := sample.Callers[0]
-			weights[fmt.Sprintf("%s:%d", filepath.Base(from.File), from.Line)] += sample.Share.Weight()
+// MainCalls returns the lines in other functions that much of a hot-line's cost comes through. To call it less often is one remedy.
+func (f *Finding) MainCalls() []Place {
+	const most, much = 2, 0.2
+	weights := make(map[Place]float64)
+	for _, sample := range f.Samples {
+		if f.Rule == HotLine && f.file != nil && len(sample.Callers) > 0 {
+			from := Place{sample.Callers[0].File, sample.Callers[0].Line}
+			if from.File != f.File || f.file.FunctionAt(from.Line) != f.Function {
+				weights[from] += sample.Share.Weight()
+			}
 		}
 	}
-	if from := rule.Largest(weights); len(from) > 0 && weights[from[0]] > most*rule.Weigh(s.Spot.Samples) {
-		return " Most of the cost comes through the call at " + from[0] + "."
-	}
-	return ""
+	calls := slices.DeleteFunc(heaviestFirst(weights), func(at Place) bool { return weights[at] < much*rule.Weigh(f.Samples) })
+	return calls[:min(len(calls), most)]
 }
 
 // deeperCost says what the time beneath a callee is mostly made of, or returns "".
@@ -68,7 +65,7 @@ func deeperCost(samples []hotspot.Sample, activityName func(hotspot.Sample) stri
 			}
 		}
 	}
-	if top := rule.Largest(parts); total > leastDescribed && !strings.Contains(name, " within ") && !strings.HasPrefix(name, "allocating") && parts[top[0]] > much*total {
+	if top := rule.Largest(parts); total > leastDescribed && !strings.Contains(name, " within ") && strings.Contains(name, ".") && parts[top[0]] > much*total {
 		return fmt.Sprintf("Within %s, %.0f%% of the time is %s.", name, 100*parts[top[0]]/total, top[0])
 	}
 	return ""
@@ -149,19 +146,22 @@ type activity struct {
 var (
 	ownCode    = activity{name: "the line's own code", remedy: "Run the line less often: leave the loop sooner, skip cases that need no work, or keep results."}
 	newObjects = activity{
-		prefixes: []string{"runtime.newobject", "runtime.mallocgc", "runtime.makeslice", "runtime.makemap", "runtime.makechan", "runtime.newarray", "runtime.gcWriteBarrier", "runtime.wbBuf", "runtime.wbMove", "runtime.wbZero", "gcWriteBarrier"},
+		prefixes: []string{"runtime.newobject", "runtime.mallocgc", "runtime.makeslice", "runtime.makemap", "runtime.makechan", "runtime.newarray"},
 		name:     "allocating new objects", remedy: "If the objects are short-lived, reuse one or keep it by value. If they are kept, allocate many at a time.",
 	}
 	growingBuffer = activity{name: "growing a buffer", remedy: "Call Grow with the expected size before writing, or reuse the buffer."}
 	// These allocate, and only CPU samples tell which of them did.
 	allocating = []activity{
-		{[]string{"runtime.growslice"}, "growing a slice", "Append to a slice that has room: size it beforehand, or reuse one."},
+		{[]string{"runtime.makeslice"}, "making slices", "Make the slice no larger than it mostly needs to be, reuse one, or fill one that the caller passes in."},
+		{[]string{"runtime.makemap"}, "making maps", "Make the map only when its first key comes, or clear one map and reuse it."},
+		{[]string{"runtime.growslice", "runtime.moveSlice"}, "growing a slice", "Append to a slice that has room: size it beforehand, or reuse one."},
 		{[]string{"runtime.concatstring", "runtime.concatbyte"}, "joining strings", "Append the parts to a buffer that is reused, or join them once and keep the result."},
 		{[]string{"runtime.slicebytetostring", "runtime.stringtoslice", "runtime.slicerunetostring", "runtime.intstring"}, "converting between strings, bytes and runes", "Each conversion copies. If the copy is not needed, stay with one type, or build the text in a strings.Builder."},
 		{[]string{"runtime.convT"}, "boxing values in interfaces", "Pass the concrete type: putting a value in an interface allocates a copy."},
 	}
 	activities = []activity{
 		newObjects,
+		{[]string{"runtime.gcWriteBarrier", "runtime.wbBuf", "runtime.wbMove", "runtime.wbZero", "gcWriteBarrier"}, "telling the garbage collector of the pointers that it stores", "Store fewer pointers, or allocate less elsewhere, so that the collector runs less often."},
 		{[]string{"runtime.mapaccess"}, "map lookups", "Look up once and keep the result, or use a slice or a switch if the keys are few or small."},
 		{[]string{"runtime.mapassign", "runtime.mapdelete"}, "map writes", "Write less often, or use a slice if the keys are few or small."},
 		{[]string{"runtime.mapIter", "runtime.mapiter", "internal/runtime/maps.(*Iter)"}, "iterating over a map", "Keep the entries in a slice as well: ranging over one is several times faster."},
@@ -174,7 +174,7 @@ var (
 		{[]string{"sync.(*Mutex).Unlock", "sync.(*RWMutex).Unlock", "sync.(*RWMutex).RUnlock"}, "releasing a lock (a deferred Unlock shows at the function's end)", lockingRemedy},
 		{[]string{"sync.(*Mutex).", "sync.(*RWMutex)."}, "acquiring a lock", lockingRemedy},
 		{[]string{"runtime.typeAssert", "runtime.assertE2I", "runtime.getitab", "runtime.interfaceSwitch"}, "type assertions", "Assert once, outside the hot path."},
-		{[]string{"runtime.defer"}, "deferred calls", "Move the defer out of the loop, into a function of its own."},
+		{[]string{"runtime.defer", "runtime.(*_panic)."}, "deferred calls", "A defer is slow in a loop, and in a function with more than 15 returns. Move it to a short function that calls the rest."},
 		{[]string{"strings.(*Builder).Grow", "bytes.(*Buffer).Grow"}, "allocating the buffer", "The buffer is sized already. To save its allocation, append to one that the caller passes in and reuses."},
 		{[]string{"bufio.New"}, "making a new bufio buffer", "Keep the reader or writer between calls, or in a sync.Pool, and Reset it."},
 		{[]string{"regexp.(*Regexp)."}, "matching a regular expression", "For a simple pattern, the strings package or a loop over the bytes is many times faster; else test for a literal part first."},
@@ -205,7 +205,7 @@ func activityOf(s hotspot.Sample, allocator activity) activity {
 		}
 	}
 	if strings.Contains(s.Callees[0].Function, "._Cfunc_") {
-		return activity{name: "calls into C", remedy: "Do more in each call to C."}
+		return activity{name: "calls into C", remedy: "If the calls are many and short, do more in each. Otherwise profile the C code with a tool such as perf, as Go's profiler cannot see into it."}
 	}
 	name := s.Callees[0].ShortName()
 	// In a dependency, what it calls in turn is the better clue.
@@ -220,15 +220,15 @@ func activityOf(s hotspot.Sample, allocator activity) activity {
 }
 
 var calleeRemedies = []activity{
-	{prefixes: []string{"strconv.Itoa", "strconv.Format", "strconv.Quote", "time.Time.Format"}, remedy: "If the text goes into a buffer, use the Append form, which allocates nothing."},
-	{prefixes: []string{"time.Parse", "strconv.Parse", "strconv.Atoi"}, remedy: "A parse that fails allocates its error: if many do, look at the length or the first byte before trying."},
+	{prefixes: []string{"strconv.Itoa", "strconv.Format", "strconv.Quote", "time.Time.Format"}, remedy: "If the text goes into a buffer, use the Append form, which writes there directly."},
+	{prefixes: []string{"time.Parse", "strconv.Parse", "strconv.Atoi"}, remedy: "Parse each text once and keep the value, or read a fixed format by hand."},
 	{prefixes: []string{"regexp.Compile", "regexp.MustCompile"}, remedy: "Cache compiled patterns, or compile each on its first use."},
 	{prefixes: []string{"strings.Split", "strings.Fields"}, remedy: "If the pieces are seldom all needed, keep the text and cut them off on demand."},
 	{prefixes: []string{"strings.ToLower", "strings.ToUpper"}, remedy: "Store the text in one case, or change the case once where it comes in."},
 	{prefixes: []string{"strings.Replace"}, remedy: "Make several replacements in one pass, with a strings.Replacer that is built once."},
 	{prefixes: []string{"sort.", "slices.Sort"}, remedy: "Keep the data sorted as it changes, sort once for many uses, or pick only the few that are needed."},
 	{prefixes: []string{"encoding/json."}, remedy: "Handle fewer fields, leave parts as json.RawMessage until they are needed, or keep the encoded form."},
-	{prefixes: []string{"context.With", "net/http.(*Request).WithContext"}, remedy: "Each layer allocates: carry the values in one struct, added once and only when it is needed."},
+	{prefixes: []string{"context.With", "net/http.(*Request).WithContext"}, remedy: "Each layer has a cost: carry the values in one struct, added once and only when it is needed."},
 	{prefixes: []string{"os.Open", "os.Stat", "os.ReadFile", "os.Getenv"}, remedy: "Ask the system once, and keep the answer."},
 	{prefixes: []string{"runtime.Caller", "runtime/debug.Stack"}, remedy: "Walking the stack is slow: keep the program counters, and resolve them only when they are shown."},
 }

@@ -7,7 +7,9 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hotline/hotline/internal/rules/allocation"
 	"github.com/hotline/hotline/internal/rules/concurrency"
@@ -26,9 +28,11 @@ func All() []*rule.Rule {
 		concurrency.TinyGoroutines,
 		allocation.PoolMisuse,
 		repeated.DiscardedWork,
+		repeated.UnusedResult,
 		repeated.RebuiltPerCall,
 		text.CaseFolding,
 		repeated.LoopInvariant,
+		text.UnchangedCopy,
 		allocation.UnpooledBuffer,
 		io.ConnectionChurn,
 		concurrency.TimerChurn,
@@ -36,6 +40,7 @@ func All() []*rule.Rule {
 		repeated.RepeatedParse,
 		text.NeedlessSplit,
 		io.UnbufferedIO,
+		text.NeedlessJoin,
 		text.FmtOverhead,
 		text.ConcatInLoop,
 		text.NeedlessConversion,
@@ -44,10 +49,14 @@ func All() []*rule.Rule {
 		concurrency.LockContention,
 		allocation.DeferInLoop,
 		containers.SliceGrowth,
+		containers.EmptyMap,
 		containers.MapGrowth,
 		containers.LinearSearch,
 		allocation.HeapEscape,
 		allocation.LargeCopy,
+		repeated.RepeatedCall,
+		repeated.FailingParse,
+		repeated.Superlinear,
 		GCPressure,
 		HotLine,
 	}
@@ -59,6 +68,22 @@ func Lookup(cause string) *rule.Rule {
 		return All()[i]
 	}
 	return nil
+}
+
+// Named is Lookup for a name that a user has typed.
+func Named(name string) (*rule.Rule, error) {
+	if r := Lookup(strings.ToLower(strings.TrimSpace(name))); r != nil {
+		return r, nil
+	}
+	return nil, fmt.Errorf("there is no cause %q; the causes are %s", name, strings.Join(Causes(), ", "))
+}
+
+// Causes returns the names of all.
+func Causes() (names []string) {
+	for _, r := range All() {
+		names = append(names, r.Cause)
+	}
+	return names
 }
 
 // EdgeCases returns those of all rules.

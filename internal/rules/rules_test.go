@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/aymanbagabas/go-udiff"
+	anchored "github.com/rogpeppe/go-internal/diff"
 	"golang.org/x/tools/txtar"
 
 	"github.com/hotline/hotline/internal/code/source"
@@ -55,18 +56,22 @@ func TestRules(t *testing.T) {
 	}
 }
 
-func testArchive(t *testing.T, r *rule.Rule, path string) {
+func loadArchive(t *testing.T, path string) (*txtar.Archive, *gotool.Project, *source.File) {
 	archive, err := txtar.ParseFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	project := testmodule.Open(t, string(txtar.Format(archive)))
-	cases := filepath.Join(project.Root, "p.go")
 	program, err := source.Load(t.Context(), project.Tool, project.Disk, project.Targets[0].ImportPath)
 	if err != nil {
 		t.Fatal(err)
 	}
-	file := program.File(cases)
+	return archive, project, program.File(filepath.Join(project.Root, "p.go"))
+}
+
+func testArchive(t *testing.T, r *rule.Rule, path string) {
+	archive, project, file := loadArchive(t, path)
+	program, cases := file.Package.Program, file.Path
 	original := file.Raw
 
 	var exported []string
@@ -98,6 +103,7 @@ func testArchive(t *testing.T, r *rule.Rule, path string) {
 			if rewrites == 20 {
 				t.Fatalf("%s is rewritten without end", name)
 			}
+			var err error
 			if program, err = program.With(t.Context(), edit.Tree{cases: fixed}); err != nil {
 				t.Fatalf("%s: %v\n%s", name, err, udiff.Unified("before", "after", string(file.Raw), string(fixed)))
 			}
@@ -146,10 +152,7 @@ func firstRewrite(r *rule.Rule, file *source.File, function string) (content []b
 func compareGolden(t *testing.T, archive *txtar.Archive, path string, rewritten []byte) {
 	t.Helper()
 	original := archive.Files[slices.IndexFunc(archive.Files, func(f txtar.File) bool { return f.Name == "p.go" })].Data
-	diff, err := udiff.ToUnified("p.go", "p.go", string(original), udiff.Lines(string(original), string(rewritten)), 1)
-	if err != nil {
-		t.Fatal(err)
-	}
+	diff := string(anchored.Diff("p.go", original, "p.go", rewritten)) // udiff gives up on so many edits
 	golden := strings.TrimSuffix(path, ".txtar") + ".diff"
 	if *update {
 		if err := os.WriteFile(golden, []byte(diff), 0o666); err != nil {

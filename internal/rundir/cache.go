@@ -12,6 +12,8 @@ const (
 	keptRuns = 20
 	// A folder that was made or used this recently may belong to a command that is still going.
 	youngRun = 6 * time.Hour
+	// A run with proposals may hold the only copy of a coding agent's work.
+	commitsKept = 30 * 24 * time.Hour
 	// heldName is the file whose time says when a run was last an input.
 	heldName = ".held"
 )
@@ -60,6 +62,9 @@ func prune(runs string, now time.Time) {
 		}
 		m, err := ReadManifest(path)
 		finished := slices.ContainsFunc(m.Files, func(f File) bool { return f.Kind == KindResult })
+		if now.Sub(m.Started) < commitsKept && slices.ContainsFunc(m.Files, func(f File) bool { return f.Kind == KindProposal }) {
+			continue
+		}
 		if err == nil && (finished || now.Sub(m.Started) > youngRun) {
 			os.RemoveAll(path)
 		}

@@ -23,9 +23,12 @@ const Format = 1
 
 const (
 	manifestName = "run.json"
-	resultName   = "result.json"
+	// ResultName is the file with what --json prints.
+	ResultName = "result.json"
 	// PatchName is the file in which fix keeps its patch.
 	PatchName = "fix.patch"
+	// SeriesName is the folder in which it keeps each change as a commit.
+	SeriesName = "patches"
 )
 
 // A run holds source, requests and what programs printed, so only its owner may read it.
@@ -171,6 +174,8 @@ func ReadManifest(path string) (Manifest, error) {
 const (
 	KindResult     = "result"     // what --json prints
 	KindPatch      = "patch"      // a unified diff
+	KindCommit     = "commit"     // one change, as a mail for git am
+	KindProposal   = "proposal"   // a commit that another program wrote
 	KindBenchmarks = "benchmarks" // Go benchmark text
 	KindTrace      = "trace"      // an execution trace
 	KindOutput     = "output"     // the end of what a program printed
@@ -187,7 +192,7 @@ func (d *Dir) SaveResult(r result.Report) error {
 		return err
 	}
 	d.markAsLast()
-	return d.Save(File{Name: resultName, Kind: KindResult}, text)
+	return d.Save(File{Name: ResultName, Kind: KindResult}, text)
 }
 
 // Replaced returns the names of the files that Create would remove or replace in a folder.
@@ -201,9 +206,9 @@ func Replaced(dir string) []string {
 
 // MayWrite reports whether a command may write a file of this name, with slashes, in its run folder.
 func MayWrite(command, name string) bool {
-	taken := []string{manifestName, resultName, "secret"}
+	taken := []string{manifestName, ResultName, "secret"}
 	if command != "load" {
-		taken = append(taken, PatchName, "old.txt", "new.txt", "output.txt", "default.pgo", "profiles", "traces", "bin", "source")
+		taken = append(taken, PatchName, SeriesName, "old.txt", "new.txt", "output.txt", "default.pgo", "profiles", "traces", "bin", "source")
 	}
 	top, _, _ := strings.Cut(name, "/")
 	return slices.Contains(taken, top)

@@ -97,7 +97,7 @@ func TestPruneSparesARunThatIsAnInput(t *testing.T) {
 	}
 	runs, _ := runsInCache()
 	for i := range keptRuns + 1 {
-		mustCreate(t, filepath.Join(runs, fmt.Sprintf("%02d", i)), File{Name: "profiles/cpu.pprof"}, File{Name: resultName, Kind: KindResult})
+		mustCreate(t, filepath.Join(runs, fmt.Sprintf("%02d", i)), File{Name: "profiles/cpu.pprof"}, File{Name: ResultName, Kind: KindResult})
 	}
 	link := filepath.Join(home, "link")
 	if err := os.Symlink(filepath.Join(runs, "00/profiles/cpu.pprof"), link); err != nil {

@@ -22,10 +22,18 @@ func Mean(samples []float64, alpha float64) Interval {
 	if alpha >= 1 || slices.Min(samples) == slices.Max(samples) {
 		return Interval{center, center, center}
 	}
-	n := float64(len(samples))
-	t := stats.InvCDF(stats.TDist{V: n - 1})(1 - alpha/2)
-	radius := t * stats.StdDev(samples) / math.Sqrt(n)
+	return Around(center, StandardError(samples), len(samples), alpha)
+}
+
+// Around returns Student's interval for a mean of n samples that has the given standard error.
+func Around(center, standardError float64, n int, alpha float64) Interval {
+	radius := stats.InvCDF(stats.TDist{V: float64(n - 1)})(1-alpha/2) * standardError
 	return Interval{center, center - radius, center + radius}
+}
+
+// StandardError returns that of the mean of independent samples.
+func StandardError(samples []float64) float64 {
+	return stats.StdDev(samples) / math.Sqrt(float64(len(samples)))
 }
 
 // MayDecide reports whether, with n samples like these, Mean's interval may come

@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"maps"
 	"math/bits"
 	"time"
 
@@ -24,6 +25,7 @@ type slot struct {
 	buckets       [slotBuckets]uint32
 	count, failed int64
 	max           time.Duration
+	kinds         map[string]int64 // of the failures, where those are known
 }
 
 func bucketOf(d time.Duration) int {
@@ -36,14 +38,34 @@ func middleOf(bucket int) time.Duration {
 	return time.Duration(2*(1<<subBits+bucket&(1<<subBits-1))+1) << (bucket>>subBits + leastBits - subBits - 1)
 }
 
-// Add counts a request that ended at a time from the start.
+// Add counts a request at a time from the start.
 func (t *Timeline) Add(at, latency time.Duration, failed bool) {
-	at = max(at, 0)
-	s := t.slotAt(at)
-	s.buckets[bucketOf(latency)]++
-	if s.count, s.max, t.last = s.count+1, max(s.max, latency), max(t.last, at); failed {
+	if s := t.add(at, latency, 1); failed {
 		s.failed++
 	}
+}
+
+// AddKind counts some requests that failed in one way, or that succeeded if kind is "".
+func (t *Timeline) AddKind(at, latency time.Duration, kind string, count int64) {
+	if s := t.add(at, latency, count); kind != "" {
+		s.failed += count
+		s.addKind(kind, count)
+	}
+}
+
+func (t *Timeline) add(at, latency time.Duration, count int64) *slot {
+	at = max(at, 0)
+	s := t.slotAt(at)
+	s.buckets[bucketOf(latency)] += uint32(count)
+	s.count, s.max, t.last = s.count+count, max(s.max, latency), max(t.last, at)
+	return s
+}
+
+func (s *slot) addKind(kind string, count int64) {
+	if s.kinds == nil {
+		s.kinds = make(map[string]int64)
+	}
+	s.kinds[kind] += count
 }
 
 func (t *Timeline) slotAt(at time.Duration) *slot {
@@ -61,16 +83,17 @@ func (t *Timeline) slotAt(at time.Duration) *slot {
 
 // A Stretch is a part of a timeline, in a form that can be stored and added to another.
 type Stretch struct {
-	At      time.Duration  `json:"at"`
-	Failed  int64          `json:"failed"`
-	Max     time.Duration  `json:"max"`
-	Buckets map[int]uint32 `json:"buckets"`
+	At      time.Duration    `json:"at"`
+	Failed  int64            `json:"failed"`
+	Max     time.Duration    `json:"max"`
+	Buckets map[int]uint32   `json:"buckets"`
+	Kinds   map[string]int64 `json:"kinds,omitempty"`
 }
 
 // Stretches returns those that are not empty.
 func (t *Timeline) Stretches() (all []Stretch) {
 	for i, s := range t.slots {
-		stretch := Stretch{min(time.Duration(i+1)*t.step-1, t.last), s.failed, s.max, map[int]uint32{}}
+		stretch := Stretch{min(time.Duration(i+1)*t.step-1, t.last), s.failed, s.max, map[int]uint32{}, s.kinds}
 		for bucket, n := range s.buckets {
 			if n > 0 {
 				stretch.Buckets[bucket] = n
@@ -90,6 +113,9 @@ func (t *Timeline) Merge(stretches []Stretch, later time.Duration) {
 		at := min(max(stretch.At+later, 0), year)
 		s := t.slotAt(at)
 		s.failed, s.max, t.last = s.failed+stretch.Failed, max(s.max, stretch.Max), max(t.last, at)
+		for kind, n := range stretch.Kinds {
+			s.addKind(kind, n)
+		}
 		for bucket, n := range stretch.Buckets {
 			s.buckets[min(max(bucket, 0), slotBuckets-1)] += n
 			s.count += int64(n)
@@ -100,6 +126,10 @@ func (t *Timeline) Merge(stretches []Stretch, later time.Duration) {
 func (s slot) plus(other *slot) slot {
 	for i, n := range other.buckets {
 		s.buckets[i] += n
+	}
+	s.kinds = maps.Clone(s.kinds)
+	for kind, n := range other.kinds {
+		s.addKind(kind, n)
 	}
 	s.count, s.failed, s.max = s.count+other.count, s.failed+other.failed, max(s.max, other.max)
 	return s
@@ -138,7 +168,7 @@ func (t *Timeline) Moments() (moments []result.Moment) {
 		start := time.Duration(from) * t.step
 		moments = append(moments, result.Moment{
 			At: start, Length: max(1, min(time.Duration(to)*t.step, t.last)-start),
-			Requests: s.count, Failed: s.failed, P50: s.percentile(50), P99: s.percentile(99), Max: s.max,
+			Requests: s.count, Failed: s.failed, P50: s.percentile(50), P99: s.percentile(99), Max: s.max, Failures: s.kinds,
 		})
 		from = to
 	}

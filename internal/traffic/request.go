@@ -17,7 +17,7 @@ import (
 // A Request is an HTTP request to send, perhaps many times.
 type Request struct {
 	Method string
-	URL    *url.URL // absolute, with the scheme http or https
+	URL    *url.URL // absolute, with the scheme http, https, grpc or grpcs
 	Header Header
 	Body   []byte
 	// BodyFile is where a file of targets took the body from, if it did.
@@ -107,8 +107,24 @@ func IsToken(text string) bool {
 }
 
 // ParseURL reads an absolute http or https URL.
-func ParseURL(text string) (*url.URL, error) {
-	shown := Excerpt(RedactText(text))
+func ParseURL(text string) (*url.URL, error) { return parseURL(text, "http", "https") }
+
+// ParseTarget is ParseURL for what a load can be sent to, which may also be a gRPC method.
+func ParseTarget(text string) (*url.URL, error) {
+	return parseURL(text, "http", "https", "grpc", "grpcs")
+}
+
+// IsGRPC reports whether r is a call of the gRPC method that its path names. Its body is then JSON.
+func (r Request) IsGRPC() bool { return IsGRPCScheme(r.URL.Scheme) }
+
+// IsGRPCScheme reports whether a URL's scheme is that of gRPC, with or without TLS.
+func IsGRPCScheme(scheme string) bool { return scheme == "grpc" || scheme == "grpcs" }
+
+// IsSecure reports whether u is reached over TLS.
+func IsSecure(u *url.URL) bool { return u.Scheme == "https" || u.Scheme == "grpcs" }
+
+func parseURL(text string, schemes ...string) (*url.URL, error) {
+	shown := lazyExcerpt(text)
 	if !strings.Contains(text, "://") {
 		if strings.HasPrefix(text, "/") {
 			return nil, fmt.Errorf("%q has no host; write it as http://HOST%s", shown, shown)
@@ -124,12 +140,15 @@ func ParseURL(text string) (*url.URL, error) {
 	}
 	port, err := strconv.Atoi(u.Port())
 	switch {
-	case u.Scheme != "http" && u.Scheme != "https":
-		return nil, fmt.Errorf("%q has the scheme %s; use http or https", shown, Excerpt(u.Scheme))
+	case !slices.Contains(schemes, u.Scheme):
+		return nil, fmt.Errorf("%q has the scheme %s; use %s", shown, Excerpt(u.Scheme), strings.Join(schemes, " or "))
 	case u.Hostname() == "":
 		return nil, fmt.Errorf("%q has no host; name one, such as localhost", shown)
 	case u.Port() != "" && (err != nil || port < 1 || port > 65535):
 		return nil, fmt.Errorf("%q has no such port; ports go from 1 to 65535", shown)
+	}
+	if IsGRPCScheme(u.Scheme) && (!isMethod(u.Scheme, u.Path) && u.Path != "" && u.Path != "/" || u.RawQuery != "") {
+		return nil, fmt.Errorf("%q names no gRPC method; write it as %s://%s/PACKAGE.SERVICE/METHOD, and give the request as a body of JSON", shown, u.Scheme, u.Host)
 	}
 	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
 	u.Fragment, u.RawFragment = "", ""
@@ -137,12 +156,17 @@ func ParseURL(text string) (*url.URL, error) {
 	return u, nil
 }
 
+// A lazyExcerpt prints as an excerpt of a URL with its secrets masked, which takes longer than parsing it.
+type lazyExcerpt string
+
+func (e lazyExcerpt) String() string { return Excerpt(RedactText(string(e))) }
+
 // Address returns the host and port that u is served at.
 func Address(u *url.URL) string {
 	switch {
 	case u.Port() != "":
 		return u.Host
-	case u.Scheme == "https":
+	case IsSecure(u):
 		return strings.TrimSuffix(u.Host, ":") + ":443"
 	}
 	return strings.TrimSuffix(u.Host, ":") + ":80"
@@ -164,18 +188,16 @@ type Defaults struct {
 	Body   []byte
 }
 
-// Apply completes the requests in place.
-func (d Defaults) Apply(requests []Request) {
-	for i := range requests {
-		r := &requests[i]
-		if r.Header = r.Header.WithDefaults(d.Header); r.Body == nil {
-			r.Body = d.Body
-		}
-		if r.Body != nil {
-			r.Method = cmp.Or(r.Method, d.Method, http.MethodPost)
-		}
-		r.Method = cmp.Or(r.Method, d.Method, http.MethodGet)
+// Apply completes a request.
+func (d Defaults) Apply(r Request) Request {
+	if r.Header = r.Header.WithDefaults(d.Header); r.Body == nil {
+		r.Body = d.Body
 	}
+	if r.Body != nil || r.IsGRPC() {
+		r.Method = cmp.Or(r.Method, d.Method, http.MethodPost)
+	}
+	r.Method = cmp.Or(r.Method, d.Method, http.MethodGet)
+	return r
 }
 
 // IsChunked reports whether r's header asks for its body to go in chunks.

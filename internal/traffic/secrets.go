@@ -3,6 +3,7 @@ package traffic
 import (
 	"bytes"
 	"encoding/base64"
+	"iter"
 	"maps"
 	"net/url"
 	"slices"
@@ -103,14 +104,15 @@ func BasicOf(user *url.Userinfo) string {
 }
 
 // Scrub masks in text, such as a log, whatever Masked would take from the requests.
-func Scrub(text string, requests []Request) string {
+func Scrub(text string, requests iter.Seq[Request]) string {
 	found, m := secrets{}, forReplay
 	m.found = found.add
+	const mostRemembered = 10_000
 	bodies := map[*byte]bool{} // many targets may share one
-	for _, r := range requests {
+	for r := range requests {
 		if len(r.Body) > 0 && bodies[&r.Body[0]] {
 			r.Body = nil
-		} else if len(r.Body) > 0 {
+		} else if len(r.Body) > 0 && len(bodies) < mostRemembered {
 			bodies[&r.Body[0]] = true
 		}
 		m.request(r)
@@ -155,4 +157,14 @@ func (s secrets) scrub(text string) string {
 		}
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// FindInURL tells found of each value that Masked would take from a URL, which need not be well-formed.
+func FindInURL(text string, found func(name, value string)) {
+	masker{use: ordinary.Replay, found: found}.urlText(text)
+}
+
+// FindInField is FindInURL for a header.
+func FindInField(f Field, found func(name, value string)) {
+	masker{use: ordinary.Replay, found: found}.field(f)
 }

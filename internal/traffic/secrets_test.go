@@ -241,7 +241,7 @@ func TestTextIsMaskedAndStillReads(t *testing.T) {
 		}
 	}
 	r := place{target: "/?q=pine&zork=open%20sesame", field: "X-Zork: hunter2", body: `<zork>swordfish</zork>`}.with("")
-	if got := Scrub("pine open%20sesame open sesame hunter2 swordfish", []Request{r}); got != "pine REDACTED REDACTED REDACTED REDACTED" {
+	if got := Scrub("pine open%20sesame open sesame hunter2 swordfish", ListOf(r).All()); got != "pine REDACTED REDACTED REDACTED REDACTED" {
 		t.Error(got)
 	}
 	args := strings.Fields("serve -addr 127.0.0.1:8080 -v -n=1500 --out a/result.txt -password oak -zork sesame --zork=hunter2 Zq7Rk2Vx9Tb4 -db ann:sesame@tcp(h)/a -db pg://ann:sesame@h/a")
@@ -266,6 +266,15 @@ func TestAMaskedRequestIsKnown(t *testing.T) {
 	for query, want := range map[string]bool{"wood=walnut": false, "zork=swordfish": true} {
 		if r := (Request{URL: &url.URL{Path: "/", RawQuery: query}}); HasMask(Masked(r)) != want {
 			t.Error(query)
+		}
+	}
+}
+
+func TestOnlyAGRPCSchemeSparesAPath(t *testing.T) {
+	const path = "/hooks/Zk81Qw7Lp02Xv5Tn"
+	for origin, isKept := range map[string]bool{"grpc://shop:9090": true, "grpcs://shop": true, "grpc-gateway:8080": false, "grpc": false, "http://grpc": false} {
+		if got := RedactText(origin + path); strings.HasSuffix(got, path) != isKept {
+			t.Errorf("%s%s is shown as %s", origin, path, got)
 		}
 	}
 }

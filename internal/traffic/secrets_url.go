@@ -73,7 +73,7 @@ func (m masker) url(u *url.URL) *url.URL {
 	}
 	shown.User, shown.RawQuery, shown.Fragment, shown.RawFragment = nil, m.query(u.RawQuery), "", ""
 	path := u.EscapedPath()
-	if masked := m.path(path); masked != path {
+	if masked := m.path(path); masked != path && !isMethod(u.Scheme, u.Path) {
 		shown.Path, shown.RawPath = unescape(masked, url.PathUnescape), masked
 	}
 	return &shown
@@ -98,7 +98,10 @@ func (m masker) urlText(text string) string {
 	host := origin.FindString(text)
 	rest, fragment, hasFragment := strings.Cut(text[len(host):], "#")
 	path, query, hasQuery := strings.Cut(rest, "?")
-	if text = host + m.path(path); hasQuery {
+	if scheme, _, found := strings.Cut(host, "://"); !found || !isMethod(scheme, path) {
+		path = m.path(path)
+	}
+	if text = host + path; hasQuery {
 		text += "?" + m.query(query)
 	}
 	if hasFragment {
@@ -157,3 +160,8 @@ func unescape(text string, decode func(string) (string, error)) string {
 	}
 	return text
 }
+
+var methodPath = regexp.MustCompile(`^/\w+(\.\w+)*/\w+$`)
+
+// isMethod reports whether a URL names a gRPC method, whose name is no secret.
+func isMethod(scheme, path string) bool { return IsGRPCScheme(scheme) && methodPath.MatchString(path) }

@@ -15,6 +15,16 @@ import (
 // ofOneHop are the headers that belong to a connection, and not to the request that it carries.
 var ofOneHop = []string{"Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authorization", "Te", "Trailer", "Transfer-Encoding", "Content-Length", "Expect", "Upgrade", "Http2-Settings"}
 
+// NamedByConnection returns the further headers of one hop, which the Connection header lists. A proxy does not pass those on.
+func NamedByConnection(header http.Header) (names []string) {
+	for _, value := range header["Connection"] {
+		for name := range strings.SplitSeq(value, ",") {
+			names = append(names, http.CanonicalHeaderKey(strings.TrimSpace(name)))
+		}
+	}
+	return names
+}
+
 // FromStandard returns a request that a server has got, as it can be sent again.
 func FromStandard(r *http.Request, body []byte) Request {
 	u := &url.URL{Scheme: "http", Host: cmp.Or(r.Host, "localhost"), Path: r.URL.Path, RawPath: r.URL.RawPath, RawQuery: r.URL.RawQuery, ForceQuery: r.URL.ForceQuery}
@@ -23,9 +33,10 @@ func FromStandard(r *http.Request, body []byte) Request {
 	if len(body) > 0 {
 		request.Body = body
 	}
+	hops := slices.Concat(ofOneHop, NamedByConnection(r.Header))
 	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
 		for _, value := range r.Header[name] {
-			if !slices.Contains(ofOneHop, name) {
+			if !slices.Contains(hops, name) {
 				request.Header = append(request.Header, Field{name, value})
 			}
 		}
@@ -94,4 +105,24 @@ func (r Request) Standard(ctx context.Context) *http.Request {
 		}
 	}
 	return request.WithContext(ctx)
+}
+
+// Spell returns a copy of a request that is about to go, with the names of its headers in the letter case that r has them in.
+// It must come last, since net/http finds a header only by its canonical name.
+func (r Request) Spell(request *http.Request) *http.Request {
+	spelt := request
+	for _, f := range r.Header {
+		canonical := http.CanonicalHeaderKey(f.Name)
+		if f.Name == canonical || len(spelt.Header[canonical]) == 0 || spelt.Header[f.Name] != nil {
+			continue
+		}
+		if spelt == request {
+			spelt = request.Clone(request.Context())
+		}
+		spelt.Header[f.Name] = spelt.Header[canonical]
+		if delete(spelt.Header, canonical); canonical == "User-Agent" {
+			spelt.Header[canonical] = nil // or net/http adds its own
+		}
+	}
+	return spelt
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/workload/recorded"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
@@ -21,8 +22,12 @@ type Benchmark struct {
 	Label string
 	// Units is what the output of its version declares.
 	Units Units
+	// Outside changes with the files that it uses outside the module, whose state no snapshot has.
+	Outside string
 	// First is the reading of a single iteration. A program has none.
 	First Reading
+	// Recorded is set for a benchmark that "hotline record" has written.
+	Recorded *recorded.Header
 }
 
 // ID names a benchmark in any version.
@@ -50,20 +55,39 @@ func InBoth(benchmarks, others []*Benchmark) []*Benchmark {
 // tests. One operation runs them all, so each weighs as much as it costs.
 const TestsBenchmark = "BenchmarkTestsAsWorkload"
 
+// Varying stands for a part of a benchmark's name that is another in each run, such as a port.
+const Varying = "<any>"
+
 // ExactPattern returns the pattern that selects one test or benchmark.
 func ExactPattern(name string) string {
 	parts := strings.Split(name, "/")
 	for i, part := range parts {
-		parts[i] = "^" + regexp.QuoteMeta(part) + "$"
+		parts[i] = "^" + strings.ReplaceAll(regexp.QuoteMeta(part), Varying, "[^/]+") + "$"
 	}
 	return strings.Join(parts, "/")
+}
+
+// IsCalled reports whether a name that a run has printed is b's.
+func (b *Benchmark) IsCalled(printed string) bool {
+	if !strings.Contains(b.Name, Varying) {
+		return printed == b.Name
+	}
+	return regexp.MustCompile(strings.ReplaceAll(ExactPattern(b.Name), "$/^", "/")).MatchString(printed)
 }
 
 // BriefIterations returns a number of iterations that is quick even under the
 // race detector, and enough for a parallel benchmark's goroutines to meet.
 func (b *Benchmark) BriefIterations() int {
 	const brief, most = 50 * time.Millisecond, 5000
-	return min(b.IterationsIn(brief), most)
+	return max(min(b.IterationsIn(brief), most), b.RecordedCalls())
+}
+
+// RecordedCalls returns how many iterations it takes to replay them all, or 0.
+func (b *Benchmark) RecordedCalls() int {
+	if b.Recorded == nil {
+		return 0
+	}
+	return b.Recorded.Count
 }
 
 // IterationsIn estimates, from its first, how many iterations take d.
@@ -77,6 +101,12 @@ func (b *Benchmark) LeastProfilingTime() time.Duration {
 	const setupsAndIterations = 8
 	return setupsAndIterations * b.First.Wall
 }
+
+// Setup returns how long a benchmark takes before its timer starts.
+func (b *Benchmark) Setup() time.Duration { return b.First.Wall - b.First.Timed() }
+
+// HasHeavySetup reports whether a benchmark is to be started as seldom as can be.
+func (b *Benchmark) HasHeavySetup() bool { return b.Setup() > max(time.Second, 4*b.First.Timed()) }
 
 // Spread orders benchmarks so that any first few of them come from as many
 // packages and functions as can be.

@@ -3,9 +3,11 @@ package workload
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 
+	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
@@ -13,7 +15,7 @@ import (
 type Failure struct {
 	Package, Benchmark string
 	IsProgram          bool
-	NextStep           string // for a program, if there is one
+	NextStep           string // if the usual advice does not fit
 	Kind               FailureKind
 	Detail             string // one line
 	Output             string
@@ -42,16 +44,20 @@ func (f *Failure) Error() string {
 // Explain adds the next step to an error that the user's code caused.
 func Explain(err error) error {
 	if _, ok := errors.AsType[*gotool.Error](err); ok {
-		return fmt.Errorf("the code does not compile:\n%w\nfix that first; \"go vet\" shows the same errors", err)
+		advice := "fix that first"
+		if strings.Contains(err.Error(), "undefined") {
+			advice += ", or run \"go generate\" if the repository leaves out generated files"
+		}
+		return fmt.Errorf("the code does not compile:\n%w\n%s; \"go vet\" shows the same errors", err, advice)
 	}
 	failure, ok := errors.AsType[*Failure](err)
 	switch {
 	case !ok || failure.IsProgram && failure.NextStep == "":
 		return err
-	case failure.IsProgram:
+	case failure.NextStep != "":
 		return fmt.Errorf("%w\n%s", err, failure.NextStep)
 	}
-	skip := fmt.Sprintf("leave it out with --skip-bench '%s'", ExactPattern(failure.Benchmark))
+	skip := "leave it out with --skip-bench " + proc.Quote(ExactPattern(failure.Benchmark))
 	if strings.HasPrefix(failure.Benchmark, TestsBenchmark) {
 		skip = "choose other tests with --run"
 	}
@@ -59,6 +65,17 @@ func Explain(err error) error {
 		return fmt.Errorf("%w\nif it hangs, fix it or %s; if it is only slow, raise --time", err, skip)
 	}
 	return fmt.Errorf("%w\nfix it, or %s", err, skip)
+}
+
+// ExplainAt is Explain for an error in a git revision, which the user cannot edit.
+func ExplainAt(err error, revision string) error {
+	advice := fmt.Sprintf("any lines named are those of %s, which git show %s prints; to use another revision, pass --base", revision, proc.Quote(revision+":./FILE"))
+	if errors.As(err, new(*gotool.Error)) {
+		return fmt.Errorf("the code of %s does not compile:\n%w\n%s", revision, err, advice)
+	} else if errors.As(err, new(*Failure)) {
+		return fmt.Errorf("in %s, %w\n%s", revision, err, advice)
+	}
+	return err
 }
 
 var (
@@ -73,7 +90,7 @@ var (
 func OwnFrame(project *gotool.Project, stack string) string {
 	for _, m := range stackLine.FindAllStringSubmatch(stack, -1) {
 		if pkg := project.PackageOf(m[1]); pkg != nil && project.Owns(pkg) {
-			return project.Relative(m[1]) + ":" + m[2]
+			return project.Relative(filepath.FromSlash(m[1])) + ":" + m[2]
 		}
 	}
 	return ""

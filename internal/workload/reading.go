@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ type Reading struct {
 	Wall, CPU  time.Duration      // set-up included
 	Peak       int64              // the memory of a benchmark's process, if that is known
 	ExitCode   int                // of a program
+	InputSize  int64              // of a turn, as given to b.SetBytes so far
+	Preempted  bool               // the system took a core away during a turn
 }
 
 // Timed returns how long the benchmark's timer ran.
@@ -34,7 +37,27 @@ func (r Reading) CPUPerOp() float64 {
 	return r.PerOp[result.UnitTime] * float64(r.CPU) / float64(max(r.Wall, 1))
 }
 
-// A Pace tells how long a benchmark's process runs.
+// LargeHeap is the heap goal from which a collection takes many turns.
+const LargeHeap = 16 << 20
+
+// The runtime may allocate this much by itself in any run, as when it starts a thread.
+const StrayBytes, StrayAllocs = 16 << 10, 30
+
+// WholeCount gives bytes or allocations an operation as go test does: rounded down, and over a whole long run.
+// There, a few first iterations that allocate less make 5 into 4. With several goroutines, some iterations
+// are also half done when a turn ends. So a count that is nearly the long run's is taken to be that.
+func (l *Loop) WholeCount(unit string, perOp float64) float64 {
+	blur := 0.05
+	if l.Goroutines > 1 {
+		blur = min(blur+0.03*perOp, 0.5)
+	}
+	if long := l.Counts[unit]; math.Abs(perOp-long) <= blur {
+		perOp = long
+	}
+	return math.Floor(max(perOp, 0) + 1e-9)
+}
+
+// A Pace tells how long a benchmark's process runs, and how long it must run to cost what a long run does.
 type Pace struct {
 	Setup time.Duration // whatever the number of iterations
 	// TimedSetup is the part of Setup that the benchmark's timer includes,
@@ -48,6 +71,43 @@ type Pace struct {
 	// LongBatch is how many iterations let the heap reach its size.
 	LongBatch int
 	ExitCode  int // of a program
+
+	// Least is the fewest iterations that stand for a long run.
+	Least int
+	// Loop is set if one run can be divided into turns.
+	Loop *Loop
+}
+
+// A Loop is what is known of a benchmark's loop.
+type Loop struct {
+	// WarmUp is how many iterations fill its pools, caches and heap.
+	WarmUp int
+	// Cycle is how many iterations lie between collections, or 0 if those cost next to nothing.
+	Cycle      int
+	HeapGoal   int64
+	IsLumpy    bool // a few iterations, far apart, take a good part of the time
+	Goroutines int
+	InputSize  int64              // as given to b.SetBytes
+	Counts     map[string]float64 // the bytes and allocations of an operation in a long run, by unit
+}
+
+// A Study says how to find a pace.
+type Study struct {
+	// Length is how long a run must be to count as a long one.
+	Length time.Duration
+	// WholeRuns asks for a pace with no Loop.
+	WholeRuns bool
+}
+
+// A Schedule says what a Series runs.
+type Schedule struct {
+	Turns, Iterations int // so many turns of so many iterations
+	// With Divided, the turns are parts of one run, and follow WarmUp others. If not, each is a whole run.
+	Divided bool
+	WarmUp  int
+	Pace    Pace
+	// Expected is about how long the series may have to wait for its partner, or take for a turn.
+	Expected time.Duration
 }
 
 // MaxIterations is the testing package's own limit.

@@ -5,6 +5,7 @@ package workload
 import (
 	"context"
 	"errors"
+	"iter"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -13,6 +14,7 @@ import (
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/profile/live"
+	"github.com/hotline/hotline/internal/profile/routes"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
 	"github.com/hotline/hotline/internal/traffic/replies"
@@ -23,8 +25,8 @@ import (
 // A Workload runs versions of the user's code. Packages bench, program and service each have one.
 // Where a version does not compile, an error is a *gotool.Error; where it does not run, a *Failure.
 type Workload interface {
-	// Discover builds a version, and returns what there is to run in it. It starts nothing once the budget is spent.
-	Discover(ctx context.Context, version edit.Snapshot, budget time.Duration) (Discovery, error)
+	// Discover builds a version, and returns what there is to run in it.
+	Discover(ctx context.Context, version edit.Snapshot, search Search) (Discovery, error)
 	// Profile may return a profile with an error, for the sake of its Output.
 	Profile(ctx context.Context, version edit.Snapshot, b *Benchmark, request ProfileRequest) (*Profile, error)
 	// RunForRaces runs b briefly under the race detector.
@@ -32,11 +34,11 @@ type Workload interface {
 
 	// Timed adds to a version what the following methods need in their builds.
 	Timed(ctx context.Context, version edit.Snapshot) (edit.Snapshot, error)
-	// Link makes the binary, so that no build need disturb a run.
-	Link(ctx context.Context, build gotool.Build) error
-	Pace(ctx context.Context, build gotool.Build, b *Benchmark) (Pace, error)
-	// Start prepares count runs of n iterations. A run, with its partner's, takes about as long as expected.
-	Start(ctx context.Context, build gotool.Build, b *Benchmark, n, count int, expected time.Duration) (Series, error)
+	// Link makes the binary, so that no build need disturb a run, and returns its path.
+	Link(ctx context.Context, build gotool.Build) (string, error)
+	Pace(ctx context.Context, build gotool.Build, b *Benchmark, study Study) (Pace, error)
+	// Start returns when the first turn can begin. The caller must Close the series.
+	Start(ctx context.Context, build gotool.Build, b *Benchmark, schedule Schedule) (Series, error)
 }
 
 // A Repeater is a Workload whose operations one process repeats as often as it is told.
@@ -44,10 +46,18 @@ type Repeater interface {
 	Workload
 	// Command builds b, and returns the process that runs it for n iterations.
 	Command(ctx context.Context, build gotool.Build, b *Benchmark, n int) (proc.Command, error)
-	// WithCounters returns a version with a counter at each point, for CountPerOp to run the benchmarks in.
-	WithCounters(version edit.Snapshot, benchmarks []*Benchmark, points []instrument.Point) edit.Snapshot
-	// CountPerOp returns how often each point runs in an iteration, over so many.
-	CountPerOp(ctx context.Context, version edit.Snapshot, b *Benchmark, iterations int) (map[int]float64, error)
+	// WithCounters returns a version with counters, by their first numbers, for Count to run the benchmarks in. The numbers are less than probe.Most.
+	WithCounters(version edit.Snapshot, benchmarks []*Benchmark, counters map[int]instrument.Counter) edit.Snapshot
+	// Count runs b for so many iterations, and counts the points whose numbers are less than limit.
+	Count(ctx context.Context, version edit.Snapshot, b *Benchmark, iterations, limit int) (Counts, error)
+}
+
+// Counts say how often some points run.
+type Counts struct {
+	// PerOp has each point that ran. One that ran only in the set-up has about 0.
+	PerOp   map[int]float64
+	Whole   map[int]float64 // of a whole process, with its set-up
+	NsPerOp float64         // with the counting
 }
 
 // An Observer is a Workload that gives answers, which can be compared.
@@ -61,8 +71,8 @@ type Observer interface {
 // A Subject is what an Observer runs.
 type Subject struct {
 	*Benchmark
-	Dir      string            // in which it runs
-	Requests []traffic.Request // that a service is sent
+	Dir      string                    // in which it runs
+	Requests iter.Seq[traffic.Request] // whose secrets a service may log
 }
 
 // An Observation is what one run of a program or a service has shown of its behaviour.
@@ -86,11 +96,12 @@ type Files struct {
 	Written []string
 }
 
-// A Series is a fixed number of runs of one benchmark, each made on request.
+// A Series is a fixed number of turns of one benchmark, each taken on request.
 type Series interface {
-	// Next makes a run, starting on the given core.
+	// Next takes a turn, starting on the given core.
 	Next(core byte) (Reading, error)
-	Close()
+	// Close lets a benchmark whose turns are all taken end by itself, which may fail. Any other it stops.
+	Close() error
 }
 
 // Alone is a Series that makes each run in a process of its own.
@@ -100,17 +111,26 @@ type Alone func() (Reading, error)
 func (run Alone) Next(byte) (Reading, error) { return run() }
 
 // Close implements Series.
-func (Alone) Close() {}
+func (Alone) Close() error { return nil }
 
 // ErrNoBenchmarks is the cause of the error when a version has none to run.
 var ErrNoBenchmarks = errors.New("no benchmark")
+
+// A Search says how to look for benchmarks.
+type Search struct {
+	// Budget is the time after which nothing more is started.
+	Budget time.Duration
+	// PastCrashes leaves out a benchmark that crashes or hangs, which is otherwise an error.
+	// It is for old code, which the change at hand may be about to fix.
+	PastCrashes bool
+}
 
 // A Discovery is what running each benchmark once has shown.
 type Discovery struct {
 	Benchmarks []*Benchmark
 	LeftOut    []result.LeftOut
 	Spent      time.Duration
-	Failures   []*Failure // of the kind Failed; these are also left out
+	Failures   []*Failure // these are also left out
 	// Skipped are the benchmarks and sub-benchmarks that skipped themselves, and
 	// Unfinished the functions that the budget had no room for, in whole or in part.
 	Skipped, Unfinished []result.BenchmarkName
@@ -132,8 +152,12 @@ type ProfileRequest struct {
 	Length time.Duration
 	// TraceFile, if set, takes an execution trace. It is set for the profile that the user is shown.
 	TraceFile string
-	Code      hotspot.Code
-	Index     int // for the samples' Workload
+	// IsWhole gives a program or a service the time that a profile with a trace gets.
+	IsWhole bool
+	// OnlyCPU spares a benchmark the runs that count allocations and waits.
+	OnlyCPU bool
+	Code    hotspot.Code
+	Index   int // for the samples' Workload
 	// LineFor finds a line for work that has none of the user's on its stack.
 	LineFor func(hotspot.Stack) (at hotspot.Frame, from int, ok bool)
 }
@@ -143,6 +167,7 @@ type Profile struct {
 	*hotspot.Ledger
 	NsPerOp, BytesPerOp, AllocsPerOp float64
 	Busy                             float64      // cores
+	Starved                          float64      // see hotspot.Recording
 	HeapSamples                      float64      // 0 if bytes are as good as exact
 	Raw                              []RawProfile // that of CPU first
 	IsTraced                         bool
@@ -152,6 +177,7 @@ type Profile struct {
 
 	Peak   int64 // its memory
 	Load   *result.Load
+	Routes routes.Requests
 	Output []byte // the end of it; nil for a benchmark
 	// Crash is what ended the recording early, and CutShort says that the program's time ran out.
 	// Both leave findings to show, but nothing to measure.
@@ -167,13 +193,4 @@ type RawProfile struct {
 // RawProfiles returns those that were taken of a running process.
 func RawProfiles(c *live.Capture) []RawProfile {
 	return []RawProfile{{"cpu", c.CPU}, {"allocs", c.Heap}, {"block", c.Waits}}
-}
-
-// NameOriginals makes the profiles of a version that was built in a copy name the user's own files.
-func NameOriginals(project *gotool.Project, profiles ...*profile.Profile) {
-	for _, p := range profiles {
-		for _, fn := range p.Function {
-			fn.Filename = project.Original(fn.Filename)
-		}
-	}
 }

@@ -5,16 +5,19 @@ package workspace
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"sync"
 
 	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/store"
 )
 
 // A Workspace serves one command at a time.
 type Workspace struct {
-	dir string
+	dir  string
+	kept *store.Store
 
 	mu    sync.Mutex
 	tools map[toolKey]*gotool.Tool
@@ -22,15 +25,15 @@ type Workspace struct {
 
 type toolKey struct {
 	dir   string
-	flags gotool.Flags
+	flags string
 }
 
-// New returns a workspace in which relative paths start at dir, an absolute path.
-func New(dir string) *Workspace {
+// New returns a workspace in which relative paths start at dir, an absolute path. The store, which may be nil, keeps its work for later runs.
+func New(dir string, kept *store.Store) *Workspace {
 	if real, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = real
 	}
-	return &Workspace{dir: dir, tools: make(map[toolKey]*gotool.Tool)}
+	return &Workspace{dir: dir, kept: kept, tools: make(map[toolKey]*gotool.Tool)}
 }
 
 // Dir returns the directory that relative paths start at.
@@ -63,7 +66,7 @@ func (w *Workspace) Open(ctx context.Context, targets []string, flags gotool.Fla
 func (w *Workspace) Tool(ctx context.Context, dir string, flags gotool.Flags) (*gotool.Tool, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	key := toolKey{dir, flags}
+	key := toolKey{dir, fmt.Sprintf("%q", flags)}
 	if tool := w.tools[key]; tool != nil {
 		if !tool.HasCopies() {
 			return tool, tool.Refresh(ctx)
@@ -73,7 +76,7 @@ func (w *Workspace) Tool(ctx context.Context, dir string, flags gotool.Flags) (*
 	}
 	tool, err := gotool.Open(ctx, dir, flags)
 	if err == nil {
-		w.tools[key] = tool
+		tool.Store, w.tools[key] = w.kept, tool
 	}
 	return tool, err
 }
@@ -86,4 +89,5 @@ func (w *Workspace) Close() {
 		tool.Close()
 	}
 	clear(w.tools)
+	w.kept.Trim()
 }

@@ -21,7 +21,7 @@ type fixture struct {
 
 func newFixture(t *testing.T, archive string) fixture {
 	dir := testmodule.Extract(t, archive)
-	f := fixture{t, dir, workspace.New(dir)}
+	f := fixture{t, dir, workspace.New(dir, nil)}
 	t.Cleanup(f.ws.Close)
 	return f
 }

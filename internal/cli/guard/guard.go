@@ -184,6 +184,7 @@ const (
 	Patch
 	Results
 	Percentiles
+	Timings
 	Recording
 )
 
@@ -195,6 +196,7 @@ var openings = map[Kind]*regexp.Regexp{
 	Patch:       regexp.MustCompile(`^(diff --git|--- )`),
 	Results:     regexp.MustCompile(`(?s)^\{"attack":|^.{1,8}\x06Result`), // the latter is vegeta's own encoding
 	Percentiles: regexp.MustCompile(`^Percentage served,`),
+	Timings:     regexp.MustCompile(`^starttime\tseconds\t`),
 }
 
 // wrote reports whether a file holds an earlier output of this kind, which the next is meant to replace.

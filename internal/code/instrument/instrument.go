@@ -67,7 +67,11 @@ func (in *Instrumenter) Use(f *source.File, r Runtime) string {
 
 // Call adds a statement that calls a function of a runtime. args are Go expressions.
 func (in *Instrumenter) Call(p Point, r Runtime, function string, args ...string) {
-	in.Insert(p, fmt.Sprintf("%s.%s(%s); ", in.Use(p.File, r), function, strings.Join(args, ", ")))
+	in.Insert(p, in.call(p.File, r, function, args)+"; ")
+}
+
+func (in *Instrumenter) call(f *source.File, r Runtime, function string, args []string) string {
+	return fmt.Sprintf("%s.%s(%s)", in.Use(f, r), function, strings.Join(args, ", "))
 }
 
 // NameResults gives a name to each result of a function that lacks one, and returns the names of all.

@@ -1,10 +1,14 @@
 package refactor
 
 import (
+	"bytes"
 	"fmt"
 	"go/ast"
+	"go/build"
 	"go/token"
 	"go/types"
+	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,18 +18,32 @@ import (
 	"github.com/hotline/hotline/internal/code/source"
 )
 
-// AddFunction puts a function below the declaration around at, and returns its
-// name: the first of wanted that is free, or that of the same function added before.
+// AddFunction puts a function, or a type with its methods, below the declaration around at. It returns its
+// name: the first of wanted that is free, or that of the same helper added to the package before.
 func (r *Rewrite) AddFunction(at inspector.Cursor, text func(name string) string, wanted ...string) string {
-	for c := range r.Cursor.Preorder((*ast.FuncDecl)(nil)) {
-		fn := c.Node().(*ast.FuncDecl)
-		if fn.Doc != nil && r.Lookup(fn.Name.Name, at.Node().Pos()) == r.Package.Info.Defs[fn.Name] && Squeezed(r.Between(fn.Doc.Pos(), fn.End())) == Squeezed(text(fn.Name.Name)) {
-			return fn.Name.Name
+	for _, name := range wanted {
+		if r.helpers[name] != "" && r.helpers[name] == text(name) {
+			return name
+		}
+		obj := r.Package.Types.Scope().Lookup(name)
+		if obj == nil || r.Lookup(name, at.Node().Pos()) != obj {
+			continue
+		}
+		if file := r.Package.FileAt(obj.Pos()); (file == r.File || isAlwaysBuilt(file)) && strings.Contains(Squeezed(string(file.Text)), Squeezed(text(name))) {
+			return name
 		}
 	}
 	name := r.Name(at, nil, wanted...)
+	r.helpers[name] = text(name)
 	r.InsertAfter(source.TopLevel(at).Node(), "\n"+text(name))
 	return name
+}
+
+// isAlwaysBuilt errs towards false.
+func isAlwaysBuilt(file *source.File) bool {
+	nowhere := build.Context{GOOS: "none", GOARCH: "none", OpenFile: func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(file.Text)), nil }}
+	matches, _ := nowhere.MatchFile(filepath.Split(file.Path))
+	return matches && !bytes.Contains(file.Text, []byte("go:build")) && !bytes.Contains(file.Text, []byte("+build"))
 }
 
 // Squeezed returns code without its layout.

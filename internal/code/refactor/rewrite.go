@@ -28,11 +28,14 @@ type Rewrite struct {
 	imports []newImport
 	dead    []ast.Node
 	named   map[string]bool
+	helpers map[string]string // those that it adds, by name
 	others  []*Rewrite
 }
 
 // New starts a rewrite of a file.
-func New(f *source.File) *Rewrite { return &Rewrite{File: f, named: make(map[string]bool)} }
+func New(f *source.File) *Rewrite {
+	return &Rewrite{File: f, named: map[string]bool{}, helpers: map[string]string{}}
+}
 
 func (r *Rewrite) offset(pos token.Pos) int { return int(pos - r.Syntax.FileStart) }
 
@@ -45,7 +48,7 @@ func (r *Rewrite) At(pos token.Pos) *Rewrite {
 			return part
 		}
 	}
-	other := &Rewrite{File: file, named: r.named}
+	other := &Rewrite{File: file, named: r.named, helpers: r.helpers}
 	r.others = append(r.others, other)
 	return other
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -17,10 +18,10 @@ import (
 
 // ReceiverOf returns what a method is called on, or nil for another call.
 func (p *Package) ReceiverOf(call *ast.CallExpr) ast.Expr {
-	if selector, ok := ast.Unparen(call.Fun).(*ast.SelectorExpr); ok {
-		if selection := p.Info.Selections[selector]; selection != nil && selection.Kind() == types.MethodVal {
-			return selector.X
-		}
+	selector, _ := ast.Unparen(call.Fun).(*ast.SelectorExpr)
+	selector = cmp.Or(p.FunctionValue(call), selector)
+	if selection := p.Info.Selections[selector]; selection != nil && selection.Kind() == types.MethodVal {
+		return selector.X
 	}
 	return nil
 }

@@ -71,13 +71,15 @@ func IsLocal(obj types.Object) bool {
 }
 
 // Callee names what a call calls: "append", "fmt.Sprintf" or
-// "(*strings.Builder).Grow", with whole import paths. For a function value or
-// a conversion, and for a node that is no call, it returns "". It sees through
-// a wrapper of the package's that Forwards.
+// "(*strings.Builder).Grow", with whole import paths. For a conversion, and for a node that is no call, it returns "".
+// It sees through a wrapper of the package's that Forwards, and through a FunctionValue, but not through other variables.
 func (p *Package) Callee(n ast.Node) string {
 	call, ok := n.(*ast.CallExpr)
 	if !ok {
 		return ""
+	}
+	if value := p.FunctionValue(call); value != nil {
+		return p.Info.Uses[value.Sel].(*types.Func).FullName()
 	}
 	switch obj := typeutil.Callee(p.Info, call).(type) {
 	case *types.Func:
@@ -91,6 +93,28 @@ func (p *Package) Callee(n ast.Node) string {
 		return obj.Name()
 	}
 	return ""
+}
+
+// FunctionValue returns what the variable that a call calls always holds, if that is a standard
+// function, or a method of a pattern or a replacer, which never change. Otherwise it returns nil.
+func (p *Package) FunctionValue(call *ast.CallExpr) *ast.SelectorExpr {
+	value, ok := p.FixedValue(call.Fun)
+	if !ok {
+		return nil
+	}
+	selector, ok := value.Node().(*ast.SelectorExpr)
+	if !ok {
+		return nil
+	}
+	fn, ok := p.Info.Uses[selector.Sel].(*types.Func)
+	if !ok || fn.Pkg() == nil || !p.Program.IsStandard(fn.Pkg()) {
+		return nil
+	}
+	selection := p.Info.Selections[selector]
+	if selection == nil || selection.Kind() == types.MethodVal && fn.Name() != "Longest" && HasAnyPrefix(fn.FullName(), "(*regexp.Regexp).", "(*strings.Replacer).") {
+		return selector
+	}
+	return nil
 }
 
 // Forwards returns the standard function that a declared function is only

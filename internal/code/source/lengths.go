@@ -37,6 +37,9 @@ func (p *Package) AsLengthTest(n ast.Node, v *types.Var) (LengthTest, bool) {
 	return LengthTest{Mirrored[comparison.Op], bound}, ok && p.isLengthOf(comparison.Y, v)
 }
 
+// LengthIs returns the test of a case in a switch on a length.
+func LengthIs(n int) LengthTest { return LengthTest{token.EQL, n} }
+
 func (p *Package) isLengthOf(e ast.Expr, v *types.Var) bool {
 	return p.Callee(e) == "len" && p.Var(e.(*ast.CallExpr).Args[0]) == v
 }
@@ -80,6 +83,8 @@ func (p *Package) ReachedWith(c inspector.Cursor, v *types.Var, length int) bool
 		switch parent := inner.Parent().Node(); inner.ParentEdgeKind() {
 		case edge.IfStmt_Body, edge.IfStmt_Else:
 			possible = p.mayBe(parent.(*ast.IfStmt).Cond, inner.ParentEdgeKind() == edge.IfStmt_Body, v, length)
+		case edge.CaseClause_Body:
+			possible = p.mayEnter(inner.Parent(), v, length)
 		case edge.BinaryExpr_Y:
 			if e := parent.(*ast.BinaryExpr); e.Op == token.LAND || e.Op == token.LOR {
 				possible = p.mayBe(e.X, e.Op == token.LAND, v, length)
@@ -95,6 +100,29 @@ func (p *Package) ReachedWith(c inspector.Cursor, v *types.Var, length int) bool
 		}
 	}
 	return true
+}
+
+// mayEnter reports whether the body of a case can run while v has a length.
+func (p *Package) mayEnter(clause inspector.Cursor, v *types.Var, length int) bool {
+	choice, ok := clause.Parent().Parent().Node().(*ast.SwitchStmt)
+	if !ok || Any(choice.Body, func(n ast.Node) bool { branch, ok := n.(*ast.BranchStmt); return ok && branch.Tok == token.FALLTHROUGH }) {
+		return true
+	}
+	mayGive := func(e ast.Expr, value bool) bool {
+		if choice.Tag == nil {
+			return p.mayBe(e, value, v, length)
+		}
+		n, constant := p.ConstantInt(e)
+		return !constant || !p.isLengthOf(choice.Tag, v) || (n == length) == value
+	}
+	own := clause.Node().(*ast.CaseClause)
+	for _, other := range choice.Body.List {
+		isTriedFirst := other != own && (own.List == nil || other.Pos() < own.Pos())
+		if isTriedFirst && slices.ContainsFunc(other.(*ast.CaseClause).List, func(e ast.Expr) bool { return !mayGive(e, false) }) {
+			return false
+		}
+	}
+	return own.List == nil || slices.ContainsFunc(own.List, func(e ast.Expr) bool { return mayGive(e, true) })
 }
 
 // AtLeastLong reports whether the array or slice e is known to have n elements or more.

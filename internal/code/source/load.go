@@ -9,6 +9,7 @@ import (
 	"go/token"
 	"go/types"
 	"go/version"
+	"maps"
 	"os"
 	"runtime"
 	"slices"
@@ -76,7 +77,7 @@ func (p *Program) LoadEscapes(ctx context.Context, importPaths ...string) error 
 	if len(importPaths) == 0 {
 		return nil
 	}
-	escapes, err := p.loader.tool.Escapes(ctx, p.Packages[0].tree, importPaths...)
+	escapes, err := p.loader.tool.Escapes(ctx, gotool.WithTrueLines(p.Packages[0].tree, slices.Collect(maps.Keys(p.files))), importPaths...)
 	for _, e := range escapes {
 		if f := p.files[e.File]; f != nil && !slices.ContainsFunc(f.Escapes, e.IsAt) {
 			f.Escapes = append(f.Escapes, e)
@@ -143,6 +144,15 @@ func load(ctx context.Context, tool *gotool.Tool, tree edit.Snapshot, importPath
 // compiler. The rewrite must add no file, and change nothing that other packages see.
 func (p *Package) With(ctx context.Context, changed edit.Tree) (*Package, error) {
 	return p.Program.loader.check(ctx, p.tree.With(changed), p.Listed)
+}
+
+// Edited is With, for a package that then makes up a program of its own.
+func (p *Package) Edited(ctx context.Context, changed edit.Tree) (*Package, error) {
+	next, err := (&Program{Listed: p.Program.Listed, Packages: []*Package{p}, loader: p.Program.loader}).With(ctx, changed)
+	if err != nil {
+		return nil, err
+	}
+	return next.Packages[0], nil
 }
 
 // With does for all packages what Package.With does for one.

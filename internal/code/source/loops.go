@@ -184,3 +184,41 @@ func isA[N ast.Node](n ast.Node) bool {
 	_, ok := n.(N)
 	return ok
 }
+
+// IndexLoop recognises a loop whose variable takes each index of x in turn, however that is spelled. It returns
+// nil for any other. The variable is nil if a range has none, and the length is that of x when the loop starts,
+// unless the body changes it.
+func (p *Package) IndexLoop(loop inspector.Cursor) (x ast.Expr, index *types.Var) {
+	var length ast.Expr
+	var step ast.Node
+	switch n := loop.Node().(type) {
+	case *ast.RangeStmt:
+		if n.Tok != token.DEFINE {
+			return nil, nil
+		}
+		if over := CoreType(p.Info.TypeOf(n.X)); Is[*types.Slice](over) || Is[*types.Array](over) {
+			x = n.X
+		}
+		if length = n.X; !IsBlank(n.Key) {
+			index = p.Var(n.Key)
+		}
+	case *ast.ForStmt:
+		start, _ := n.Init.(*ast.AssignStmt)
+		test, _ := n.Cond.(*ast.BinaryExpr)
+		increment, _ := n.Post.(*ast.IncDecStmt)
+		if start == nil || test == nil || increment == nil || start.Tok != token.DEFINE || len(start.Lhs) > 1 || test.Op != token.LSS || increment.Tok != token.INC {
+			return nil, nil
+		}
+		index, length, step = p.Var(start.Lhs[0]), test.Y, increment.X
+		if from, ok := p.ConstantInt(start.Rhs[0]); !ok || from != 0 || p.Var(test.X) != index || p.Var(increment.X) != index {
+			return nil, nil
+		}
+	}
+	if x == nil && length != nil && p.Callee(length) == "len" {
+		x = length.(*ast.CallExpr).Args[0]
+	}
+	if x == nil || index != nil && p.AnyUse(index, func(use inspector.Cursor) bool { return use.Node() != step && p.Modified(use) }) {
+		return nil, nil
+	}
+	return x, index
+}

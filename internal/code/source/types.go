@@ -62,6 +62,9 @@ var ByteSlice = types.NewSlice(types.Typ[types.Byte])
 // IsString reports whether t is a string type.
 func IsString(t types.Type) bool { return BasicKind(t) == types.String }
 
+// IsText reports whether t is a string or a slice of bytes. It may be nil.
+func IsText(t types.Type) bool { return t != nil && (IsString(t) || IsBytes(t)) }
+
 // HasMethods reports whether t has any of the methods.
 func HasMethods(t types.Type, anyOf ...string) bool {
 	return slices.ContainsFunc(anyOf, func(name string) bool { return types.NewMethodSet(t).Lookup(nil, name) != nil })

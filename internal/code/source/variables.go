@@ -123,7 +123,7 @@ func (p *Package) HolderOf(c inspector.Cursor) (*types.Var, bool) {
 			name = n.Lhs[c.ParentEdgeIndex()]
 		}
 	case *ast.ValueSpec:
-		if c.ParentEdgeKind() == edge.ValueSpec_Values && n.Type == nil {
+		if c.ParentEdgeKind() == edge.ValueSpec_Values && (n.Type == nil || len(n.Names) == 1 && types.Identical(p.Info.TypeOf(n.Type), p.Info.TypeOf(c.Node().(ast.Expr)))) {
 			name = n.Names[c.ParentEdgeIndex()]
 		}
 	}
@@ -236,6 +236,22 @@ func Any(n ast.Node, wanted func(ast.Node) bool) bool {
 // AnyUse reports whether any use of obj is as wanted.
 func (p *Package) AnyUse(obj types.Object, wanted func(inspector.Cursor) bool) bool {
 	return slices.ContainsFunc(p.Uses(obj), wanted)
+}
+
+// UsesAfter returns the uses of v that follow a statement in the source, up to the next statement of its block that gives v a new value.
+func (p *Package) UsesAfter(v *types.Var, statement inspector.Cursor) (uses []inspector.Cursor) {
+	for _, use := range p.Uses(v) {
+		switch {
+		case use.Node().Pos() < statement.Node().End():
+		case !Assigned(use):
+			uses = append(uses, use)
+		case use.Parent().Parent() == statement.Parent():
+			if assign, ok := use.Parent().Node().(*ast.AssignStmt); ok && !p.Mentions(assign.Rhs[0], v) {
+				return uses
+			}
+		}
+	}
+	return uses
 }
 
 // UsesOfValue returns the uses of the variable that holds the expression at c or, without one, c itself.

@@ -5,7 +5,6 @@ package analysis
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hotline/hotline/internal/code/source"
@@ -119,7 +118,7 @@ func (c *projectCode) Owner(file string) hotspot.Owner {
 	}
 	switch pkg := c.project.PackageOf(file); {
 	case pkg == nil:
-	case c.project.Owns(pkg) && strings.HasSuffix(file, "_test.go"):
+	case c.project.Owns(pkg) && c.project.IsTestCode(file):
 		owner = hotspot.UserTest
 	case c.project.Owns(pkg):
 		owner = hotspot.User

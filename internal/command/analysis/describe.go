@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/result"
@@ -17,15 +16,22 @@ import (
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
-// Explain returns the hot findings of the code on disk as users see them,
-// with the compiler's reasons and with counts.
-func (a *Analyzer) Explain(ctx context.Context, profiles []*Profiled, causes Causes) ([]result.Finding, *source.Program, error) {
+// An Explanation is what the profiles of a version of the code come to.
+type Explanation struct {
+	Findings  []result.Finding
+	Functions []result.Function
+	// Entries are the functions that a benchmark could call, the best first.
+	Entries []Entry
+}
+
+// Explain returns the hot findings as users see them, with the compiler's reasons and with counts.
+func (a *Analyzer) Explain(ctx context.Context, snapshot edit.Snapshot, profiles []*Profiled, causes Causes) (Explanation, error) {
 	a.Progress.Step("reading the hot lines")
-	program, err := a.Load(ctx, a.Disk(), profiles)
+	program, err := a.Load(ctx, snapshot, profiles)
 	if err != nil {
-		return nil, nil, err
+		return Explanation{}, err
 	}
-	hot := slices.DeleteFunc(a.Rank(program, profiles, Causes{}, false), IsCold)
+	hot := a.hotByFunction(program, profiles)
 	var allocating []string
 	for _, f := range hot {
 		if f.Unexplained() && program.File(f.File) != nil {
@@ -34,23 +40,24 @@ func (a *Analyzer) Explain(ctx context.Context, profiles []*Profiled, causes Cau
 	}
 	if len(allocating) > 0 {
 		if err := program.LoadEscapes(ctx, a.packagesOf(allocating)...); err != nil {
-			return nil, nil, workload.Explain(err)
+			return Explanation{}, workload.Explain(err)
 		}
-		hot = slices.DeleteFunc(a.Rank(program, profiles, Causes{}, false), IsCold)
+		hot = a.hotByFunction(program, profiles)
+	}
+	graph := newCallGraph(program, profiles)
+	if hot, err = a.addCounts(ctx, snapshot, hot, graph, profiles); err != nil {
+		return Explanation{}, err
 	}
 	hot = slices.DeleteFunc(hot, func(f *Ranked) bool { return !causes.Includes(f.Cause) })
 	for _, f := range hot {
 		f.Score *= discount(f)
 	}
-	slices.SortStableFunc(hot, func(x, y *Ranked) int { return cmp.Compare(y.Score, x.Score) })
-	if err := a.addCounts(ctx, hot, profiles); err != nil {
-		return nil, nil, err
-	}
-	var findings []result.Finding
+	sortByScore(hot)
+	e := Explanation{Functions: a.describeFunctions(graph, profiles), Entries: graph.entries(profiles)}
 	for _, f := range hot {
-		findings = append(findings, a.Describe(a.Disk(), f, profiles))
+		e.Findings = append(e.Findings, a.Describe(ctx, snapshot, f, profiles))
 	}
-	return findings, program, nil
+	return e, nil
 }
 
 // discount lowers a cost by how unlikely it is to go: a line with no known
@@ -63,51 +70,6 @@ func discount(f *Ranked) float64 {
 		return 0.6
 	}
 	return 0.8
-}
-
-// addCounts tells the first few findings how often their statements run.
-// Counts are optional, so it is no error if the code does not build with counters.
-func (a *Analyzer) addCounts(ctx context.Context, hot []*Ranked, profiles []*Profiled) error {
-	const mostFindings = 25
-	repeater, canCount := a.Workload.(workload.Repeater)
-	if !canCount {
-		return nil
-	}
-	var counted []*Ranked
-	var benchmarks []*workload.Benchmark
-	var points []instrument.Point
-	for _, f := range hot[:min(len(hot), mostFindings)] {
-		b := profiles[f.HotIn[0]].Benchmark
-		if b == nil || a.Project.ReadOnly(b.Package) != "" || len(f.Counted()) == 0 || b.LeastProfilingTime() > a.CountTime {
-			continue
-		}
-		counted, benchmarks = append(counted, f), append(benchmarks, b)
-		points = append(points, f.Counted()...)
-	}
-	if len(counted) == 0 {
-		return nil
-	}
-	a.Progress.Step("counting calls")
-	snapshot := repeater.WithCounters(a.Disk(), benchmarks, points)
-	counts, next := make(map[*workload.Benchmark]map[int]float64), 0
-	for i, f := range counted {
-		b := benchmarks[i]
-		if _, tried := counts[b]; !tried {
-			const enough = 100
-			var err error
-			if counts[b], err = repeater.CountPerOp(ctx, snapshot, b, min(b.BriefIterations(), enough)); err != nil && !errors.As(err, new(*gotool.Error)) {
-				return err
-			}
-		}
-		perOp := make([]float64, len(f.Counted()))
-		for j := range perOp {
-			perOp[j], next = counts[b][next], next+1
-		}
-		if slices.Min(perOp) > 0 {
-			f.Retell(perOp)
-		}
-	}
-	return nil
 }
 
 // Candidates returns a finding's rewrites, or why it may have none.
@@ -131,7 +93,7 @@ func (a *Analyzer) Position(at rules.Place) result.Position {
 }
 
 // Describe returns a finding in a version of the code as users see it.
-func (a *Analyzer) Describe(snapshot edit.Snapshot, f *Ranked, profiles []*Profiled) result.Finding {
+func (a *Analyzer) Describe(ctx context.Context, snapshot edit.Snapshot, f *Ranked, profiles []*Profiled) result.Finding {
 	textAt := func(at rules.Place) string {
 		if f.Stale {
 			return ""
@@ -141,18 +103,15 @@ func (a *Analyzer) Describe(snapshot edit.Snapshot, f *Ranked, profiles []*Profi
 	}
 	best, share := profiles[f.HotIn[0]], f.Shares[f.HotIn[0]]
 	described := result.Finding{
-		Position: a.Position(f.Place), Function: f.Function, Source: textAt(f.Place), Cause: f.Cause, Summary: f.Summary, Remedy: f.Remedy,
+		Position: a.Position(f.Place), Function: f.Function, Package: a.packageOf(f.File), Source: textAt(f.Place), Cause: f.Cause, Summary: f.Summary, Remedy: f.Remedy,
 		Share: Clamp(share), Benchmark: best.Title(), MaxSaving: best.maxSaving(share), Module: a.Dependency(f),
-	}
-	if a.Project != nil {
-		described.Package = a.Project.PackageOf(f.File).ImportPath
 	}
 	candidates, declined := a.Candidates(f)
 	if described.Fixable = len(candidates) > 0; declined != nil {
 		described.Declined = declined.Error()
 	}
 	if described.Fixable {
-		if changes, err := edit.Changes(snapshot, snapshot.With(candidates[0].Files)); err == nil { // fix would report it
+		if changes, err := edit.Changes(snapshot, snapshot.With(candidates[0].WithNeighbours(ctx).Files)); err == nil { // fix would report it
 			described.Diff = edit.Patch(a.Project.Root, changes)
 		}
 	}
@@ -175,7 +134,24 @@ func (a *Analyzer) Describe(snapshot edit.Snapshot, f *Ranked, profiles []*Profi
 			relate(at, result.RoleCost)
 		}
 	}
+	for _, at := range f.MainCalls() {
+		relate(at, result.RoleCall)
+	}
 	return described
+}
+
+// DescribeBenchmarks returns those of the profiles that hotline has taken.
+func DescribeBenchmarks(profiles []*Profiled) (all []result.Benchmark) {
+	for _, p := range profiles {
+		if !p.IsImported() {
+			all = append(all, result.Benchmark{
+				Package: p.Package.ImportPath, Name: p.Label, Kind: p.Kind, PeakMemory: p.Peak,
+				NsPerOp: p.NsPerOp, BytesPerOp: p.BytesPerOp, AllocsPerOp: p.AllocsPerOp, CPUSamples: p.CPUSamples,
+				Own: Clamp(p.Own), Harness: Clamp(p.Harness), Unattributed: Clamp(p.Unattributed),
+			})
+		}
+	}
+	return all
 }
 
 // Clamp removes the rounding error by which a sum of shares can exceed 1.

@@ -61,7 +61,7 @@ func (a *Analyzer) SaveProfile(file rundir.File, v Version, p *profile.Profile) 
 		}
 		for _, fn := range p.Function {
 			if err == nil {
-				err = a.keepSource(v, fn.Filename, fn.Filename)
+				err = a.keepSource(v, hotspot.LocalPath(fn.Filename), fn.Filename)
 			}
 		}
 	}

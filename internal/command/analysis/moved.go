@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hotline/hotline/internal/code/source"
@@ -44,25 +45,39 @@ func (a *Analyzer) MovedLines(ctx context.Context, old, new edit.Snapshot, bench
 			continue
 		}
 		done = append(done, b)
-		sides, err := a.profileBoth(ctx, BothVersions(old, new), b, len(done))
+		sides, err := a.profileBoth(ctx, BothVersions(old, new), b, len(done), row.IsTime() && a.Book == nil)
 		if err != nil {
 			return nil, err
 		}
 		moved = append(moved, a.CompareProfiles(old, new, sides, row)...)
 	}
 	if len(done) == 0 && len(benchmarks) > 0 && a.Book != nil { // a page shows where the time goes, even if none moved
-		_, err := a.profileBoth(ctx, BothVersions(old, new), benchmarks[0], 1)
+		_, err := a.profileBoth(ctx, BothVersions(old, new), benchmarks[0], 1, false)
 		return nil, err
 	}
 	return moved, nil
 }
 
-func (a *Analyzer) profileBoth(ctx context.Context, versions [2]Version, b *workload.Benchmark, number int) (sides [2]*Profiled, err error) {
+func (a *Analyzer) profileBoth(ctx context.Context, versions [2]Version, b *workload.Benchmark, number int, onlyCPU bool) (sides [2]*Profiled, err error) {
 	const length = 600 * time.Millisecond
 	a.Progress.Step("profiling both sides of " + b.Label)
+	var errs [2]error
+	profile := func(side int) {
+		sides[side], errs[side] = a.Profile(ctx, versions[side].Snapshot, b, workload.ProfileRequest{Length: length, OnlyCPU: onlyCPU})
+	}
+	// Only the shares within each profile are used, so the two may be taken at once, unless they get in each other's way.
+	if b.Kind == result.KindBenchmark && onlyCPU {
+		var group sync.WaitGroup
+		group.Go(func() { profile(0) })
+		profile(1)
+		group.Wait()
+	}
 	for side, v := range versions {
-		if sides[side], err = a.Profile(ctx, v.Snapshot, b, workload.ProfileRequest{Length: length}); err != nil {
-			return sides, workload.Explain(err)
+		if sides[side] == nil || errs[side] != nil {
+			profile(side)
+		}
+		if errs[side] != nil {
+			return sides, workload.Explain(errs[side])
 		}
 		if err := a.Keep(2*number-1+side, v, sides[side]); err != nil {
 			return sides, err

@@ -98,7 +98,7 @@ func (p *Profiled) maxSaving(share result.Share) float64 {
 	}
 	// An end to waiting helps only as far as there are idle cores to use.
 	idleCores := max(0, 1-p.Busy/float64(min(p.Procs, runtime.NumCPU())))
-	return min(1, max(cpu, min(p.AllocationCost(share), 0.05))*min(1, 2*p.Busy)+min(share.Wait, idleCores))
+	return min(1, max(cpu, min(p.AllocationCost(share), 0.05))*min(1, 2*(p.Busy+p.Starved))+min(share.Wait, idleCores))
 }
 
 // Load type-checks the packages that the profiles show running in a version of the code.
@@ -131,9 +131,38 @@ func (a *Analyzer) packagesOf(files []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(paths)))
 }
 
-// Rank returns all findings, hot ones first and best first. For choosing
-// rewrites, a finding also counts the cost that it shares with an earlier one.
-func (a *Analyzer) Rank(program *source.Program, profiles []*Profiled, causes Causes, forRewrites bool) []*Ranked {
+// Rank returns all findings for choosing rewrites, hot ones first and best first. Each also counts the cost that it shares with an earlier one.
+func (a *Analyzer) Rank(program *source.Program, profiles []*Profiled, causes Causes) (all []*Ranked) {
+	for _, f := range a.find(program, profiles) {
+		if causes.Includes(f.Cause) {
+			all = append(all, newRanked(f, rules.Shares(f.Samples, f.Shared), profiles))
+		}
+	}
+	sortByScore(all)
+	return all
+}
+
+// hotByFunction returns the hot findings, best first, with one for each cause in a function.
+func (a *Analyzer) hotByFunction(program *source.Program, profiles []*Profiled) (hot []*Ranked) {
+	for _, f := range rules.Join(a.find(program, profiles)) {
+		hot = append(hot, newRanked(f, rules.Shares(f.Samples), profiles))
+	}
+	hot = slices.DeleteFunc(hot, IsCold)
+	sortByScore(hot)
+	return hot
+}
+
+func newRanked(f *rules.Finding, shares map[int]result.Share, profiles []*Profiled) *Ranked {
+	ranked := &Ranked{Finding: f, Shares: shares}
+	ranked.Weigh(profiles)
+	return ranked
+}
+
+func sortByScore(findings []*Ranked) {
+	slices.SortStableFunc(findings, func(a, b *Ranked) int { return cmp.Compare(b.Score, a.Score) })
+}
+
+func (a *Analyzer) find(program *source.Program, profiles []*Profiled) []*rules.Finding {
 	var lists [][]*hotspot.Spot
 	for _, p := range profiles {
 		lists = append(lists, p.Spots)
@@ -142,17 +171,5 @@ func (a *Analyzer) Rank(program *source.Program, profiles []*Profiled, causes Ca
 	if faults != nil {
 		a.Warn(faults.Error())
 	}
-	var all []*Ranked
-	for _, f := range findings {
-		h := &Ranked{Finding: f, Shares: rules.Shares(f.Samples)}
-		if forRewrites {
-			h.Shares = rules.Shares(f.Samples, f.Shared)
-		}
-		h.Weigh(profiles)
-		if causes.Includes(f.Cause) && a.InFocus(f.File) {
-			all = append(all, h)
-		}
-	}
-	slices.SortStableFunc(all, func(a, b *Ranked) int { return cmp.Compare(b.Score, a.Score) })
-	return all
+	return slices.DeleteFunc(findings, func(f *rules.Finding) bool { return !a.InFocus(f.File) })
 }

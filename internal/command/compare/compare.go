@@ -10,6 +10,7 @@ import (
 
 	"github.com/hotline/hotline/internal/command"
 	"github.com/hotline/hotline/internal/command/analysis"
+	"github.com/hotline/hotline/internal/judge"
 	"github.com/hotline/hotline/internal/judge/measure"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rundir"
@@ -24,21 +25,54 @@ import (
 type Options struct {
 	command.Output
 	command.Target
-	Base             string
-	Margin           float64
-	FailOver         *float64 // nil for no gate
-	TimePerBenchmark time.Duration
+	Base                     string
+	Margin                   float64
+	FailOver                 *float64 // nil for no gate
+	TimePerBenchmark, Budget time.Duration
 }
+
+// DefaultTime is the usual TimePerBenchmark.
+const DefaultTime = 12 * time.Second
 
 type comparer struct {
 	*command.Job
 	options Options
 }
 
-// Run measures the working tree against a revision.
+// Run measures the working tree against a revision. If ctx or the budget ends first, the result is what was settled until then.
 func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result.Comparison, error) {
+	ctx, stop := command.Within(ctx, options.Budget)
+	defer stop()
+	options.Bench.WillBeTimed = true
 	c := &comparer{command.Begin(ws, "compare", options.Output), options}
 	defer c.Close()
+	r := &result.Comparison{Paired: true}
+	measured, err := c.measure(ctx, r)
+	why := command.WhyCutShort(ctx, err)
+	if why == nil && err != nil {
+		return nil, err
+	}
+	if measured != nil {
+		r.Rows, r.Gaps = measured.Rows, append(r.Gaps, measured.Gaps()...)
+		if err := c.SaveRuns(measured); err != nil {
+			return nil, err
+		}
+	}
+	if why != nil {
+		noteUnfinished(r, measured, why)
+	}
+	if edited := c.EditedMeanwhile(); edited != "" {
+		c.Warn(edited + ".")
+		r.Gaps = append(r.Gaps, result.Gap{Kind: result.GapOtherCode, Detail: edited, Remedy: "run it again"})
+	}
+	options.gate(r)
+	r.Header = c.Header
+	return r, c.Save(r)
+}
+
+// measure may return a comparison with the error, if ctx has ended.
+func (c *comparer) measure(ctx context.Context, r *result.Comparison) (*measure.Comparison, error) {
+	options := c.options
 	if err := c.Open(ctx, options.Target); err != nil {
 		return nil, err
 	}
@@ -46,10 +80,9 @@ func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result
 	if err != nil {
 		return nil, err
 	}
-	if len(base.Unapplied) == 0 && !slices.ContainsFunc(base.Edits().Paths(), gotool.IsSource) {
+	if r.Base = base.Commit; len(base.Unapplied) == 0 && !slices.ContainsFunc(base.Edits().Paths(), gotool.IsSource) {
 		c.Warn(fmt.Sprintf("The Go code in the working tree is the same as in %s, so any difference is noise or comes from other files.", options.Base))
 	}
-	r := &result.Comparison{Base: base.Commit, Paired: true}
 	new, benchmarks, err := c.matchBenchmarks(ctx, base.Snapshot, options.Base, r)
 	if err != nil {
 		return nil, err
@@ -62,24 +95,51 @@ func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result
 	if err := c.StartRunFolder(); err != nil {
 		return nil, err
 	}
-	measured, err := c.NewJudge(options.Margin, options.TimePerBenchmark).Compare(ctx, "against "+options.Base, base.Snapshot, new, benchmarks, measure.Options{Settled: options.settled})
+	measured, benchmarks, err := c.time(ctx, base.Snapshot, new, benchmarks, r)
 	if err != nil {
-		return nil, workload.Explain(err)
+		return measured, err
 	}
-	r.Rows, r.Gaps = measured.Rows, append(r.Gaps, measured.Gaps()...)
-	if r.Moved, err = (&analysis.Analyzer{Job: c.Job}).MovedLines(ctx, base.Snapshot, new, benchmarks, r.Rows); err != nil {
-		return nil, err
+	r.Moved, err = (&analysis.Analyzer{Job: c.Job}).MovedLines(ctx, base.Snapshot, new, benchmarks, measured.Rows)
+	return measured, err
+}
+
+// time measures the benchmarks. It leaves out one that turns out to fail at the base in a longer run, and returns the rest.
+func (c *comparer) time(ctx context.Context, old, new edit.Snapshot, benchmarks []*workload.Benchmark, r *result.Comparison) (*measure.Comparison, []*workload.Benchmark, error) {
+	options := c.options
+	timer := c.NewJudge(judge.Goal{Margin: options.Margin}, options.TimePerBenchmark)
+	for {
+		measured, err := timer.Compare(ctx, "against "+options.Base, old, new, benchmarks, measure.Options{Settled: options.settled})
+		if blamed, ok := errors.AsType[*measure.SideError](err); !ok || blamed.Side == measure.New {
+			return measured, benchmarks, workload.Explain(err)
+		}
+		failure, hasFailed := errors.AsType[*workload.Failure](err)
+		rest := slices.DeleteFunc(slices.Clone(benchmarks), func(b *workload.Benchmark) bool {
+			return hasFailed && b.ID() == result.BenchmarkName{Package: failure.Package, Benchmark: failure.Benchmark}
+		})
+		if len(rest) == 0 || len(rest) == len(benchmarks) {
+			return nil, nil, workload.ExplainAt(err, options.Base)
+		}
+		c.Warn(fmt.Sprintf("In %s, %v", options.Base, failure))
+		r.LeftOut = append(r.LeftOut, result.LeftOut{Package: failure.Package, Name: failure.Benchmark, Reason: "in " + options.Base + ", it " + failure.Detail})
+		benchmarks = rest
 	}
-	if err := c.SaveRuns(measured); err != nil {
-		return nil, err
+}
+
+// noteUnfinished adds a gap for all that was to be measured, and was not.
+func noteUnfinished(r *result.Comparison, measured *measure.Comparison, why error) {
+	const remedy = "let it run for longer"
+	switch {
+	case measured == nil:
+		r.Leave("the timing")
+		r.Gaps = append(r.Gaps, result.Gap{Kind: result.GapCutOff, Detail: "nothing was measured, as " + why.Error(), Remedy: remedy})
+	case len(measured.Unfinished) == 0:
+		r.Leave("the profiles of what has changed")
+	default:
+		for _, b := range measured.Unfinished {
+			r.Leave("the timing of " + b.Label)
+			r.Gaps = append(r.Gaps, result.Gap{Kind: result.GapCutOff, BenchmarkName: b.ID(), Detail: "was not finished, as " + why.Error(), Remedy: remedy})
+		}
 	}
-	if edited := c.EditedMeanwhile(); edited != "" {
-		c.Warn(edited + ".")
-		r.Gaps = append(r.Gaps, result.Gap{Kind: result.GapOtherCode, Detail: edited, Remedy: "run it again"})
-	}
-	options.gate(r)
-	r.Header = c.Header
-	return r, c.Raw.SaveResult(r)
 }
 
 // settled stops once the time is known and, with a gate, each row's side of it.
@@ -95,7 +155,7 @@ func (o Options) settled(own, _ []result.Row) bool {
 }
 
 func (o Options) gate(r *result.Comparison) {
-	if r.Incomplete = len(r.Gaps) > 0; o.FailOver != nil {
+	if r.Incomplete = r.Incomplete || len(r.Gaps) > 0; o.FailOver != nil {
 		r.Gate = measure.Gate(r, *o.FailOver)
 	}
 }
@@ -107,12 +167,12 @@ func (c *comparer) matchBenchmarks(ctx context.Context, base edit.Snapshot, ref 
 	if afterErr != nil && !errors.Is(afterErr, workload.ErrNoBenchmarks) {
 		return base, nil, afterErr
 	}
-	before, err := c.Discover(ctx, base, c.options.Time)
+	before, err := c.DiscoverOld(ctx, base, ref, c.options.Time)
 	switch {
 	case err != nil && afterErr != nil:
 		return base, nil, afterErr
 	case err != nil && !errors.Is(err, workload.ErrNoBenchmarks):
-		return base, nil, fmt.Errorf("in %s, %w", ref, err)
+		return base, nil, err
 	}
 	if err := c.listDifferences(ctx, base, before, after, r); err != nil {
 		return base, nil, err

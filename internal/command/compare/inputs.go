@@ -85,10 +85,10 @@ func familiesOf(benchmarks []*workload.Benchmark) map[string][]bench.Family {
 	return families
 }
 
-// rehearse runs each benchmark of one package once. It is no error if they do not build, or crash.
+// rehearse runs each benchmark of one package once. It is no error if they do not build.
 func (c *comparer) rehearse(ctx context.Context, suite *bench.Suite, snapshot edit.Snapshot, families []bench.Family) (found workload.Discovery, runs bool, err error) {
-	found, err = suite.RunOnce(ctx, snapshot, families, c.options.Time)
-	if errors.As(err, new(*gotool.Error)) || errors.As(err, new(*workload.Failure)) {
+	found, err = suite.RunOnce(ctx, snapshot, families, workload.Search{Budget: c.options.Time, PastCrashes: true})
+	if errors.As(err, new(*gotool.Error)) {
 		return found, false, nil
 	}
 	return found, err == nil, err

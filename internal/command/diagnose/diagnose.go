@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -30,6 +29,10 @@ type Options struct {
 	Race   bool
 	// BenchTime is how long to profile each benchmark; 0 to share out Time.
 	BenchTime time.Duration
+	// ProfileTime, if set, is shared out in place of Time, which still says when a benchmark hangs.
+	ProfileTime time.Duration
+	// LongestProfile, if set, is the most that one benchmark gets of that.
+	LongestProfile time.Duration
 
 	// Profiles are files made elsewhere, Query asks for more of them, and Source is where their code is.
 	Profiles []string
@@ -95,7 +98,7 @@ func ForFixing(ctx context.Context, job *command.Job, options Options) (Start, e
 }
 
 func newDiagnoser(job *command.Job, options Options) *diagnoser {
-	return &diagnoser{Analyzer: &analysis.Analyzer{Job: job, CountTime: options.Time / 4}, options: options, diagnosis: new(result.Diagnosis)}
+	return &diagnoser{Analyzer: &analysis.Analyzer{Job: job, CountTime: cmp.Or(options.ProfileTime, options.Time) / 4}, options: options, diagnosis: new(result.Diagnosis)}
 }
 
 func (d *diagnoser) diagnoseTarget(ctx context.Context) ([]*analysis.Profiled, error) {
@@ -118,8 +121,10 @@ func (d *diagnoser) diagnoseTarget(ctx context.Context) ([]*analysis.Profiled, e
 	if err != nil {
 		return nil, err
 	}
-	if err := d.StartRunFolder(); err != nil {
-		return nil, err
+	if d.Raw == nil {
+		if err := d.StartRunFolder(); err != nil {
+			return nil, err
+		}
 	}
 	if d.options.Race && d.options.Causes.Includes(rules.DataRace.Cause) {
 		if d.diagnosis.Findings, err = d.findRaces(ctx, found.Benchmarks); err != nil {
@@ -130,36 +135,42 @@ func (d *diagnoser) diagnoseTarget(ctx context.Context) ([]*analysis.Profiled, e
 	if err != nil {
 		return nil, err
 	}
+	if len(profiles) == 0 && d.HasFocus() { // the benchmarks that it has borrowed do not run the target
+		d.Close()
+		d.options.BorrowsNothing, d.Header.Warnings = true, nil
+		return d.diagnoseTarget(ctx)
+	}
 	d.listBenchmarks(profiles)
 	if hasFiles {
 		profiles = append(profiles, d.chargeImported(files, len(profiles)))
 	}
-	findings, program, err := d.Explain(ctx, profiles, d.options.Causes)
+	explained, err := d.Explain(ctx, d.Disk(), profiles, d.options.Causes)
 	if err != nil {
 		return nil, err
 	}
-	d.diagnosis.Findings = append(d.diagnosis.Findings, findings...)
+	d.diagnosis.Findings, d.diagnosis.Functions = append(d.diagnosis.Findings, explained.Findings...), explained.Functions
 	d.addTraces()
 	if slices.ContainsFunc(found.Benchmarks, func(b *workload.Benchmark) bool { return b.Name == workload.TestsBenchmark }) {
-		d.diagnosis.Suggestion = d.suggestBenchmark(program, findings)
+		d.diagnosis.Suggestion, err = d.suggestBenchmark(ctx, explained.Entries, found.Benchmarks)
 	}
-	return profiles, nil
+	return profiles, err
 }
 
-// suggestBenchmark is for the function whose findings weigh most.
-func (d *diagnoser) suggestBenchmark(program *source.Program, findings []result.Finding) *result.Suggestion {
-	weights := make(map[string]float64)
-	for _, f := range findings {
-		weights[f.File+f.Function] += f.Share.Weight()
+// suggestBenchmark is for the first of the entries that one can call. A private function would be no help in place of a generic one.
+func (d *diagnoser) suggestBenchmark(ctx context.Context, entries []analysis.Entry, benchmarks []*workload.Benchmark) (*result.Suggestion, error) {
+	isExported := func(e analysis.Entry) bool { return e.Decl.Name.IsExported() }
+	hasExported := slices.ContainsFunc(entries, isExported)
+	i := slices.IndexFunc(entries, func(e analysis.Entry) bool {
+		return bench.CanSuggest(e.File, e.Decl) && d.InFocus(e.File.Path) && (isExported(e) || !hasExported)
+	})
+	suite, ok := d.Workload.(*bench.Suite)
+	if i < 0 || !ok {
+		return nil, nil
 	}
-	for _, f := range slices.SortedStableFunc(slices.Values(findings), func(a, b result.Finding) int {
-		return cmp.Compare(weights[b.File+b.Function], weights[a.File+a.Function])
-	}) {
-		if file := program.File(filepath.Join(d.Project.Root, f.File)); file != nil {
-			if code := bench.SuggestBenchmark(file, f.Line); code != "" {
-				return &result.Suggestion{Function: f.Function, File: strings.TrimSuffix(f.File, ".go") + "_bench_test.go", Code: code}
-			}
-		}
-	}
-	return nil
+	file, decl := entries[i].File, entries[i].Decl
+	d.Progress.Step("looking for the largest input of " + source.FunctionName(decl))
+	arguments, err := suite.LargestCall(ctx, file, decl, benchmarks)
+	return &result.Suggestion{
+		Function: source.FunctionName(decl), File: strings.TrimSuffix(d.Project.Relative(file.Path), ".go") + "_bench_test.go", Code: bench.SuggestBenchmark(file, decl, arguments),
+	}, err
 }

@@ -68,13 +68,15 @@ func (d *diagnoser) referTo(in inputs) error {
 	return errors.Join(errs...)
 }
 
-func (d *diagnoser) diagnoseImported(ctx context.Context, in inputs) (err error) {
+func (d *diagnoser) diagnoseImported(ctx context.Context, in inputs) error {
 	if err := d.FindSource(ctx, in.stacks(), d.search()); err != nil {
 		return err
 	}
-	if d.diagnosis.Findings, _, err = d.Explain(ctx, []*analysis.Profiled{d.chargeImported(in, 0)}, d.options.Causes); err != nil {
+	explained, err := d.Explain(ctx, d.Disk(), []*analysis.Profiled{d.chargeImported(in, 0)}, d.options.Causes)
+	if err != nil {
 		return err
 	}
+	d.diagnosis.Findings, d.diagnosis.Functions = explained.Findings, explained.Functions
 	d.addTraces()
 	return nil
 }
@@ -151,6 +153,7 @@ func (d *diagnoser) chargeImported(in inputs, index int) *analysis.Profiled {
 	if !onlyLocks && ledger.Own.Wait > 0 {
 		d.Warn("No goroutine waited for a lock, so the waiting shown is on channels and the like. Much of that is harmless, such as idle workers.")
 	}
+	d.warnOfDeepStacks(p)
 	if ledger.CPUSamples > 0 && ledger.Own.CPU < 0.5 {
 		d.Warn(fmt.Sprintf("Only %.0f%% of the CPU has a line of yours on its stack, or is collection of your garbage.", 100*ledger.Own.CPU))
 	}

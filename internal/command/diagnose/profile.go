@@ -22,14 +22,15 @@ func (d *diagnoser) profileAll(ctx context.Context, found workload.Discovery) (p
 	leave := func(b *workload.Benchmark, reason string) {
 		d.diagnosis.LeftOut = append(d.diagnosis.LeftOut, result.LeftOut{Package: b.Package.ImportPath, Name: b.Label, Reason: reason})
 	}
-	queue, budget := found.Benchmarks, d.options.Time-found.Spent
-	if time.Duration(len(queue))*(analysis.LongestProfile+analysis.ProfileOverhead) > budget {
+	queue, budget := found.Benchmarks, cmp.Or(d.options.ProfileTime, d.options.Time)-found.Spent
+	longest := cmp.Or(d.options.LongestProfile, analysis.LongestProfile)
+	if time.Duration(len(queue))*(longest+analysis.ProfileOverhead) > budget {
 		queue = workload.Spread(queue)
 	}
 	deadline := time.Now().Add(budget)
 	for i, b := range queue {
 		left := time.Until(deadline)
-		length := cmp.Or(d.options.BenchTime, analysis.ProfileLength(left/time.Duration(len(queue)-i), analysis.LongestProfile))
+		length := cmp.Or(d.options.BenchTime, analysis.ProfileLength(left/time.Duration(len(queue)-i), longest))
 		if len(profiles) > 0 && left < length+b.LeastProfilingTime() {
 			leave(b, workload.OutOfTime)
 			continue
@@ -74,6 +75,9 @@ func (d *diagnoser) profileOne(ctx context.Context, b *workload.Benchmark, index
 	}
 	d.Warn(p.Notes...)
 	d.diagnosis.Load, d.crash = p.Load, p.Crash
+	if p.Routes != nil {
+		d.addRoutes(p.Raw[0].Profile, p.Routes, analysis.CodeOf(d.Project, d.Disk()))
+	}
 	if err := d.Keep(index+1, analysis.Version{Snapshot: d.Disk()}, p); err != nil || !p.IsTraced {
 		return p, err
 	}
@@ -81,12 +85,8 @@ func (d *diagnoser) profileOne(ctx context.Context, b *workload.Benchmark, index
 }
 
 func (d *diagnoser) listBenchmarks(profiles []*analysis.Profiled) {
+	d.diagnosis.Benchmarks = analysis.DescribeBenchmarks(profiles)
 	for _, p := range profiles {
-		d.diagnosis.Benchmarks = append(d.diagnosis.Benchmarks, result.Benchmark{
-			Package: p.Package.ImportPath, Name: p.Label, Kind: p.Kind, PeakMemory: p.Peak,
-			NsPerOp: p.NsPerOp, BytesPerOp: p.BytesPerOp, AllocsPerOp: p.AllocsPerOp, CPUSamples: p.CPUSamples,
-			Own: analysis.Clamp(p.Own), Harness: analysis.Clamp(p.Harness), Unattributed: analysis.Clamp(p.Unattributed),
-		})
 		d.warnOfBlindSpots(p)
 	}
 	d.warnOfTestCode(profiles)
@@ -97,11 +97,29 @@ const fewSamples = 25 // of CPU
 // warnOfBlindSpots says when a benchmark's findings cannot be the whole story.
 func (d *diagnoser) warnOfBlindSpots(p *analysis.Profiled) {
 	const idle = 0.25
+	d.warnOfDeepStacks(p)
 	switch {
-	case p.Busy < idle && p.Own.Wait < analysis.LeastShare:
+	case p.Starved > p.Busy:
+		d.Warn(fmt.Sprintf("The machine is busy, and gave %s a core for only %.0f%% of its time. Its time is too long, but its shares hold.", p.Label, 100*p.Busy))
+	case p.Busy+p.Starved < idle && p.Own.Wait < analysis.LeastShare:
 		d.Warn(fmt.Sprintf("%s is on the CPU for only %.0f%% of its time. The rest is sleep, I/O or waiting for a core on a busy machine, which profiles do not show.", p.Label, 100*p.Busy))
 	case p.CPUSamples < fewSamples:
 		d.Warn(fmt.Sprintf("%s gave only %s, so its CPU shares are rough.", p.Label, result.Count(p.CPUSamples, "CPU sample")))
+	}
+}
+
+func (d *diagnoser) warnOfDeepStacks(p *analysis.Profiled) {
+	const noticeable = 0.05
+	for _, part := range []struct {
+		share float64
+		fate  string
+	}{
+		{p.Deep.Placed, "It is charged to the only line of yours that other samples show to call that code."},
+		{p.Deep.Lost, "No line of yours can be charged with it. An input that is nested less deeply would show the line."},
+	} {
+		if part.share >= noticeable {
+			d.Warn(fmt.Sprintf("In %s, %.0f%% of the CPU is in stacks that are deeper than the %d frames that Go's profiler keeps. %s", p.Title(), 100*part.share, hotspot.DeepestStack, part.fate))
+		}
 	}
 }
 

@@ -68,6 +68,7 @@ func (d *diagnoser) diagnoseRemote(ctx context.Context) error {
 		return err
 	}
 	d.diagnosis.Load = run.Load
+	d.addRoutes(run.CPU, run.Routes, d.Matching)
 	d.crash = errors.Join(d.crash, d.KeepMatched())
 	return nil
 }

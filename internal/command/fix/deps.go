@@ -81,7 +81,7 @@ func (im *improver) saving(ctx context.Context, snapshot edit.Snapshot, p *analy
 	if share.Bytes >= muchAllocation && p.AllocationCost(share) >= share.CPU/10 {
 		unit, cost, runs = result.UnitBytes, share.Bytes, 1
 	}
-	rig, err := measure.NewVersions(ctx, im.Workload, im.snapshot, snapshot)
+	rig, err := measure.NewVersions(ctx, im.Project, im.Workload, im.snapshot, snapshot)
 	var ratios map[string]float64
 	if err == nil {
 		ratios, err = measure.Glance(ctx, rig, p.Benchmark, runs)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/hotline/hotline/internal/code/source"
 	"github.com/hotline/hotline/internal/command/analysis"
@@ -28,9 +27,9 @@ type improver struct {
 	upgraded       map[string]bool       // the modules whose versions were searched
 	profiles       []*analysis.Profiled  // of snapshot; but see stale
 	guards         []*workload.Benchmark // measured for every change
+	onKeep         func()
 
 	snapshot edit.Snapshot
-	attempts []*attempt
 	touched  []*workload.Benchmark // those that run a kept change
 	measured []*workload.Benchmark // those that showed a kept change's gain
 	stale    []int                 // the profiles that were taken before one
@@ -40,6 +39,7 @@ type improver struct {
 type attempt struct {
 	result.Change
 	evidence judge.Evidence
+	edits    []edit.Change // set once it is kept
 	key      string
 	round    int
 	base     string // the ID of the snapshot that it was tried on
@@ -49,7 +49,7 @@ type attempt struct {
 }
 
 // maxRounds is a safeguard. A round that keeps nothing ends the search.
-const maxRounds = 10
+const maxRounds = 20
 
 func (im *improver) improve(ctx context.Context) error {
 	for round := range maxRounds {
@@ -60,7 +60,11 @@ func (im *improver) improve(ctx context.Context) error {
 			}
 		}
 		if len(im.stale) == 0 {
-			if kept, err := im.keepTogether(ctx, round); !kept {
+			kept, err := im.keepTogether(ctx, round)
+			if !kept && err == nil {
+				kept, err = im.keepFromAgent(ctx, round)
+			}
+			if !kept {
 				return err
 			}
 		}
@@ -77,7 +81,7 @@ func (im *improver) keepNext(ctx context.Context, round int) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	for _, f := range slices.DeleteFunc(im.Rank(program, im.profiles, im.options.Causes, true), analysis.IsCold) {
+	for _, f := range slices.DeleteFunc(im.Rank(program, im.profiles, im.options.Causes), analysis.IsCold) {
 		if module := im.upgradable(f); module != nil {
 			if kept, err := im.upgrade(ctx, im.newAttempt(im.snapshot, f, round), f, module); kept || err != nil {
 				return kept, err
@@ -102,7 +106,7 @@ func (im *improver) keepNext(ctx context.Context, round int) (bool, error) {
 		}
 		im.attempts = append(im.attempts, a)
 		for _, candidate := range candidates {
-			if err := im.try(ctx, a, f, candidate); err != nil || a.Kept {
+			if err := im.try(ctx, a, f, candidate.WithNeighbours(ctx)); err != nil || a.Kept {
 				return a.Kept, err
 			}
 			if a.Verdict == result.Differs || a.Verdict == result.Unverified && !a.inconclusive {
@@ -123,7 +127,7 @@ func (im *improver) newAttempt(snapshot edit.Snapshot, f *analysis.Ranked, round
 		return at
 	}
 	return &attempt{
-		Change: result.Change{Position: im.Position(original(f.Place)), Function: f.Function, Cause: f.Cause},
+		Change: result.Change{Position: im.Position(original(f.Place)), Function: f.Function, Cause: f.Cause, Explanation: f.Summary},
 		key:    fmt.Sprint(f.Cause, original(f.AnchorPlace()), f.Anchor()),
 		round:  round, base: snapshot.ID(),
 	}
@@ -138,20 +142,26 @@ func (im *improver) try(ctx context.Context, a *attempt, f *analysis.Ranked, can
 	affected := im.affectedBy(f, changes)
 	a.Description, a.Diff = candidate.Description, edit.Patch(im.Project.Root, changes)
 	if len(affected) == 0 {
-		a.Judgement = judge.Decide(judge.Evidence{Gaps: []string{"the profile shows this line hot, but no benchmark runs it, so no gain can be shown"}}, im.options.Margin)
+		a.Judgement = judge.Decide(judge.Evidence{Gaps: []string{"the profile shows this line hot, but no benchmark runs it, so no gain can be shown"}}, im.options.Goal)
 		im.Warn(fmt.Sprintf("The benchmarks do not exercise %s (%s:%d), which the profile shows hot. Add a benchmark that does.", a.Function, a.File, a.Line))
 		return nil
 	}
 	isRewrite := a.Try == 0 && a.Upgrade == nil
 	_, repeats := im.Workload.(workload.Repeater)
-	plan := judge.Plan{Old: im.snapshot, New: next, Benchmarks: im.toMeasure(affected), OnlyAllocation: isRewrite && repeats && savesOnlyAllocation(f, affected)}
-	if err := im.review(ctx, a, check.Change{From: im.snapshot, To: next, ByRules: isRewrite}, plan); err != nil {
+	plan := judge.Plan{Old: im.snapshot, New: next, Reaching: check.Reaching{Benchmarks: im.toMeasure(affected)}, OnlyAllocation: isRewrite && repeats && savesOnlyAllocation(f, affected)}
+	change := check.Change{From: im.snapshot, To: next, ByRules: isRewrite}
+	if _, outdated := change.WithoutOutdated(plan.Benchmarks); len(outdated) > 0 {
+		a.Judgement = judge.Decide(judge.Evidence{Gaps: outdated}, im.options.Goal)
+		return nil
+	}
+	if err := im.review(ctx, a, change, plan); err != nil {
 		return err
 	}
 	if !a.Kept {
 		return nil
 	}
-	im.snapshot = next
+	im.snapshot, a.edits = next, changes
+	im.onKeep()
 	im.measured = addNew(im.measured, plan.Benchmarks...)
 	analysis.Follow(im.profiles, changes, false)
 	for _, i := range affected {
@@ -173,7 +183,10 @@ func addNew[T comparable](list []T, items ...T) []T {
 
 // review measures a change first, which spares one that does not pay the checks.
 func (im *improver) review(ctx context.Context, a *attempt, change check.Change, plan judge.Plan) error {
-	review, err := im.judge.Begin(ctx, fmt.Sprintf("%s:%d %s", a.File, a.Line, a.Cause), change)
+	review := im.judge.NewReview(ctx, fmt.Sprintf("%s:%d %s", a.File, a.Line, a.Cause))
+	defer review.Close()
+	review.LinkAhead(plan, 1)
+	err := review.Build(ctx, change)
 	if err != nil {
 		return err
 	}
@@ -181,7 +194,14 @@ func (im *improver) review(ctx context.Context, a *attempt, change check.Change,
 	if err := review.Measure(ctx, im.judge.Quick()); err != nil {
 		return err
 	}
+	if a.Offered = false; review.Pays() && change.ByRules && len(im.options.Goal.Require) == 0 {
+		if why := whyNotWorth(addedLines(a.Diff), review.Rows, im.options.Goal.Margin); why != "" {
+			a.Offered, review.Gaps = true, append(review.Gaps, why)
+		}
+	}
 	switch {
+	case a.Offered:
+		review.SkipChecks()
 	case review.Pays() && im.checksTogether:
 		a.evidence, a.Kept = review.Evidence, true
 		im.Progress.Step(review.Title + ": pays")
@@ -231,7 +251,10 @@ func (im *improver) affectedBy(f *analysis.Ranked, changes []edit.Change) []int 
 // toMeasure picks the benchmarks where a change should gain most, and those
 // where it has least to gain and so most to lose. The total measures the rest.
 func (im *improver) toMeasure(affected []int) []*workload.Benchmark {
-	const hottest, coolest = 2, 2
+	hottest, coolest := 2, 2
+	if im.agent != nil { // to start again would cost its work
+		hottest, coolest = 4, 4
+	}
 	benchmarks := slices.Clone(im.guards)
 	for rank, i := range affected {
 		if rank < hottest || rank >= len(affected)-coolest {
@@ -242,22 +265,23 @@ func (im *improver) toMeasure(affected []int) []*workload.Benchmark {
 }
 
 func (im *improver) profileAgain(ctx context.Context) error {
-	length := cmp.Or(im.options.BenchTime, analysis.ProfileLength(im.options.Time/time.Duration(len(im.stale)), analysis.LongestProfile/2))
+	length := cmp.Or(im.options.BenchTime, longestProfile*2/3)
 	for done, i := range im.stale {
 		b := im.profiles[i].Benchmark
 		im.Progress.StepOf(done, len(im.stale), "profiling "+b.Label+" again")
-		var err error
-		if im.profiles[i], err = im.Profile(ctx, im.snapshot, b, workload.ProfileRequest{Length: length, Index: i}); err != nil {
+		p, err := im.Profile(ctx, im.snapshot, b, workload.ProfileRequest{Length: length, Index: i})
+		if err != nil {
 			return workload.Explain(err)
 		}
+		im.profiles[i] = p
 	}
 	im.stale = nil
 	return nil
 }
 
-func (im *improver) changes() []result.Change {
+func (fx *fixer) changes() []result.Change {
 	var changes []result.Change
-	for _, a := range im.attempts {
+	for _, a := range fx.attempts {
 		changes = append(changes, a.Change)
 	}
 	return changes

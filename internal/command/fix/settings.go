@@ -36,7 +36,9 @@ func (fx *fixer) measureSettings(ctx context.Context, snapshot edit.Snapshot, pr
 		if err == nil {
 			var setting result.Setting
 			setting, err = fx.measureSetting(ctx, snapshot, p.Benchmark, s)
-			setting.How, settings = how, append(settings, setting)
+			if setting.How = how; err == nil {
+				settings = append(settings, setting)
+			}
 		}
 	}
 	if slices.Contains(fx.options.Settings, SettingGOGC) {
@@ -55,7 +57,8 @@ func (fx *fixer) measureSettings(ctx context.Context, snapshot edit.Snapshot, pr
 		limit := max(leastLimit, 1<<bits.Len(uint(3*peak)>>20))
 		try(gotool.Settings{GOGC: "off", GOMEMLIMIT: fmt.Sprint(limit, "MiB")}, "Set both in the environment, only if the live heap will always stay well under the limit.")
 		// A short run may end before the heap has grown to the limit, as in time it will.
-		if last := &settings[len(settings)-1]; err == nil {
+		if err == nil {
+			last := &settings[len(settings)-1]
 			last.MemorySpent = max(last.MemorySpent, int64(limit)<<20-int64(peak))
 		}
 	}
@@ -94,7 +97,7 @@ func (fx *fixer) measureSetting(ctx context.Context, snapshot edit.Snapshot, b *
 		return setting, err
 	}
 	evidence.Rows = rows
-	judgement := judge.Decide(evidence, fx.options.Margin)
+	judgement := judge.Decide(evidence, fx.options.Goal)
 	setting.Verdict, setting.Reason, setting.Rows = judgement.Verdict, judgement.Reason, rows
 	for _, r := range rows {
 		switch r.Unit {
@@ -108,7 +111,7 @@ func (fx *fixer) measureSetting(ctx context.Context, snapshot edit.Snapshot, b *
 }
 
 func (fx *fixer) timeSetting(ctx context.Context, snapshot edit.Snapshot, b *workload.Benchmark, s gotool.Settings) ([]result.Row, error) {
-	rig, err := measure.NewVersions(ctx, fx.Workload, snapshot, snapshot)
+	rig, err := measure.NewVersions(ctx, fx.Project, fx.Workload, snapshot, snapshot)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +123,7 @@ func (fx *fixer) timeSetting(ctx context.Context, snapshot edit.Snapshot, b *wor
 	cpuIsSettled := func(own, _ []result.Row) bool {
 		return !slices.ContainsFunc(own, func(r result.Row) bool { return r.Unit == result.UnitCPU && r.Verdict == result.Unsure })
 	}
-	c, err := measure.Compare(ctx, rig, []*workload.Benchmark{b}, measure.Options{Margin: fx.judge.Margin, TimePerBenchmark: fx.judge.TimePerBenchmark, Hurried: true, Settled: cpuIsSettled})
+	c, err := measure.Compare(ctx, rig, []*workload.Benchmark{b}, measure.Options{Margin: fx.judge.Goal.Margin, TimePerBenchmark: fx.judge.TimePerBenchmark, Hurried: true, Settled: cpuIsSettled})
 	if err != nil {
 		return nil, err
 	}

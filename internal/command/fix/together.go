@@ -23,7 +23,7 @@ func (im *improver) keepTogether(ctx context.Context, round int) (bool, error) {
 	}
 	var functions []string
 	members := make(map[string][]*analysis.Ranked)
-	for _, f := range im.Rank(program, im.profiles, im.options.Causes, true) {
+	for _, f := range im.Rank(program, im.profiles, im.options.Causes) {
 		if im.mayJoin(im.snapshot, f) {
 			if members[functionOf(f)] == nil {
 				functions = append(functions, functionOf(f))
@@ -102,7 +102,7 @@ func (im *improver) combine(ctx context.Context, program *source.Program, functi
 	files, profiles := edit.Tree(nil), slices.Clone(im.profiles)
 	for len(keys) < most {
 		snapshot := im.snapshot.With(files)
-		findings := im.Rank(program, profiles, im.options.Causes, true)
+		findings := im.Rank(program, profiles, im.options.Causes)
 		i := slices.IndexFunc(findings, func(f *analysis.Ranked) bool {
 			return functionOf(f) == function && !slices.Contains(keys, im.newAttempt(snapshot, f, 0).key) && im.mayJoin(snapshot, f)
 		})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hotline/hotline/internal/command"
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/traffic/capacity"
 	"github.com/hotline/hotline/internal/traffic/load"
 	"github.com/hotline/hotline/internal/workspace"
 )
@@ -15,7 +16,9 @@ import (
 type Options struct {
 	command.Output
 	load.Options
-	Notes []string // for the result
+	// FindsRate searches for the server's capacity. Duration is then that of a step, and Rate says where to look.
+	FindsRate bool
+	Notes     []string // for the result
 }
 
 // Run sends the load. If that ends early, it returns both a result and an error.
@@ -24,11 +27,18 @@ func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result
 	if err != nil {
 		return nil, err
 	}
+	defer generator.Close()
 	job := command.Begin(ws, "load", options.Output)
 	if err := job.StartRunFolder(); err != nil {
 		return nil, err
 	}
-	l, err := generator.Run(ctx, options.Progress)
+	var l *result.Load
+	if options.FindsRate {
+		generator.Close() // it has shown that the options are good
+		l, err = capacity.Find(ctx, options.Options, options.Progress)
+	} else {
+		l, err = generator.Run(ctx, options.Progress)
+	}
 	if l == nil {
 		return nil, err
 	}

@@ -112,7 +112,7 @@ func (b *Build) AskAgain(ctx context.Context, request traffic.Request) Answer {
 		request = request.With(traffic.Header{{Name: "Authorization", Value: traffic.BasicOf(request.URL.User)}})
 	}
 	request.Header = request.Header.WithDefaults(traffic.Header{{Name: "User-Agent"}}) // or net/http adds its own
-	response, err := b.transport.RoundTrip(request.Standard(ctx))
+	response, err := b.transport.RoundTrip(request.Spell(request.Standard(ctx)))
 	if err != nil {
 		return Answer{Failure: failureOf(err)}
 	}
@@ -132,7 +132,7 @@ func (b *Build) AskAgain(ctx context.Context, request traffic.Request) Answer {
 
 // withoutHops removes what a proxy does not pass on, since the old build's answer has been through one.
 func withoutHops(header http.Header) http.Header {
-	for _, name := range []string{"Upgrade", "Trailer", "Proxy-Authenticate", "Proxy-Connection"} {
+	for _, name := range append(traffic.NamedByConnection(header), "Upgrade", "Trailer", "Te", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection") {
 		delete(header, name)
 	}
 	return header

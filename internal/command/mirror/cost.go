@@ -113,7 +113,7 @@ func (b *Build) Follow(pid int) (stop func()) {
 	var following sync.WaitGroup
 	following.Go(func() {
 		var samples []result.Vitals
-		last, lastAt := proc.UsageOf(pid), time.Now()
+		last, lastAt, earlier := proc.UsageOf(pid), time.Now(), b.Requests()
 		for interval := 200 * time.Millisecond; last.RSS > 0; {
 			select {
 			case <-stopped:
@@ -123,11 +123,13 @@ func (b *Build) Follow(pid int) (stop func()) {
 			}
 			now := proc.UsageOf(pid)
 			if now.RSS > 0 {
-				samples = append(samples, result.Vitals{At: time.Since(b.began), RSS: now.RSS, CPU: float64(now.CPU-last.CPU) / float64(time.Since(lastAt))})
+				samples = append(samples, result.Vitals{At: time.Since(b.began), RSS: now.RSS, CPU: float64(now.CPU-last.CPU) / float64(time.Since(lastAt)), Requests: b.Requests() - earlier})
 			}
 			if last, lastAt = now, time.Now(); len(samples) == mostSamples {
 				for i := range mostSamples / 2 {
+					cpu := (samples[2*i].CPU + samples[2*i+1].CPU) / 2
 					samples[i] = samples[2*i+1]
+					samples[i].CPU = cpu
 				}
 				samples, interval = samples[:mostSamples/2], 2*interval
 			}

@@ -31,6 +31,7 @@ func TestSameNeedsEvidence(t *testing.T) {
 		{counts: result.Mirror{Requests: 1, Compared: 1, Damaged: 9}, want: "damaged"},
 		{counts: result.Mirror{Requests: 10, Compared: 8, HeldBack: 2, Refused: 2}, doubts: doubts{blind: 2}, want: "only 4 of 10"},
 		{counts: result.Mirror{Requests: 10, Compared: 9, TooLarge: 1}, doubts: doubts{unlike: 1}, want: "--max-body"},
+		{counts: result.Mirror{Requests: 10, Compared: 10, Unlisted: 2}, want: "2 differences could not be followed"},
 		{counts: result.Mirror{Requests: 10, Compared: 10, Partial: stoppedEarly}, want: "to the end"},
 	} {
 		if verdict, reason := decide(&c.counts, c.doubts); (verdict == result.MirrorSame) != (c.want == "") || !strings.Contains(reason, c.want) {

@@ -189,7 +189,7 @@ func describe(request traffic.Request) replies.Subject {
 	return func(example *result.DifferenceExample) {
 		masked := traffic.Masked(request)
 		example.Request, example.Curl = masked.Method+" "+masked.URL.RequestURI(), traffic.Curl(masked)
-		all := []traffic.Request{request}
+		all := traffic.ListOf(request).All()
 		example.Old, example.New = traffic.Scrub(example.Old, all), traffic.Scrub(example.New, all)
 	}
 }

@@ -315,3 +315,19 @@ func TestReplayKeepsThePaceAndTheOrder(t *testing.T) {
 		t.Errorf("they came as %v", order)
 	}
 }
+
+func TestHeadersThatConnectionNamesAreNoDifference(t *testing.T) {
+	handler := func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Connection", "x-trace, keep-alive")
+		w.Header().Set("X-Trace", "of one hop")
+	}
+	proxy, stop := listen(t, between(serve(t, handler), serve(t, handler)))
+	response, err := http.Get(proxy)
+	if err != nil {
+		t.Fatal(err)
+	}
+	response.Body.Close()
+	if m := stop(); m.Verdict != result.MirrorSame || response.Header["X-Trace"] != nil {
+		t.Errorf("got %s: %+v", m.Verdict, m.Differences)
+	}
+}

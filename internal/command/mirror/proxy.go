@@ -129,7 +129,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (p *proxy) rewrite(r *httputil.ProxyRequest) {
 	r.Out.URL = traffic.Request{URL: r.In.URL}.To(p.old.URL).URL
 	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
-		if values := r.In.Header[name]; values != nil {
+		if values := r.In.Header[name]; values != nil && !slices.Contains(traffic.NamedByConnection(r.In.Header), name) {
 			r.Out.Header[name] = values
 		}
 	}

@@ -56,8 +56,8 @@ func (j *Judge) Sendable(o Options, requests iter.Seq[traffic.Request], read *in
 		isWarned := false
 		for request := range requests {
 			*read++
-			one := []traffic.Request{request.With(o.Header)}
-			if (traffic.Defaults{}).Apply(one); one[0].MayWrite() && !o.Writes {
+			whole := traffic.Defaults{}.Apply(request.With(o.Header))
+			if whole.MayWrite() && !o.Writes {
 				j.Count(func(r *result.Mirror) { r.HeldBack++ })
 				continue
 			}
@@ -65,7 +65,7 @@ func (j *Judge) Sendable(o Options, requests iter.Seq[traffic.Request], read *in
 				isWarned = true
 				j.Warn("Some requests have " + traffic.Mask + " in their URL or body, and were compared like that. If the service needs the real values, record with --keep-credentials.")
 			}
-			if !yield(one[0]) {
+			if !yield(whole) {
 				return
 			}
 		}

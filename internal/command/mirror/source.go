@@ -55,7 +55,14 @@ func RunOnSource(ctx context.Context, ws *workspace.Workspace, target command.Ta
 		return nil, err
 	}
 	r := &replayer{options: o, judge: newJudge(o)}
-	r.requests = slices.Collect(r.judge.Sendable(o, slices.Values(all), new(int64)))
+	size := 0
+	for request := range r.judge.Sendable(o, all.All(), new(int64)) {
+		if size += request.Size(); size > files.MaxFile && len(r.requests) > 0 {
+			isAll = false
+			break
+		}
+		r.requests = append(r.requests, request)
+	}
 	r.Analyzer = &analysis.Analyzer{Job: command.Begin(ws, "mirror", o.Output)}
 	defer r.Close()
 	if err := r.Open(ctx, target); err != nil {
@@ -63,15 +70,15 @@ func RunOnSource(ctx context.Context, ws *workspace.Workspace, target command.Ta
 	}
 	r.main = r.Workload.(program.Process).Launcher()
 	if !isAll {
-		r.Warn(files.PartNote(len(all)))
+		r.Warn(files.PartNote(len(r.requests)))
 		r.judge.NotePartial(tooMuchToKeep)
 	}
 	old, err := r.Checkout(ctx, base)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := r.Discover(ctx, old.Snapshot, 0); err != nil {
-		return nil, fmt.Errorf("in %s, %w", base, err)
+	if _, err := r.DiscoverOld(ctx, old.Snapshot, base, 0); err != nil {
+		return nil, err
 	}
 	if _, err := r.Discover(ctx, r.Disk(), 0); err != nil {
 		return nil, err

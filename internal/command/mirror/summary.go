@@ -65,7 +65,7 @@ func (j *Judge) summarise(checksSight bool) *result.Mirror {
 				found = append(found, f)
 			}
 		}
-		m.Differences = append(m.Differences, replies.ByField(found)...)
+		m.Differences, m.Unlisted = append(m.Differences, replies.ByField(found)...), m.Unlisted+r.Unlisted()
 		for _, d := range r.failures.Differences() {
 			d.Route = name
 			failures = append(failures, d)
@@ -147,7 +147,9 @@ func decide(m *result.Mirror, d doubts) (result.MirrorVerdict, string) {
 	all, told := m.Requests+m.Damaged, m.Compared-m.Refused-d.blind
 	switch {
 	case len(m.Differences) > d.opaque:
-		return result.MirrorDiffers, fmt.Sprintf("in %s, over the %s compared", result.Count(len(m.Differences), "way"), responses)
+		return result.MirrorDiffers, fmt.Sprintf("in %s, over the %s compared", result.Count(len(m.Differences)+m.Unlisted, "way"), responses)
+	case m.Unlisted > 0:
+		return result.MirrorCannotTell, "so many fields vary that " + result.Count(m.Unlisted, "difference") + " could not be followed; --ignore the object that holds them"
 	case d.opaque > 0:
 		return result.MirrorCannotTell, "all that differs looks like times or ids, but the old build could not be asked again to be sure; if they are, name them with --ignore"
 	case all == 0:

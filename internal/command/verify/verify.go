@@ -13,6 +13,7 @@ import (
 	"github.com/hotline/hotline/internal/command/analysis"
 	"github.com/hotline/hotline/internal/judge"
 	"github.com/hotline/hotline/internal/judge/check"
+	"github.com/hotline/hotline/internal/judge/measure"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/textfile"
 	"github.com/hotline/hotline/internal/workload"
@@ -28,64 +29,42 @@ type Options struct {
 	command.Output
 	command.Target
 	command.CheckOptions
-	// The change is Patch against the working tree or, if that is empty, the working tree against Base.
-	Patch, Base      string
-	Margin           float64
-	TimePerBenchmark time.Duration
+	// The change is the file Patch, or else PatchText, against the working tree. Without those, it is the working tree against Base.
+	Patch, PatchText, Base string
+	Goal                   judge.Goal
+	Budget                 time.Duration
+	TimePerBenchmark       time.Duration
 }
+
+// DefaultTime is the usual TimePerBenchmark.
+const DefaultTime = 30 * time.Second
 
 type verifier struct {
 	*command.Job
 	options Options
+	judge   *judge.Judge
 	checker *check.Checker
 }
 
-// Run checks a change, and then measures it unless a check has failed.
+// Run checks a change, and then measures it unless a check has failed. If ctx or the budget ends first, the result is what was settled until then.
 func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result.Verification, error) {
+	ctx, stop := command.Within(ctx, options.Budget)
+	defer stop()
+	options.Bench.WillBeTimed = true
 	v := &verifier{Job: command.Begin(ws, "verify", options.Output), options: options}
 	defer v.Close()
-	inputs, err := v.ReadCorpus(options.CheckOptions)
-	if err != nil {
-		return nil, err
-	}
-	if err := v.Open(ctx, options.Target); err != nil {
-		return nil, err
-	}
-	r := new(result.Verification)
-	change, err := v.versions(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	found, noBenchmarks := v.Discover(ctx, change.From, options.Time)
-	if noBenchmarks != nil && !errors.Is(noBenchmarks, workload.ErrNoBenchmarks) {
-		return nil, fmt.Errorf("without the change, %w", noBenchmarks)
-	}
-	if err := v.StartRunFolder(); err != nil {
-		return nil, err
-	}
-	v.checker = v.NewChecker(change.From, options.Target, options.CheckOptions, inputs)
-	reviewer := v.NewJudge(options.Margin, options.TimePerBenchmark)
-	reviewer.Checks = v.checker
-	review, err := reviewer.Begin(ctx, "the change", change)
-	if err != nil {
-		return nil, err
-	}
-	var plan judge.Plan
-	if !review.HasFailed() {
-		if plan, err = v.planVerification(ctx, review.Change, found.Benchmarks, noBenchmarks); err != nil {
-			return nil, err
-		}
-		review.Follow(plan)
-	}
-	if err := review.CheckAll(ctx); err != nil {
-		return nil, err
-	}
-	const leastLayouts = 5
-	if err := review.Measure(ctx, reviewer.Thorough(leastLayouts)); err != nil {
+	v.judge = v.NewJudge(options.Goal, options.TimePerBenchmark)
+	review, r := v.judge.NewReview(ctx, "the change"), new(result.Verification)
+	err := v.review(ctx, review, r)
+	review.Close()
+	if why := command.WhyCutShort(ctx, err); why != nil {
+		review.CutShort(why)
+		r.Leave(review.Unfinished.What...)
+	} else if err != nil {
 		return nil, err
 	}
 	if review.Comparison != nil {
-		if err := v.explainRows(ctx, review, plan, r); err != nil {
+		if err := v.SaveRuns(review.Comparison); err != nil {
 			return nil, err
 		}
 	}
@@ -93,7 +72,55 @@ func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result
 		review.Gaps = append(review.Gaps, edited+"; run again")
 	}
 	r.Judgement, r.Header = review.Decide(), v.Header
-	return r, errors.Join(v.KeepChecked(r.Checks), v.Raw.SaveResult(r))
+	return r, errors.Join(v.KeepChecked(r.Checks), v.Save(r))
+}
+
+func (v *verifier) review(ctx context.Context, review *judge.Review, r *result.Verification) error {
+	options := v.options
+	inputs, err := v.ReadCorpus(options.CheckOptions)
+	if err != nil {
+		return err
+	}
+	if err := v.Open(ctx, options.Target); err != nil {
+		return err
+	}
+	change, err := v.versions(ctx, r)
+	if err != nil {
+		return err
+	}
+	revision := ""
+	if r.Base != "" {
+		revision = options.Base
+	}
+	found, noBenchmarks := v.DiscoverOld(ctx, change.From, revision, options.Time)
+	if noBenchmarks != nil && !errors.Is(noBenchmarks, workload.ErrNoBenchmarks) {
+		return noBenchmarks
+	}
+	if err := v.StartRunFolder(); err != nil {
+		return err
+	}
+	v.checker = v.NewChecker(change.From, options.Target, options.CheckOptions, inputs)
+	v.judge.Checks = v.checker
+	if err := review.Build(ctx, change); err != nil {
+		return err
+	}
+	var plan judge.Plan
+	if !review.HasFailed() {
+		review.BuildAhead()
+		v.Progress.Step("finding the benchmarks that run the change")
+		if plan, err = v.planVerification(ctx, review.Change, found.Benchmarks, noBenchmarks); err != nil {
+			return err
+		}
+		review.Follow(plan)
+		review.LinkAhead(plan, measure.FewestLayouts)
+	}
+	if err := review.CheckAll(ctx); err != nil {
+		return err
+	}
+	if err := review.Measure(ctx, v.judge.Thorough()); err != nil || review.Comparison == nil {
+		return err
+	}
+	return v.explainRows(ctx, review, plan, r)
 }
 
 // explainRows looks for where a gain or a loss comes from.
@@ -102,16 +129,19 @@ func (v *verifier) explainRows(ctx context.Context, review *judge.Review, plan j
 	v.Warn(notes...)
 	if err == nil && v.Book != nil {
 		r.Moved, err = (&analysis.Analyzer{Job: v.Job}).MovedLines(ctx, plan.Old, plan.New, plan.Benchmarks, review.Rows)
+		if command.WhyCutShort(ctx, err) != nil {
+			r.Leave("the profiles for the page")
+		}
 	}
-	return errors.Join(err, v.SaveRuns(review.Comparison))
+	return err
 }
 
 // versions returns the change that the user has named.
 func (v *verifier) versions(ctx context.Context, r *result.Verification) (change check.Change, err error) {
 	change.From, change.To = v.Disk(), v.Disk()
 	nothing := errors.New("the patch changes nothing")
-	if v.options.Patch != "" {
-		patched, err := v.applyPatch(v.options.Patch)
+	if v.options.Patch != "" || v.options.PatchText != "" {
+		patched, err := v.applyPatch()
 		if err != nil {
 			return change, err
 		}
@@ -142,9 +172,19 @@ func (v *verifier) versions(ctx context.Context, r *result.Verification) (change
 	return change, nil
 }
 
-// applyPatch returns the working tree with a patch in it.
-func (v *verifier) applyPatch(file string) (revision.Version, error) {
-	text, err := textfile.ReadText(v.Workspace.Path(file), revision.LargestPatch)
+func (v *verifier) readPatch() ([]byte, error) {
+	if v.options.Patch != "" {
+		return textfile.ReadText(v.Workspace.Path(v.options.Patch), revision.LargestPatch)
+	}
+	if len(v.options.PatchText) > revision.LargestPatch {
+		return nil, fmt.Errorf("it is over %d MB", revision.LargestPatch>>20)
+	}
+	return textfile.Decode([]byte(strings.TrimSuffix(v.options.PatchText, "\n") + "\n")), nil
+}
+
+// applyPatch returns the working tree with the patch in it.
+func (v *verifier) applyPatch() (revision.Version, error) {
+	text, err := v.readPatch()
 	if err != nil {
 		return revision.Version{}, fmt.Errorf("cannot read the patch: %w", err)
 	}
@@ -156,7 +196,9 @@ func (v *verifier) applyPatch(file string) (revision.Version, error) {
 		dirs = append(dirs, here)
 	}
 	patched, err := revision.Apply(text, append(dirs, v.Project.Targets[0].Dir))
-	if err != nil {
+	if err != nil && v.options.PatchText != "" {
+		return patched, fmt.Errorf("the patch does not apply: %w\nit must be exactly as git diff prints it; it is easier to edit the files, and verify with no patch", err)
+	} else if err != nil {
 		return patched, fmt.Errorf("the patch does not apply: %w", err)
 	}
 	return patched, nil
@@ -171,13 +213,19 @@ func (v *verifier) planVerification(ctx context.Context, change *check.Built, ba
 		return p, nil
 	}
 	compatible := slices.DeleteFunc(slices.Clone(baseline), func(b *workload.Benchmark) bool { return change.Drops(b.Package.ImportPath, b.Name) })
-	var err error
-	if p.Benchmarks, err = v.checker.Reaching(ctx, change, p.New, compatible); err != nil {
-		return p, err
-	}
 	if len(compatible) < len(baseline) {
 		v.Warn(fmt.Sprintf("Of the baseline's benchmarks, %d cannot be compiled with the change.", len(baseline)-len(compatible)))
 	}
+	compatible, outdated := change.WithoutOutdated(compatible)
+	var err error
+	if p.Reaching, err = v.checker.Reaching(ctx, change, p.Old, p.New, compatible); err != nil {
+		return p, err
+	}
+	if len(p.Benchmarks) == 0 && len(outdated) > 0 {
+		p.Gaps = outdated
+		return p, nil
+	}
+	v.Warn(outdated...)
 	if len(p.Benchmarks) > 0 {
 		return p, v.warnOfEditedBenchmarks(ctx, change, p.Benchmarks)
 	}
@@ -186,7 +234,7 @@ func (v *verifier) planVerification(ctx context.Context, change *check.Built, ba
 			return p, err
 		}
 	}
-	isChosen := v.options.Bench.Bench.Text != "." // by --bench
+	isChosen := v.options.Bench.Bench.Text != "." // by --bench or --run
 	switch {
 	case noBenchmarks != nil && isChosen:
 		return p, noBenchmarks
@@ -211,7 +259,7 @@ func (v *verifier) planWithNewBenchmarks(ctx context.Context, change *check.Buil
 			p.Gaps = []string{"each side could only run its own benchmarks, and their inputs differ; adapt only the calls in them, or measure through a function that both sides have"}
 		}
 	}
-	if p.Benchmarks, err = v.checker.Reaching(ctx, change, p.New, found.Benchmarks); len(p.Benchmarks) > 0 {
+	if p.Reaching, err = v.checker.Reaching(ctx, change, p.Old, p.New, found.Benchmarks); len(p.Benchmarks) > 0 {
 		v.Warn(warning)
 	}
 	return p, err

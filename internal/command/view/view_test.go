@@ -39,7 +39,7 @@ func profileOf(t *testing.T, function, file string) []byte {
 
 // withRun returns a workspace whose folder "run" has a profile of each side. The source has changed since.
 func withRun(t *testing.T) *workspace.Workspace {
-	ws := workspace.New(t.TempDir())
+	ws := workspace.New(t.TempDir(), nil)
 	source := ws.Path("shop.go")
 	must(t, os.WriteFile(source, []byte("func Current() {\n\tedited()\n}\n"), 0o600))
 	run, err := rundir.Create(ws.Path("run"), "compare")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hotline/hotline/internal/command"
 	"github.com/hotline/hotline/internal/command/analysis"
+	"github.com/hotline/hotline/internal/profile/holders"
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/profile/leaks"
 	"github.com/hotline/hotline/internal/profile/live"
@@ -38,6 +39,8 @@ type Options struct {
 	Show     func(target string, samples []result.Vitals)
 	// HasDefaultRate means that the user asked for no rate.
 	HasDefaultRate bool
+	// MayPause allows stopping a remote process for a moment, to find what holds a leak.
+	MayPause bool
 }
 
 type watcher struct {
@@ -45,6 +48,9 @@ type watcher struct {
 	options       Options
 	search        analysis.SourceSearch
 	record        leaks.Record
+	code          hotspot.Code
+	window        *profile.Profile // the heap, with what was allocated while it was watched
+	evidence      leaks.Evidence
 	result        result.Watch
 	crash         error
 	hasFailed     bool // the program has exited with an error
@@ -60,14 +66,13 @@ func Run(ctx context.Context, ws *workspace.Workspace, options Options) (*result
 	if err := w.search.Check(ws); err != nil {
 		return nil, err
 	}
+	follow := w.followProgram
 	if options.Remote != nil {
 		w.Warn(options.Notes...)
-		w.crash = w.followRemote(ctx)
-	} else {
-		w.crash = w.followProgram(ctx)
+		follow = w.followRemote
 	}
-	if len(w.record.Samples) == 0 {
-		return nil, w.crash
+	if err := follow(ctx); err != nil || len(w.record.Samples) == 0 {
+		return nil, errors.Join(w.crash, err)
 	}
 	w.Progress.Step("reading the lines that hold memory")
 	if err := w.conclude(context.WithoutCancel(ctx)); err != nil {
@@ -99,11 +104,11 @@ func (w *watcher) followRemote(ctx context.Context) error {
 	}
 	w.result.Target = process.String()
 	if err := w.follow(ctx, process, w.options.Remote.Load); errors.As(err, new(*live.Refusal)) {
-		return fmt.Errorf("cannot read the heap profile of %s: %w", process, err)
+		w.crash = fmt.Errorf("cannot read the heap profile of %s: %w", process, err)
 	} else if err != nil {
-		return fmt.Errorf("lost %s: %w", process, err)
+		w.crash = fmt.Errorf("lost %s: %w", process, err)
 	}
-	return nil
+	return w.examine(context.WithoutCancel(ctx), holders.Process{PID: process.PID()})
 }
 
 func (w *watcher) followProgram(ctx context.Context) error {
@@ -118,7 +123,7 @@ func (w *watcher) followProgram(ctx context.Context) error {
 	if _, err := w.Discover(ctx, w.Disk(), 0); err != nil {
 		return err
 	}
-	i, err := main.LaunchVersion(ctx, gotool.Build{Snapshot: w.Disk()}, nil)
+	i, err := main.LaunchVersion(ctx, gotool.Build{Snapshot: w.Disk(), Debug: true}, nil)
 	if err != nil {
 		return err
 	}
@@ -127,32 +132,32 @@ func (w *watcher) followProgram(ctx context.Context) error {
 		return err
 	}
 	if err = cmp.Or(i.SampleHeap(ctx, heapSampling), process.Ready(ctx, i)); err == nil {
-		err = w.follow(ctx, i, w.options.Load)
+		err = w.follow(ctx, i, service.LoadFor(i, w.options.Load))
 	}
 	w.result.Exited = i.IsOver()
-	err = i.Explain(err)
-	if code := i.Close().ExitCode; err == nil && w.result.Exited && code != 0 {
+	w.crash = i.Explain(err)
+	if err := w.examine(context.WithoutCancel(ctx), holders.Process{PID: i.PID(), IsChild: true}); err != nil {
+		return err
+	}
+	if code := i.Close().ExitCode; w.crash == nil && w.result.Exited && code != 0 {
 		w.hasFailed = true
 		w.Warn(main.StatusNote(code, i.Output()))
 	}
-	return errors.Join(err, w.Raw.Save(rundir.File{Name: "output.txt", Kind: rundir.KindOutput}, []byte(i.Output())))
+	w.crash = errors.Join(w.crash, w.Raw.Save(rundir.File{Name: "output.txt", Kind: rundir.KindOutput}, []byte(i.Output())))
+	return nil
 }
 
-// conclude turns the record into the result.
-func (w *watcher) conclude(ctx context.Context) error {
-	r := &w.result
-	r.Duration, r.Samples, r.GC = w.record.Duration(), w.record.Samples, w.record.GC()
-	w.Warn(w.record.Notes...)
-	if w.crash == nil {
-		w.Warn(service.LoadNotes(r.Load)...)
+// examine matches the record with the source, and finds its leaks while the process is still there to ask.
+func (w *watcher) examine(ctx context.Context, p holders.Process) (err error) {
+	if len(w.record.Samples) == 0 {
+		return nil
 	}
-	heap, err := w.record.HeapInWindow()
-	if err != nil {
+	if w.window, err = w.record.HeapInWindow(); err != nil {
 		return err
 	}
 	creators := w.record.Creators()
 	var all []hotspot.Imported
-	for _, raw := range []workload.RawProfile{{Kind: "heap", Profile: w.record.Heap}, {Kind: "goroutine", Profile: w.record.Goroutines}, {Profile: heap}, {Profile: creators}} {
+	for _, raw := range []workload.RawProfile{{Kind: "heap", Profile: w.record.Heap}, {Kind: "goroutine", Profile: w.record.Goroutines}, {Profile: w.window}, {Profile: creators}} {
 		if raw.Profile == nil {
 			continue
 		}
@@ -162,28 +167,37 @@ func (w *watcher) conclude(ctx context.Context) error {
 			}
 		}
 	}
-	var code hotspot.Code
 	if w.options.Remote == nil {
-		code = analysis.CodeOf(w.Project, w.Disk())
+		w.code = analysis.CodeOf(w.Project, w.Disk())
 	} else if err := w.FindSource(ctx, all, w.search); err != nil {
 		return err
 	} else {
 		w.Matching.Apply()
-		if code = w.Matching; w.KeepMatched() != nil {
+		if w.code = w.Matching; w.KeepMatched() != nil {
 			w.Warn("The source could not be saved in the run folder.")
 		}
 	}
-	j := w.record.Judge(code, creators, leaks.Run{Load: r.Load, Failed: w.hasFailed || w.crash != nil, HasDefaultRate: w.options.HasDefaultRate, WasTurnedAway: w.wasTurnedAway})
-	r.Verdict, r.Reason, r.Doubt, r.Memory = j.Verdict, j.Reason, j.Doubt, w.record.Memory()
-	for _, leak := range j.Leaks {
-		r.Leaks = append(r.Leaks, w.describeLeak(leak))
+	w.evidence = w.record.Examine(w.code, creators)
+	w.listLeaks(ctx, p)
+	return nil
+}
+
+// conclude gives the verdict, and the findings.
+func (w *watcher) conclude(ctx context.Context) (err error) {
+	r := &w.result
+	r.Duration, r.Samples, r.GC = w.record.Duration(), w.record.Samples, w.record.GC()
+	w.Warn(w.record.Notes...)
+	if w.crash == nil {
+		w.Warn(service.LoadNotes(r.Load)...)
 	}
+	j := w.evidence.Judge(leaks.Run{Load: r.Load, Failed: w.hasFailed || w.crash != nil, HasDefaultRate: w.options.HasDefaultRate, WasTurnedAway: w.wasTurnedAway})
+	r.Verdict, r.Reason, r.Doubt, r.Memory = j.Verdict, j.Reason, j.Doubt, w.record.Memory()
 	if w.record.Goroutines != nil && w.Book != nil {
-		ledger, _ := hotspot.ChargeImported([]hotspot.Imported{hotspot.Whole(w.record.Goroutines)}, code, 0)
+		ledger, _ := hotspot.ChargeImported([]hotspot.Imported{hotspot.Whole(w.record.Goroutines)}, w.code, 0)
 		defer w.Draw(analysis.Version{Snapshot: w.Disk()}, analysis.Imported(r.Target, ledger))
 	}
-	if heap != nil {
-		r.Findings, err = w.holders(ctx, heap, code)
+	if w.window != nil {
+		r.Findings, err = w.findings(ctx, w.window, w.code)
 	}
 	w.blameRequests()
 	return err
@@ -213,8 +227,8 @@ func (w *watcher) describeLeak(leak leaks.Leak) result.Leak {
 	return described
 }
 
-// holders returns the lines that hold the live heap, and then those that make the garbage.
-func (w *watcher) holders(ctx context.Context, heap *profile.Profile, code hotspot.Code) ([]result.Finding, error) {
+// findings returns the lines that hold the live heap, and then those that make the garbage.
+func (w *watcher) findings(ctx context.Context, heap *profile.Profile, code hotspot.Code) ([]result.Finding, error) {
 	imported := hotspot.Whole(heap)
 	imported.CountsAnyLive = true
 	held := w.record.DropFloating(heap)
@@ -226,10 +240,17 @@ func (w *watcher) holders(ctx context.Context, heap *profile.Profile, code hotsp
 		w.WarnOfMismatch(p.Ledger)
 	}
 	w.Draw(analysis.Version{Snapshot: w.Disk()}, p)
-	findings, _, err := w.Explain(ctx, []*analysis.Profiled{p}, analysis.Causes{})
+	explained, err := w.Explain(ctx, w.Disk(), []*analysis.Profiled{p}, analysis.Causes{})
+	findings := explained.Findings
 	for i := range findings {
 		f := &findings[i]
-		if f.LiveBytes = int64(f.Share.Live * held); f.LiveBytes > 0 && (f.Cause == rules.HotLine.Cause || f.Share.Bytes < analysis.LeastShare || f.Cause == "heap-escape") {
+		if f.Share.Live < analysis.LeastShare { // it is a finding for its garbage, of which a sample or two is still there
+			f.Share.Live = 0
+		}
+		if f.LiveBytes = int64(f.Share.Live * held); w.result.GC.Live > 0 {
+			f.Share.Live = float64(f.LiveBytes) / float64(w.result.GC.Live)
+		}
+		if f.LiveBytes > 0 && (f.Cause == rules.HotLine.Cause || f.Share.Bytes < analysis.LeastShare || f.Cause == "heap-escape") {
 			f.Remedy, f.Fixable, f.Declined = "If that is too much, see what keeps it reachable, and bound that or drop what is no longer needed.", false, ""
 		}
 	}

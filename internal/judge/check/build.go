@@ -6,9 +6,8 @@ import (
 	"slices"
 
 	"github.com/hotline/hotline/internal/code/filenames"
-	"github.com/hotline/hotline/internal/workload"
-
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 	"github.com/hotline/hotline/internal/workspace/memo"
@@ -22,21 +21,23 @@ type Built struct {
 	Tested          edit.Snapshot
 	OldWithNewTests edit.Snapshot
 
-	files    *inventory
-	changed  []*gotool.Package        // with files that differ
-	affected []*gotool.Package        // those, and the user's that import them
-	newTests []*gotool.Package        // with tests or test data that differ
-	dropped  map[string][]droppedTest // by import path
+	files            *inventory
+	changed          []*gotool.Package        // with files that differ
+	affected         []*gotool.Package        // those, and the user's that import them
+	newTests         []*gotool.Package        // with tests or test data that differ
+	dropped          map[string][]droppedTest // by import path
+	brokenRecordings []*gotool.Package        // whose recorded benchmarks no longer compile
 
-	benchmarks []*workload.Benchmark // those that show the gain, unless that is a program, which has a check of its own
-	measured   edit.Snapshot         // the version that they run in
+	benchmarks    []*workload.Benchmark // those that show the gain, unless that is a program, which has a check of its own
+	old, measured edit.Snapshot         // the versions that they run in
 
-	probes *memo.Map[struct{}, *probed] // worked out when first needed, as many changes are only measured
+	probes  *memo.Map[struct{}, *probed] // worked out when first needed, as many changes are only measured
+	watched *memo.Map[string, *watched]
 }
 
-// Measuring returns the change with the benchmarks that show its gain, and the version that they run in.
-func (c Built) Measuring(version edit.Snapshot, benchmarks []*workload.Benchmark) *Built {
-	c.measured = version
+// Measuring returns the change with the benchmarks that show its gain, and the versions that they run in.
+func (c Built) Measuring(old, new edit.Snapshot, benchmarks []*workload.Benchmark) *Built {
+	c.old, c.measured = old, new
 	c.benchmarks = slices.DeleteFunc(slices.Clone(benchmarks), func(b *workload.Benchmark) bool { return b.Kind != result.KindBenchmark })
 	return &c
 }
@@ -51,7 +52,7 @@ func (c *Built) testable() []*gotool.Package {
 
 // Build is the first check. It compiles the changed packages and those that import them. If it fails, no other check can run.
 func (c *Checker) Build(ctx context.Context, change Change) (*Built, result.Check, error) {
-	built := &Built{Change: change, probes: new(memo.Map[struct{}, *probed])}
+	built := &Built{Change: change, probes: new(memo.Map[struct{}, *probed]), watched: new(memo.Map[string, *watched])}
 	check, err := c.build(ctx, built)
 	return built, check, err
 }

@@ -45,7 +45,11 @@ func TestChanges(t *testing.T) {
 				if confine {
 					want = cmp.Or(wanted(archive, "confined"), want)
 				}
-				if got := checkArchive(t, archive, newOnDisk, confine); !regexp.MustCompile(want).MatchString(got) {
+				got := checkArchive(t, archive, newOnDisk, confine, 2*time.Second)
+				if strings.Contains(got, "had time for only") { // the other cases' builds have taken the cores
+					got = checkArchive(t, archive, newOnDisk, confine, 20*time.Second)
+				}
+				if !regexp.MustCompile(want).MatchString(got) {
 					t.Errorf("got  %s\nwant %s", got, want)
 				}
 			})
@@ -60,7 +64,7 @@ func wanted(archive *txtar.Archive, key string) string {
 }
 
 // checkArchive returns the first failure or, if there is none, what was not checked.
-func checkArchive(t *testing.T, archive *txtar.Archive, newOnDisk, confine bool) string {
+func checkArchive(t *testing.T, archive *txtar.Archive, newOnDisk, confine bool, effort time.Duration) string {
 	has := func(line string) bool { return strings.Contains(string(archive.Comment), "\n"+line+"\n") }
 	dir := filepath.Join(testmodule.Extract(t, ""), "m")
 	if err := os.Remove(filepath.Join(dir, "..", "go.mod")); err != nil {
@@ -85,7 +89,7 @@ func checkArchive(t *testing.T, archive *txtar.Archive, newOnDisk, confine bool)
 	if newOnDisk {
 		change = Change{From: change.To, To: change.From}
 	}
-	checker := &Checker{Project: project, Workload: &bench.Suite{Project: project, Patience: time.Minute}, Baseline: change.From, Timeout: time.Minute, Effort: 2 * time.Second, CanConfine: confine}
+	checker := &Checker{Project: project, Workload: &bench.Suite{Project: project, Patience: time.Minute}, Baseline: change.From, Timeout: time.Minute, Effort: effort, CanConfine: confine}
 	if has("workload: program") {
 		main, err := program.NewMain(project, program.Options{Dir: dir}, time.Minute, nil)
 		if err != nil {

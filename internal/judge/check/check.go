@@ -4,8 +4,10 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"runtime"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -62,8 +64,8 @@ var checks = []definition{
 	define(result.CheckNewTests, ifTestsChanged, (*Checker).newTests),
 	define(result.CheckOutput, forPrograms, (*Checker).program),
 	define(result.CheckResponses, forServices, (*Checker).program),
-	define(result.CheckRace, always, (*Checker).race),
 	define(result.CheckDifferential, always, (*Checker).differential),
+	define(result.CheckRace, always, (*Checker).race),
 	define(result.CheckCoverage, always, (*Checker).coverage),
 }
 
@@ -91,10 +93,19 @@ func latest[E Evidence](earlier Earlier) (found E) {
 	return found
 }
 
+// showDifference reports whether a check has found that the change behaves differently.
+func (e Earlier) showDifference() bool {
+	return slices.ContainsFunc(e, func(evidence Evidence) bool {
+		_, isPlain := evidence.(result.Check) // as vet's is
+		return !isPlain && evidence.Summary().Status == result.Failed
+	})
+}
+
 // A Step is one check of one change.
 type Step struct {
-	Name result.CheckName
-	Run  func(context.Context, Earlier) (Evidence, error)
+	Name     result.CheckName
+	Expected time.Duration // a rough guess
+	Run      func(context.Context, Earlier) (Evidence, error)
 }
 
 type definition struct {
@@ -104,8 +115,24 @@ type definition struct {
 
 func define[E Evidence](name result.CheckName, applies condition, run func(*Checker, context.Context, *Built, Earlier) (E, error)) definition {
 	return definition{applies, func(c *Checker, change *Built) Step {
-		return Step{name, func(ctx context.Context, earlier Earlier) (Evidence, error) { return run(c, ctx, change, earlier) }}
+		return Step{name, c.expected(name, change), func(ctx context.Context, earlier Earlier) (Evidence, error) { return run(c, ctx, change, earlier) }}
 	}}
+}
+
+// expected guesses how long a check takes, with its builds.
+func (c *Checker) expected(name result.CheckName, change *Built) time.Duration {
+	expected := time.Second / 2
+	switch name {
+	case result.CheckDifferential:
+		return 2*time.Second + cmp.Or(c.Effort, usualEffort(1, change.ByRules))
+	case result.CheckTests, result.CheckRace:
+		for _, pkg := range change.testable() {
+			if s := c.storedSuite(pkg); s != nil {
+				expected += s.duration
+			}
+		}
+	}
+	return expected
 }
 
 // Steps returns the checks that apply to a change.

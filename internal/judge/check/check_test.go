@@ -163,7 +163,7 @@ func runStep(t *testing.T, checker *Checker, change Change, benchmarks []*worklo
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, step := range checker.Steps(built.Measuring(built.Tested, benchmarks)) {
+	for _, step := range checker.Steps(built.Measuring(built.From, built.Tested, benchmarks)) {
 		if step.Name == name {
 			evidence, err := step.Run(t.Context(), nil)
 			if err != nil {

@@ -45,6 +45,6 @@ func (c *Checker) spoiltByCopy(ctx context.Context, pkg *gotool.Package, isSuspe
 }
 
 func copyGap(pkg *gotool.Package, tests []string) string {
-	return fmt.Sprintf("%s in %s passes only in your own directory, and not in the copy that this change needs; "+
-		"keep the edits to files other than Go's for another change", list(tests), pkg.ImportPath)
+	return fmt.Sprintf("%s in %s passes only in your own directory, and not in the copy that this change needs, "+
+		"as it edits files other than Go's or files that the tests read; keep those edits for another change", list(tests), pkg.ImportPath)
 }

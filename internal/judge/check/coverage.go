@@ -52,7 +52,7 @@ func (r *reach) read(opened []string) {
 // It also shows that the overlay did reach the binaries.
 func (c *Checker) coverage(ctx context.Context, change *Built, earlier Earlier) (result.Check, error) {
 	check, err := c.measureCoverage(ctx, change, earlier)
-	isMoot := latest[answersEvidence](earlier).objects || latest[differentialEvidence](earlier).Status == result.Failed
+	isMoot := latest[answersEvidence](earlier).objects || latest[differentialEvidence](earlier).Status == result.Failed || check.Detail == refusedAlready
 	if check.Status != result.Passed && len(check.NotChecked) == 0 && !isMoot {
 		check.NotChecked = []string{check.Detail}
 	}
@@ -73,6 +73,9 @@ func (c *Checker) measureCoverage(ctx context.Context, change *Built, earlier Ea
 		check := skipped("not run, as the differential check failed")
 		check.Functions = c.functionEvidence(p, &search.report, comparedProbes(p.probes, search.report.New))
 		return check, nil
+	}
+	if c.isRefusedAlready(change, earlier) {
+		return skipped(refusedAlready), nil
 	}
 	r, err := c.findReach(ctx, change, earlier, p)
 	if isComplaint(err) {
@@ -129,11 +132,17 @@ func (c *Checker) findReach(ctx context.Context, change *Built, earlier Earlier,
 	}
 	for _, b := range change.benchmarks {
 		if len(r.checked) > 0 && r.statements(p) < p.statements {
-			ran, err := c.probeBenchmark(ctx, change.measured, p, b)
+			w, err := c.watch(ctx, change, change.old, change.measured, change.benchmarks)
 			if err != nil {
 				return nil, err
 			}
-			maps.Copy(r.measured, ran)
+			counts, err := c.countStatements(ctx, w, b)
+			if err != nil && !isComplaint(err) { // the statements are missed all the same
+				return nil, err
+			}
+			for id := range counts.PerOp {
+				r.measured[id] = true
+			}
 		}
 	}
 	return r, nil

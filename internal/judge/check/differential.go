@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -54,27 +52,30 @@ func (c *Checker) differential(ctx context.Context, change *Built, earlier Earli
 func (c *Checker) search(ctx context.Context, change *Built, earlier Earlier, p *probed) (*differential.Report, error) {
 	request := differential.Request{
 		Project: c.Project, From: change.From, To: change.To, Diff: &p.Diff, Changed: change.changed, Added: p.added, Affected: change.affected,
-		Corpus: c.Corpus, EdgeCases: c.EdgeCases, Allow: c.Allow, Effort: cmp.Or(c.Effort, usualEffort(p, change.ByRules)), Seed: c.Seed, Confine: c.CanConfine,
+		Corpus: c.Corpus, EdgeCases: c.EdgeCases, Allow: c.Allow, Effort: cmp.Or(c.Effort, usualEffort(len(p.edited()), change.ByRules)), Seed: c.Seed, Confine: c.CanConfine, Kept: c.Project.Store,
 	}
-	if c.Effort == 0 && !change.ByRules {
-		request.Overtime = request.Effort / 2
-	}
-	if cache, err := os.UserCacheDir(); err == nil {
-		request.Kept = filepath.Join(cache, "hotline", "counterexamples")
+	switch {
+	case c.Effort == 0 && earlier.showDifference(): // all that is wanted is a counterexample
+		request.Effort /= 3
+	case c.Effort == 0 && !change.ByRules:
+		request.Overtime, request.MayResume = request.Effort/2, true
 	}
 	for _, pkg := range change.testable() {
-		request.Tests = append(request.Tests, differential.Caller{Package: pkg, Run: func(ctx context.Context, version edit.Snapshot, env string) error {
-			s, err := c.suiteOf(ctx, earlier, pkg)
-			if err == nil && len(s.passing) > 0 {
-				_, err = c.runTests(ctx, pkg, gotool.Build{Snapshot: version}, testRequest{skip: s.unreliable(), timeout: captureTime, env: []string{env}})
+		request.Tests = append(request.Tests, differential.Caller{Package: pkg, Name: fmt.Sprint(c.testFlags(testRequest{})), Run: func(ctx context.Context, version edit.Snapshot, env string) error {
+			request := testRequest{timeout: captureTime, env: []string{env}}
+			if s := latest[testsEvidence](earlier).suites[pkg.ImportPath]; s != nil {
+				if request.skip = s.unreliable(); len(s.passing) == 0 {
+					return nil
+				}
 			}
+			_, err := c.runTests(ctx, pkg, gotool.Build{Snapshot: version}, request)
 			return err
 		}})
 	}
 	const mostBenchmarks, iterations = 4, 3
-	for _, b := range change.benchmarks[:min(len(change.benchmarks), mostBenchmarks)] {
-		request.Benchmarks = append(request.Benchmarks, differential.Caller{Package: b.Package, Benchmark: b.ID(), Run: func(ctx context.Context, version edit.Snapshot, env string) error {
-			cmd, err := c.repeater().Command(ctx, gotool.Build{Snapshot: version}, b, min(iterations, b.BriefIterations()))
+	for _, b := range recordedFirst(change.benchmarks, mostBenchmarks) {
+		request.Benchmarks = append(request.Benchmarks, differential.Caller{Package: b.Package, Benchmark: b.ID(), Name: fmt.Sprint(b.Label, c.Short, b.Outside), Run: func(ctx context.Context, version edit.Snapshot, env string) error {
+			cmd, err := c.repeater().Command(ctx, gotool.Build{Snapshot: version}, b, max(min(iterations, b.BriefIterations()), b.RecordedCalls()))
 			if err == nil {
 				cmd.Env, cmd.Timeout = append(cmd.Env, env), captureTime
 				_, err = proc.Run(ctx, cmd)
@@ -89,9 +90,9 @@ func (c *Checker) search(ctx context.Context, change *Built, earlier Earlier, p 
 const captureTime = 3 * time.Second
 
 // usualEffort grows with the change. A rule's rewrite needs less, as it is right by design.
-func usualEffort(p *probed, byRules bool) time.Duration {
+func usualEffort(functions int, byRules bool) time.Duration {
 	const usual, functionsEach, most = 8 * time.Second, 15, 4
-	effort := usual * time.Duration(min(1+len(p.edited())/functionsEach, most))
+	effort := usual * time.Duration(min(1+functions/functionsEach, most))
 	if byRules {
 		return effort / 6
 	}

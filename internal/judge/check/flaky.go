@@ -19,11 +19,14 @@ const (
 	onTheCopy // it passes only in the user's directory
 )
 
+// flakyReruns is how often a test is tried before it counts as reliable, and leastReruns how often if it is slow.
+const flakyReruns, leastReruns = 20, 3
+
 // rerun runs a test that failed with the change again on both sides, each time in a process of its own.
 // The change is to blame if the test fails again with it, and never without. The test is flaky if it
 // fails without the change too, and can pass with it.
 func (c *Checker) rerun(ctx context.Context, pkg *gotool.Package, s *suite, tree edit.Snapshot, name string) (blame, error) {
-	const reruns, leastReruns, budget = 20, 3, 15 * time.Second
+	const reruns, budget = flakyReruns, 15 * time.Second
 	request := testRequest{skip: s.fatal, timeout: s.patience()}
 	passes := func(tree edit.Snapshot) (bool, error) {
 		run, err := c.runTests(ctx, pkg, gotool.Build{Snapshot: tree}, request)

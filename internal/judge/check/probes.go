@@ -7,8 +7,6 @@ import (
 
 	"github.com/hotline/hotline/internal/code/instrument"
 	"github.com/hotline/hotline/internal/code/source"
-	"github.com/hotline/hotline/internal/proc"
-	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
@@ -97,40 +95,4 @@ func (c *Checker) findChanged(ctx context.Context, change *Built, p *probed) err
 		p.Add(new, old, change.files.inputs[pkg.ImportPath])
 	}
 	return nil
-}
-
-func (c *Checker) probeBenchmark(ctx context.Context, tree edit.Snapshot, p *probed, b *workload.Benchmark) (map[int]bool, error) {
-	cmd, err := c.repeater().Command(ctx, gotool.Build{Snapshot: tree.With(p.files)}, b, b.BriefIterations())
-	if err != nil {
-		return nil, err
-	}
-	cmd.Env = append(cmd.Env, p.log.Env())
-	if _, err := proc.Run(ctx, cmd); err != nil {
-		return nil, err
-	}
-	return p.log.Take()
-}
-
-// Reaching returns those of benchmarks that, in tree, may run the change.
-func (c *Checker) Reaching(ctx context.Context, change *Built, tree edit.Snapshot, benchmarks []*workload.Benchmark) ([]*workload.Benchmark, error) {
-	p, err := c.probesOf(ctx, change)
-	if err != nil {
-		return nil, err
-	}
-	onlyGo := change.files.isOnlyGo()
-	var reaching []*workload.Benchmark
-	for _, b := range benchmarks {
-		reaches := len(change.changed) > 0 && slices.Contains(gotool.ImportPaths(change.affected), b.Package.ImportPath)
-		if reaches && onlyGo && len(p.probes) > 0 {
-			ran, err := c.probeBenchmark(ctx, tree, p, b)
-			if err != nil && !isComplaint(err) {
-				return nil, err
-			}
-			reaches = err != nil || len(ran) > 0
-		}
-		if reaches || !onlyGo {
-			reaching = append(reaching, b)
-		}
-	}
-	return reaching, nil
 }

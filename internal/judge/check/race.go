@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workload/bench"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
@@ -33,14 +35,22 @@ func (c *Checker) detectRaces(ctx context.Context, change *Built, earlier Earlie
 	if err := workload.CanDetectRaces(c.Project.Env); err != nil {
 		return result.Check{}, err
 	}
+	if c.isRefusedAlready(change, earlier) {
+		return skipped(refusedAlready), nil
+	}
 	if latest[answersEvidence](earlier).hangs {
 		return skipped("not run, as " + c.observer().Subject().Label + " hangs"), nil
+	}
+	const mostBenchmarks = 8 // the first spend most in the change
+	benchmarks := change.benchmarks[:min(len(change.benchmarks), mostBenchmarks)]
+	if len(change.benchmarks) > mostBenchmarks { // races show in parallel ones
+		benchmarks = append(slices.Clone(benchmarks), parallelOnes(change, change.benchmarks[mostBenchmarks:])...)
 	}
 	type search func(context.Context, edit.Snapshot) ([]workload.Race, error)
 	var searches []search
 	for _, pkg := range change.testable() {
 		searches = append(searches, func(ctx context.Context, version edit.Snapshot) ([]workload.Race, error) {
-			return c.racePackage(ctx, earlier, pkg, version, change.benchmarks)
+			return c.racePackage(ctx, earlier, pkg, version, benchmarks)
 		})
 	}
 	if c.observer() != nil {
@@ -71,8 +81,8 @@ func (c *Checker) detectRaces(ctx context.Context, change *Built, earlier Earlie
 	detail := "no race in the tests"
 	if c.observer() != nil {
 		detail += " or in a run of " + c.observer().Subject().Label
-	} else if len(change.benchmarks) > 0 {
-		detail += " or in a short run of " + result.Count(len(change.benchmarks), "benchmark")
+	} else if len(benchmarks) > 0 {
+		detail += " or in a short run of " + result.Count(len(benchmarks), "benchmark")
 	}
 	for _, o := range outcomes {
 		if len(o.fresh) > 0 && err == nil {
@@ -83,6 +93,18 @@ func (c *Checker) detectRaces(ctx context.Context, change *Built, earlier Earlie
 		}
 	}
 	return passed(detail), err
+}
+
+// parallelOnes returns those of benchmarks whose own code starts goroutines.
+func parallelOnes(change *Built, benchmarks []*workload.Benchmark) []*workload.Benchmark {
+	code := make(map[*gotool.Package]map[string]bench.Code)
+	return slices.DeleteFunc(slices.Clone(benchmarks), func(b *workload.Benchmark) bool {
+		if code[b.Package] == nil {
+			code[b.Package] = bench.BenchmarkCode(change.measured, b.Package)
+		}
+		words := strings.Fields(code[b.Package][b.Function().Benchmark].Text)
+		return !slices.ContainsFunc(words, func(word string) bool { return word == "RunParallel" || word == "go" || word == "Go" })
+	})
 }
 
 // functionsOf identifies a race across versions.

@@ -45,7 +45,10 @@ func (c *Checker) restoreTests(ctx context.Context, change *Built) error {
 			return err
 		}
 	}
-	change.measured = change.Tested
+	if err := c.dropBrokenRecordings(ctx, change); err != nil {
+		return err
+	}
+	change.old, change.measured = change.From, change.Tested
 	return nil
 }
 

@@ -6,8 +6,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,13 +19,14 @@ import (
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/store"
 )
 
 // A returned names a part of what one call returned.
 type returned struct {
-	function string
-	call     int
-	path     string
+	Function string
+	Call     int
+	Path     string
 }
 
 // A returnRecord is what the calls in one run of a benchmark returned.
@@ -36,13 +39,17 @@ func (c *Checker) compareReturns(ctx context.Context, change *Built) (calls int,
 	if len(change.benchmarks) == 0 || change.measured.ID() != change.Tested.ID() {
 		return 0, nil, nil // the two sides would not run the same benchmarks
 	}
-	benchmarks := change.benchmarks[:min(len(change.benchmarks), mostBenchmarks)]
-	trees := c.addWitness([2]edit.Snapshot{change.From, change.Tested}, change, benchmarks)
-	if trees[0].IsZero() {
-		return 0, nil, nil
+	benchmarks := recordedFirst(change.benchmarks, mostBenchmarks)
+	w, err := c.watch(ctx, change, change.From, change.Tested, change.benchmarks)
+	if err != nil || !w.hasWitness {
+		return 0, nil, err
 	}
 	for _, b := range benchmarks {
-		n, difference, err := c.compareRecords(ctx, trees, b)
+		if n, agrees := c.agreesWithStored(ctx, w.trees, b); agrees {
+			calls += n
+			continue
+		}
+		n, difference, err := c.compareRecords(ctx, w.trees, b)
 		if isComplaint(err) {
 			break
 		} else if err != nil || difference != nil {
@@ -53,59 +60,83 @@ func (c *Checker) compareReturns(ctx context.Context, change *Built) (calls int,
 	return calls, nil, nil
 }
 
+// storedReturns is what the store keeps of a benchmark's run in the old version.
+type storedReturns struct {
+	Iterations, Calls int
+	Record            returnRecord
+}
+
+func (c *Checker) returnsKey(old edit.Snapshot, b *workload.Benchmark) store.Key {
+	return c.Project.RunKey(gotool.Build{Snapshot: old}, "returns", b.Package.ImportPath, b.Label, b.Outside, strconv.FormatBool(c.Short))
+}
+
+// agreesWithStored reports whether the new version returns just what the old one did in an earlier run. If not, that shows nothing.
+func (c *Checker) agreesWithStored(ctx context.Context, trees [2]edit.Snapshot, b *workload.Benchmark) (calls int, agrees bool) {
+	old, ok := store.Load[storedReturns](c.Project.Store, c.returnsKey(trees[0], b))
+	if !ok {
+		return 0, false
+	}
+	new, err := c.recordReturns(ctx, trees[1], b, old.Iterations)
+	return old.Calls, err == nil && maps.Equal(old.Record, new)
+}
+
 // compareRecords counts a difference only if each version gives its own answer every time.
 func (c *Checker) compareRecords(ctx context.Context, trees [2]edit.Snapshot, b *workload.Benchmark) (calls int, difference *result.Check, err error) {
 	var first [2]returnRecord
+	iterations := max(callsToCompare(b), b.RecordedCalls())
 	for side := range first {
-		if first[side], err = c.recordReturns(ctx, trees[side], b); err != nil {
+		if first[side], err = c.recordReturns(ctx, trees[side], b, iterations); err != nil {
 			return 0, nil, err
 		}
 	}
 	var suspects []returned
 	agreeing := make(map[returned]bool)
 	for key, old := range first[0] {
-		if strings.HasSuffix(key.function, ".Error") && slices.Contains(c.Allow, result.KindErrorText) {
+		if strings.HasSuffix(key.Function, ".Error") && slices.Contains(c.Allow, result.KindErrorText) {
 			continue
 		}
 		if new, ok := first[1][key]; ok && old.Digest != new.Digest {
 			suspects = append(suspects, key)
 		} else if ok {
-			agreeing[returned{function: key.function, call: key.call}] = true
+			agreeing[returned{Function: strings.TrimSuffix(key.Function, witness.ArgumentsSuffix), Call: key.Call}] = true
 		}
 	}
 	for _, side := range []int{0, 0, 1, 0, 1, 0, 1, 0} {
 		if len(suspects) == 0 {
 			break
 		}
-		again, err := c.recordReturns(ctx, trees[side], b)
+		again, err := c.recordReturns(ctx, trees[side], b, iterations)
 		if err != nil {
 			return 0, nil, err
 		}
 		varies := make(map[returned]bool) // in any call
 		for key, part := range first[side] {
 			if again[key].Digest != part.Digest {
-				varies[returned{function: key.function, path: key.path}] = true
+				varies[returned{Function: key.Function, Path: key.Path}] = true
 			}
 		}
-		suspects = slices.DeleteFunc(suspects, func(key returned) bool { return varies[returned{function: key.function, path: key.path}] })
+		suspects = slices.DeleteFunc(suspects, func(key returned) bool { return varies[returned{Function: key.Function, Path: key.Path}] })
 	}
 	if len(suspects) == 0 {
+		if maps.Equal(first[0], first[1]) && len(agreeing) > 0 {
+			store.Save(c.Project.Store, c.returnsKey(trees[0], b), storedReturns{iterations, len(agreeing), first[0]})
+		}
 		return len(agreeing), nil, nil
 	}
 	at := slices.MinFunc(suspects, func(a, b returned) int {
-		return cmp.Or(cmp.Compare(a.call, b.call), cmp.Compare(a.function, b.function), cmp.Compare(a.path, b.path))
+		return cmp.Or(cmp.Compare(a.Call, b.Call), cmp.Compare(a.Function, b.Function), cmp.Compare(a.Path, b.Path))
 	})
-	return 0, new(failed(fmt.Sprintf("%s differs in %s, when %s makes call %d of it", at.function, at.path, b.Label, at.call),
+	return 0, new(failed(fmt.Sprintf("%s differs in %s, when %s makes call %d of it", strings.TrimSuffix(at.Function, witness.ArgumentsSuffix), at.Path, b.Label, at.Call),
 		"old: "+first[0][at].Start+"\nnew: "+first[1][at].Start)), nil
 }
 
 // recordReturns returns nothing of a run that fails.
-func (c *Checker) recordReturns(ctx context.Context, tree edit.Snapshot, b *workload.Benchmark) (returnRecord, error) {
+func (c *Checker) recordReturns(ctx context.Context, tree edit.Snapshot, b *workload.Benchmark, iterations int) (returnRecord, error) {
 	dir, err := c.Project.TempDir("witness")
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := c.repeater().Command(ctx, gotool.Build{Snapshot: tree}, b, callsToCompare(b))
+	cmd, err := c.repeater().Command(ctx, gotool.Build{Snapshot: tree}, b, iterations)
 	if err != nil {
 		return nil, err
 	}

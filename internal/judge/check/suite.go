@@ -7,7 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/store"
 )
 
 // A suite is what is known of a package's tests at the baseline. It is not modified once it is made.
@@ -22,6 +24,7 @@ type suite struct {
 	spoilt   []string // the tests that fail or are skipped only because the baseline is in a copy
 	exitsOK  bool
 	duration time.Duration
+	isStored bool // it is from an earlier run
 }
 
 // A trouble completes "the tests ...".
@@ -54,7 +57,47 @@ func (s *suite) builds() bool { return s.unusable != doNotBuild && s.unusable !=
 
 // baseline runs a package's tests at the baseline, the first time it is asked.
 func (c *Checker) baseline(ctx context.Context, pkg *gotool.Package) (*suite, error) {
-	return c.baselines.Get(pkg.ImportPath, func() (*suite, error) { return c.surveyBaseline(ctx, pkg) })
+	return c.baselines.Get(pkg.ImportPath, func() (*suite, error) {
+		if s := c.storedSuite(pkg); s != nil {
+			return s, nil
+		}
+		s, err := c.surveyBaseline(ctx, pkg)
+		if err == nil {
+			c.storeSuite(pkg, s)
+		}
+		return s, err
+	})
+}
+
+// A cleanSuite is what the store keeps of a suite in which all passes. A failure may be due
+// to the moment, and kept, it would excuse that test for good.
+type cleanSuite struct {
+	Passing  map[string]bool
+	Opened   []string
+	Outside  []string // those of Opened that no snapshot knows
+	Stamp    string   // of those
+	Duration time.Duration
+}
+
+func (c *Checker) suiteKey(pkg *gotool.Package) store.Key {
+	return c.Project.RunKey(gotool.Build{Snapshot: c.Baseline}, "tests", pkg.ImportPath).With(c.testFlags(testRequest{})...)
+}
+
+func (c *Checker) storeSuite(pkg *gotool.Package, s *suite) {
+	if s.unusable != "" || len(s.failing)+len(s.spoilt) > 0 || !s.exitsOK {
+		return
+	}
+	outside := c.Project.Outside(s.opened)
+	store.Save(c.Project.Store, c.suiteKey(pkg), cleanSuite{s.passing, s.opened, outside, edit.Stamp(outside), s.duration})
+}
+
+// storedSuite returns nil unless an earlier run has kept the baseline's suite.
+func (c *Checker) storedSuite(pkg *gotool.Package) *suite {
+	kept, ok := store.Load[cleanSuite](c.Project.Store, c.suiteKey(pkg))
+	if !ok || edit.Stamp(kept.Outside) != kept.Stamp || kept.Duration > c.Timeout {
+		return nil
+	}
+	return &suite{passing: kept.Passing, opened: kept.Opened, exitsOK: true, duration: kept.Duration, isStored: true}
 }
 
 // suiteOf returns the baseline's suite, with the flaky tests that earlier checks have found.

@@ -34,6 +34,11 @@ type testsEvidence struct {
 
 // tests fails if a test that passes reliably at the baseline no longer does, or one that failed has a new complaint.
 func (c *Checker) tests(ctx context.Context, change *Built, earlier Earlier) (testsEvidence, error) {
+	if failure, err := c.failNearest(ctx, change); err != nil {
+		return testsEvidence{}, err
+	} else if failure != nil {
+		return testsEvidence{Check: *failure}, nil
+	}
 	outcomes, err := c.testAll(ctx, change, earlier, change.testable(), true)
 	if err != nil {
 		return testsEvidence{}, err
@@ -140,6 +145,12 @@ func (c *Checker) testPackage(ctx context.Context, change *Built, pkg *gotool.Pa
 	if len(s.spoilt) > 0 && sameTests {
 		outcome.gaps = append(outcome.gaps, copyGap(pkg, s.spoilt))
 	}
+	if slices.Contains(change.brokenRecordings, pkg) {
+		if !sameTests {
+			return outcome, nil
+		}
+		outcome.gaps = append(outcome.gaps, fmt.Sprintf("the tests of %s no longer build, as a recorded benchmark names what the change removes; have the change delete that benchmark, and record again afterwards", pkg.ImportPath))
+	}
 	if s.unusable != "" && (sameTests || s.builds()) {
 		return outcome, nil
 	}
@@ -163,6 +174,12 @@ func (c *Checker) testPackage(ctx context.Context, change *Built, pkg *gotool.Pa
 			return outcome, err
 		}
 		name, regressed := s.regression(run, sameTests, isDropped)
+		if s.isStored && (regressed || !run.OK()) { // what the tests need from outside may have changed since
+			if s, err = c.surveyBaseline(ctx, pkg); err != nil {
+				return outcome, err
+			}
+			return c.testPackage(ctx, change, pkg, s, sameTests)
+		}
 		if !regressed {
 			break
 		}

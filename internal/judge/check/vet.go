@@ -8,6 +8,7 @@ import (
 
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/store"
 )
 
 var quotedPosition = regexp.MustCompile(`:\d+`)
@@ -26,7 +27,8 @@ func (c *Checker) vet(ctx context.Context, change *Built, _ Earlier) (result.Che
 	}
 	var before []gotool.Complaint
 	for _, path := range paths { // one by one, as some may be new
-		found, err := c.Project.Vet(ctx, c.Baseline, path)
+		key := c.Project.RunKey(gotool.Build{Snapshot: c.Baseline}, "vet", path)
+		found, err := store.Get(c.Project.Store, key, func() ([]gotool.Complaint, error) { return c.Project.Vet(ctx, c.Baseline, path) })
 		if err != nil && !isComplaint(err) {
 			return result.Check{}, err
 		}

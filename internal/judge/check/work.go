@@ -17,7 +17,6 @@ import (
 	graph "github.com/hotline/hotline/internal/judge/differential/reach"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/rt/probe"
-	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
@@ -30,16 +29,19 @@ type place struct {
 }
 
 // SkippedWork describes untouched code that a benchmark runs far less often
-// after the change, in change.measured, than before it, in old. That is what a
+// after the change than before it. That is what a
 // cache does, and also what a bug does that makes the code faster. Where such code
 // has an effect that no check compares, it is a gap and not a note.
-func (c *Checker) SkippedWork(ctx context.Context, change *Built, earlier Earlier, old edit.Snapshot) (notes, gaps []string, err error) {
+func (c *Checker) SkippedWork(ctx context.Context, change *Built, earlier Earlier) (notes, gaps []string, err error) {
 	const mostBenchmarks, mostPlaces, farLess = 4, 3, 0.35
 	if len(change.changed) == 0 || len(change.benchmarks) == 0 {
 		return nil, nil, nil
 	}
 	benchmarks := change.benchmarks[:min(len(change.benchmarks), mostBenchmarks)]
-	places, trees := c.addCounters([2]edit.Snapshot{old, change.measured}, benchmarks)
+	w, err := c.watch(ctx, change, change.old, change.measured, change.benchmarks)
+	if err != nil {
+		return nil, nil, err
+	}
 	p, err := c.probesOf(ctx, change)
 	if err != nil {
 		return nil, nil, err
@@ -47,8 +49,9 @@ func (c *Checker) SkippedWork(ctx context.Context, change *Built, earlier Earlie
 	named := make(map[int]bool)
 	for _, b := range benchmarks {
 		var counts [2]map[int]float64
-		for side, tree := range trees {
-			if counts[side], err = c.repeater().CountPerOp(ctx, tree, b, b.BriefIterations()); isComplaint(err) {
+		for side, tree := range w.trees {
+			counted, err := c.repeater().Count(ctx, tree, b, b.BriefIterations(), probe.Most)
+			if counts[side] = counted.PerOp; isComplaint(err) {
 				return []string{"Whether the change skips work is not known, as counters could not be added: " + gotool.FirstLine(err)}, nil, nil
 			} else if err != nil {
 				return nil, nil, err
@@ -63,12 +66,12 @@ func (c *Checker) SkippedWork(ctx context.Context, change *Built, earlier Earlie
 		slices.SortFunc(fallen, func(a, b int) int { return cmp.Or(cmp.Compare(counts[0][b], counts[0][a]), cmp.Compare(a, b)) })
 		var parts []string
 		for _, id := range fallen[:min(len(fallen), mostPlaces)] {
-			parts = append(parts, fmt.Sprintf("%s (%s) from %s to %s", places[id].what, places[id].at, result.Quantity(counts[0][id], ""), result.Quantity(max(0, counts[1][id]), "")))
+			parts = append(parts, fmt.Sprintf("%s (%s) from %s to %s", w.places[id-firstPlace].what, w.places[id-firstPlace].at, result.Quantity(counts[0][id], ""), result.Quantity(max(0, counts[1][id]), "")))
 		}
 		for _, id := range fallen {
 			named[id] = true
-			if effect := uncomparedEffect(p.new, places[id], latest[differentialEvidence](earlier).report.Ran); effect != "" {
-				gaps = append(gaps, fmt.Sprintf("%s now runs far less often, and no check compares %s; call it as before", places[id].what, effect))
+			if effect := uncomparedEffect(p.new, w.places[id-firstPlace], latest[differentialEvidence](earlier).report.Ran); effect != "" {
+				gaps = append(gaps, fmt.Sprintf("%s now runs far less often, and no check compares %s; call it as before", w.places[id-firstPlace].what, effect))
 			}
 		}
 		if len(parts) > 0 {
@@ -108,9 +111,9 @@ func uncomparedEffect(packages []*source.Package, at place, compared map[string]
 	return ""
 }
 
-// addCounters returns both versions with a counter at each place.
-func (c *Checker) addCounters(versions [2]edit.Snapshot, benchmarks []*workload.Benchmark) (places []place, trees [2]edit.Snapshot) {
-	var points [2][]instrument.Point
+// untouchedPlaces returns the places, and where each is in both versions, by the number of its counter.
+func (c *Checker) untouchedPlaces(versions [2]edit.Snapshot) (places []place, points [2]map[int]instrument.Counter) {
+	points = [2]map[int]instrument.Counter{{}, {}}
 	for _, pkg := range c.Project.Packages {
 		if c.Project.ReadOnly(pkg) != "" {
 			continue
@@ -126,21 +129,18 @@ func (c *Checker) addCounters(versions [2]edit.Snapshot, benchmarks []*workload.
 				continue
 			}
 			for blocks, what := range untouchedBlocks(files) {
-				if len(places) == probe.Most {
+				if firstPlace+len(places) == probe.Most {
 					break
 				}
 				for side, block := range blocks {
-					points[side] = append(points[side], instrument.Point{File: files[side], At: block.Lbrace + 1})
+					points[side][firstPlace+len(places)] = instrument.Counter{Point: instrument.Point{File: files[side], At: block.Lbrace + 1}}
 				}
 				line := files[1].Line(blocks[1].Lbrace)
 				places = append(places, place{what, fmt.Sprintf("%s:%d", c.Project.Relative(path), line), path, line})
 			}
 		}
 	}
-	for side, tree := range versions {
-		trees[side] = c.repeater().WithCounters(tree, benchmarks, points[side])
-	}
-	return places, trees
+	return places, points
 }
 
 // untouchedBlocks yields the bodies of functions and loops that two versions of

@@ -3,11 +3,14 @@ package differential
 import (
 	"context"
 	"os"
+	"runtime"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hotline/hotline/internal/judge/differential/workers"
 	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
@@ -67,8 +70,23 @@ func (s *scope) buildAlone(ctx context.Context, v *version, files edit.Tree, rac
 		tests[path] = nil
 	}
 	cmd, err := s.Project.ConfinedTestCommand(ctx, gotool.Build{Snapshot: v.snapshot.With(tests.With(files)), Race: race}, host)
-	if !s.Confine {
+	if cmd.LastArgs = nil; !s.Confine {
 		cmd.Confined = nil
 	}
 	return cmd, err
+}
+
+// buildRaceWorkerAhead starts a build that a later stage will want, if there is a core to spare, and returns what stops it.
+func (s *search) buildRaceWorkerAhead() (stop func()) {
+	ctx, cancel := context.WithCancel(proc.InBackground(s.ctx))
+	var group sync.WaitGroup
+	const searchNeeds = 3 // cores: for two workers, and for hotline
+	if runtime.GOMAXPROCS(0) > searchNeeds && s.Diff.SharesState && workload.CanDetectRaces(s.Project.Env) == nil {
+		files := s.runtimes.With(s.harness.Files(s.packages[0], true))
+		group.Go(func() { _, _ = s.buildAlone(ctx, s.new, files, true) }) // that stage meets any error again
+	}
+	return func() {
+		cancel()
+		group.Wait()
+	}
 }

@@ -37,7 +37,7 @@ func (s *search) reportFindings(report *Report) {
 		if c.Test, isRefuted = s.confirmedTest(found, listing, name); !isRefuted {
 			tests = append(tests, c.Test)
 			report.Counterexamples = append(report.Counterexamples, c)
-			defer keep(s.Kept, c.Package, keptHistory(found)) // so that the first stays first
+			defer keepCounterexample(s.Kept, c.Package, keptHistory(found)) // so that the first stays first
 		} else if !c.Allowed {
 			s.doubts = append(s.doubts, fmt.Sprintf("%s differed in %s after `%s`, but not in a test of its own; look into that, and run again", label, c.What, clip(strings.ReplaceAll(c.Input, "\n", "; "), 300)))
 		}

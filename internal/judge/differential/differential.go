@@ -27,6 +27,7 @@ import (
 	"github.com/hotline/hotline/internal/rt/trace"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/store"
 )
 
 // A Request is a change to compare.
@@ -41,13 +42,17 @@ type Request struct {
 	Tests, Benchmarks []Caller
 	Corpus            []corpus.Input
 	EdgeCases         []string
-	// Kept is a folder for counterexamples, with which a later search of the same functions begins. It may be empty.
-	Kept string
+	// Kept, if set, keeps counterexamples, with which a later search of the same functions begins.
+	Kept *store.Store
+	// MayResume lets a search begin with what an earlier one of the same functions has reached. It then needs less of Effort.
+	MayResume bool
 
 	Allow  []result.DifferenceKind
 	Effort time.Duration // the most time to search for, without builds
 	// Overtime may be added if few cases have run, as on a busy machine, or if an edited statement has not.
 	Overtime time.Duration
+	// Patience, if set, is how many cases in a row may find nothing new before the main search ends. Otherwise that grows with Effort.
+	Patience int
 	Seed     uint64
 	// Confine is whether processes can be confined. If not, code that can reach outside its process is never called.
 	Confine bool
@@ -57,6 +62,7 @@ type Request struct {
 type Caller struct {
 	Package   *gotool.Package
 	Benchmark result.BenchmarkName
+	Name      string // of what it runs, and how
 	// Run runs it in a version of From, with a variable set. What it makes of that does not matter.
 	Run func(ctx context.Context, version edit.Snapshot, env string) error
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/store"
 	"github.com/hotline/hotline/internal/workspace/testmodule"
 )
 
@@ -56,7 +57,7 @@ func (s suite) request(t *testing.T, name string) Request {
 	pkg := s.project.PackageOf(file)
 	r := Request{
 		Project: s.project, From: s.project.Disk, To: s.project.Disk.With(edit.Tree{file: []byte(s.newVersions[name])}), Diff: new(source.Diff),
-		Changed: []*gotool.Package{pkg}, Affected: []*gotool.Package{pkg}, Effort: 5 * time.Second, Seed: 1, Confine: proc.CanConfine() == nil,
+		Changed: []*gotool.Package{pkg}, Affected: []*gotool.Package{pkg}, Effort: 5 * time.Second, Overtime: 5 * time.Second / 2, Seed: 1, Confine: proc.CanConfine() == nil,
 	}
 	var versions [2]*source.Program
 	for side, tree := range []edit.Snapshot{r.From, r.To} {
@@ -67,7 +68,7 @@ func (s suite) request(t *testing.T, name string) Request {
 	}
 	r.Diff.Add(versions[1].Packages[0], versions[0].Packages[0], nil)
 	if pkg.HasTests() {
-		r.Benchmarks = []Caller{{pkg, result.BenchmarkName{Benchmark: "all"}, func(ctx context.Context, version edit.Snapshot, env string) error {
+		r.Benchmarks = []Caller{{pkg, result.BenchmarkName{Benchmark: "all"}, "", func(ctx context.Context, version edit.Snapshot, env string) error {
 			_, err := s.run(ctx, pkg, version, []string{env}, "-test.bench=.", "-test.benchtime=3x")
 			return err
 		}}}
@@ -170,7 +171,7 @@ func Sum(s string) uint32 {
 func TestACounterexampleFromTheCorpusIsKeptForTheNextTry(t *testing.T) {
 	s := openSuite(t, []byte(needle))
 	r := s.request(t, "p")
-	r.Effort, r.Kept = time.Second, t.TempDir()
+	r.Effort, r.Kept = time.Second, store.New(t.TempDir(), 1<<20, "")
 	if found := compare(t, r).Counterexamples; len(found) > 0 {
 		t.Fatalf("found without the corpus: %+v", found)
 	}
@@ -194,7 +195,8 @@ func TestACounterexampleFromTheCorpusIsKeptForTheNextTry(t *testing.T) {
 func TestTheSameSeedGivesTheSameSearch(t *testing.T) {
 	testmodule.SkipSlow(t)
 	r := openSuite(t, []byte(needle)).request(t, "p")
-	// The search ends when it finds nothing new, long before its time.
+	// The search ends when it finds nothing new, long before its time, however slow the machine is.
+	r.Effort, r.Patience = 2*time.Minute, 3000
 	cases := func(seed uint64) int {
 		r.Seed = seed
 		return compare(t, r).Cases

@@ -58,7 +58,7 @@ func (f *fuzzer) queue(h value.History) {
 
 // queueSeeds runs a few of each series of calls first. A table of tests gives hundreds that are alike, and those can wait.
 func (f *fuzzer) queueSeeds(seeds []value.History) {
-	const mostAlike = 24
+	const mostAlike, mostRenumbered = 24, 60
 	var shapes []string
 	alike := make(map[string][]value.History)
 	for _, h := range seeds {
@@ -71,8 +71,11 @@ func (f *fuzzer) queueSeeds(seeds []value.History) {
 		}
 		alike[shape] = append(alike[shape], f.Inspect(f.Repair(h)))
 	}
-	var later []value.History
+	var renumbered, later []value.History
 	for _, shape := range shapes {
+		if h := alike[shape][0]; weightOf(h) <= light && len(renumbered) < mostRenumbered {
+			renumbered = append(renumbered, f.Renumber(h)...)
+		}
 		for i, h := range alike[shape] {
 			if i%(len(alike[shape])/mostAlike+1) == 0 || weightOf(h) > light {
 				f.queue(h)
@@ -80,6 +83,9 @@ func (f *fuzzer) queueSeeds(seeds []value.History) {
 				later = append(later, h)
 			}
 		}
+	}
+	for _, h := range renumbered {
+		f.queue(h)
 	}
 	f.sweeps = append(f.sweeps, later)
 }

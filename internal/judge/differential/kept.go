@@ -1,57 +1,54 @@
 package differential
 
-// This file keeps counterexamples, so that a second try at a function begins with those to the first.
+// This file keeps what a search has found, so that the search of a second try at a function begins there.
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"encoding/gob"
-	"fmt"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 
 	"github.com/hotline/hotline/internal/rt/value"
+	"github.com/hotline/hotline/internal/workspace/store"
 )
 
-// keptVersion is that of a keptFile. It changes with the meaning of a history.
-const keptVersion = 1
-
-// A keptFile has the latest counterexamples to changes of one package, as a gob.
-type keptFile struct {
-	Version   int
-	Histories []value.History
+// keptCounterexamples returns the latest to changes of a package.
+func keptCounterexamples(kept *store.Store, importPath string) []value.History {
+	histories, _ := store.Load[[]value.History](kept, store.Key{"counterexamples", importPath})
+	return histories
 }
 
-func keptPath(dir, importPath string) string {
-	return filepath.Join(dir, fmt.Sprintf("%.12x", sha256.Sum256([]byte(importPath))))
+func keepCounterexample(kept *store.Store, importPath string, h value.History) {
+	const most = 100
+	histories := slices.DeleteFunc(keptCounterexamples(kept, importPath), func(other value.History) bool { return reflect.DeepEqual(other, h) })
+	histories = slices.Insert(histories, 0, h)
+	store.Save(kept, store.Key{"counterexamples", importPath}, histories[:min(len(histories), most)])
 }
 
-// readKept returns none if the file is missing, damaged or of another version. It is only a cache.
-func readKept(dir, importPath string) []value.History {
-	content, err := os.ReadFile(keptPath(dir, importPath))
-	var file keptFile
-	if dir == "" || err != nil || gob.NewDecoder(bytes.NewReader(content)).Decode(&file) != nil || file.Version != keptVersion {
+// poolKey names the old code, and the functions of it that are edited.
+func (s *scope) poolKey() store.Key {
+	var edited []string
+	for key, fn := range s.new.changed {
+		if fn.Edited != nil && !fn.IsNew {
+			edited = append(edited, key)
+		}
+	}
+	if !s.MayResume || len(edited) == 0 {
 		return nil
 	}
-	return file.Histories
+	slices.Sort(edited)
+	return store.Key{"pool", s.host.Listed.ImportPath, s.From.SourceID()}.With(edited...)
 }
 
-// keep adds a history, if it can. Only the user can read the file, since a history may quote the corpus.
-func keep(dir, importPath string, h value.History) {
-	const most = 100
-	histories := slices.DeleteFunc(readKept(dir, importPath), func(other value.History) bool { return reflect.DeepEqual(other, h) })
-	histories = slices.Insert(histories, 0, h)
-	if dir == "" || os.MkdirAll(dir, 0o700) != nil {
-		return
+// keepPool saves the histories that have reached most, the smallest first.
+func (s *search) keepPool() {
+	const mostEach = 300
+	var histories []value.History
+	seen := make(map[*entry]bool)
+	for _, e := range slices.Concat(s.public.cores, spread(s.public.favoured, mostEach), spread(s.public.all, mostEach)) {
+		if !seen[e] && e.weight <= 4*light {
+			seen[e], histories = true, append(histories, e.history)
+		}
 	}
-	file, err := os.CreateTemp(dir, "")
-	if err != nil {
-		return
-	}
-	defer os.Remove(file.Name())
-	if err := gob.NewEncoder(file).Encode(keptFile{keptVersion, histories[:min(len(histories), most)]}); file.Close() == nil && err == nil {
-		_ = os.Rename(file.Name(), keptPath(dir, importPath))
+	if len(histories) > 0 && s.ctx.Err() == nil {
+		store.Save(s.Kept, s.poolKey(), histories)
 	}
 }

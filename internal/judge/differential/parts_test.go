@@ -1,15 +1,14 @@
 package differential
 
 import (
-	"encoding/gob"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"reflect"
 	"testing"
 
 	"github.com/hotline/hotline/internal/rt/value"
 	"github.com/hotline/hotline/internal/rt/worker"
+	"github.com/hotline/hotline/internal/workspace/store"
 )
 
 func call(id int, uses ...int) worker.Call {
@@ -105,20 +104,12 @@ func TestCallersAreKnownByTheTraitsOfTheirArguments(t *testing.T) {
 }
 
 func TestKeptCounterexamples(t *testing.T) {
-	dir := t.TempDir()
+	kept := store.New(t.TempDir(), 1<<20, "")
 	first, second := value.History{{Func: "f", Args: []value.Value{{Kind: value.Text, Text: "\xff"}}}}, value.History{{Func: "g"}}
 	for _, h := range []value.History{first, second, first} {
-		keep(dir, "p", h)
+		keepCounterexample(kept, "p", h)
 	}
-	if got := readKept(dir, "p"); !reflect.DeepEqual(got, []value.History{first, second}) || readKept(dir, "q") != nil {
+	if got := keptCounterexamples(kept, "p"); !reflect.DeepEqual(got, []value.History{first, second}) || keptCounterexamples(kept, "q") != nil {
 		t.Errorf("got %v", got)
-	}
-	file, err := os.Create(keptPath(dir, "p"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	if err := gob.NewEncoder(file).Encode(keptFile{keptVersion + 1, []value.History{first}}); err != nil || readKept(dir, "p") != nil {
-		t.Errorf("another version was read: %v", err)
 	}
 }

@@ -1,12 +1,14 @@
 package differential
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
 
+	"github.com/hotline/hotline/internal/judge/differential/api"
 	"github.com/hotline/hotline/internal/judge/differential/corpus"
 	"github.com/hotline/hotline/internal/judge/differential/mismatch"
 	"github.com/hotline/hotline/internal/judge/differential/mutator"
@@ -14,6 +16,7 @@ import (
 	"github.com/hotline/hotline/internal/rt/trace"
 	"github.com/hotline/hotline/internal/rt/value"
 	"github.com/hotline/hotline/internal/rt/worker"
+	"github.com/hotline/hotline/internal/workspace/store"
 )
 
 // A search tries histories in one scope. Its choices depend on the seed and on what the workers answer. Time only cuts it short.
@@ -35,6 +38,7 @@ type search struct {
 	// public makes the histories of the main search, and private, if it is set, those that call private functions.
 	public, private *fuzzer
 	seeds           []value.History // what the user's tests and benchmarks call
+	resumed         []value.History // from an earlier search
 	risks           risks
 	// dependencyWrites means that files have come from code which is not in the scope.
 	dependencyWrites bool
@@ -47,6 +51,7 @@ const (
 	growthShare  = 0.10
 	atOnceShare  = 0.10
 	mutantShare  = 0.10
+	resumedShare = 0.33 // of all of them
 )
 
 func newSearch(ctx context.Context, scope *scope, pair *workers.Pair, effort time.Duration) *search {
@@ -56,13 +61,20 @@ func newSearch(ctx context.Context, scope *scope, pair *workers.Pair, effort tim
 		findings: findings{settled: map[string]bool{}, habits: mismatch.Habits{}},
 		options:  worker.Options{Settings: trace.Settings{Budget: 400_000}, Millis: 150, Megabytes: 256, Files: scope.api.Uses.Files, Prints: scope.api.Uses.Prints},
 	}
+	if s.resumed, _ = store.Load[[]value.History](s.Kept, s.poolKey()); s.resumed != nil {
+		s.effort = time.Duration(resumedShare * float64(effort))
+	}
 	s.public = &fuzzer{Mutator: mutator.New(s.api, s.words, s.Seed), pool: newPool(scope), differs: s.pursueMismatch}
 	return s
 }
 
 // run is the whole search. Once it has a difference that is no trifle, it skips the stages that are left.
 func (s *search) run(captured []capture, report *Report) {
+	defer s.buildRaceWorkerAhead()()
 	s.seeds = seedsOf(captured)
+	if s.api.ByKey[api.FromNow] != nil {
+		s.seeds = append(seedsOf(redated(captured)), s.seeds...)
+	}
 	for _, h := range s.seeds {
 		s.words.ReadHistory(h)
 	}
@@ -76,6 +88,7 @@ func (s *search) run(captured []capture, report *Report) {
 	}
 	s.session.Close()
 	s.aside.Close()
+	s.keepPool()
 	s.reportCoverage(report)
 	s.reportFindings(report)
 }
@@ -93,7 +106,7 @@ func (s *search) share(of float64) (isLate func() bool) {
 // tryKept has a fuzzer of its own, so that what is in the cache does not steer the search.
 func (s *search) tryKept() {
 	f := &fuzzer{Mutator: mutator.New(s.api, s.words, s.Seed), pool: newPool(s.scope), differs: s.pursueMismatch}
-	for _, h := range readKept(s.Kept, s.host.Listed.ImportPath) {
+	for _, h := range keptCounterexamples(s.Kept, s.host.Listed.ImportPath) {
 		if h = f.Repair(h); len(h) == 0 || s.hasGraveFinding() && len(s.found) >= mostFindings {
 			continue
 		}
@@ -110,11 +123,15 @@ func (s *search) tryKept() {
 }
 
 func (s *search) searchPublic() {
-	const tooFew, enough = 200, 5000
-	f, isDue, isOverdue := s.public, s.share(mainShare), s.deadline(time.Duration(mainShare*float64(s.effort))+s.Overtime)
+	const tooFew, enoughEachSecond = 200, 625
+	main, enough := time.Duration(mainShare*float64(s.effort)), min(5000, int(enoughEachSecond*s.effort.Seconds()))
+	f, isDue, isOverdue := s.public, s.deadline(main), s.deadline(main+s.Overtime)
 	isLate := func() bool { return isDue() && (f.cases >= enough && !s.lacksStatement() || isOverdue()) }
 	if !f.HasFocus() {
 		return
+	}
+	for _, h := range s.resumed {
+		f.queue(f.Repair(h))
 	}
 	f.queueSeeds(s.seeds)
 	const warmUp = 256
@@ -124,7 +141,7 @@ func (s *search) searchPublic() {
 		f.queue(h)
 	}
 	// More effort buys more patience, too.
-	patience := int(2000 * s.effort.Seconds())
+	patience := cmp.Or(s.Patience, int(2000*s.effort.Seconds()))
 	s.explore(f, isLate, func() bool { return len(f.pending)+len(f.heavy)+len(f.sweeps) == 0 && f.cases-f.lastGain > patience })
 	if f.cases < tooFew && s.ctx.Err() == nil && !s.hasGraveFinding() {
 		s.doubts = append(s.doubts, fmt.Sprintf("the differential check had time for only %d cases; raise --effort, or run again when the machine is quiet", f.cases))

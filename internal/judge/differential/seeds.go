@@ -9,9 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
+	"github.com/hotline/hotline/internal/judge/differential/api"
 	"github.com/hotline/hotline/internal/rt/value"
 	"github.com/hotline/hotline/internal/rt/worker"
+	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/store"
 )
 
 // A capture is the calls that one process made.
@@ -34,21 +39,32 @@ func (s *scope) captureCalls(ctx context.Context) (captured []capture, err error
 	}
 	slices.SortStableFunc(tests, func(a, b Caller) int { return rank(a) - rank(b) })
 	for _, caller := range slices.Concat(benchmarks, tests[:min(len(tests), mostSuites)]) {
-		dir, err := s.Project.TempDir("calls")
-		if err != nil {
-			return nil, err
-		}
 		tree := s.From.With(s.runtimes.With(s.old.Files).With(s.harness.Files(caller.Package, false)))
-		if err := caller.Run(ctx, tree, worker.CaptureVariable+"="+dir); err != nil && obstacle(err) == "" {
+		key := s.Project.RunKey(gotool.Build{Snapshot: tree}, "calls", caller.Package.ImportPath, caller.Name)
+		processes, err := store.Get(s.Kept, key, func() ([][]worker.Call, error) { return s.callsOf(ctx, caller, tree) })
+		if err != nil && obstacle(err) == "" {
 			return nil, err
 		}
-		files, _ := filepath.Glob(filepath.Join(dir, "*")) // without them there are only fewer seeds
-		for _, path := range files {
-			captured = append(captured, capture{caller, readCalls(path)})
+		for _, calls := range processes {
+			captured = append(captured, capture{caller, calls})
 		}
-		os.RemoveAll(dir)
 	}
 	return captured, nil
+}
+
+// callsOf returns the calls of each process that a caller starts.
+func (s *scope) callsOf(ctx context.Context, caller Caller, tree edit.Snapshot) (processes [][]worker.Call, err error) {
+	dir, err := s.Project.TempDir("calls")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	err = caller.Run(ctx, tree, worker.CaptureVariable+"="+dir)
+	files, _ := filepath.Glob(filepath.Join(dir, "*")) // without them there are only fewer seeds
+	for _, path := range files {
+		processes = append(processes, readCalls(path))
+	}
+	return processes, err
 }
 
 // readCalls returns those that are whole, in the order in which they began.
@@ -127,6 +143,34 @@ func (c capture) histories() (edited, others []value.History) {
 		}
 	}
 	return edited, others
+}
+
+// redated returns copies of the captures that have times near the present, with those given as distances from it.
+// A search runs on a clock of its own, by which a test's "in an hour" would be years ago.
+func redated(captured []capture) (all []capture) {
+	const near = 20 * 365 * 24 * time.Hour
+	for _, c := range captured {
+		hasTime := false
+		c.calls = slices.Clone(c.calls)
+		for i, call := range c.calls {
+			h := value.History{call.Step}.Clone()
+			h.Walk(func(v *value.Value) {
+				if v.Kind != value.Call || v.Text != "time.Unix" {
+					return
+				}
+				distance := time.Unix(int64(v.Items[0].Bits), int64(v.Items[1].Bits)).Sub(time.Unix(0, call.At))
+				if distance.Abs() < near {
+					v.Text, v.Items = api.FromNow, []value.Value{{Kind: value.Number, Bits: uint64(distance.Round(time.Second))}}
+					hasTime = true
+				}
+			})
+			c.calls[i].Step = h[0]
+		}
+		if hasTime {
+			all = append(all, c)
+		}
+	}
+	return all
 }
 
 func seedsOf(captured []capture) []value.History {

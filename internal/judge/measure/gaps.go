@@ -2,7 +2,6 @@ package measure
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
@@ -10,60 +9,15 @@ import (
 	"github.com/hotline/hotline/internal/workload"
 )
 
-// runs are the results of one benchmark on one side, from a file or live.
-type runs []workload.Reading
-
-// values returns the finite values of a unit.
-func (r runs) values(unit string) (values []float64) {
-	for _, reading := range r {
-		if value, ok := reading.PerOp[unit]; ok {
-			values = append(values, value)
-		}
-	}
-	return values
-}
-
-// units returns all that any run reports, finite or not.
-func (r runs) units() []string {
-	seen := make(map[string]bool)
-	for _, reading := range r {
-		for unit := range reading.PerOp {
-			seen[unit] = true
-		}
-		for _, unit := range reading.NotFinite {
-			seen[unit] = true
-		}
-	}
-	return slices.SortedFunc(maps.Keys(seen), compareUnits)
-}
-
-func (r runs) isFinite(unit string) bool {
-	return !slices.ContainsFunc(r, func(reading workload.Reading) bool { return slices.Contains(reading.NotFinite, unit) })
-}
-
-// inputSize returns bounds on what the runs gave to b.SetBytes, which is their throughput times their time.
-func (r runs) inputSize() (low, high float64, isKnown bool) {
-	// Throughput is printed with two decimals, and time with at least four digits.
-	const step, slack = 0.005, 0.002
-	low, high = math.Inf(1), math.Inf(-1)
-	for _, reading := range r {
-		rate, hasRate := reading.PerOp[unitThroughput]
-		if ns := reading.PerOp[result.UnitTime]; hasRate && ns > 0 {
-			low, high = min(low, (rate-step)*ns/1e3*(1-slack)), max(high, (rate+step)*ns/1e3*(1+slack))
-		}
-	}
-	return low, high, low <= high
-}
-
 const unitThroughput = "MB/s"
 
 // gapsIn returns what the rows of one benchmark leave open, given the runs that they were made of.
-func gapsIn(name result.BenchmarkName, old, new runs, rows []result.Row, declared workload.Units) (gaps []result.Gap) {
+func gapsIn(name result.BenchmarkName, old, new *runs, rows []result.Row, declared workload.Units) (gaps []result.Gap) {
 	add := func(kind result.GapKind, unit, detail, remedy string) {
 		gaps = append(gaps, result.Gap{Kind: kind, BenchmarkName: name, Unit: unit, Detail: detail, Remedy: remedy})
 	}
-	oldUnits := old.units()
-	for _, unit := range slices.Concat(old, new).units() {
+	oldUnits := unitsOf(old)
+	for _, unit := range unitsOf(old, new) {
 		isCompared := slices.ContainsFunc(rows, func(r result.Row) bool { return r.Unit == unit })
 		switch {
 		case !old.isFinite(unit) || !new.isFinite(unit):
@@ -90,12 +44,16 @@ func gapsIn(name result.BenchmarkName, old, new runs, rows []result.Row, declare
 // Gaps returns what the rows leave open.
 func (c *Comparison) Gaps() (gaps []result.Gap) {
 	for _, t := range c.trials {
+		if t.rows == nil {
+			continue
+		}
 		name := t.benchmark.ID()
 		var sides [2]runs
 		for _, p := range slices.Concat(t.layouts...) {
-			sides[Old], sides[New] = append(sides[Old], p[Old]), append(sides[New], p[New])
+			sides[Old].add(p[Old].Reading)
+			sides[New].add(p[New].Reading)
 		}
-		gaps = append(gaps, slices.DeleteFunc(gapsIn(name, sides[Old], sides[New], t.rows, t.benchmark.Units), func(g result.Gap) bool {
+		gaps = append(gaps, slices.DeleteFunc(gapsIn(name, &sides[Old], &sides[New], t.rows, t.benchmark.Units), func(g result.Gap) bool {
 			// hotline adds these itself, where the system's clock has moved and where requests fail.
 			return g.Kind == result.GapMissing && (g.Unit == result.UnitCPU || g.Unit == result.UnitFailed)
 		})...)

@@ -27,11 +27,13 @@ func (s *simulation) Link(context.Context, int, []*workload.Benchmark) error {
 	return nil
 }
 
-func (s *simulation) Pace(context.Context, Side, *workload.Benchmark) (workload.Pace, error) {
+func (*simulation) IsSameCode(context.Context, *workload.Benchmark) (bool, error) { return false, nil }
+
+func (s *simulation) Pace(context.Context, Side, *workload.Benchmark, workload.Study) (workload.Pace, error) {
 	return workload.Pace{Setup: time.Millisecond, NsPerOp: 1000}, nil
 }
 
-func (s *simulation) Start(_ context.Context, side Side, _ int, _ *workload.Benchmark, _, _ int, _ time.Duration) (workload.Series, error) {
+func (s *simulation) Start(_ context.Context, side Side, _ int, _ *workload.Benchmark, _ workload.Schedule) (workload.Series, error) {
 	return simulatedSeries{s, side}, nil
 }
 
@@ -40,7 +42,7 @@ type simulatedSeries struct {
 	side Side
 }
 
-func (simulatedSeries) Close() {}
+func (simulatedSeries) Close() error { return nil }
 
 func (s simulatedSeries) Next(byte) (workload.Reading, error) {
 	side := s.side

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"runtime"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -12,21 +11,23 @@ import (
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/memo"
 )
 
 // Versions is the Rig that compares two versions of a project.
 type Versions struct {
+	project   *gotool.Project
 	workload  workload.Workload
 	snapshots [2]edit.Snapshot
-	paces     [2]map[*workload.Benchmark]workload.Pace
+	sameCode  memo.Map[string, bool] // by package
 	// Settings, if set, are those of the new side. Runs are then long enough
 	// for the heap to reach its size, and peak memory is measured.
 	Settings *gotool.Settings
 }
 
 // NewVersions returns the rig for two versions.
-func NewVersions(ctx context.Context, w workload.Workload, old, new edit.Snapshot) (*Versions, error) {
-	v := &Versions{workload: w, paces: [2]map[*workload.Benchmark]workload.Pace{{}, {}}}
+func NewVersions(ctx context.Context, project *gotool.Project, w workload.Workload, old, new edit.Snapshot) (*Versions, error) {
+	v := &Versions{project: project, workload: w}
 	for side, version := range []edit.Snapshot{old, new} {
 		var err error
 		if v.snapshots[side], err = w.Timed(ctx, version); err != nil {
@@ -54,9 +55,6 @@ func blame(side Side, err error) error {
 }
 
 func (v *Versions) build(side Side, layout int, b *workload.Benchmark) gotool.Build {
-	if side == New && v.snapshots[Old].ID() == v.snapshots[New].ID() {
-		layout += 1000 // or the sides would be one binary, and the comparison too easy
-	}
 	build := gotool.Build{Package: b.Package.ImportPath, Snapshot: v.snapshots[side], Layout: layout}
 	if side == New && v.Settings != nil {
 		build.Settings = *v.Settings
@@ -76,10 +74,11 @@ func (v *Versions) Link(ctx context.Context, layout int, benchmarks []*workload.
 			continue
 		}
 		linked[b.Package.ImportPath] = true
-		for next := layout; next <= layout+layout%2; next++ {
+		for next := layout; next <= layout+layout%2 && (next == layout || layout > 1); next++ {
 			for _, side := range []Side{Old, New} {
 				group.Go(func() error {
-					return blame(side, v.workload.Link(ctx, v.build(side, next, b)))
+					_, err := v.workload.Link(ctx, v.build(side, next, b))
+					return blame(side, err)
 				})
 			}
 		}
@@ -88,23 +87,18 @@ func (v *Versions) Link(ctx context.Context, layout int, benchmarks []*workload.
 }
 
 // Pace implements Rig.
-func (v *Versions) Pace(ctx context.Context, side Side, b *workload.Benchmark) (workload.Pace, error) {
-	if pace, isKnown := v.paces[side][b]; isKnown {
-		return pace, nil
-	}
-	pace, err := v.workload.Pace(ctx, v.build(side, 1, b), b)
+func (v *Versions) Pace(ctx context.Context, side Side, b *workload.Benchmark, study workload.Study) (workload.Pace, error) {
+	study.WholeRuns = study.WholeRuns || v.Settings != nil
+	pace, err := v.workload.Pace(ctx, v.build(side, 1, b), b, study)
 	if v.Settings != nil {
 		pace.Batch = pace.LongBatch
-	}
-	if err == nil {
-		v.paces[side][b] = pace
 	}
 	return pace, blame(side, err)
 }
 
 // Start implements Rig.
-func (v *Versions) Start(ctx context.Context, side Side, layout int, b *workload.Benchmark, n, count int, expected time.Duration) (workload.Series, error) {
-	series, err := v.workload.Start(ctx, v.build(side, layout, b), b, n, count, expected)
+func (v *Versions) Start(ctx context.Context, side Side, layout int, b *workload.Benchmark, schedule workload.Schedule) (workload.Series, error) {
+	series, err := v.workload.Start(ctx, v.build(side, layout, b), b, schedule)
 	if err == nil && v.Settings != nil {
 		return weighed{series}, nil
 	}

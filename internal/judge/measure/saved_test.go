@@ -3,9 +3,11 @@ package measure
 import (
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -108,9 +110,26 @@ func TestDamagedResultsAreRefusedOrAreNumbers(t *testing.T) {
 			return
 		}
 		for _, name := range saved.names {
-			if _, err := json.Marshal(saved.runs[name]); err != nil || len(saved.runs[name].units()) == 0 {
+			if units := unitsOf(saved.runs[name]); len(units) == 0 || slices.ContainsFunc(units, func(unit string) bool {
+				_, err := json.Marshal(saved.runs[name].values(unit))
+				return err != nil
+			}) {
 				t.Fatalf("%v has %v", name, saved.runs[name])
 			}
 		}
 	})
+}
+
+func TestAFileOfTooManyMeasurementsIsRefused(t *testing.T) {
+	var text strings.Builder
+	for n := range mostEntries/4 + 1 {
+		fmt.Fprintf(&text, "BenchmarkA/%d\t1\t1 ns/op\t1 MB/s\t1 B/op\t1 allocs/op\n", n)
+	}
+	path := filepath.Join(t.TempDir(), "results")
+	if err := os.WriteFile(path, []byte(text.String()), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := ReadSaved(path, "results"); err == nil || !strings.Contains(err.Error(), "limit of 100,000 measurements") {
+		t.Errorf("got %v", err)
+	}
 }

@@ -1,15 +1,16 @@
 package measure
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/hotline/hotline/internal/result"
-	"github.com/hotline/hotline/internal/stats"
 	"github.com/hotline/hotline/internal/workload"
 )
 
@@ -17,157 +18,197 @@ import (
 type trial struct {
 	benchmark *workload.Benchmark
 	order     *rand.Rand
-	hurried   bool
+	// These come from the Options.
+	isGuard   bool // it is measured only for a loss
+	isDistant bool // its loop does not run the change
+	isHurried bool // its result is not the last word
+	isBrief   bool // it gets a short survey
+	allowance time.Duration
 
-	paces      [2]workload.Pace
-	iterations int           // the same on both sides, since some costs depend on it
-	pairTime   time.Duration // as last seen
+	isSameCode  bool
+	paces       paces
+	corrections int           // of the paces
+	pairTime    time.Duration // as last seen
 
-	layouts [][]pair
-	spent   time.Duration
-	atEnd   bool
-	rows    []result.Row
+	layouts        [][]pair
+	spent, linking time.Duration
+	atEnd, isDone  bool
+	wantsOnlySize  bool // of a change that is large
+	rows           []result.Row
 }
 
-// A pair is two runs, one straight after the other, indexed by Side.
-type pair [2]workload.Reading
+// A pair is a run of each side, made at the same time or one straight after the other.
+type pair [2]run
 
-const (
-	// Shorter runs see more nearly the same machine. But each run starts with a
-	// fresh heap, so where the sides make different garbage, it must last for
-	// some collections, or their cost would be missed.
-	shortRun      = 2 * time.Millisecond
-	collectingRun = 20 * time.Millisecond
-	firstHeapGoal = 4 << 20
-	longestRun    = 60 * time.Millisecond // of the slower side, where they differ much
+// surveyLength returns how long a run must be to count as a long one.
+func (t *trial) surveyLength() time.Duration {
+	switch {
+	case t.isGuard || t.isSameCode:
+		return 75 * time.Millisecond
+	case t.isBrief:
+		return 150 * time.Millisecond
+	}
+	return 500 * time.Millisecond
+}
 
-	timePerLayout = 300 * time.Millisecond
-	// A process has a speed of its own too, from its hash seeds and addresses.
-	pairsPerProcess = 20
-)
+// both calls f for the two sides at once.
+func both(f func(Side) error) error {
+	var errs [2]error
+	var group sync.WaitGroup
+	for side := range errs {
+		group.Go(func() { errs[side] = f(Side(side)) })
+	}
+	group.Wait()
+	return cmp.Or(errs[Old], errs[New])
+}
 
-func (t *trial) plan(ctx context.Context, rig Rig) (err error) {
-	for _, side := range []Side{Old, New} {
-		if t.paces[side], err = rig.Pace(ctx, side, t.benchmark); err != nil {
-			return err
+// study finds the paces.
+func (t *trial) study(ctx context.Context, rig Rig, wholeRuns bool) error {
+	study := workload.Study{Length: t.surveyLength(), WholeRuns: wholeRuns}
+	pace := func(side Side) (err error) {
+		t.paces[side], err = rig.Pace(ctx, side, t.benchmark, study)
+		return err
+	}
+	// Two processes may get in each other's way, as when they listen on one port.
+	if wholeRuns || t.benchmark.Kind != result.KindBenchmark || both(pace) != nil {
+		for _, side := range []Side{Old, New} {
+			if err := pace(side); err != nil {
+				return err
+			}
 		}
 	}
 	before, after := t.paces[Old], t.paces[New]
-	mean := workload.Pace{NsPerOp: math.Sqrt(before.NsPerOp * after.NsPerOp)}
-	slower := workload.Pace{NsPerOp: max(before.NsPerOp, after.NsPerOp)}
-	t.iterations = min(mean.Iterations(shortRun), slower.Iterations(longestRun))
-	alike := func(a, b float64) bool { return max(a, b) <= 1.1*min(a, b) }
-	sameGarbage := alike(before.BytesPerOp, after.BytesPerOp) && alike(before.AllocsPerOp, after.AllocsPerOp)
-	for _, pace := range t.paces {
-		if n := pace.Iterations(collectingRun); !sameGarbage && float64(n)*pace.BytesPerOp > firstHeapGoal {
-			t.iterations = max(t.iterations, min(n, int(3*firstHeapGoal/pace.BytesPerOp), slower.Iterations(longestRun)))
-		}
-	}
-	// Where the timer counts set-up, only longer runs make it negligible.
-	setup, faster := max(before.TimedSetup, after.TimedSetup), workload.Pace{NsPerOp: min(before.NsPerOp, after.NsPerOp)}
-	t.iterations = max(t.iterations, slower.Iterations(min(20*setup, time.Second)), min(faster.Iterations(50*setup), slower.Iterations(longestRun)))
-	if before.Batch > 0 {
-		t.iterations = min(before.Batch, after.Batch)
-	}
-	if before.ExitCode != after.ExitCode {
+	switch {
+	case before.ExitCode != after.ExitCode:
 		return &SideError{New, fmt.Errorf("%s exits with status %d, and with %d without the change, so their times cannot be compared", t.benchmark.Label, after.ExitCode, before.ExitCode)}
+	case (before.Loop == nil) != (after.Loop == nil):
+		return t.study(ctx, rig, true)
 	}
-	t.pairTime = before.Duration(t.iterations) + after.Duration(t.iterations)
+	t.pairTime = t.paces.whole(1, 1)[Old].Expected
 	return nil
 }
 
-func (t *trial) run(ctx context.Context, rig Rig, layout int) error {
-	if t.iterations == 0 {
-		if err := t.plan(ctx, rig); err != nil {
+// run adds a layout, or adds to one.
+func (t *trial) run(ctx context.Context, rig Rig, layout int) (err error) {
+	if len(t.layouts) == 0 {
+		if t.isSameCode, err = rig.IsSameCode(ctx, t.benchmark); err != nil {
 			return err
 		}
+		if err := t.study(ctx, rig, false); err != nil {
+			return err
+		}
+	}
+	// A layout is worth about as much running as its linking has cost.
+	length := max(150*time.Millisecond, t.linking/time.Duration(len(t.layouts)+1))
+	if t.isGuard || t.isSameCode || t.isHurried && t.paces.areDivided() {
+		length /= 3
+	} else if layout > FewestLayouts && t.paces.areDivided() { // as a rule, what leaves it open is the spread between processes
+		length *= 2
 	}
 	var pairs []pair
-	length := timePerLayout
-	if ratio := t.paces[Old].NsPerOp / t.paces[New].NsPerOp; t.hurried && max(ratio, 1/ratio) > 2 {
-		length /= 2
-	}
-	wanted, start := int(max(1, length/t.pairTime)), time.Now()
-	processes := (wanted + pairsPerProcess - 1) / pairsPerProcess
-	for range processes {
-		more, err := t.runProcesses(ctx, rig, layout, wanted/processes)
-		if err != nil {
-			return err
+	if t.paces.areDivided() {
+		pairs, err = t.runDivided(ctx, rig, layout, length)
+		if errors.As(err, new(*SideError)) && ctx.Err() == nil { // whole runs never overlap
+			if t.layouts, t.wantsOnlySize, err = nil, false, t.study(ctx, rig, true); err != nil {
+				return err
+			}
 		}
-		pairs = append(pairs, more...)
 	}
-	t.pairTime = max(time.Since(start)/time.Duration(len(pairs)), shortRun)
-	t.layouts = append(t.layouts, pairs)
-	return nil
+	if !t.paces.areDivided() {
+		pairs, err = t.runWhole(ctx, rig, layout, 2*length)
+	}
+	switch {
+	case err != nil:
+	case layout <= len(t.layouts):
+		t.layouts[layout-1] = append(t.layouts[layout-1], pairs...)
+	default:
+		t.layouts = append(t.layouts, pairs)
+	}
+	return err
 }
 
-// runProcesses starts a process for each side, and alternates their runs.
-func (t *trial) runProcesses(ctx context.Context, rig Rig, layout, count int) ([]pair, error) {
-	// The length varies, so that no one count of collections in a run decides.
-	n := max(1, int(float64(t.iterations)*(0.8+0.5*t.order.Float64())))
-	var series [2]workload.Series
-	first := Side(t.order.IntN(2))
-	for _, side := range []Side{first, New - first} {
-		var err error
-		if series[side], err = rig.Start(ctx, side, layout, t.benchmark, n, count, t.pairTime); err != nil {
+func (t *trial) runDivided(ctx context.Context, rig Rig, layout int, length time.Duration) (pairs []pair, err error) {
+	const mostProcesses = 8
+	least := 1
+	// More processes cost less than more layouts, unless each takes long.
+	if (t.isHurried || t.isGuard) && len(t.layouts) == 0 && t.paces.divided(t.order)[Old].Expected < longWindow {
+		least = t.fewestEarlyRuns()
+	}
+	for start := time.Now(); len(pairs) < least || len(pairs) < mostProcesses && time.Since(start)+time.Since(start)/time.Duration(2*len(pairs)) < length; {
+		turns, err := t.alternate(ctx, rig, layout, t.paces.divided(t.order))
+		if err != nil {
 			return nil, err
 		}
-		defer series[side].Close()
-	}
-	pairs := make([]pair, count)
-	core := byte(t.order.Uint32())
-	for i := range pairs {
-		// Each side goes first once in every two pairs.
-		if first = New - first; i%2 == 0 {
-			first = Side(t.order.IntN(2))
-		}
-		for _, side := range []Side{first, New - first} {
-			reading, err := series[side].Next(core)
-			if err != nil {
-				return nil, blame(side, err)
-			}
-			if cpu := reading.CPUPerOp(); cpu > 0 {
-				reading.PerOp[result.UnitCPU] = cpu
-			}
-			pairs[i][side] = reading
-		}
+		runs := pair{joinTurns(turns[Old], t.paces[Old]), joinTurns(turns[New], t.paces[New])}
+		runs.dropStrayBytes(t.paces)
+		pairs = append(pairs, runs)
+		t.correctPaces(runs)
 	}
 	return pairs, nil
 }
 
-// isFutile reports whether the time will most likely be unsure when the budget is spent.
-func (t *trial) isFutile(options Options, alpha float64) bool {
-	differences, _, _ := byLayout(t.values(result.UnitTime), scale{logarithmic: true})
-	layouts := min(mostLayouts, int(options.TimePerBenchmark/max(1, t.spent/time.Duration(len(differences)))))
-	return !stats.MayDecide(differences, max(layouts, len(differences)), alpha, options.Margin)
+// correctPaces moves the paces towards those of two runs. At first, each is from a machine that was busy in its own way.
+func (t *trial) correctPaces(runs pair) {
+	t.corrections++
+	for side, r := range runs {
+		pace := &t.paces[side].NsPerOp
+		*pace *= math.Pow(max(float64(r.Wall)/float64(r.Iterations), 0.1) / *pace, 1/(float64(t.corrections)+0.5))
+	}
 }
 
-// units returns those that both sides have reported in every layout.
-func (t *trial) units() []string {
-	var units []string
-	for _, p := range t.layouts[0] {
-		for unit := range p[Old].PerOp {
-			if !slices.Contains(units, unit) && !slices.ContainsFunc(t.values(unit), func(pairs []sample) bool { return len(pairs) == 0 }) {
-				units = append(units, unit)
-			}
+func (t *trial) runWhole(ctx context.Context, rig Rig, layout int, length time.Duration) (pairs []pair, err error) {
+	const pairsPerProcess = 20
+	wanted, start := int(max(1, length/t.pairTime)), time.Now()
+	processes := (wanted + pairsPerProcess - 1) / pairsPerProcess
+	for range processes {
+		// The length varies, so that no one count of collections in a run decides.
+		runs, err := t.alternate(ctx, rig, layout, t.paces.whole(wanted/processes, 1+0.4*t.order.Float64()))
+		if err != nil {
+			return nil, err
+		}
+		for i := range runs[Old] {
+			pairs = append(pairs, pair{wholeRun(runs[Old][i]), wholeRun(runs[New][i])})
 		}
 	}
-	if !slices.ContainsFunc(slices.Concat(t.values(result.UnitFailed)...), func(s sample) bool { return s != sample{} }) {
-		units = slices.DeleteFunc(units, func(unit string) bool { return unit == result.UnitFailed })
-	}
-	slices.SortFunc(units, compareUnits)
-	return units
+	t.pairTime = max(time.Since(start)/time.Duration(len(pairs)), 2*time.Millisecond)
+	return pairs, nil
 }
 
-func (t *trial) values(unit string) [][]sample {
-	layouts := make([][]sample, len(t.layouts))
-	for i, pairs := range t.layouts {
-		for _, p := range pairs {
-			before, hadIt := p[Old].PerOp[unit]
-			if after, hasIt := p[New].PerOp[unit]; hadIt && hasIt {
-				layouts[i] = append(layouts[i], sample{before, after})
+// alternate starts a series for each side, and has them take turns.
+func (t *trial) alternate(ctx context.Context, rig Rig, layout int, schedules [2]workload.Schedule) (readings [2][]workload.Reading, err error) {
+	var series [2]workload.Series
+	start := func(side Side) (err error) {
+		series[side], err = rig.Start(ctx, side, layout, t.benchmark, schedules[side])
+		return err
+	}
+	defer func() {
+		err = cmp.Or(err, both(func(side Side) error {
+			if series[side] == nil {
+				return nil
+			}
+			return blame(side, series[side].Close())
+		}))
+	}()
+	first, core, isDivided := Side(t.order.IntN(2)), byte(t.order.Uint32()), schedules[Old].Divided
+	if isDivided {
+		err = both(start)
+	} else if err = start(first); err == nil {
+		err = start(New - first)
+	}
+	for i := 0; i < schedules[Old].Turns && err == nil; i++ {
+		// Of whole runs, each side goes first once in every two pairs.
+		if !isDivided {
+			if first = New - first; i%2 == 0 {
+				first = Side(t.order.IntN(2))
 			}
 		}
+		for _, side := range []Side{first, New - first} {
+			reading, err := series[side].Next(core)
+			if err != nil {
+				return readings, blame(side, err)
+			}
+			readings[side] = append(readings[side], reading)
+		}
 	}
-	return layouts
+	return readings, err
 }

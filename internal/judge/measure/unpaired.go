@@ -1,12 +1,16 @@
 package measure
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 
 	"github.com/hotline/hotline/internal/result"
 )
+
+// falseAlarmRate bounds the chance that any interval of two files misses the truth.
+const falseAlarmRate = 0.035
 
 // CompareSaved compares two files' results, which were not paired, into c.
 func CompareSaved(old, new *Saved, margin float64, c *result.Comparison) error {
@@ -24,7 +28,7 @@ func CompareSaved(old, new *Saved, margin float64, c *result.Comparison) error {
 	units := make(map[result.BenchmarkName][]string)
 	rows := 0
 	for _, name := range old.common(new) {
-		units[name] = slices.DeleteFunc(old.runs[name].units(), func(unit string) bool {
+		units[name] = slices.DeleteFunc(unitsOf(old.runs[name]), func(unit string) bool {
 			return old.runs[name].values(unit) == nil || new.runs[name].values(unit) == nil
 		})
 		rows += len(units[name])
@@ -55,12 +59,14 @@ func (s *Saved) unfinished(other *Saved) []result.Gap {
 	// missing "PASS" counts where one was to be expected, or where runs are missing too.
 	expectsEnd := s.hasEnd || s.hasHeader && other.hasEnd
 	first, last := s.names[0], s.names[len(s.names)-1]
-	lacksRuns := len(s.runs[last]) < len(s.runs[first]) && len(other.runs[last]) >= len(other.runs[first]) && len(other.runs[first]) > 0
+	lacksRuns := s.count(last) < s.count(first) && other.count(last) >= other.count(first) && other.count(first) > 0
 	if s.endsMidway || s.wasCut && (expectsEnd || lacksRuns) {
 		return []result.Gap{{Kind: result.GapCutOff, Detail: fmt.Sprintf("a run in %s was cut off before it finished", s.file), Remedy: "run the benchmarks again, and keep all of the output"}}
 	}
 	return nil
 }
+
+func (s *Saved) count(name result.BenchmarkName) int { return cmp.Or(s.runs[name], new(runs)).count }
 
 // lacks returns the gap for a benchmark that only the old file has. Without -v, one that skips prints nothing, and so looks deleted.
 func (s *Saved) lacks(name result.BenchmarkName) result.Gap {
@@ -117,7 +123,7 @@ func withoutProcs(n result.BenchmarkName) result.BenchmarkName {
 // renamed returns the results under other names, or nil if two would merge.
 func (s *Saved) renamed(rename func(result.BenchmarkName) result.BenchmarkName) *Saved {
 	copied := *s
-	copied.names, copied.runs = nil, make(map[result.BenchmarkName]runs)
+	copied.names, copied.runs = nil, make(map[result.BenchmarkName]*runs)
 	for _, name := range s.names {
 		if copied.runs[rename(name)] != nil {
 			return nil

@@ -40,8 +40,14 @@ const Parts = 1e7
 // The room on a page, in bytes.
 const graphRoom, sourceRoom = 3 << 20, 800 << 10
 
+// A Mark is a line that a page leads to.
+type Mark struct {
+	result.Position
+	Side Side
+}
+
 // Export thins the book until it fits. The source of the marked lines is kept.
-func (b *Book) Export(marks []result.Position) Graphs {
+func (b *Book) Export(marks []Mark) Graphs {
 	out := Graphs{Graphs: []Graph{}, Files: []File{}}
 	if b == nil {
 		return out

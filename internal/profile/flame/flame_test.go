@@ -69,7 +69,7 @@ func TestSourceIsShownAroundCostlyAndMarkedLines(t *testing.T) {
 	source := func(f hotspot.Frame) (string, []byte) { return f.File, []byte(strings.Repeat("x\r\n", 100)) }
 	book := NewBook()
 	book.Add(Workload{Source: source}, ledger(map[string]float64{"f f f": 1}))
-	out := book.Export([]result.Position{{File: "f.go", Line: 100}})
+	out := book.Export([]Mark{{Position: result.Position{File: "f.go", Line: 100}}})
 	var got []string
 	for _, part := range out.Files[0].Parts {
 		got = append(got, fmt.Sprint(part.First, "+", len(part.Lines), part.Lines[0]))

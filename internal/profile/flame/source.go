@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/hotline/hotline/internal/profile/hotspot"
-	"github.com/hotline/hotline/internal/result"
 )
 
 type file struct {
@@ -60,11 +59,11 @@ func (f *file) show(number int) (size int) {
 }
 
 // chooseSource shows the marked lines, and then the user's and others' by their cost, while there is room.
-func (b *Book) chooseSource(marks []result.Position, room int) {
+func (b *Book) chooseSource(marks []Mark, room int) {
 	const leastOthers = 0.002
 	for _, f := range b.files {
 		for _, mark := range marks {
-			if f.side == Old && f.name == mark.File {
+			if f.side == mark.Side && f.name == mark.File {
 				room -= f.show(mark.Line)
 			}
 		}

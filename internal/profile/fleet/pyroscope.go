@@ -18,6 +18,7 @@ import (
 	"github.com/google/pprof/profile"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/profile/imported"
 	"github.com/hotline/hotline/internal/traffic"
 )
@@ -180,7 +181,7 @@ func (q Query) call(ctx context.Context, client *http.Client, method string, mes
 		status == http.StatusOK && !strings.Contains(response.Header.Get("Content-Type"), "proto"):
 		return nil, fmt.Errorf("it answered %d, %w", status, errNotPyroscope)
 	case status != http.StatusOK && json.Unmarshal(body, &complaint) == nil && complaint.Message != "":
-		return nil, fmt.Errorf("it answered %d: %.500s", status, traffic.Scrub(complaint.Message, []traffic.Request{r}))
+		return nil, fmt.Errorf("it answered %d: %.500s", status, traffic.Scrub(complaint.Message, traffic.ListOf(r).All()))
 	case status != http.StatusOK:
 		return nil, fmt.Errorf("it answered %d %s; try again, or ask for a shorter range", status, http.StatusText(status))
 	}
@@ -192,7 +193,7 @@ func trimmed(p *profile.Profile) []string {
 	var cut, all int64
 	for _, s := range p.Sample {
 		amount := s.Value[len(s.Value)-1]
-		if all += amount; len(s.Location) > 0 && len(s.Location[0].Line) > 0 && s.Location[0].Line[0].Function.Name == "other" {
+		if all += amount; len(s.Location) > 0 && len(s.Location[0].Line) > 0 && s.Location[0].Line[0].Function.Name == hotspot.LeftOutCalls {
 			cut += amount
 		}
 	}

@@ -23,6 +23,7 @@ type entry struct {
 	events float64
 	amount float64 // nanoseconds or bytes
 	size   int     // of the objects
+	isDeep bool    // the profiler dropped the outer frames, and with them all of the user's
 }
 
 // account is what is compared between a run and its idle twin: the line, as
@@ -36,10 +37,11 @@ func (e entry) account() (debtor, position) {
 
 type accountant struct {
 	Ledger
-	code     Code
-	workload int
-	spots    map[position]*Spot
-	harness  map[Frame]float64
+	code      Code
+	workload  int
+	spots     map[position]*Spot
+	harness   map[Frame]float64
+	entrances *entrances
 	// transported is the work of HTTP clients' goroutines, until it is handed out.
 	transported []Sample
 }
@@ -51,7 +53,8 @@ func (a *accountant) entries(p *profile.Profile) []entry {
 	}
 	entries := make([]entry, 0, len(p.Sample))
 	for _, s := range p.Sample {
-		e := entry{stack: stackOf(s, a.code), events: float64(s.Value[0]), amount: float64(s.Value[1])}
+		e := entry{events: float64(s.Value[0]), amount: float64(s.Value[1])}
+		e.stack, e.isDeep = a.entrances.complete(StackOf(s, a.code))
 		if sizes := s.NumLabel["bytes"]; len(sizes) > 0 {
 			e.size = int(sizes[0])
 		}
@@ -178,12 +181,12 @@ func (a *accountant) chargeHeap(rec *Recording, gc float64) {
 // harmless: an idle worker, or a goroutine that waits for busy ones.
 func (a *accountant) chargeWaits(rec *Recording) {
 	const mostlyIdle = 0.5
-	entries := slices.DeleteFunc(a.timed(Pair{Run: rec.Block}), func(e entry) bool {
+	entries := slices.DeleteFunc(a.timed(rec.Block), func(e entry) bool {
 		if e.debtor != userLine && e.debtor != testLine {
 			return true
 		}
 		onLock := e.stack[e.index+1:].Has("sync.(*Mutex).Lock", "sync.(*RWMutex).")
-		holdsUpBenchmark := rec.Busy < mostlyIdle && e.stack.Has("testing.(*B).")
+		holdsUpBenchmark := rec.Busy+rec.Starved < mostlyIdle && e.stack.Has("testing.(*B).")
 		return !onLock && !holdsUpBenchmark
 	})
 	_, waited := sum(entries)
@@ -193,6 +196,11 @@ func (a *accountant) chargeWaits(rec *Recording) {
 }
 
 func (a *accountant) book(e entry, share result.Share) {
+	if e.isDeep && (e.debtor == userLine || e.debtor == testLine) {
+		a.Deep.Placed += share.CPU
+	} else if e.isDeep {
+		a.Deep.Lost += share.CPU
+	}
 	switch e.debtor {
 	case userLine:
 		a.Own = a.Own.Plus(share)

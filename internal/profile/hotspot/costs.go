@@ -59,7 +59,7 @@ func (a *accountant) costs(rec *Recording) []Cost {
 		costs = append(costs, of(MeasureBytes, rec.Heap, amount), of(MeasureAllocs, rec.Heap, func(e entry) float64 { return e.events }))
 	}
 	if a.Own.Wait > 0 {
-		costs = append(costs, of(MeasureWait, Pair{Run: rec.Block}, amount))
+		costs = append(costs, of(MeasureWait, rec.Block, amount))
 	}
 	return costs
 }
@@ -74,7 +74,7 @@ func (im *importer) costs(profiles []Imported) (costs []Cost) {
 				read := reader(p.Profile)
 				for s := range p.Samples {
 					amount := measure.Of(read(s))
-					if amount > 0 && (measure != MeasureWait || !im.onlyLocks || WaitsForLock(s)) && !yield(stackOf(s, im.code), amount) {
+					if amount > 0 && (measure != MeasureWait || !im.onlyLocks || WaitsForLock(s)) && !yield(StackOf(s, im.code), amount) {
 						return
 					}
 				}

@@ -17,12 +17,14 @@ type Recording struct {
 	CPU, Heap Pair
 	// SampledHeap is from the same run as CPU.Run, so it tells how much of
 	// that run's garbage came from set-up.
-	SampledHeap  *profile.Profile
-	Block, Mutex *profile.Profile
-	BlockCPU     time.Duration // used by the run that gave Block
+	SampledHeap *profile.Profile
+	Block       Pair
+	Mutex       *profile.Profile
+	BlockCPU    time.Duration // used by the iterations that gave Block
 
 	NsPerOp, BytesPerOp, AllocsPerOp float64
 	Busy                             float64 // cores, on average
+	Starved                          float64 // the share of the time in which it had work, and other processes had the cores
 }
 
 // A Pair is a profile and, optionally, one of a run that had the same set-up
@@ -72,11 +74,14 @@ type Sample struct {
 	Callees Stack
 	// Callers are the user's frames above the line, innermost first.
 	Callers Stack
-	// ObjectSize is in bytes. It is 0 unless the sample is of allocations.
+	// ObjectSize is in bytes. It is 0 unless the sample is of allocations, and may be UnknownSize.
 	ObjectSize int
 	// Tiny is set if the sample is the scheduler's work for the goroutines that the line starts.
 	Tiny *Tiny
 }
+
+// UnknownSize is the ObjectSize of allocations in a profile that has lost their sizes. The allocator has no objects so small.
+const UnknownSize = 1
 
 // A Spot is a line of the user's with the samples that it owes.
 type Spot struct {
@@ -96,6 +101,8 @@ type Ledger struct {
 	Costs                      []Cost
 	// HarnessLine is the test files' line with the most CPU.
 	HarnessLine Frame
+	// Deep is what became of the stacks that were too deep to show a line of the user's.
+	Deep DeepStacks
 	// orphans are the part of Unattributed that has a dependency on its stack.
 	orphans []Sample
 }
@@ -103,6 +110,7 @@ type Ledger struct {
 // Charge attributes a recording. The samples carry the given workload number.
 func Charge(rec *Recording, code Code, workload int) *Ledger {
 	a := &accountant{code: code, workload: workload, spots: map[position]*Spot{}, harness: map[Frame]float64{}}
+	a.entrances = entrancesIn(code, samplesOf(rec.CPU.Run, rec.Heap.Run))
 	gc := a.chargeCPU(rec)
 	a.chargeHeap(rec, gc)
 	a.chargeWaits(rec)

@@ -105,8 +105,33 @@ func TestOnlyCostlyWaitsCount(t *testing.T) {
 		"worker@p.go:11 runtime.chanrecv1":         900,
 		timed + "f@p.go:12 sync.(*WaitGroup).Wait": 100,
 	})
-	busy := Charge(&Recording{Block: block, BlockCPU: 75 * time.Microsecond, Busy: 2}, testCode{}, 0)
+	busy := Charge(&Recording{Block: Pair{Run: block}, BlockCPU: 75 * time.Microsecond, Busy: 2}, testCode{}, 0)
 	checkShares(t, busy, map[int]result.Share{10: {Wait: 0.25}})
-	idle := Charge(&Recording{Block: block, BlockCPU: 75 * time.Microsecond, Busy: 0.1}, testCode{}, 0)
+	idle := Charge(&Recording{Block: Pair{Run: block}, BlockCPU: 75 * time.Microsecond, Busy: 0.1}, testCode{}, 0)
 	checkShares(t, idle, map[int]result.Share{10: {Wait: 0.125}, 12: {Wait: 0.5}})
+}
+
+func TestADeepStackGoesToTheOnlyLineThatLeadsToIt(t *testing.T) {
+	deep := strings.Repeat("json.encode ", DeepestStack)
+	for name, c := range map[string]struct {
+		heap map[string]int64
+		want DeepStacks
+	}{
+		"one line":         {map[string]int64{"p.F@p.go:5 json.Marshal": 1, "p.F@p.go:6 fmt.Sprint": 1}, DeepStacks{Placed: 1}},
+		"one is nearer":    {map[string]int64{"p.F@p.go:5 json.Marshal json.encode": 1, "p.F@p.go:6 json.Valid": 1}, DeepStacks{Placed: 1}},
+		"other is set-up":  {map[string]int64{"p.F@p.go:5 json.Marshal": 1, "p.B@p_test.go:1 json.Marshal": 1}, DeepStacks{Placed: 1}},
+		"two lines":        {map[string]int64{"p.F@p.go:5 json.Marshal": 1, "p.F@p.go:6 json.Marshal": 1}, DeepStacks{Lost: 1}},
+		"no line leads in": {map[string]int64{"p.F@p.go:6 fmt.Sprint": 1}, DeepStacks{Lost: 1}},
+	} {
+		ledger := Charge(&Recording{CPU: Pair{Run: build(10, map[string]int64{deep: 100})}, Heap: Pair{Run: build(8, c.heap)}}, testCode{}, 0)
+		if ledger.Deep != c.want || ledger.Own.CPU != c.want.Placed || c.want.Placed > 0 && ledger.Spots[0].Line != 5 {
+			t.Errorf("%s: got %+v, with %v of its own", name, ledger.Deep, ledger.Own.CPU)
+		}
+	}
+}
+
+func TestWaitingThatAnIdleRunHasTooIsSetUp(t *testing.T) {
+	const open, work = "testing.(*B).runN p.Open@p.go:3 runtime.chanrecv1", "testing.(*B).runN p.F@p.go:7 runtime.chanrecv1"
+	block := Pair{Run: build(1, map[string]int64{open: 1_010_000, work: 100_000}), Idle: build(1, map[string]int64{open: 1_000_000})}
+	checkShares(t, Charge(&Recording{Block: block, BlockCPU: 100_000, Busy: 0.1}, testCode{}, 0), map[int]result.Share{7: {Wait: 0.5}})
 }

@@ -3,6 +3,7 @@ package hotspot
 import (
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/google/pprof/profile"
 
@@ -106,6 +107,15 @@ func ChargeImported(profiles []Imported, code Code, workload int) (ledger *Ledge
 		accountant: accountant{code: code, workload: workload, spots: map[position]*Spot{}, harness: map[Frame]float64{}},
 		owing:      make(map[*profile.Location]owing),
 	}
+	im.entrances = entrancesIn(code, func(yield func(*profile.Sample) bool) {
+		for _, p := range profiles {
+			for s := range p.Samples {
+				if !yield(s) {
+					return
+				}
+			}
+		}
+	})
 	im.addUp(profiles)
 	for _, p := range profiles {
 		im.charge(p)
@@ -120,7 +130,7 @@ func ChargeImported(profiles []Imported, code Code, workload int) (ledger *Ledge
 func (im *importer) addUp(profiles []Imported) {
 	// A live heap this small is start-up's, and a few samples of it at that.
 	const leastLive = 4 << 20
-	var onLocks float64
+	var onLocks, samples float64
 	for _, p := range profiles {
 		read, counts := reader(p.Profile), valueIndex(p.Profile, "samples")
 		for s := range p.Samples {
@@ -129,12 +139,13 @@ func (im *importer) addUp(profiles []Imported) {
 				onLocks += a.Wait
 			}
 			if counts >= 0 {
-				im.CPUSamples += int(s.Value[counts])
-			} else if a.CPU > 0 {
-				im.CPUSamples += int(a.CPU) / int(max(p.Period, 1))
+				samples += float64(s.Value[counts])
+			} else {
+				samples += a.CPU / float64(samplingPeriod(p.Profile))
 			}
 		}
 	}
+	im.CPUSamples = int(samples)
 	if im.onlyLocks = onLocks > 0; im.onlyLocks {
 		im.total.Wait = onLocks
 	}
@@ -144,6 +155,14 @@ func (im *importer) addUp(profiles []Imported) {
 	if im.total.Live < leastLive && im.total.Bytes > 0 && !profiles[0].CountsAnyLive {
 		im.total.Live = 0
 	}
+}
+
+// samplingPeriod takes Go's usual rate where a CPU profile does not tell. Pyroscope puts a second in place of any period.
+func samplingPeriod(p *profile.Profile) time.Duration {
+	if period := time.Duration(p.Period); period > 0 && period < time.Second {
+		return period
+	}
+	return 10 * time.Millisecond
 }
 
 func (im *importer) shareOf(s *profile.Sample, a amounts) result.Share {
@@ -182,6 +201,8 @@ func (im *importer) charge(p Imported) {
 		share := im.shareOf(s, read(s))
 		switch o := im.owedBy(s); {
 		case share == result.Share{}:
+		case o.debtor == deep:
+			im.bookSample(s, share, isHeap)
 		case o.debtor == collector:
 			im.gc += share.CPU
 		case o.debtor == testLine:
@@ -209,8 +230,9 @@ func (im *importer) charge(p Imported) {
 }
 
 func (im *importer) owedBy(s *profile.Sample) owing {
-	found := owing{debtor: unknown}
+	found, frames := owing{debtor: unknown}, 0
 	for _, location := range s.Location {
+		frames += len(location.Line)
 		o, known := im.owing[location]
 		if !known {
 			o = im.classifyLocation(location)
@@ -222,11 +244,14 @@ func (im *importer) owedBy(s *profile.Sample) owing {
 			found = o
 		}
 	}
+	if frames >= DeepestStack-profilersFrames {
+		found.debtor = deep
+	}
 	return found
 }
 
 func (im *importer) classifyLocation(location *profile.Location) owing {
-	stack := stackOf(&profile.Sample{Location: []*profile.Location{location}}, im.code)
+	stack := StackOf(&profile.Sample{Location: []*profile.Location{location}}, im.code)
 	switch i := innermostOwn(stack); {
 	case i >= 0 && stack[i].Owner == User:
 		return owing{userLine, position{stack[i].File, stack[i].Line}}
@@ -244,14 +269,17 @@ func (im *importer) classifyLocation(location *profile.Location) owing {
 }
 
 func (im *importer) bookSample(s *profile.Sample, share result.Share, isHeap bool) {
-	e := entry{stack: stackOf(s, im.code), debtor: userLine}
+	e := entry{debtor: userLine}
+	e.stack, e.isDeep = im.entrances.complete(StackOf(s, im.code))
 	if e.index = innermostOwn(e.stack); e.index < 0 {
 		e.debtor, _ = classify(e.stack, im.code)
+	} else if e.stack[e.index].Owner == UserTest {
+		e.debtor = testLine
 	}
 	if sizes := s.NumLabel["bytes"]; len(sizes) > 0 {
 		e.size = int(sizes[0])
 	} else if isHeap {
-		e.size = 1
+		e.size = UnknownSize
 	}
 	im.book(e, share)
 }

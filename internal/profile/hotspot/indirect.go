@@ -18,7 +18,7 @@ type Tiny struct {
 // OwnFrame returns the user's innermost line in a sample, and the frames beneath it.
 // If there is none, it returns the innermost line outside the runtime.
 func OwnFrame(sample *profile.Sample, code Code) (frame Frame, callees Stack, isOwn bool) {
-	stack := stackOf(sample, code)
+	stack := StackOf(sample, code)
 	if i := innermostOwn(stack); i >= 0 {
 		return stack[i], stack[i+1:], true
 	}

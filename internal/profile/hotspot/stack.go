@@ -2,13 +2,16 @@ package hotspot
 
 import (
 	"go/token"
-	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/google/pprof/profile"
 )
+
+// LeftOutCalls is the name of the frame that Pyroscope puts in place of the light branches of a large profile.
+const LeftOutCalls = "other"
 
 // A Stack is a list of frames.
 type Stack []Frame
@@ -35,9 +38,12 @@ var typeArguments = regexp.MustCompile(`\[.*\]`)
 // compiler's shapes. A closure of others' that was inlined into the user's code
 // goes by the function that it came from.
 func (f Frame) ShortName() string {
+	if f.Function == LeftOutCalls {
+		return "calls that the profile leaves out"
+	}
 	name := typeArguments.ReplaceAllString(f.Function, "")
 	name = strings.ReplaceAll(name[strings.LastIndex(name, "/")+1:], "%2e", ".")
-	parts, home := strings.Split(name, "."), path.Base(path.Dir(f.File))
+	parts, home := strings.Split(name, "."), filepath.Base(filepath.Dir(f.File))
 	isInlined := f.Owner == Toolchain && parts[0] != home || f.Owner == Dependency && len(parts) > 4
 	if home, _, _ = strings.Cut(home, "@"); isInlined && f.File != "" && strings.HasPrefix(parts[len(parts)-1], "func") {
 		for _, part := range slices.Backward(parts) {
@@ -49,15 +55,23 @@ func (f Frame) ShortName() string {
 	return name
 }
 
-// stackOf returns a sample's frames, inlined ones too, outermost first.
-func stackOf(sample *profile.Sample, code Code) Stack {
+// LocalPath spells a profile's file as this system does. Go writes forward slashes on Windows too.
+func LocalPath(file string) string {
+	if filepath.IsAbs(file) {
+		return filepath.FromSlash(file)
+	}
+	return file
+}
+
+// StackOf returns a sample's frames, inlined ones too, outermost first.
+func StackOf(sample *profile.Sample, code Code) Stack {
 	stack := make(Stack, 0, len(sample.Location)+4)
 	for _, location := range slices.Backward(sample.Location) {
 		for _, line := range slices.Backward(location.Line) {
 			if line.Function == nil {
 				continue
 			}
-			frame := Frame{line.Function.Name, line.Function.Filename, int(line.Line), code.Owner(line.Function.Filename)}
+			frame := Frame{line.Function.Name, LocalPath(line.Function.Filename), int(line.Line), code.Owner(line.Function.Filename)}
 			// On a busy machine, many samples land just as a goroutine is preempted.
 			if frame.Is("runtime.asyncPreempt") {
 				return stack
@@ -78,6 +92,7 @@ const (
 	collector                // background GC, which is owed by those who allocate
 	transport                // the goroutines of an HTTP client, which work for those who make requests
 	dependency               // a dependency's code, with none of the user's above it
+	deep                     // not known until the stack has been completed
 	unknown
 )
 

@@ -1,12 +1,15 @@
 package imported
 
 import (
+	"go/ast"
 	"path"
 	"path/filepath"
 	"slices"
 
 	"github.com/google/pprof/profile"
 
+	"github.com/hotline/hotline/internal/code/source"
+	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
@@ -24,20 +27,13 @@ func (m *Matching) placeLineless(p *profile.Profile, own []*gotool.Package) {
 		p.Comments = append(p.Comments, noFile) // for the next matching, as it has lines from here on
 	}
 	for _, fn := range p.Function {
-		importPath, name := splitName(fn.Name)
-		if generated := generatedName.FindStringIndex(name); generated != nil {
-			name = name[:generated[0]]
+		if fn.Name == hotspot.LeftOutCalls {
+			continue
 		}
+		importPath, _ := splitName(fn.Name)
 		fn.Filename, fn.StartLine, m.Lineless[fn.Name] = path.Join(importPath, noFile), 0, true
-		for _, pkg := range own {
-			if pkg.ImportPath != importPath && (importPath != "main" || pkg.Name != "main") {
-				continue
-			}
-			for _, local := range pkg.Sources() {
-				if decl := declarationOf(m.parse(local), name); decl != nil {
-					fn.Filename, fn.StartLine = filepath.ToSlash(local), int64(m.parse(local).Line(decl.Pos()))
-				}
-			}
+		if file, decl := m.findDeclaration(fn, own); decl != nil {
+			fn.Filename, fn.StartLine = filepath.ToSlash(file.Path), int64(file.Line(decl.Pos()))
 		}
 	}
 	for _, location := range p.Location {
@@ -45,4 +41,23 @@ func (m *Matching) placeLineless(p *profile.Profile, own []*gotool.Package) {
 			location.Line[i].Line = line.Function.StartLine
 		}
 	}
+}
+
+// findDeclaration goes by a function's name alone. For a closure, it finds the function around it.
+func (m *Matching) findDeclaration(fn *profile.Function, own []*gotool.Package) (*source.File, *ast.FuncDecl) {
+	importPath, name := splitName(fn.Name)
+	if generated := generatedName.FindStringIndex(name); generated != nil {
+		name = name[:generated[0]]
+	}
+	for _, pkg := range own {
+		if pkg.ImportPath != importPath && (importPath != "main" || pkg.Name != "main") {
+			continue
+		}
+		for _, local := range pkg.Sources() {
+			if decl := declarationOf(m.parse(local), name); decl != nil {
+				return m.parse(local), decl
+			}
+		}
+	}
+	return nil, nil
 }

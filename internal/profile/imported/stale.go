@@ -24,7 +24,7 @@ import (
 // compiler generates is looked for near where the function before it went.
 func (m *Matching) findShifts(p *profile.Profile, shifts map[*profile.Function]int64) {
 	functions := slices.DeleteFunc(slices.Clone(p.Function), func(fn *profile.Function) bool {
-		return len(m.Packages) == 0 || m.Lineless[fn.Name] || m.owners[fn.Filename] != hotspot.User || path.Ext(fn.Filename) != ".go"
+		return len(m.Packages) == 0 || m.Lineless[fn.Name] || m.Owner(fn.Filename) != hotspot.User || path.Ext(fn.Filename) != ".go"
 	})
 	slices.SortStableFunc(functions, func(a, b *profile.Function) int {
 		return cmp.Or(cmp.Compare(a.Filename, b.Filename), cmp.Compare(a.StartLine, b.StartLine))

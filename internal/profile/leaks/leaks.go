@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/hotline/hotline/internal/profile/holders"
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/result"
 )
@@ -28,6 +29,11 @@ type Leak struct {
 	// Start is the line that started the goroutines, if that is known, and State how they wait.
 	Start hotspot.Frame
 	State string
+	// Stacks are those at which a leak on the heap grows.
+	Stacks holders.Leak
+	// MayBeIncidental marks one on the heap that may only be what leaked goroutines hold, and Functions are those that leaked goroutines are in.
+	MayBeIncidental bool
+	Functions       []string
 }
 
 // settled returns the snapshots after start-up.
@@ -95,24 +101,58 @@ func (r *Record) suspects(p *profile.Profile, code hotspot.Code, s scale, byRoot
 }
 
 func (r *Record) leakOf(s *suspect, kind result.LeakKind) Leak {
-	leak := Leak{Kind: kind, At: s.at, PerSecond: s.perSecond, Now: s.now}
+	leak := Leak{Kind: kind, At: s.at}
 	for _, snap := range r.snapshots {
-		leak.Course = append(leak.Course, result.Amount{At: max(0, snap.vitals.At.Sub(r.first.At)), Amount: s.amount(snap)})
+		factor := 1.0
+		if kind == result.HeapLeak {
+			factor = snap.factor()
+		}
+		leak.PerSecond, leak.Now = factor*s.perSecond, int64(factor*float64(s.amount(snap)))
+		leak.Course = append(leak.Course, result.Amount{At: max(0, snap.vitals.At.Sub(r.first.At)), Amount: leak.Now})
 	}
 	return leak
 }
 
-// Judge decides whether the process leaks. The files of the last snapshot and of
+// growingStacks returns the stacks of a line that hold more than they did after start-up.
+func (r *Record) growingStacks(s *suspect) (stacks holders.Leak) {
+	first, last, seen := r.settled()[0].heap, r.snapshots[len(r.snapshots)-1].heap, map[stackID]bool{}
+	for _, sample := range r.Heap.Sample {
+		if id := idOf(sample); s.stacks[id] && !seen[id] && last[id] > first[id] {
+			stack := holders.Stack{Growth: float64(last[id] - first[id])}
+			for _, location := range sample.Location {
+				stack.Addresses = append(stack.Addresses, location.Address)
+			}
+			stacks, seen[id] = append(stacks, stack), true
+		}
+	}
+	return stacks
+}
+
+func (r *Record) functionsOf(goroutines *suspect) (names []string) {
+	for _, sample := range r.Goroutines.Sample {
+		if !goroutines.stacks[idOf(sample)] {
+			continue
+		}
+		for _, location := range sample.Location {
+			for _, line := range location.Line {
+				names = append(names, line.Function.Name)
+			}
+		}
+	}
+	return names
+}
+
+// Examine looks for growth. The files of the last snapshot and of
 // creators, which Creators has returned, must be as code knows them.
-func (r *Record) Judge(code hotspot.Code, creators *profile.Profile, run Run) Judgement {
-	e := evidence{Run: run, watched: r.Duration(), wasRestarted: r.wasRestarted, hasTrends: len(r.settled()) >= leastPoints && r.Duration() >= leastTime}
+func (r *Record) Examine(code hotspot.Code, creators *profile.Profile) Evidence {
+	e := Evidence{watched: r.Duration(), wasRestarted: r.wasRestarted, hasTrends: len(r.settled()) >= leastPoints && r.Duration() >= leastTime}
 	if e.hasTrends {
 		var onHeap []Leak
-		e.leaks, e.goroutines = r.judgeGoroutines(code, creators)
-		onHeap, e.heap = r.judgeHeap(code, len(e.leaks) > 0)
-		e.leaks, e.resident = append(e.leaks, onHeap...), r.doubtOfResident()
+		e.Leaks, e.goroutines = r.judgeGoroutines(code, creators)
+		onHeap, e.heap = r.judgeHeap(code, len(e.Leaks) > 0)
+		e.Leaks, e.resident = append(e.Leaks, onHeap...), r.doubtOfResident()
 	}
-	return decide(e)
+	return e
 }
 
 func unsettled(text string) *doubt { return &doubt{result.DoubtTime, text + "; watch for longer"} }
@@ -122,6 +162,7 @@ func (r *Record) judgeGoroutines(code hotspot.Code, creators *profile.Profile) (
 	for _, s := range r.suspects(r.Goroutines, code, goroutineScale, true, func(snap snapshot) map[stackID]int64 { return snap.goroutines }) {
 		if s.course == growing {
 			leak := r.leakOf(s, result.GoroutineLeak)
+			leak.Functions = r.functionsOf(s)
 			leak.Start, leak.State = creatorOf(s, int(s.lately), creators, code)
 			leaks = append(leaks, leak)
 		} else if s.course == unclear && d == nil {
@@ -150,14 +191,14 @@ func (r *Record) judgeHeap(code hotspot.Code, goroutinesLeak bool) (leaks []Leak
 		lines = r.suspects(r.Heap, code, scale{max(floor, 4*quantum), quantum}, false, func(snap snapshot) map[stackID]int64 { return snap.heap })
 	}
 	for i, s := range lines {
-		// What leaked goroutines hold is not a leak of its own.
 		isConfirmed := s.course == growing && whole.lately > 0.4*s.lately && whole.course != level && !(whole.isSlowing && s.perSecond > whole.perSecond/2)
 		// Where the rest of the heap comes and goes, the whole can show nothing either way.
 		isConfirmed = isConfirmed || s.course == growing && 4*whole.jitter > s.lately && s.lately > 8*float64(r.Heap.Period)
 		explainsWhole := i == 0 && whole.course == growing && s.perSecond > whole.perSecond/4
-		if (isConfirmed || explainsWhole) && (s.perSecond > lines[0].perSecond/10 || lines[0].course != growing && len(leaks) == 0) && (!goroutinesLeak || s.isOwn && s.perSecond > whole.perSecond/2) {
-			leaks = append(leaks, r.leakOf(s, result.HeapLeak))
-			r.leaking = append(r.leaking, s)
+		if (isConfirmed || explainsWhole) && (s.perSecond > lines[0].perSecond/10 || lines[0].course != growing && len(leaks) == 0) && (!goroutinesLeak || s.isOwn) {
+			leak := r.leakOf(s, result.HeapLeak)
+			leak.Stacks, leak.MayBeIncidental = r.growingStacks(s), goroutinesLeak && s.perSecond <= whole.perSecond/2
+			leaks, r.leaking = append(leaks, leak), append(r.leaking, s)
 		}
 	}
 	switch rate := result.Quantity(whole.perSecond, result.UnitBytes); whole.course {

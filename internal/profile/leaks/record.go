@@ -245,9 +245,16 @@ func (r *Record) GC() result.GCSummary {
 }
 
 // DropFloating takes out of a profile from HeapInWindow what is alive only because it was
-// allocated during the last collection. It returns the bytes that remain in use.
+// allocated during the last collection. It scales the rest to the live heap, and returns the bytes that remain in use.
 func (r *Record) DropFloating(heap *profile.Profile) (held float64) {
 	const allocated, objects, inUse, small = 1, 2, 3, 8 << 20
+	var sampled int64
+	for _, s := range heap.Sample {
+		if len(s.Value) > inUse {
+			sampled += s.Value[inUse]
+		}
+	}
+	factor := toExact(sampled, r.last.Live)
 	for _, s := range heap.Sample {
 		if len(s.Value) <= inUse {
 			continue
@@ -255,7 +262,27 @@ func (r *Record) DropFloating(heap *profile.Profile) (held float64) {
 		if s.Value[inUse] < small && 100*s.Value[inUse] < s.Value[allocated] && !slices.ContainsFunc(r.leaking, func(leak *suspect) bool { return leak.stacks[idOf(s)] }) {
 			s.Value[objects], s.Value[inUse] = 0, 0
 		}
+		s.Value[inUse] = int64(factor * float64(s.Value[inUse]))
 		held += float64(s.Value[inUse])
 	}
 	return held
+}
+
+// toExact returns the factor that makes a heap profile add up to the live heap, which the runtime counts exactly.
+// A profile that is far short of that has missed something, such as what was allocated before sampling began.
+func toExact(sampled, live int64) float64 {
+	const mostError = 1.25
+	if sampled == 0 || live == 0 {
+		return 1
+	}
+	return min(float64(live)/float64(sampled), mostError)
+}
+
+// factor is toExact for the stacks of a snapshot.
+func (s snapshot) factor() float64 {
+	var sampled int64
+	for _, bytes := range s.heap {
+		sampled += bytes
+	}
+	return toExact(sampled, s.vitals.Live)
 }

@@ -31,11 +31,25 @@ func (r *Record) Memory() *result.Memory {
 	if len(r.snapshots) == 0 {
 		return nil
 	}
-	v := r.snapshots[len(r.snapshots)-1].vitals
-	m := &result.Memory{Heap: v.Heap, Stacks: v.Stacks, Unreturned: v.Unreturned, Runtime: runtimeOf(v)}
-	if v.RSS > 0 {
-		m.OutsideGo = max(0, outsideOf(v))
+	return divide(r.snapshots[len(r.snapshots)-1].vitals)
+}
+
+// divide makes the parts add up to the RSS, if that is known. The runtime counts pages whether or not they were ever touched.
+func divide(v live.Vitals) *result.Memory {
+	alive := min(cmp.Or(v.Live, v.Heap), v.Heap)
+	if v.RSS == 0 {
+		return &result.Memory{Heap: alive, Stacks: v.Stacks, Runtime: runtimeOf(v), Unreturned: v.Unreturned + v.Heap - alive}
 	}
+	left := v.RSS
+	take := func(bytes int64) int64 {
+		bytes = max(0, min(bytes, left))
+		left -= bytes
+		return bytes
+	}
+	m := &result.Memory{Resident: v.RSS, OutsideGo: take(max(outsideOf(v), v.FromFiles))}
+	m.Runtime = take(min(runtimeOf(v), cmp.Or(v.BesideHeap, v.RSS)))
+	m.Stacks, m.Heap = take(v.Stacks), take(alive)
+	m.Unreturned, m.Untouched = left, alive-m.Heap
 	return m
 }
 

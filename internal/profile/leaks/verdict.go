@@ -14,7 +14,6 @@ type Judgement struct {
 	Verdict result.LeakVerdict
 	Reason  string
 	Doubt   result.Doubt // if it cannot tell
-	Leaks   []Leak
 }
 
 // A Run is what is known of a watch beside its Record.
@@ -27,14 +26,14 @@ type Run struct {
 	WasTurnedAway bool
 }
 
-// evidence is all that a verdict rests on.
-type evidence struct {
-	Run
+// Evidence is what a Record shows.
+type Evidence struct {
+	Leaks []Leak
+
 	watched time.Duration
 	// hasTrends means that there were enough snapshots. Without them, the rest is not set.
 	hasTrends    bool
 	wasRestarted bool
-	leaks        []Leak
 	// Each of these is nil only if that was seen throughout, and stayed level.
 	goroutines, heap, resident *doubt
 }
@@ -45,23 +44,23 @@ type doubt struct {
 	text string
 }
 
-// decide gives the verdict. For NoLeak, the process must have done its work
+// Judge gives the verdict. For NoLeak, the process must have done its work
 // throughout, and its goroutines, heap and resident memory must have been seen to stay level.
-func decide(e evidence) Judgement {
+func (e Evidence) Judge(run Run) Judgement {
 	watched := e.watched.Round(100 * time.Millisecond)
 	var d *doubt
 	switch {
 	case e.wasRestarted:
 		d = &doubt{result.DoubtProcess, "the process was restarted, or several answer at that address; watch one, while it stays up"}
-	case len(e.leaks) > 0:
-		return Judgement{Verdict: result.Leaks, Leaks: e.leaks,
+	case len(e.Leaks) > 0:
+		return Judgement{Verdict: result.Leaks,
 			Reason: fmt.Sprintf("growth did not level off in %v; only a cache or a batch that takes longer to fill would look the same", watched)}
 	case !e.hasTrends:
 		d = &doubt{result.DoubtTime, fmt.Sprintf("%v is too short a run to tell growth from start-up; watch for 15s or more", watched)}
-	case e.Failed:
+	case run.Failed:
 		d = &doubt{result.DoubtProcess, "no leak had shown when the program failed or was lost; fix that, and watch again"}
 	default:
-		d = cmp.Or(doubtOfLoad(e.Run, e.watched), e.goroutines, e.heap, e.resident)
+		d = cmp.Or(doubtOfLoad(run, e.watched), e.goroutines, e.heap, e.resident)
 	}
 	if d != nil {
 		return Judgement{Verdict: result.CannotTell, Doubt: d.kind, Reason: d.text}

@@ -62,14 +62,14 @@ func TestMemoryThatNoProfileShows(t *testing.T) {
 		{"no RSS", func(v *live.Vitals, _ float64) { v.RSS = 0 }, result.DoubtUnseen},
 		{"no goroutines", func(v *live.Vitals, _ float64) { v.Goroutines = 0 }, result.DoubtUnseen},
 	} {
-		checkDoubt(t, c.name, recordOf(c.change).Judge(nil, nil, Run{}), c.want)
+		checkDoubt(t, c.name, recordOf(c.change).Examine(nil, nil).Judge(Run{}), c.want)
 	}
 }
 
 func TestNoiseInTheRSSIsNoGrowth(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		random, noise := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)), rapid.Int64Range(1, 4*mega).Draw(t, "noise")
-		if j := recordOf(func(v *live.Vitals, _ float64) { v.RSS += random.Int64N(noise) }).Judge(nil, nil, Run{}); j.Verdict != result.NoLeak {
+		if j := recordOf(func(v *live.Vitals, _ float64) { v.RSS += random.Int64N(noise) }).Examine(nil, nil).Judge(Run{}); j.Verdict != result.NoLeak {
 			t.Fatal(j.Reason)
 		}
 	})
@@ -77,9 +77,9 @@ func TestNoiseInTheRSSIsNoGrowth(t *testing.T) {
 
 func TestAProcessThatDidNotStayUp(t *testing.T) {
 	r := recordOf(steady)
-	checkDoubt(t, "failed", r.Judge(nil, nil, Run{Failed: true}), result.DoubtProcess)
+	checkDoubt(t, "failed", r.Examine(nil, nil).Judge(Run{Failed: true}), result.DoubtProcess)
 	r.wasRestarted = true
-	checkDoubt(t, "restarted", r.Judge(nil, nil, Run{}), result.DoubtProcess)
+	checkDoubt(t, "restarted", r.Examine(nil, nil).Judge(Run{}), result.DoubtProcess)
 }
 
 // loadOf returns a load with so many successes and failures in each second.
@@ -118,7 +118,7 @@ func TestLoadMustSucceedThroughout(t *testing.T) {
 		"a stray target":  refusing(10),
 		"a ramp downward": with(between(12, length, 5, 0), func(l *result.Load) { l.Plan.RateFrom, l.Plan.RateTo = 100, 1 }),
 	} {
-		checkDoubt(t, name, recordOf(steady).Judge(nil, nil, Run{Load: l}), "")
+		checkDoubt(t, name, recordOf(steady).Examine(nil, nil).Judge(Run{Load: l}), "")
 	}
 	for name, l := range map[string]*result.Load{
 		"mostly refused":     between(0, length, 10, 90),
@@ -132,7 +132,7 @@ func TestLoadMustSucceedThroughout(t *testing.T) {
 		"mostly unsent":      with(between(0, 0, 0, 0), func(l *result.Load) { l.Unsent = 10_000 }),
 		"one route of three": refusing(33),
 	} {
-		checkDoubt(t, name, recordOf(steady).Judge(nil, nil, Run{Load: l}), result.DoubtLoad)
+		checkDoubt(t, name, recordOf(steady).Examine(nil, nil).Judge(Run{Load: l}), result.DoubtLoad)
 	}
 }
 
@@ -140,17 +140,17 @@ func TestABusyServiceNeedNotReachTheDefaultRate(t *testing.T) {
 	for perSecond, want := range map[int64]result.Doubt{200: "", 2: result.DoubtLoad} {
 		l := loadOf(func(int64) (int64, int64) { return perSecond, 0 })
 		l.Unsent = 1000*length - l.Requests
-		checkDoubt(t, "saturated", recordOf(steady).Judge(nil, nil, Run{Load: l, HasDefaultRate: true}), want)
+		checkDoubt(t, "saturated", recordOf(steady).Examine(nil, nil).Judge(Run{Load: l, HasDefaultRate: true}), want)
 	}
 }
 
 func TestRequestsThatAreSentToSignInDoNoWork(t *testing.T) {
 	l := loadOf(func(int64) (int64, int64) { return 100, 0 })
-	checkDoubt(t, "turned away", recordOf(steady).Judge(nil, nil, Run{Load: l, WasTurnedAway: true}), result.DoubtLoad)
+	checkDoubt(t, "turned away", recordOf(steady).Examine(nil, nil).Judge(Run{Load: l, WasTurnedAway: true}), result.DoubtLoad)
 }
 
 func TestALeakStandsWhateverElseWentWrong(t *testing.T) {
-	if j := decide(evidence{Run: Run{Load: new(result.Load), Failed: true}, hasTrends: true, leaks: []Leak{{}}}); j.Verdict != result.Leaks {
+	if j := (Evidence{hasTrends: true, Leaks: []Leak{{}}}).Judge(Run{Load: new(result.Load), Failed: true}); j.Verdict != result.Leaks {
 		t.Errorf("%+v", j)
 	}
 }

@@ -47,7 +47,7 @@ func StartChild(ctx context.Context, cmd proc.Command, dir string) (*Child, erro
 	socket := filepath.Join(dir, "s")
 	listener, err := net.Listen("unix", socket)
 	if err != nil {
-		return nil, fmt.Errorf("%w\nif the path is too long for a socket, set TMPDIR to a shorter one", err)
+		return nil, fmt.Errorf("cannot open the Unix socket through which hotline profiles a program: %w", err)
 	}
 	defer listener.Close()
 	c := &Child{dir: dir, replies: make(chan string, 1), exiting: make(chan struct{}), ended: make(chan struct{})}

@@ -19,20 +19,26 @@ import (
 type Hooks struct {
 	Exit    bool // to catch os.Exit, and not only a return from main
 	FileLog bool // to list the files that the program uses
+	Serve   bool // to wrap the handler of each HTTP server
 }
 
 var (
 	exitHookAPI = regexp.MustCompile(`type Hook struct \{\s+F +func\(\).*\s+RunOnFailure +bool.*\s+\}(?s:.*)\nfunc Add\(h Hook\) \{`)
+	serveAPI    = regexp.MustCompile(`\nvar testHookServerServe func\(\*Server, net\.Listener\)`)
 	fileLogAPI  = regexp.MustCompile(`(?s)type Interface interface \{\s+Getenv\(\w+ string\)\s+Stat\(\w+ string\)\s+Open\(\w+ string\)\s+Chdir\(\w+ string\)\s+\}.*\nfunc SetLogger\(`)
 )
 
 // HooksOf returns the hooks that a toolchain has.
 func HooksOf(goroot string) Hooks {
 	declares := func(file string, api *regexp.Regexp) bool {
-		text, _ := os.ReadFile(filepath.Join(goroot, "src", "internal", file))
+		text, _ := os.ReadFile(filepath.Join(goroot, "src", file))
 		return api.Match(text)
 	}
-	return Hooks{Exit: declares("runtime/exithook/hooks.go", exitHookAPI), FileLog: declares("testlog/log.go", fileLogAPI)}
+	return Hooks{
+		Exit:    declares("internal/runtime/exithook/hooks.go", exitHookAPI),
+		FileLog: declares("internal/testlog/log.go", fileLogAPI),
+		Serve:   declares("net/http/server.go", serveAPI),
+	}
 }
 
 // AgentFiles returns the files that add the agent to a main package in tree. The
@@ -42,6 +48,9 @@ func AgentFiles(tree edit.Snapshot, main *gotool.Package, libraries []*gotool.Pa
 	runtimes := []instrument.Runtime{instrument.RuntimeIn(main, "agent/start")}
 	if hooks.FileLog {
 		runtimes = append(runtimes, instrument.RuntimeIn(main, "agent/filelog"))
+	}
+	if hooks.Serve {
+		runtimes = append(runtimes, instrument.RuntimeIn(main, "agent/routes"))
 	}
 	if hooks.Exit {
 		runtimes = append(runtimes, instrument.RuntimeIn(main, "agent/exithook"))

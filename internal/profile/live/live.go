@@ -65,7 +65,7 @@ func parse(data []byte) (*profile.Profile, error) {
 		return nil, err
 	}
 	p.Sample = slices.DeleteFunc(p.Sample, func(s *profile.Sample) bool {
-		return calls(s, func(name string) bool {
+		return hideLabelling(s) || calls(s, func(name string) bool {
 			// These only label the user's own work, or are part of it.
 			return name != "runtime/pprof.Do" && name != "runtime/trace.WithRegion" && !strings.HasPrefix(name, "runtime.traceback") &&
 				(strings.Contains(name, "/hotline_agent.") || slices.ContainsFunc(observing, func(prefix string) bool { return strings.HasPrefix(name, prefix) }))

@@ -10,11 +10,13 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"os"
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -185,7 +187,9 @@ func (r *Remote) copy(ctx context.Context, w io.Writer, limit int64, name string
 	u.RawQuery = all.Encode()
 	limited, cancel := context.WithTimeout(ctx, d+answerTime)
 	defer cancel()
-	request := (&http.Request{Method: http.MethodGet, URL: u, Header: r.header.Without("Host").Standard()}).WithContext(limited)
+	var wasAsked atomic.Bool
+	traced := httptrace.WithClientTrace(limited, &httptrace.ClientTrace{WroteHeaders: func() { wasAsked.Store(true) }})
+	request := (&http.Request{Method: http.MethodGet, URL: u, Header: r.header.Without("Host").Standard()}).WithContext(traced)
 	request.Host, _ = r.header.Get("Host")
 	// With a connection of its own, a recording that is cut off is not asked for again unseen.
 	if request.Close = d > 0; d > 0 {
@@ -209,7 +213,8 @@ func (r *Remote) copy(ctx context.Context, w io.Writer, limit int64, name string
 		return context.Cause(ctx)
 	case limited.Err() != nil:
 		return fmt.Errorf("no answer came in %v", d+answerTime)
-	case d > 0 && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)):
+	case d > 0 && wasAsked.Load() && !errors.As(err, new(*os.PathError)):
+		// A write timeout arrives as EOF, a reset, a broken TLS record or the end of an HTTP/2 stream.
 		return &Refusal{}
 	}
 	return err
@@ -279,8 +284,16 @@ func (r *Remote) Vitals(ctx context.Context, collect bool) (v Vitals, err error)
 	return v, err
 }
 
+// PID returns the process's id, or 0 if it is not known to be on this machine.
+func (r *Remote) PID() int { return r.pid }
+
 // Resident implements Process. It adds the peak that a process elsewhere reports, which its metrics lack.
 func (r *Remote) Resident(ctx context.Context, v Vitals) Vitals {
+	if pages, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", r.pid)); err == nil { // only Linux has it
+		var size, resident, shared int64
+		fmt.Sscan(string(pages), &size, &resident, &shared)
+		v.FromFiles = shared * int64(os.Getpagesize())
+	}
 	if v.RSS == 0 && r.hasMetrics {
 		fields, _ := r.memStatsFields(ctx, url.Values{}) // or it stays unknown
 		v.PeakRSS, _ = strconv.ParseInt(fields["MaxRSS"], 10, 64)

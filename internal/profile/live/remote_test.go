@@ -1,6 +1,7 @@
 package live
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"net/http/pprof"
@@ -155,5 +156,32 @@ func TestAnUnknownCertificateGetsItsOwnHint(t *testing.T) {
 	u, _ := url.Parse(server.URL)
 	if _, err := Dial(t.Context(), u, nil, nil); err == nil || !strings.Contains(err.Error(), "--root-certs") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAWriteTimeoutIsKnownInEachProtocol(t *testing.T) {
+	for name, isHTTP2 := range map[string]bool{"TLS": false, "HTTP/2": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			// It does not extend its deadline, as net/http/pprof behind a wrapper cannot.
+			server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				time.Sleep(300 * time.Millisecond)
+				w.Write(make([]byte, 10_000))
+			}))
+			server.EnableHTTP2, server.Config.WriteTimeout = isHTTP2, 200*time.Millisecond
+			server.StartTLS()
+			defer server.Close()
+			target, _ := url.Parse(server.URL)
+			r := newRemote(target, nil, server.Client().Transport.(*http.Transport).TLSClientConfig)
+			defer r.Close()
+			_, err := r.CPU(t.Context(), 2*time.Second)
+			if refusal, ok := errors.AsType[*Refusal](err); !ok || !refusal.isTooLong() {
+				t.Errorf("got %v", err)
+			}
+			server.Close()
+			if _, err = r.CPU(t.Context(), 2*time.Second); err == nil || errors.As(err, new(*Refusal)) {
+				t.Errorf("with no server, got %v", err)
+			}
+		})
 	}
 }

@@ -32,7 +32,9 @@ type Vitals struct {
 	Pauses     map[time.Duration]int64 // how many were up to each length
 
 	// BesideHeap, which only Process.Resident sets, is the part of RSS that is not in the mappings of Go's heap.
-	BesideHeap  int64
+	BesideHeap int64
+	// FromFiles, which it sets too, is the part of RSS that files are mapped to.
+	FromFiles   int64
 	heapAddress uint64
 }
 

@@ -115,7 +115,7 @@ func Log(r result.Report) ([]byte, error) {
 		if changes, err := w.changes(diff); err != nil {
 			return nil, err
 		} else if len(changes) > 0 {
-			out.Fixes = []sarifFix{{sarifText{description}, changes}}
+			out.Fixes = []sarifFix{{sarifText{sarifEscapes.Replace(description)}, changes}}
 		}
 		listed := &run.Tool.Driver.Rules
 		if out.RuleIndex = slices.IndexFunc(*listed, func(rule sarifRule) bool { return rule.ID == f.Cause }); out.RuleIndex < 0 {
@@ -141,8 +141,8 @@ func findingsOf(r result.Report) []result.Finding {
 	return nil
 }
 
-// In a message, square brackets would make a link.
-var sarifEscapes = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`)
+// In a message, square brackets would make a link, and braces a placeholder.
+var sarifEscapes = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 
 func (w sarifWriter) result(f result.Finding) sarifResult {
 	out := sarifResult{RuleID: f.Cause, Level: "note", Locations: []sarifLocation{w.location(f.Position)}, Properties: f.Share}

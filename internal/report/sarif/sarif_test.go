@@ -45,3 +45,10 @@ func TestASARIFFixGivesThePatchedFile(t *testing.T) {
 		}
 	})
 }
+
+func TestAMessageHasNoLinkOrPlaceholder(t *testing.T) {
+	got := sarifWriter{}.result(result.Finding{Cause: "data-race", Summary: "&T{0} is in a[i](x)."}).Message.Text
+	if want := `&T{{0}} is in a\[i\](x). `; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

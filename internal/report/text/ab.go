@@ -1,10 +1,13 @@
 package text
 
 import (
+	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,7 +19,9 @@ import (
 // ABOptions are what ApacheBench prints that a result does not hold.
 type ABOptions struct {
 	Target        *url.URL
-	VaryingLength bool
+	VaryingLength bool // -l
+	NoConfidence  bool // -S
+	NoPercentiles bool // -d
 }
 
 // AB writes a load run as ApacheBench would, for the scripts that read its
@@ -70,7 +75,10 @@ func AB(w io.Writer, l *result.Load, o ABOptions) error {
 		field("", fmt.Sprintf("%.2f kb/s sent", kilobytes(ab.Sent)))
 		field("", fmt.Sprintf("%.2f kb/s total", kilobytes(ab.Sent+ab.Received)))
 	}
-	p.abTimes(l)
+	p.abTimes(l, o.NoConfidence)
+	if l.Requests > 1 && !o.NoPercentiles {
+		p.abPercentiles(l)
+	}
 	p.warnings(l.Warnings)
 	p.spaced(report.Thresholds(l))
 	_, err := io.WriteString(w, strings.TrimRight(p.String(), "\n")+"\n")
@@ -79,17 +87,26 @@ func AB(w io.Writer, l *result.Load, o ABOptions) error {
 
 func milliseconds(d time.Duration) float64 { return 1000 * d.Seconds() }
 
-func (p *printer) abTimes(l *result.Load) {
+func (p *printer) abTimes(l *result.Load, isBrief bool) {
 	p.gap()
 	p.line("Connection Times (ms)")
-	p.line("              min  mean[+/-sd] median   max")
+	if isBrief {
+		p.line("              min   avg   max")
+	} else {
+		p.line("              min  mean[+/-sd] median   max")
+	}
 	for i, t := range []result.Phase{l.AB.Connect, l.AB.Processing, l.AB.Waiting, l.AB.Total} {
-		fmt.Fprintf(p, "%-12s%5.0f %4.0f %5.1f %6.0f %7.0f\n", []string{"Connect:", "Processing:", "Waiting:", "Total:"}[i],
-			milliseconds(t.Min), milliseconds(t.Mean), milliseconds(t.Deviation), milliseconds(t.Median), milliseconds(t.Max))
+		name := []string{"Connect:", "Processing:", "Waiting:", "Total:"}[i]
+		if isBrief {
+			fmt.Fprintf(p, "%-12s%5.0f %5.0f %5.0f\n", name, milliseconds(t.Min), milliseconds(t.Mean), milliseconds(t.Max))
+		} else {
+			fmt.Fprintf(p, "%-12s%5.0f %4.0f %5.1f %6.0f %7.0f\n", name,
+				milliseconds(t.Min), milliseconds(t.Mean), milliseconds(t.Deviation), milliseconds(t.Median), milliseconds(t.Max))
+		}
 	}
-	if l.Requests < 2 {
-		return
-	}
+}
+
+func (p *printer) abPercentiles(l *result.Load) {
 	p.gap()
 	p.line("Percentage of the requests served within a certain time (ms)")
 	for _, percent := range []int{50, 66, 75, 80, 90, 95, 98, 99} {
@@ -107,4 +124,17 @@ func Percentiles(w io.Writer, l *result.Load) error {
 	}
 	_, err := p.WriteTo(w)
 	return err
+}
+
+// Timings writes the file of ab's -g. As there, the rows are sorted by their total time, which plots of it rely on.
+func Timings(w io.Writer, l *result.Load) error {
+	slices.SortFunc(l.Timings, func(a, b result.Timing) int { return cmp.Compare(a.Total, b.Total) })
+	out := bufio.NewWriter(w)
+	fmt.Fprintln(out, "starttime\tseconds\tctime\tdtime\tttime\twait")
+	for _, t := range l.Timings {
+		start := time.Unix(0, t.Start)
+		fmt.Fprintf(out, "%s\t%d\t%.0f\t%.0f\t%.0f\t%.0f\n", start.Format("Mon Jan 02 15:04:05 2006"), start.Unix(),
+			milliseconds(t.Connect), milliseconds(t.Total-t.Connect), milliseconds(t.Total), milliseconds(t.Waiting))
+	}
+	return out.Flush()
 }

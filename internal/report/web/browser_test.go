@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
@@ -145,4 +146,25 @@ func (b *tab) click(selector, part string) {
 		[box.left + box.width / 2, box.top + box.height / 2]
 	}`, selector, part))
 	b.do(chromedp.MouseClickXY(at[0], at[1]))
+}
+
+// await returns the value of a promise.
+func (b *tab) await(expression string) string {
+	b.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](expression, chromedp.EvalAwaitPromise))
+	if err != nil {
+		b.Fatal(err)
+	}
+	return value
+}
+
+func (b *tab) allowClipboardAndDownloads(dir string) {
+	b.Helper()
+	_, err := chromedp.CallBrowser(b.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: dir})
+	if err == nil {
+		_, err = chromedp.CallBrowser(b.ctx, browser.SetPermission, browser.SetPermissionParams{Permission: &browser.PermissionDescriptor{Name: "clipboard-read"}, Setting: "granted"})
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
 }

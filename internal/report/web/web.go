@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hotline/hotline/internal/profile/flame"
 	"github.com/hotline/hotline/internal/report"
@@ -48,7 +49,7 @@ type note struct {
 // Page renders a document that was laid out as report.Page. book holds the run's profiles, and may be nil.
 func Page(d *report.Document, commandLine string, book *flame.Book) ([]byte, error) {
 	p := &page{Document: *d, CommandLine: strings.TrimSpace(commandLine), Data: new(data)}
-	var marks []result.Position
+	var marks []flame.Mark
 	for _, section := range d.Sections {
 		marks = append(marks, p.linkSource(section.Blocks, book)...)
 	}
@@ -61,16 +62,20 @@ func Page(d *report.Document, commandLine string, book *flame.Book) ([]byte, err
 }
 
 // linkSource notes each card at its line, and scales the graphs. It returns the lines that the page must have.
-func (p *page) linkSource(blocks report.Group, book *flame.Book) (marks []result.Position) {
+func (p *page) linkSource(blocks report.Group, book *flame.Book) (marks []flame.Mark) {
 	for _, block := range blocks {
 		switch b := block.(type) {
 		case report.Profiles:
 			book.Scale(b.Measured)
 		case report.Fold:
 			marks = append(marks, p.linkSource(b.Blocks, book)...)
+		case report.Table:
+			for _, link := range b.Links {
+				marks = append(marks, marksOf(link)...)
+			}
 		case report.Card:
 			if b.Link != nil {
-				marks = append(append(marks, b.Link.Position), b.Link.Related...)
+				marks = append(marks, marksOf(b.Link)...)
 				p.Data.Notes = append(p.Data.Notes, note{b.Link.Position, b.ID, strings.TrimSpace(b.Tag + " " + strings.ToLower(b.Label)), b.Link.Note})
 			}
 		}
@@ -78,9 +83,28 @@ func (p *page) linkSource(blocks report.Group, book *flame.Book) (marks []result
 	return marks
 }
 
+func sideOf(link *report.Link) flame.Side {
+	if link.IsNew {
+		return flame.New
+	}
+	return flame.Old
+}
+
+func marksOf(link *report.Link) (marks []flame.Mark) {
+	for _, at := range slices.Concat(link.Related, []result.Position{link.Position}) {
+		marks = append(marks, flame.Mark{Position: at, Side: sideOf(link)})
+	}
+	return marks
+}
+
+// download returns a URL for the exact bytes of a text. What a page shows has lost its carriage returns and control characters.
+func download(text string) template.URL {
+	return template.URL("data:application/octet-stream;base64," + base64.StdEncoding.EncodeToString([]byte(text)))
+}
+
 // hasSource reports whether the page has the source that a link leads to.
 func (d *data) hasSource(link *report.Link) bool {
-	return link != nil && len(d.Graphs.Graphs) > 0 && slices.ContainsFunc(d.Files, func(f flame.File) bool { return f.Name == link.File && f.Side == flame.Old })
+	return link != nil && len(d.Graphs.Graphs) > 0 && slices.ContainsFunc(d.Files, func(f flame.File) bool { return f.Name == link.File && f.Side == sideOf(link) })
 }
 
 // addChart returns the number by which the script finds a chart.
@@ -116,6 +140,9 @@ func (p *page) render() ([]byte, error) {
 		"lines":     lines,
 		"goCode":    func(text string) report.Code { return report.Code{Text: text, Language: report.Go} },
 		"percent":   func(share float64) float64 { return math.Round(100 * share) },
+		"sideOf":    sideOf,
+		"download":  download,
+		"isUTF8":    utf8.ValidString,
 		"plot":      plotOf,
 		"hasSource": p.Data.hasSource,
 		"addChart":  p.Data.addChart,

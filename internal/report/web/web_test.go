@@ -63,7 +63,10 @@ func TestPages(t *testing.T) {
 	for _, c := range []struct {
 		name string
 		try  func(*tab)
-	}{{"flame", tryFlame}, {"keyboard", tryKeyboard}, {"change", tryChange}, {"every kind", tryEveryKind}, {"large", tryLarge}} {
+	}{
+		{"flame", tryFlame}, {"keyboard", tryKeyboard}, {"change", tryChange}, {"every kind", tryEveryKind}, {"large", tryLarge},
+		{"patch", tryPatch}, {"load", tryLoad}, {"mirror", tryMirror}, {"watch", tryWatch}, {"moved line", tryMovedLine}, {"narrow", tryNarrow},
+	} {
 		t.Run(c.name, func(t *testing.T) { c.try(&tab{t, shared.ctx}) })
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 )
 
@@ -44,9 +45,25 @@ const (
 	StopCPU    = "stop-cpu"
 	StartTrace = "start-trace"
 	StopTrace  = "stop-trace"
+	Label      = "label" // requests, by their paths
+	Paths      = "paths"
 	Start      = "start" // let the program run
 	Exiting    = "exiting"
 	// Any other verb is the name of a profile, and its number the debug level.
+)
+
+// Package routes gives each path of a request an index, under PathLabel in the CPU profile. It allocates PathOverhead
+// bytes for each request. Its lines are in PathFormat: the requests, the method and path, and the router's pattern.
+const (
+	PathLabel    = "hotline-path"
+	PathOverhead = 24
+	PathFormat   = "%d %q %q\n"
+)
+
+// These are shared with package routes, if that is in the program.
+var (
+	LabelsPaths atomic.Bool
+	WritePaths  = func(io.Writer) error { return nil }
 )
 
 var (
@@ -102,6 +119,8 @@ func do(verb string, number int, path string) (err error) {
 		start()
 	case Sample:
 		runtime.MemProfileRate = number
+	case Label:
+		LabelsPaths.Store(true)
 	case Waits:
 		runtime.SetBlockProfileRate(number)
 	case StartCPU:
@@ -129,7 +148,9 @@ func do(verb string, number int, path string) (err error) {
 }
 
 func write(w io.Writer, verb string, number int) error {
-	if verb != Vitals {
+	if verb == Paths {
+		return WritePaths(w)
+	} else if verb != Vitals {
 		return pprof.Lookup(verb).WriteTo(w, number)
 	}
 	if number > 0 {

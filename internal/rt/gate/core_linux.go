@@ -8,21 +8,20 @@ import (
 	"unsafe"
 )
 
-// moveTo moves this thread to one of the cores that it may use, and leaves it
-// free to move on. Cores differ in speed from moment to moment, and left alone,
-// each of two processes would keep to its own.
-func moveTo(core int) {
-	type cores [16]uint64
-	call := func(trap uintptr, set *cores) bool {
-		_, _, errno := syscall.RawSyscall(trap, 0, unsafe.Sizeof(*set), uintptr(unsafe.Pointer(set)))
-		return errno == 0
-	}
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	var allowed, one cores
-	if !call(syscall.SYS_SCHED_GETAFFINITY, &allowed) {
-		return
-	}
+type cores [16]uint64
+
+var allowed cores
+
+func init() { affinity(syscall.SYS_SCHED_GETAFFINITY, 0, &allowed) }
+
+// affinity gets or sets a thread's cores. If that fails, the system chooses.
+func affinity(trap uintptr, thread int, set *cores) {
+	_, _, _ = syscall.RawSyscall(trap, uintptr(thread), unsafe.Sizeof(*set), uintptr(unsafe.Pointer(set)))
+}
+
+// pin keeps this thread on one of the cores that the process may use, until unpin is given what it returns.
+func pin(core int) (thread int) {
+	var one cores
 	core %= runtime.NumCPU()
 	for i := range 64 * len(allowed) {
 		if allowed[i/64]>>(i%64)&1 == 1 {
@@ -32,7 +31,19 @@ func moveTo(core int) {
 			}
 		}
 	}
-	if call(syscall.SYS_SCHED_SETAFFINITY, &one) {
-		call(syscall.SYS_SCHED_SETAFFINITY, &allowed)
+	thread = syscall.Gettid()
+	affinity(syscall.SYS_SCHED_SETAFFINITY, thread, &one)
+	return thread
+}
+
+func unpin(thread int) { affinity(syscall.SYS_SCHED_SETAFFINITY, thread, &allowed) }
+
+// readToken waits without the scheduler's knowledge. So the goroutine keeps its processor, and the pools that go with that.
+func readToken() bool {
+	for {
+		n, _, errno := syscall.RawSyscall(syscall.SYS_READ, in.Fd(), uintptr(unsafe.Pointer(&token)), 1)
+		if errno != syscall.EINTR {
+			return n == 1
+		}
 	}
 }

@@ -2,5 +2,11 @@
 
 package gate
 
-// moveTo does nothing: the system chooses the core.
-func moveTo(int) {}
+// pin and unpin do nothing: the system chooses the core.
+func pin(int) int { return 0 }
+func unpin(int)   {}
+
+func readToken() bool {
+	_, err := in.Read(token[:])
+	return err == nil
+}

@@ -1,8 +1,10 @@
 //go:build go1.22
 
-// Package gate is compiled into the user's benchmarks, through an overlay. It
-// holds a benchmark at the start of each of its runs until hotline lets it go,
-// so that two live processes can take turns a few milliseconds long.
+// Package gate is compiled into the user's benchmarks, through an overlay. It makes a
+// benchmark wait for hotline, so that two live processes can take turns a few milliseconds long.
+//
+// A turn is one run of the benchmark's function or, with TurnsVariable, a part of its loop.
+// Before each turn the process reads a byte that says which core to start on.
 package gate
 
 import (
@@ -13,10 +15,9 @@ import (
 )
 
 const (
-	// Variable names the benchmark to hold. A byte on standard input lets it go,
-	// and says which core to start on.
+	// Variable names the benchmark to hold.
 	Variable = "HOTLINE_GATE"
-	// Waiting is the line that a held benchmark prints.
+	// Waiting is the line that is printed before a whole run is held.
 	Waiting = "hotline-gate waiting"
 	// Used starts the line that gives a run's CPU time and wall time.
 	Used = "hotline-gate used "
@@ -35,20 +36,37 @@ func Enter(b *testing.B) {
 		return
 	}
 	running = true
+	b.Cleanup(func() { running = false })
 	b.StopTimer()
-	fmt.Fprintf(out, "\n%s\n", Waiting)
-	var core [1]byte
-	if _, err := in.Read(core[:]); err != nil {
-		os.Exit(1) // hotline has gone
+	if turns := os.Getenv(TurnsVariable); turns != "" {
+		divide(b, turns)
+	} else {
+		holdRun(b)
 	}
-	moveTo(int(core[0]))
-	var cpu time.Duration
-	var start time.Time
-	b.Cleanup(func() {
-		running = false
-		fmt.Fprintf(out, "\n%s%d %d\n", Used, cpuTime()-cpu, time.Since(start))
-	})
-	cpu, start = cpuTime(), time.Now()
 	b.ResetTimer()
 	b.StartTimer()
+}
+
+func holdRun(b *testing.B) {
+	fmt.Fprintf(out, "\n%s\n", Waiting)
+	moveTo(awaitTurn())
+	start := time.Now()
+	before, _ := usage()
+	b.Cleanup(func() {
+		after, _ := usage()
+		fmt.Fprintf(out, "\n%s%d %d\n", Used, after-before, time.Since(start))
+	})
+}
+
+// moveTo starts a turn on a core, and leaves the thread free to move on. Cores differ in
+// speed from moment to moment, and left alone, each of two processes would keep to its own.
+func moveTo(core int) { unpin(pin(core)) }
+
+var token [1]byte
+
+func awaitTurn() (core int) {
+	if !readToken() {
+		os.Exit(1) // hotline has gone
+	}
+	return int(token[0])
 }

@@ -14,12 +14,18 @@ import (
 // Variable names the log.
 const Variable = "HOTLINE_PROBES"
 
+// CountedVariable holds a number. Count ignores the places from that one on, which then cost next to nothing.
+// Unless it is Most, counts are rough: several goroutines may lose some, but counting is several times as fast.
+const CountedVariable = "HOTLINE_COUNTED"
+
 // Most is how many places Count can tell apart.
 const Most = 1 << 16
 
 var (
-	counts  [Most]atomic.Int64
-	logPath = os.Getenv(Variable) // read before a test can clear the environment
+	counts     [Most]atomic.Int64
+	rough      [Most]int64
+	logPath    = os.Getenv(Variable) // read before a test can clear the environment
+	counted, _ = strconv.Atoi(os.Getenv(CountedVariable))
 )
 
 // Hit logs a place the first time that it runs, so that no way of exiting loses it.
@@ -47,13 +53,28 @@ func If(link string, place int, wanted, condition bool) bool {
 }
 
 // Count notes that a place has run once more.
-func Count(place int) { counts[place].Add(1) }
+func Count(place int) {
+	if counted == Most {
+		counts[place].Add(1)
+	} else if place < counted {
+		rough[place]++
+	}
+}
+
+// CountOutcome returns a condition. It counts place if that holds, and otherwise the next.
+func CountOutcome(place int, condition bool) bool {
+	if !condition {
+		place++
+	}
+	Count(place)
+	return condition
+}
 
 // Save logs the count of each place that has run.
 func Save() error {
 	var lines []byte
 	for place := range counts {
-		if n := counts[place].Load(); n > 0 {
+		if n := counts[place].Load() + rough[place]; n > 0 {
 			lines = appendLine(lines, place, n)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 // logOf returns what run logs, from a fresh start.
 func logOf(t *testing.T, run func()) string {
 	clear(counts[:])
+	clear(rough[:])
 	logPath = filepath.Join(t.TempDir(), "log")
 	run()
 	content, err := os.ReadFile(logPath)
@@ -31,7 +32,8 @@ func TestHitLogsEachPlaceOnce(t *testing.T) {
 
 func TestSaveLogsTheCounts(t *testing.T) {
 	got := logOf(t, func() {
-		for _, place := range []int{7, 2, 7} {
+		counted = 8
+		for _, place := range []int{7, 2, 8, 7} {
 			Count(place)
 		}
 		if err := Save(); err != nil {

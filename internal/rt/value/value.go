@@ -33,6 +33,8 @@ type Value struct {
 	Text  string
 	Items []Value
 	Spare int // the capacity of a slice beyond its length
+	// Of is the kind of its static type. Only package capture sets it, as its values are written without their types at hand.
+	Of reflect.Kind
 
 	// Counter makes it differ in each round of a repeated step. The round is
 	// added to a Number, and inserted into a Text at the offset Bits.

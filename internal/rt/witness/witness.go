@@ -36,37 +36,87 @@ type Part struct {
 // MostCalls is how many of each function's are recorded.
 const MostCalls = 1000
 
+var logPath = os.Getenv(Variable)
+
 var state struct {
 	sync.Mutex
-	file   *json.Encoder
-	calls  map[string]int
-	budget int
+	file                  *json.Encoder
+	calls                 map[string]int
+	budgets               [2]int // for results and for arguments, so that neither can crowd out the other
+	budget, looks, spared int    // the first is the one that is in use
+}
+
+// isWanted spares a call the look at its caller, which takes a microsecond, once there are enough records or looks.
+// It ends the process once so many calls have been of no use that the rest of the run would only take time.
+func isWanted(function string, kind int) bool {
+	const mostLooks, mostSpared = 2_000_000, 4_000_000
+	state.Lock()
+	defer state.Unlock()
+	if state.calls[function] >= MostCalls || state.budgets[kind] < 0 || state.looks >= mostLooks {
+		if state.spared++; state.spared > mostSpared {
+			os.Exit(0)
+		}
+		return false
+	}
+	state.looks++
+	return true
 }
 
 // Returned is deferred, with pointers to the results.
 func Returned(function string, results ...any) {
-	if _, file, _, _ := runtime.Caller(2); !strings.HasSuffix(file, "_test.go") {
-		return // how the code calls itself may change
-	}
-	state.Lock()
-	defer state.Unlock()
-	if state.file == nil {
-		file, err := os.Create(os.Getenv(Variable))
-		if err != nil {
-			return
-		}
-		state.file, state.calls, state.budget = json.NewEncoder(file), map[string]int{}, 3_000_000
-	}
-	if state.calls[function]++; state.calls[function] > MostCalls || state.budget < 0 {
+	if logPath == "" || !isWanted(function, 0) || !isCalledByTest() {
 		return
 	}
-	values := make(map[string][]byte)
+	parts := make(map[string]reflect.Value)
 	for i, result := range results {
 		path := "its result"
 		if len(results) > 1 {
 			path = fmt.Sprint("result ", i+1)
 		}
-		walk(reflect.ValueOf(result).Elem(), path, 0, values)
+		parts[path] = reflect.ValueOf(result).Elem()
+	}
+	write(function, 0, parts)
+}
+
+// ArgumentsSuffix follows the name of a function in the records that Changed writes.
+const ArgumentsSuffix = " (arguments)"
+
+// Changed is deferred in a function whose calls were recorded, with the name and the value of each argument in turn.
+func Changed(function string, arguments ...any) {
+	if logPath == "" || !isWanted(function+ArgumentsSuffix, 1) || !isCalledByTest() {
+		return
+	}
+	parts := make(map[string]reflect.Value)
+	for ; len(arguments) > 0; arguments = arguments[2:] {
+		parts[fmt.Sprint("its argument ", arguments[0])] = reflect.ValueOf(&arguments[1]).Elem()
+	}
+	write(function+ArgumentsSuffix, 1, parts)
+}
+
+// isCalledByTest is false for a call of the code's own, as how it calls itself may change.
+func isCalledByTest() bool {
+	_, file, _, _ := runtime.Caller(3)
+	return strings.HasSuffix(file, "_test.go")
+}
+
+func write(function string, kind int, parts map[string]reflect.Value) {
+	state.Lock()
+	defer state.Unlock()
+	if state.file == nil {
+		file, err := os.Create(logPath)
+		if err != nil {
+			return
+		}
+		state.file, state.calls, state.budgets = json.NewEncoder(file), map[string]int{}, [2]int{3_000_000, 3_000_000}
+	}
+	state.budget = state.budgets[kind]
+	defer func() { state.budgets[kind] = state.budget }()
+	if state.calls[function]++; state.calls[function] > MostCalls || state.budget < 0 {
+		return
+	}
+	values := make(map[string][]byte)
+	for path, v := range parts {
+		walk(v, path, 0, values)
 	}
 	record := Record{function, state.calls[function], map[string]Part{}}
 	for path, text := range values {
@@ -90,7 +140,7 @@ func walk(v reflect.Value, path string, depth int, values map[string][]byte) {
 	case kind == reflect.Pointer || kind == reflect.Interface:
 		if v.IsNil() {
 			note("nil")
-		} else if note("set"); kind == reflect.Pointer || v.NumMethod() == 0 { // any type may stand behind methods
+		} else if note("set"); kind == reflect.Pointer || v.NumMethod() == 0 || isStandIn(v.Elem().Type()) { // any type may stand behind methods
 			walk(v.Elem(), path, depth+1, values)
 		}
 	case v.Type() == reflect.TypeFor[time.Time]() && v.CanInterface():
@@ -124,6 +174,11 @@ func walk(v reflect.Value, path string, depth int, values map[string][]byte) {
 	case v.CanFloat():
 		note(fmt.Sprint(v.Float()))
 	}
+}
+
+// isStandIn holds for the types by which a recorded benchmark keeps what is written.
+func isStandIn(t reflect.Type) bool {
+	return t.Kind() == reflect.Pointer && strings.HasPrefix(t.Elem().Name(), "recorded")
 }
 
 // walkEntries takes the entries of a map in the order of what they look like.

@@ -25,7 +25,7 @@ func find() (found []item, err error) {
 
 func TestARecordHasWhatOtherPackagesCanSee(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
-	t.Setenv(Variable, path)
+	logPath = path
 	state.file = nil
 	_, _ = find()
 	content, _ := os.ReadFile(path)

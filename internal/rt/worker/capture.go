@@ -58,7 +58,7 @@ func (c *capturer) called(name string, args ...any) func(...any) {
 	if isKept {
 		call.Step, isKept = c.step(name, c.lastID, args)
 	}
-	trace.Ran = false
+	call.At, trace.Ran = now, false
 	return func(results ...any) {
 		defer c.openSince.CompareAndSwap(now, 0)
 		if !isKept {

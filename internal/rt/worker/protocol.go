@@ -176,4 +176,6 @@ type Call struct {
 	Given, Gave uint32
 	// IsEdited means that edited code ran in it.
 	IsEdited bool
+	// At is when a test made it, in Unix nanoseconds.
+	At int64
 }

@@ -227,6 +227,7 @@ func (t *thread) runStep(i int) {
 		var ok bool
 		if args, ok = (builder{t, t.scope, round, step.Func}).tryArguments(fn, step.Args); !ok {
 			record.skipped, record.stops = true, false
+			t.stubs = t.stubs[:stubs] // a test leaves the step out, and so could not look at its stubs
 			return
 		}
 		if t.Budget > 0 {

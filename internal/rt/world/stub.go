@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"io"
 	"reflect"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -42,7 +43,8 @@ type Stub struct {
 	kept                []keptValue
 	read, writing, more int
 	sum                 uint32
-	busy                bool
+	inHook              map[string]bool // by goroutine
+	overlaps            int             // of hooks
 }
 
 type keptValue struct {
@@ -61,21 +63,44 @@ func (s *Stub) Call(method string, args []any, results ...any) {
 	}
 	n := s.calls[method]
 	s.calls[method]++
-	hooked := s.During != nil && method == s.Hook && (s.HookAt < 0 || n == s.HookAt) && !s.busy
+	hooked := s.During != nil && method == s.Hook && (s.HookAt < 0 || n == s.HookAt)
 	if method == "Read" || method == "Write" { // how the bytes are split into calls makes no difference
 		hooked = s.During != nil && method == s.Hook && n == 0
 	}
-	s.busy = s.busy || hooked
+	caller := ""
+	if hooked {
+		caller, hooked = s.enterHook()
+	}
 	s.mu.Unlock()
 	if hooked {
 		s.During(args)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.busy = s.busy && !hooked
+	if hooked {
+		delete(s.inHook, caller)
+	}
 	if !s.transfer(method, args, results) && !compare(args, results) {
 		s.answer(method, n, args, results)
 	}
+}
+
+// enterHook keeps a hook from running within itself. Other goroutines still get theirs, or what
+// happens would depend on the scheduler. Only so many overlap, in case the hook itself starts them.
+func (s *Stub) enterHook() (goroutine string, ok bool) {
+	const mostOverlaps = 64
+	var stack [32]byte
+	goroutine, _, _ = strings.Cut(string(stack[:runtime.Stack(stack[:], false)]), "[")
+	if s.inHook[goroutine] || len(s.inHook) > 0 && s.overlaps == mostOverlaps {
+		return "", false
+	}
+	if len(s.inHook) > 0 {
+		s.overlaps++
+	} else {
+		s.inHook = map[string]bool{}
+	}
+	s.inHook[goroutine] = true
+	return goroutine, true
 }
 
 func (s *Stub) answer(method string, n int, args, results []any) {

@@ -124,7 +124,7 @@ func (e escape) subject() string {
 		return "the closure"
 	case strings.HasPrefix(e.What, "... argument"):
 		return "the slice of arguments"
-	case strings.Contains(e.What, "<node ") || strings.Contains(e.What, "go.shape"):
+	case strings.Contains(e.What, "<node ") || strings.Contains(e.What, "go.shape") || strings.Contains(e.What, ".autotmp_"):
 		if code, ok := e.c.Node().(ast.Expr); ok {
 			return source.Brief(code)
 		}

@@ -34,8 +34,9 @@ var LargeCopy = &rule.Rule{
 		"A range over an array works on a snapshot, and the original may change before the copy is read.",
 		"With a map of pointers, a missing key panics where it gave the zero value.",
 	},
-	Rewrite: "Points at the element in place of a range variable or a local copy, and reads single fields straight from a map.",
-	Match:   rule.InOrder(rule.EachNode(matchRangeCopy), rule.EachNode(matchLookupCopy), rule.EachNode(matchCallCopy)),
+	Rewrite: "Points at the element in place of a range variable or a local copy, and reads single fields straight from a map. " +
+		"A constant table whose values are only passed on by address gets pointers.",
+	Match: rule.InOrder(rule.EachNode(matchRangeCopy), rule.EachNode(matchLookupCopy), rule.EachNode(matchAddressedCopy), rule.EachNode(matchCallCopy)),
 }
 
 // largeValue is the size in bytes from which a copy is a loop or a call.
@@ -63,10 +64,12 @@ func readsInPlace(file *source.File, v *types.Var, unchangedAt func(use inspecto
 	return nil
 }
 
-// dereference adds a * to the uses of v that need the whole value.
+// dereference adds a * to the uses of v that need the whole value, and takes the & from those that have one.
 func dereference(r *refactor.Rewrite, v *types.Var) {
 	for _, use := range r.Package.Uses(v) {
-		if kind := use.ParentEdgeKind(); kind != edge.SelectorExpr_X && kind != edge.IndexExpr_X {
+		if kind := use.ParentEdgeKind(); kind == edge.UnaryExpr_X {
+			r.Replace(use.Parent().Node(), v.Name())
+		} else if kind != edge.SelectorExpr_X && kind != edge.IndexExpr_X {
 			r.Insert(use.Node().Pos(), "*")
 		}
 	}

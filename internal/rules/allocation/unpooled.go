@@ -3,7 +3,6 @@ package allocation
 import (
 	"fmt"
 	"go/ast"
-	"go/types"
 	"path"
 	"slices"
 	"strings"
@@ -37,7 +36,8 @@ var UnpooledBuffer = &rule.Rule{
 		"bufio.NewReader returns its argument if that is a bufio.Reader; a second buffer would swallow input.",
 	},
 	Rewrite: "Adds a sync.Pool for gzip, zlib, flate, bufio and csv readers and writers, a bytes.Buffer or a scratch []byte, " +
-		"if neither the value nor its bytes can outlive the call.",
+		"if neither the value nor its bytes can outlive the call. A writer that is made in a loop is made once before it, and reset. " +
+		"A bufio.Reader of text in memory that cannot be pooled is made no larger than the text.",
 	OnlyAllocation: true,
 	Signs:          []string{"bufio.NewReader", "bufio.NewWriter", "compress/gzip.New", "compress/zlib.New", "compress/flate.New"},
 	Match:          rule.InOrder(rule.EachNode(matchConstructor), matchFirstWrite, matchBufferGrowth, rule.EachNode(matchScratchBytes), rule.EachNode(matchHiddenBuffer)),
@@ -160,7 +160,7 @@ func matchBufferGrowth(s rule.Site) []rule.Match {
 	for _, level := range append([]rule.Caller{{Site: s}}, s.Callers()...) {
 		for _, id := range rule.NodesOf[*ast.Ident](level.Site) {
 			b, ok := localBuffer(level.File, id)
-			if !ok || b.ExpectedSize() != "" { // for which a Grow is the smaller edit
+			if !ok || b.Statement.Valid() && b.ExpectedSize() != "" && !isScratch(b) { // for which a Grow is the smaller edit
 				continue
 			}
 			claims := grows
@@ -178,6 +178,12 @@ func matchBufferGrowth(s rule.Site) []rule.Match {
 	return nil
 }
 
+// isScratch reports whether a buffer's bytes are only passed on, so that a pool would save all that it allocates.
+func isScratch(b *textbuf.Local) bool {
+	_, err := planBufferPool(b)
+	return err == nil && !b.Package.AnyUse(b.V, func(use inspector.Cursor) bool { return source.MethodCalled(use) == "String" })
+}
+
 // localBuffer returns the bytes.Buffer that id names or wraps, as an encoder does.
 func localBuffer(file *source.File, id inspector.Cursor) (*textbuf.Local, bool) {
 	pkg := file.Package
@@ -187,8 +193,7 @@ func localBuffer(file *source.File, id inspector.Cursor) (*textbuf.Local, bool) 
 	}
 	d, _ := pkg.DeclarationOf(v)
 	if strings.TrimPrefix(v.Type().String(), "*") == "bytes.Buffer" {
-		b, ok := textbuf.Of(file, v)
-		return b, ok && b.Statement.Valid()
+		return textbuf.Of(file, v)
 	}
 	if d.Value.Valid() && pkg.Facts(d.Value.Node()).Has(stdfacts.Wraps) {
 		for inner := range d.Value.Preorder((*ast.Ident)(nil)) {
@@ -204,7 +209,7 @@ func localBuffer(file *source.File, id inspector.Cursor) (*textbuf.Local, bool) 
 func matchScratchBytes(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Match, bool) {
 	const worthPooling = 512
 	v, held := s.Package.HolderOf(c)
-	if !held || s.Package.Callee(call) != "make" || len(call.Args) != 2 || !types.Identical(v.Type(), source.ByteSlice) {
+	if !held || s.Package.Callee(call) != "make" || len(call.Args) != 2 || !source.IsBytes(v.Type()) {
 		return rule.Match{}, false
 	}
 	size, constant := s.Package.ConstantInt(call.Args[1])

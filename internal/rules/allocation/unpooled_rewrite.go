@@ -48,12 +48,23 @@ func isPackageConstant(file *source.File, c inspector.Cursor, e ast.Expr) bool {
 }
 
 func (p *pooling) plan() ([]rule.Fix, error) {
+	fixes, err := p.planReuse()
+	if sized, ok := p.planSized(); ok {
+		return append(fixes, sized...), nil
+	}
+	return fixes, err
+}
+
+func (p *pooling) planReuse() ([]rule.Fix, error) {
 	pkg := p.Package
+	if loops := source.LoopsAround(p.c); len(loops) > 0 {
+		return p.planReset(loops[len(loops)-1])
+	}
 	if err := checkDeferrable(p.File, p.c); err != nil {
 		return nil, err
 	}
-	if len(p.call.Args) > 1 && !isPackageConstant(p.File, p.c, p.call.Args[1]) {
-		return nil, errors.New("the level or size is not a constant, and Reset keeps the old one")
+	if err := p.checkSetting(); err != nil {
+		return nil, err
 	}
 	if err := flow.Confined(p.File, p.c).Value(p.c); err != nil {
 		return nil, err
@@ -77,6 +88,21 @@ func (p *pooling) plan() ([]rule.Fix, error) {
 		return nil, errors.New("the value has no variable of its own, or may be the caller's own buffer")
 	}
 	return rule.OneFix(description, func(r *refactor.Rewrite) { p.writeBefore(r, statement) }), nil
+}
+
+// checkSetting makes sure that a level or a size is the same on every call.
+func (p *pooling) checkSetting() error {
+	if len(p.call.Args) > 1 && !isPackageConstant(p.File, p.c, p.call.Args[1]) {
+		return errors.New("the level or size is not a constant, and Reset keeps the old one")
+	}
+	return nil
+}
+
+// hasValidLevel is for a compressor's constructor, which then cannot fail.
+func (p *pooling) hasValidLevel() bool {
+	const lowest, highest = -2, 9
+	level, _ := p.Package.ConstantInt(p.call.Args[len(p.call.Args)-1])
+	return lowest <= level && level <= highest
 }
 
 func (p *pooling) pooledLibrary() string {
@@ -108,8 +134,7 @@ func (p *pooling) afterErrorCheck(statement inspector.Cursor) (ast.Node, error) 
 			return guard, nil
 		}
 	}
-	const lowestLevel, highestLevel = -2, 9
-	if level, _ := p.Package.ConstantInt(p.call.Args[len(p.call.Args)-1]); p.kind == "Writer" && lowestLevel <= level && level <= highestLevel {
+	if p.kind == "Writer" && p.hasValidLevel() {
 		return assign, nil
 	}
 	return nil, errors.New("the error is not checked at once, so nil might go into the pool")
@@ -232,9 +257,29 @@ func %[4]s(b *%[5]s) {
 }
 `
 
+// declaringStatement returns a buffer's own declaration, or else a var block that it can be moved below.
+func declaringStatement(b *textbuf.Local) (inspector.Cursor, error) {
+	if b.Statement.Valid() {
+		return b.Statement, nil
+	}
+	def, _ := b.Package.Def(b.V)
+	spec, isSpec := def.Parent().Node().(*ast.ValueSpec)
+	if capacity, _ := b.Capacity(); isSpec && len(spec.Names) == 1 && capacity == nil {
+		block := def.Parent().Parent().Parent()
+		if source.InList(block) && !b.Package.AnyUse(b.V, block.Contains) {
+			return block, nil
+		}
+	}
+	return inspector.Cursor{}, fmt.Errorf("%s is declared together with other code", b.V.Name())
+}
+
 func planBufferPool(b *textbuf.Local) ([]rule.Fix, error) {
 	pkg, uses := b.Package, b.Package.Uses(b.V)
-	if err := cmp.Or(checkDeferrable(b.File, b.Statement), flow.Confined(b.File, b.Statement).Value(uses...)); err != nil {
+	statement, err := declaringStatement(b)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(checkDeferrable(b.File, statement), flow.Confined(b.File, statement).Value(uses...)); err != nil {
 		return nil, err
 	}
 	if n, _ := b.Capacity(); n != nil && source.Shadows(n, b.V) {
@@ -242,17 +287,22 @@ func planBufferPool(b *textbuf.Local) ([]rule.Fix, error) {
 	}
 	byValue := !source.Is[*types.Pointer](b.V.Type())
 	if slices.ContainsFunc(uses, func(use inspector.Cursor) bool {
-		return source.Assigned(use) || !flow.RunsInTime(b.Statement, b.Statement, use) || pkg.Addressed(use) != byValue
+		return source.Assigned(use) || !flow.RunsInTime(statement, statement, use) || pkg.Addressed(use) != byValue
 	}) {
 		return nil, fmt.Errorf("%s is copied or replaced, or a closure may outlive the call", b.V.Name())
 	}
 	return rule.OneFix("take "+b.V.Name()+" from a pool", func(r *refactor.Rewrite) {
-		q := r.Qualifier(b.Statement)
-		names := declarePool(r, b.Statement, "bufferPool", "BufferPool", []string{"get", "put"}, func(names []string) string {
+		q := r.Qualifier(statement)
+		names := declarePool(r, statement, "bufferPool", "BufferPool", []string{"get", "put"}, func(names []string) string {
 			return fmt.Sprintf(bufferPool, names[0], q("sync", "Pool"), names[1], names[2], q("bytes", "Buffer"))
 		})
 		text := fmt.Sprintf("%s := %s()\ndefer %s(%[1]s)", b.V.Name(), names[1], names[2])
-		r.Replace(b.Statement.Node(), text+b.Grow())
+		if b.Statement.Valid() {
+			r.Replace(statement.Node(), text+b.Grow())
+		} else {
+			r.DeleteDeclaration(b.V)
+			r.InsertAfter(statement.Node(), text)
+		}
 		for _, use := range uses {
 			if use.ParentEdgeKind() == edge.UnaryExpr_X {
 				r.Replace(use.Parent().Node(), b.V.Name())
@@ -266,6 +316,9 @@ func planScratchPool(file *source.File, c inspector.Cursor, v *types.Var) ([]rul
 	d, _ := file.Package.DeclarationOf(v)
 	if err := checkDeferrable(file, c); err != nil {
 		return nil, err
+	}
+	if !types.Identical(v.Type(), source.ByteSlice) {
+		return nil, fmt.Errorf("%s has a type of its own", v.Name())
 	}
 	if !d.Statement.Valid() || !isPackageConstant(file, c, size) || file.Package.AnyUse(v, func(use inspector.Cursor) bool {
 		return !flow.RunsInTime(c, c, use)

@@ -234,7 +234,7 @@ func (box *container) sharedIn(code inspector.Cursor) bool {
 func objectsBySize(s rule.Site) map[int]float64 {
 	counts := make(map[int]float64)
 	for _, sample := range s.Spot.Samples {
-		if rule.AllocatesDirectly(sample) {
+		if rule.AllocatesDirectly(sample) && sample.ObjectSize != hotspot.UnknownSize {
 			counts[sample.ObjectSize] += sample.Share.Allocs
 		}
 	}

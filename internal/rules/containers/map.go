@@ -80,6 +80,7 @@ func matchMapGrowth(s rule.Site, c inspector.Cursor, stmt ast.Stmt) (rule.Match,
 		}) {
 		m.Summary = fmt.Sprintf("%s is a new map each time, and its first key allocates room for eight.", source.Brief(target))
 		m.Remedy = "For so few keys, use a struct's fields or a slice; or clear one map and reuse it."
+		m.Plan = rule.Declines("the map never outgrows its first room")
 		return m, true
 	}
 	res, err := planReservation(s.File, &m, c, mapFill)

@@ -42,7 +42,7 @@ var SliceGrowth = &rule.Rule{
 		"A strings.Builder or bytes.Buffer gets a Grow, if the code shows its size.",
 	OnlyAllocation: true,
 	Signs:          []string{"runtime.growslice"},
-	Match:          rule.InOrder(rule.EachNode(matchSliceGrowth), rule.EachNode(matchNestedAppend), rule.EachNode(matchUnsizedBuffer)),
+	Match:          rule.InOrder(rule.EachNode(matchSliceGrowth), rule.EachNode(matchNestedAppend), rule.EachNode(matchPrepend), rule.EachNode(matchUnsizedBuffer)),
 }
 
 // matchNestedAppend is for append(a, append(b, c...)...), which inserts b.
@@ -64,6 +64,22 @@ func matchNestedAppend(s rule.Site, _ inspector.Cursor, outer *ast.CallExpr) (ru
 		m.Remedy = "Use slices.Insert or slices.Replace, which shift the tail in place."
 	}
 	return m, true
+}
+
+// matchPrepend is for s = append([]T{x}, s...).
+func matchPrepend(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Match, bool) {
+	assign, ok := c.Parent().Node().(*ast.AssignStmt)
+	if !ok || s.Package.Callee(call) != "append" || !call.Ellipsis.IsValid() || s.Source(assign.Lhs[0]) != s.Source(call.Args[1]) {
+		return rule.Match{}, false
+	}
+	_, isRepeated := s.RepeatedBy(c)
+	return rule.Match{
+		Anchor:  call.Lparen,
+		Claims:  rule.Either(rule.AllocatesDirectly, rule.Calling("runtime.growslice", "runtime.memmove", "runtime.typedslicecopy", "runtime.newobject")),
+		Summary: fmt.Sprintf("To put an element in front, all of %s is copied to a new array each time.", source.Brief(call.Args[1])),
+		Remedy:  "Append the elements instead, and reverse the slice once at the end.",
+		Plan:    rule.Declines("other code may rely on the order meanwhile"),
+	}, isRepeated
 }
 
 func matchSliceGrowth(s rule.Site, c inspector.Cursor, stmt ast.Stmt) (rule.Match, bool) {

@@ -35,7 +35,7 @@ func matchDialling(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Ma
 			Anchor: call.Lparen, Claims: rule.Calling(rule.ProfileName(callee)),
 			Summary: source.ShortCallee(callee) + " opens a new connection every time.",
 			Remedy:  "Keep the connection, or a few of them, between calls.",
-		}.WithCount(c), true
+		}.WithCount(c), isClosedAfterUse(s, c)
 	}
 	if !source.HasAnyPrefix(callee, "net/http.Get", "net/http.Post", "net/http.Head", "(*net/http.Client).", "(*net/http.Transport).RoundTrip", "(net/http.RoundTripper).") || !dialsOften(s) {
 		return rule.Match{}, false
@@ -58,13 +58,58 @@ func matchDialling(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Ma
 	return m, true
 }
 
-// dialsOften reports whether dialling is a fair part of what the line's requests cost.
-func dialsOften(s rule.Site) bool {
-	const fairPart = 0.1
-	dials := slices.DeleteFunc(slices.Clone(s.Spot.Samples), func(sample hotspot.Sample) bool {
-		return !sample.Callees.Has("net/http.(*Transport).dialConn", "net/http.(*Transport).queueForDial")
+// isClosedAfterUse reports whether the function that dials, or one that it returns the connection to, always closes it. A pool does not.
+func isClosedAfterUse(s rule.Site, dial inspector.Cursor) bool {
+	closes := func(pkg *source.Package, call inspector.Cursor) bool {
+		assign, ok := call.Parent().Node().(*ast.AssignStmt)
+		if !ok || pkg.Var(assign.Lhs[0]) == nil {
+			return false
+		}
+		return pkg.AnyUse(pkg.Var(assign.Lhs[0]), func(use inspector.Cursor) bool {
+			statement, _ := source.Statement(use)
+			_, isIf := statement.Parent().Parent().Node().(*ast.IfStmt)
+			return source.MethodCalled(use) == "Close" && (statement.Parent() == call.Parent().Parent() || !isIf && !source.SameFunction(use, call))
+		})
+	}
+	return closes(s.Package, dial) || slices.ContainsFunc(s.Callers(), func(above rule.Caller) bool {
+		return slices.ContainsFunc(above.Calls(), func(call inspector.Cursor) bool { return closes(above.Package, call) && returnsOnly(s, dial) })
 	})
-	return rule.Weigh(dials) > fairPart*rule.Weigh(s.Spot.Samples)
+}
+
+// returnsOnly reports whether the function around a dial has no other connection to return.
+func returnsOnly(s rule.Site, dial inspector.Cursor) bool {
+	fn, _ := source.Function(dial)
+	return !slices.ContainsFunc(source.Within[*ast.ReturnStmt](fn), func(c inspector.Cursor) bool {
+		results := c.Node().(*ast.ReturnStmt).Results
+		return c.Node().End() < dial.Node().Pos() && len(results) > 0 && !s.Package.Info.Types[results[0]].IsNil()
+	})
+}
+
+// dialsOften reports whether a good part of the line's requests get a new connection. A dial, above all with TLS, can
+// cost as much as dozens of requests, so it goes by the objects that each makes, where the profile has those.
+func dialsOften(s rule.Site) bool {
+	// A connection has two buffers of its own, and a request about four objects for its round trip.
+	const goodPart, bufferSize, buffersOfDial, objectsOfRequest, mostOfTheTime = 0.25, 4096, 2, 4, 0.4
+	var dials, requests, dialling float64
+	for _, sample := range s.Spot.Samples {
+		isDial := sample.Callees.Has("net/http.(*Transport).dialConn", "net/http.(*Transport).queueForDial")
+		if isDial {
+			dialling += sample.Share.Weight()
+		}
+		if sample.ObjectSize == 0 || len(sample.Callees) == 0 {
+			continue
+		}
+		switch leaf := sample.Callees[len(sample.Callees)-1]; {
+		case isDial && leaf.Is("bufio.New") && (sample.ObjectSize == bufferSize || sample.ObjectSize == hotspot.UnknownSize):
+			dials += sample.Share.Allocs / buffersOfDial
+		case leaf.Is("net/http.(*persistConn).roundTrip"):
+			requests += sample.Share.Allocs / objectsOfRequest
+		}
+	}
+	if requests > 0 {
+		return dials > goodPart*requests
+	}
+	return dialling > mostOfTheTime*rule.Weigh(s.Spot.Samples)
 }
 
 // ownTransport finds an http.Transport that the site's function, one above it or

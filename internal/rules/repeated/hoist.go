@@ -77,7 +77,8 @@ func (h hoist) localValue(obj types.Object) (source.Declaration, bool) {
 	}
 	if v, isVar := obj.(*types.Var); isVar {
 		immutable := source.BasicKind(v.Type()) != types.Invalid
-		ok = h.Package.NeverModified(v) && (immutable || len(h.Package.Uses(v)) == 1 && isFuncMap(v.Type()))
+		canGo := d.Statement.Valid() || h.Package.AnyUse(v, func(use inspector.Cursor) bool { return !h.at.Contains(use) })
+		ok = canGo && h.Package.NeverModified(v) && (immutable || len(h.Package.Uses(v)) == 1 && isFuncMap(v.Type()))
 	}
 	_, nameable := h.conversionTo(obj)
 	return d, ok && nameable

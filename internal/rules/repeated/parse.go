@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ast/edge"
@@ -48,12 +49,16 @@ func matchParse(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Match
 	}
 	parsed := s.Package.Info.TypeOf(call)
 	if tuple, ok := parsed.(*types.Tuple); ok {
-		parsed = tuple.At(0).Type()
+		kept := 0
+		if assign, ok := c.Parent().Node().(*ast.AssignStmt); ok && source.IsBlank(assign.Lhs[0]) && tuple.Len() > 2 {
+			kept = 1
+		}
+		parsed = tuple.At(kept).Type()
 	}
 	m := rule.Match{
 		Anchor: call.Lparen, Claims: func(sample hotspot.Sample) bool { return sample.Callees.Enters(callee) },
 		Summary: fmt.Sprintf("%s is kept as text, and is parsed each time that this line runs.", name),
-		Remedy:  fmt.Sprintf("Parse it once, where %s is set, and store the %s.", name, s.Package.TypeString(parsed)),
+		Remedy:  fmt.Sprintf("Parse it once, where it is set, and store the %s.", s.Package.TypeString(parsed)),
 	}
 	if s.Package.Program.FileAt(stored.Pos()) != nil {
 		m.EditAt = stored.Pos()
@@ -61,30 +66,46 @@ func matchParse(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Match
 	return m.Counting(c, func(often string) string { return fmt.Sprintf("%s is kept as text, and is parsed %s.", name, often) }), true
 }
 
-// storedText follows text back, through variables and one call, to a field or
-// a package-level variable of the user's, and names that.
+// storedText follows text back, through variables and calls, to where it is kept from one run of the line to the next, and names that.
 func storedText(s rule.Site, text ast.Expr) (*types.Var, string) {
-	if v, name := originOfText(s.Package, text); v != nil {
-		return v, name
-	}
+	v, name := originOfText(s.Package, text)
 	for _, above := range s.Callers() {
 		for _, call := range above.Calls() {
 			for i, arg := range call.Node().(*ast.CallExpr).Args {
-				if parameter, ok := above.Package.ParameterOf(source.Argument(call, i)); ok && parameter == s.Package.Var(text) {
-					return originOfText(above.Package, arg)
+				if parameter, ok := above.Package.ParameterOf(source.Argument(call, i)); ok && parameter == v && name == "" {
+					v, name = originOfText(above.Package, arg)
 				}
 			}
 		}
 	}
-	return nil, ""
+	if name == "" && v != nil && isListToTestAgainst(s.Package, v) {
+		name = "Each of " + v.Name()
+	}
+	if name == "" {
+		return nil, ""
+	}
+	return v, name
 }
 
+// isListToTestAgainst recognises the networks of allowed(ip, networks []string) bool. Such a list seldom differs between calls.
+func isListToTestAgainst(pkg *source.Package, parameter *types.Var) bool {
+	def, ok := pkg.Def(parameter)
+	if !ok || parameter.Kind() != types.ParamVar || !source.Is[*types.Slice](parameter.Type()) || source.IsBytes(parameter.Type()) {
+		return false
+	}
+	decl, ok := source.TopLevel(def).Node().(*ast.FuncDecl)
+	return ok && decl.Type.Params.NumFields() > 1 && decl.Type.Results.NumFields() > 0 && source.BasicKind(pkg.Info.TypeOf(decl.Type.Results.List[0].Type)) == types.Bool
+}
+
+// originOfText returns a parameter with no name, as its text is the caller's.
 func originOfText(pkg *source.Package, e ast.Expr) (*types.Var, string) {
 	switch n := ast.Unparen(e).(type) {
 	case *ast.IndexExpr:
 		return originOfText(pkg, n.X)
+	case *ast.SliceExpr:
+		return originOfText(pkg, n.X)
 	case *ast.CallExpr:
-		if pkg.IsConversion(n) || pkg.Calls(n, "strings.Trim") {
+		if pkg.IsConversion(n) || pkg.Calls(n, "strings.Trim", "strings.Split", "strings.Fields") {
 			return originOfText(pkg, n.Args[0])
 		}
 	case *ast.SelectorExpr:
@@ -100,14 +121,40 @@ func originOfText(pkg *source.Package, e ast.Expr) (*types.Var, string) {
 		if v == nil || !source.IsLocal(v) {
 			return v, n.Name
 		}
-		if def, _ := pkg.Def(v); def.Valid() && def.ParentEdgeKind() == edge.RangeStmt_Value {
+		if def, _ := pkg.Def(v); def.Valid() && isKeptByClosure(pkg, def, n) {
+			return v, n.Name
+		} else if v.Kind() == types.ParamVar {
+			return v, ""
+		} else if def.Valid() && def.ParentEdgeKind() == edge.RangeStmt_Value {
+			if list := def.Parent().Node().(*ast.RangeStmt).X; isConstantList(pkg, list) {
+				return v, "Each " + n.Name
+			}
 			return originOfText(pkg, def.Parent().Node().(*ast.RangeStmt).X)
 		}
-		if value, ok := pkg.FixedValue(n); ok {
+		if value, ok := pkg.FixedValue(n); ok && isConstantList(pkg, value.Node().(ast.Expr)) {
+			return v, n.Name
+		} else if ok {
 			return originOfText(pkg, value.Node().(ast.Expr))
 		}
 	}
 	return nil, ""
+}
+
+func isConstantList(pkg *source.Package, e ast.Expr) bool {
+	list, ok := e.(*ast.CompositeLit)
+	return ok && len(list.Elts) > 0 && !slices.ContainsFunc(list.Elts, func(e ast.Expr) bool { return pkg.Info.Types[e].Value == nil })
+}
+
+// isKeptByClosure reports whether a variable is used in a function that outlives the call which declared it, as a handler does.
+func isKeptByClosure(pkg *source.Package, def inspector.Cursor, use *ast.Ident) bool {
+	c, _ := pkg.FileAt(use.Pos()).Cursor.FindNode(use)
+	if source.SameFunction(def, c) || !pkg.NeverModified(pkg.Var(use)) {
+		return false
+	}
+	closure, _ := source.Function(c)
+	statement, _ := source.Statement(closure)
+	_, isReturned := statement.Node().(*ast.ReturnStmt)
+	return isReturned
 }
 
 // setNearby reports whether the function that reads a field also sets it, so

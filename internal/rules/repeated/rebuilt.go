@@ -69,6 +69,7 @@ func rebuiltRegexp(s rule.Site, c inspector.Cursor) (rule.Match, bool) {
 		},
 		Summary: "The regular expression is compiled on every call.",
 		Remedy:  "Compile it once, in a package-level variable.",
+		Kind:    "regexp",
 	}
 	pattern, constant := s.Package.ConstantString(call.Args[0])
 	if _, computed := call.Args[0].(*ast.CallExpr); !constant && (computed || len(s.Package.Summands(call.Args[0])) > 1) {
@@ -125,6 +126,7 @@ func rebuiltReplacer(s rule.Site, c inspector.Cursor) (rule.Match, bool) {
 		},
 		Summary: "A strings.Replacer is made on every call, and builds its tables again on first use.",
 		Remedy:  hoistRemedy,
+		Kind:    "replacer",
 		Plan: func() ([]rule.Fix, error) {
 			if call.Ellipsis.IsValid() || len(call.Args)%2 != 0 {
 				return nil, errors.New("the arguments are not a fixed list of pairs")
@@ -260,7 +262,55 @@ func regexpNames(s rule.Site, c inspector.Cursor, pattern string) []string {
 	if parsed, err := syntax.Parse(pattern, syntax.Perl); err == nil && describePattern(parsed) != "" {
 		names = append(names, describePattern(parsed)+"RE")
 	}
-	return append(names, refactor.FunctionNames(c, "RE")...)
+	own := refactor.FunctionNames(c, "RE")
+	if fn, ok := source.Function(c); ok && !slices.ContainsFunc(source.Within[*ast.CallExpr](fn), func(other inspector.Cursor) bool {
+		return other != c && s.Package.Calls(other.Node(), "regexp.")
+	}) && !hasHoisted(s, fn) {
+		names = append(names, own...)
+	}
+	// Where a function has several, its name does not tell them apart.
+	for _, words := range [][]string{wordsAround(s, c), wordsIn(pattern)} {
+		for n := range min(len(words), 3) {
+			names = append(names, refactor.CamelCase(strings.Join(words[:n+1], " "))+"RE")
+		}
+	}
+	if around, within := wordsAround(s, c), wordsIn(pattern); len(around) > 0 && len(within) > 0 {
+		names = append(names, refactor.CamelCase(around[0]+" "+within[0])+"RE")
+	}
+	return append(names, own...)
+}
+
+// hasHoisted reports whether a function uses a package-level pattern that is named as a rewrite names them.
+func hasHoisted(s rule.Site, fn inspector.Cursor) bool {
+	return slices.ContainsFunc(source.Within[*ast.Ident](fn), func(id inspector.Cursor) bool {
+		v := s.Package.Var(id.Node())
+		return v != nil && !source.IsLocal(v) && strings.HasSuffix(v.Name(), "RE")
+	})
+}
+
+// wordsAround returns those of the field or the key that the value at c is for, and of the short strings in its statement.
+func wordsAround(s rule.Site, c inspector.Cursor) (words []string) {
+	switch parent := c.Parent().Node().(type) {
+	case *ast.KeyValueExpr:
+		words = wordsIn(s.Source(parent.Key))
+	case *ast.AssignStmt:
+		words = wordsIn(source.LastName(s.Source(parent.Lhs[0])))
+	}
+	if statement, ok := source.Statement(c); ok {
+		for _, literal := range source.Within[*ast.BasicLit](statement) {
+			if text := s.Source(literal.Node()); !c.Contains(literal) && len(text) < 24 && s.Line(literal.Node().Pos())-s.Line(c.Node().Pos()) < 3 {
+				words = append(words, wordsIn(text)...)
+			}
+		}
+	}
+	return words
+}
+
+var notWords, word = regexp.MustCompile(`\\[pP]\{\w+\}|\\.|\[[^]]*\]|\(\?[a-zA-Z]*[:)]`), regexp.MustCompile(`[A-Za-z]{2,}`)
+
+// wordsIn returns those of a string or a pattern.
+func wordsIn(text string) []string {
+	return slices.DeleteFunc(word.FindAllString(notWords.ReplaceAllString(text, " "), -1), func(w string) bool { return w != "id" && !refactor.Meaningful(w) })
 }
 
 var patternWords = map[string]string{

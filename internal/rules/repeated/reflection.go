@@ -36,7 +36,7 @@ var Reflection = &rule.Rule{
 		"Sscanf ignores what follows its last verb; strconv does not.",
 	},
 	Rewrite: "Replaces sort.Slice and SliceStable by their equivalents in slices (Go 1.21), which run the same algorithm, when the " +
-		"less function only compares integers, strings or times. The other shapes get advice.",
+		"less function only compares integers, strings or times. Gives Value.FieldByName a cache of each type's fields. The other shapes get advice.",
 	Signs: []string{"reflect.", "sort.Slice", "encoding/binary.Write", "encoding/binary.Read", "fmt.Sscan"},
 	Match: rule.EachNode(matchReflection),
 }
@@ -75,6 +75,9 @@ func matchReflection(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.
 	case strings.Contains(name, "ByName"):
 		m.Summary = name + " searches the type's members by name on every call."
 		m.Remedy = "Look the index up once for each type and name, keep it in a sync.Map, and use FieldByIndex or Method."
+		if callee == "(reflect.Value).FieldByName" && !isFieldCache(s.File, c) {
+			m.Kind, m.Plan = name, func() ([]rule.Fix, error) { return planFieldCache(s.File, c) }
+		}
 	case name == "MapKeys" && s.Allows("go1.12"):
 		m.Summary, m.Remedy = "MapKeys copies every key to the heap, and makes a slice of them.", "Use MapRange, or a type assertion for the common types of map."
 	case name == "DeepEqual":

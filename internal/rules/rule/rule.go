@@ -52,6 +52,11 @@ type Match struct {
 	Counted []inspector.Cursor
 	Retell  func(perOp []float64) (summary, remedy string)
 
+	// Kind, if set, makes a rewrite take in the other matches of that kind in its function, however cold.
+	// With AllOrNone, there is no rewrite unless all of those in its block have one.
+	Kind      string
+	AllOrNone bool
+
 	// Plan is called only for a hot finding. It returns the rewrites to try,
 	// best first, or why there is none. It is nil if the cause has none at all.
 	Plan func() ([]Fix, error)
@@ -60,9 +65,8 @@ type Match struct {
 // Counting returns m with another summary for when c is known to run several
 // times an operation. That gets a phrase such as "1,200 times an operation".
 func (m Match) Counting(c inspector.Cursor, summary func(often string) string) Match {
-	statement, ok := source.Statement(c)
-	// A loop's condition runs more often than the loop does.
-	if !ok || len(source.LoopsAround(c)) != len(source.LoopsAround(statement)) {
+	statement, ok := Countable(c)
+	if !ok {
 		return m
 	}
 	m.Counted = []inspector.Cursor{statement}
@@ -73,6 +77,12 @@ func (m Match) Counting(c inspector.Cursor, summary func(often string) string) M
 		return summary(result.Times(perOp[0]) + " an operation"), m.Remedy
 	}
 	return m
+}
+
+// Countable returns the statement that runs as often as c does. A loop's condition has none.
+func Countable(c inspector.Cursor) (inspector.Cursor, bool) {
+	statement, ok := source.Statement(c)
+	return statement, ok && len(source.LoopsAround(c)) == len(source.LoopsAround(statement))
 }
 
 // WithCount returns m with a sentence on how often c runs.

@@ -42,11 +42,11 @@ var NeedlessConversion = &rule.Rule{
 		"The buffer is reused, or its bytes are read, so that it cannot be a strings.Builder.",
 	},
 	Rewrite: "Calls the equivalent function, appends or writes without the temporary, drops a variable that only holds the copy, " +
-		"and builds a buffer that ends as a string in a strings.Builder. A slice or Buffer that other code can see " +
+		"and builds bytes or runes that end as a string in a strings.Builder, or with strings.Repeat. A slice or Buffer that other code can see " +
 		"still gets the text in one step: room is made for all of it first, or it is put together on the stack.",
 	EdgeCases: []string{"\xff", "\ufffd", "é"},
 	Signs:     convertingText,
-	Match:     rule.InOrder(rule.EachNode(matchBuffer), rule.EachNode(matchCopyVariable), matchConsumers, rule.EachNode(matchRuneRange), rule.EachNode(matchWrappedWrite)),
+	Match:     rule.InOrder(rule.EachNode(matchFill), rule.EachNode(matchBuffer), rule.EachNode(matchRuneAppend), rule.EachNode(matchCopyVariable), matchConsumers, rule.EachNode(matchRuneRange), rule.EachNode(matchWrappedWrite)),
 }
 
 var convertingText = []string{"runtime.slicebytetostring", "runtime.stringtoslice", "runtime.slicerunetostring", "runtime.intstring"}
@@ -130,8 +130,13 @@ func (f *flipper) consumeCall(c inspector.Cursor, call *ast.CallExpr) rewording 
 			return rewording{text: f.totalLength(terms), op: token.ADD, temporary: first}
 		}
 		return f.flip(first).within("len(%s)", token.ILLEGAL)
-	case callee == "append" && call.Ellipsis.IsValid() && types.Identical(pkg.Info.TypeOf(first), source.ByteSlice):
-		return f.appended(c, call.Args[1])
+	case callee == "append" && call.Ellipsis.IsValid() && source.IsBytes(pkg.Info.TypeOf(first)):
+		found := f.appended(c, call.Args[1])
+		assign, _ := c.Parent().Node().(*ast.AssignStmt)
+		if !types.Identical(pkg.Info.TypeOf(first), source.ByteSlice) && (assign == nil || pkg.SelfAppend(assign) == nil) {
+			found.unless = "the result must keep the type of " + source.Brief(first)
+		}
+		return found
 	case callee == "copy" && source.IsBytes(pkg.Info.TypeOf(first)):
 		return f.flip(call.Args[1]).within("copy("+escapeVerbs(f.Source(first))+", %s)", token.ILLEGAL)
 	case callee == "bytes.Equal" && effects.ChangesNothing(pkg, call):
@@ -211,26 +216,6 @@ func runeOf(file *source.File, e ast.Expr) (string, bool) {
 	return refactor.Convert(file.Source(call.Args[0]), from, types.Rune), source.BasicKind(from) == types.Rune || source.BasicKind(from) == types.Byte
 }
 
-func matchRuneRange(s rule.Site, c inspector.Cursor, conversion *ast.CallExpr) (rule.Match, bool) {
-	loop, ranged := c.Parent().Node().(*ast.RangeStmt)
-	if !ranged || !s.Package.IsConversion(conversion) || !source.IsString(s.Package.Info.TypeOf(conversion.Args[0])) ||
-		!types.Identical(s.Package.Info.TypeOf(conversion), types.NewSlice(types.Typ[types.Rune])) {
-		return rule.Match{}, false
-	}
-	text := conversion.Args[0]
-	return rule.Match{
-		Anchor: conversion.Pos(), Claims: copyingIn(s, conversion),
-		Summary: fmt.Sprintf("%s is decoded into a slice of runes, only to be ranged over.", source.Brief(text)),
-		Remedy:  "Range over the string, which yields the same runes.",
-		Plan: func() ([]rule.Fix, error) {
-			if loop.Key != nil && !source.IsBlank(loop.Key) {
-				return nil, errors.New("the loop's index counts runes, and would count bytes")
-			}
-			return rule.OneFix("range over the string itself", func(r *refactor.Rewrite) { r.Replace(conversion, s.Source(text)) }), nil
-		},
-	}, true
-}
-
 // matchWrappedWrite is for w.Write([]byte(s)) on a writer of unknown type.
 func matchWrappedWrite(s rule.Site, _ inspector.Cursor, call *ast.CallExpr) (rule.Match, bool) {
 	w := s.Package.ReceiverOf(call)
@@ -267,7 +252,7 @@ func matchCopyVariable(s rule.Site, c inspector.Cursor, conversion *ast.CallExpr
 	}
 	d, _ := s.Package.DeclarationOf(v)
 	cv := &copyVariable{File: s.File, v: v, conversion: c, statement: d.Statement}
-	if !d.Statement.Valid() || !cv.sortUses() {
+	if !cv.sortUses() {
 		return rule.Match{}, false
 	}
 	original := source.Brief(conversion.Args[0])
@@ -276,6 +261,9 @@ func matchCopyVariable(s rule.Site, c inspector.Cursor, conversion *ast.CallExpr
 		Summary: fmt.Sprintf("%s is a copy of %s that the code does not need, or not always.", v.Name(), original),
 		Remedy:  fmt.Sprintf("Work on %s itself, and convert it only where the copy is kept.", original),
 		Plan: func() ([]rule.Fix, error) {
+			if !d.Statement.Valid() {
+				return nil, fmt.Errorf("%s is declared together with other variables", v.Name())
+			}
 			for _, use := range s.Package.Uses(v) {
 				if !effects.IsSimple(s.Package, conversion) || !effects.SameAtUse(s.File, source.Argument(c, 0), d.Statement, use) {
 					return nil, fmt.Errorf("%s may change before line %d uses the copy", original, s.Line(use.Node().Pos()))
@@ -347,7 +335,7 @@ func sparesCopy(pkg *source.Package, c inspector.Cursor) bool {
 // maySkip reports whether the function can get past the declaration without reaching use.
 func (cv *copyVariable) maySkip(use inspector.Cursor) bool {
 	statement, _ := source.Statement(use)
-	if statement.Parent() != cv.statement.Parent() {
+	if !cv.statement.Valid() || statement.Parent() != cv.statement.Parent() {
 		return true
 	}
 	for between, _ := cv.statement.NextSibling(); between != statement; between, _ = between.NextSibling() {

@@ -20,6 +20,26 @@ import (
 	"github.com/hotline/hotline/internal/rules/textbuf"
 )
 
+// matchRuneAppend finds a slice of runes where it grows. Room for the runes would not save their conversion.
+func matchRuneAppend(s rule.Site, _ inspector.Cursor, assign *ast.AssignStmt) (rule.Match, bool) {
+	v := s.Package.Var(assign.Lhs[0])
+	if s.Package.SelfAppend(assign) == nil || v == nil || !types.Identical(v.Type(), runeSlice) {
+		return rule.Match{}, false
+	}
+	for _, use := range s.Package.Uses(v) {
+		call, isCall := use.Parent().Node().(*ast.CallExpr)
+		if !isCall {
+			continue
+		}
+		if m, ok := matchBuffer(s, use.Parent(), call); ok {
+			m.Claims = s.AllocationIn(assign, "runtime.growslice")
+			_, err := m.Plan()
+			return m, err == nil
+		}
+	}
+	return rule.Match{}, false
+}
+
 // matchBuffer starts from string(buf), buf.String() or string(buf.Bytes()).
 func matchBuffer(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Match, bool) {
 	pkg, last := s.Package, call
@@ -33,16 +53,16 @@ func matchBuffer(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Matc
 		if v = pkg.Var(pkg.ReceiverOf(last)); v != nil && strings.TrimPrefix(v.Type().String(), "*") != "bytes.Buffer" {
 			v = nil
 		}
-	case pkg.IsConversion(call) && types.Identical(pkg.Info.TypeOf(call.Args[0]), source.ByteSlice):
+	case pkg.IsConversion(call) && source.Is[*types.Slice](pkg.Info.TypeOf(call.Args[0])):
 		v = pkg.Var(call.Args[0])
 	}
 	b, ok := textbuf.Of(s.File, v)
-	if !ok || !b.Statement.Valid() || source.IsBytes(v.Type()) && !isAppendedTo(pkg, v) {
+	if !ok || source.Is[*types.Slice](v.Type()) && !isAppendedTo(pkg, v) {
 		return rule.Match{}, false
 	}
 	return rule.Match{
 		Anchor: v.Pos(), EditAt: v.Pos(),
-		Claims:  rule.Either(s.AllocationIn(call, "runtime.slicebytetostring"), rule.Calling("bytes.(*Buffer).String")),
+		Claims:  rule.Either(s.AllocationIn(call, "runtime.slicebytetostring", "runtime.slicerunetostring"), rule.Calling("bytes.(*Buffer).String")),
 		Summary: fmt.Sprintf("The text is built in %s, and then copied whole to make the string.", v.Name()),
 		Remedy:  "Build it in a strings.Builder, whose String copies nothing.",
 		Plan:    (&toBuilder{Local: b}).plan,
@@ -61,12 +81,17 @@ func isAppendedTo(pkg *source.Package, v *types.Var) bool {
 // A toBuilder turns a local buffer into a strings.Builder.
 type toBuilder struct {
 	*textbuf.Local
+	name  string // of the Builder
 	edits []func(*refactor.Rewrite)
 }
 
 func (b *toBuilder) plan() ([]rule.Fix, error) {
 	if !b.Allows("go1.10") {
 		return nil, errors.New("strings.Builder needs Go 1.10, and go.mod names an older version")
+	}
+	isSlice := source.Is[*types.Slice](b.V.Type())
+	if !b.Statement.Valid() || isSlice && !types.Identical(b.V.Type(), source.ByteSlice) && !b.holdsRunes() {
+		return nil, fmt.Errorf("%s is declared together with other variables, or has a type of its own", b.V.Name())
 	}
 	const worthKeeping = 1024
 	if n, _ := b.Capacity(); n != nil {
@@ -76,9 +101,14 @@ func (b *toBuilder) plan() ([]rule.Fix, error) {
 			return nil, fmt.Errorf("the capacity is that of another %s", b.V.Name())
 		}
 	}
-	b.edits = nil
+	b.name, b.edits = b.V.Name(), nil
+	if plain := strings.TrimSuffix(b.name, "Runes"); b.holdsRunes() && plain != b.name {
+		b.name = refactor.New(b.File).Name(b.Statement, b.V, plain, "sb")
+	} else if b.holdsRunes() && b.name == "runes" {
+		b.name = refactor.New(b.File).Name(b.Statement, b.V, "b", "sb", "text")
+	}
 	check := b.bufferUse
-	if source.IsBytes(b.V.Type()) {
+	if isSlice {
 		check = b.sliceUse
 	}
 	for _, use := range b.Package.Uses(b.V) {
@@ -87,18 +117,20 @@ func (b *toBuilder) plan() ([]rule.Fix, error) {
 		}
 	}
 	return rule.OneFix("build "+b.V.Name()+" in a strings.Builder", func(r *refactor.Rewrite) {
-		name, builder := b.V.Name(), r.Qualify(b.Statement.Node().Pos(), "strings", "Builder")
+		name, builder := b.name, r.Qualify(b.Statement.Node().Pos(), "strings", "Builder")
 		text := "var " + name + " " + builder
 		if source.Is[*types.Pointer](b.V.Type()) {
 			text = name + " := new(" + builder + ")"
 		}
-		r.Replace(b.Statement.Node(), text+b.Grow())
+		r.Replace(b.Statement.Node(), text+strings.Replace(b.Grow(), b.V.Name(), name, 1))
 		// Inner edits come first, as an outer one takes in their text.
 		for _, edit := range slices.Backward(b.edits) {
 			edit(r)
 		}
 	}), nil
 }
+
+func (b *toBuilder) holdsRunes() bool { return types.Identical(b.V.Type(), runeSlice) }
 
 func (b *toBuilder) replace(n ast.Node, text func(r *refactor.Rewrite) string) {
 	b.edits = append(b.edits, func(r *refactor.Rewrite) { r.Replace(n, text(r)) })
@@ -109,7 +141,7 @@ func (b *toBuilder) toString(conversion inspector.Cursor) bool {
 	if !ok || !b.Package.IsConversion(call) || !source.IsString(b.Package.Info.TypeOf(call)) {
 		return false
 	}
-	text := b.V.Name() + ".String()"
+	text := b.name + ".String()"
 	if !types.Identical(b.Package.Info.TypeOf(call), types.Typ[types.String]) {
 		text = b.Source(call.Fun) + "(" + text + ")"
 	}
@@ -118,11 +150,11 @@ func (b *toBuilder) toString(conversion inspector.Cursor) bool {
 }
 
 func (b *toBuilder) sliceUse(use inspector.Cursor) bool {
-	pkg, parent, name := b.Package, use.Parent(), b.V.Name()
+	pkg, parent, name := b.Package, use.Parent(), b.name
 	switch {
 	case !pkg.IsPrivate(b.V):
 		return false
-	case pkg.Callee(parent.Node()) == "len":
+	case pkg.Callee(parent.Node()) == "len" && !b.holdsRunes():
 		b.replace(parent.Node(), func(*refactor.Rewrite) string { return name + ".Len()" })
 		return true
 	case use.ParentEdgeKind() == edge.CallExpr_Args && use.ParentEdgeIndex() == 0 && pkg.Callee(parent.Node()) != "":
@@ -142,6 +174,10 @@ func (b *toBuilder) sliceUse(use inspector.Cursor) bool {
 		method = "WriteRune"
 	case callee != "append" || slices.ContainsFunc(added[1:], func(e ast.Expr) bool { return !effects.IsSimple(pkg, e) || pkg.Mentions(e, b.V) }):
 		return false
+	case b.holdsRunes() && call.Ellipsis.IsValid():
+		return false
+	case b.holdsRunes():
+		method = "WriteRune"
 	case call.Ellipsis.IsValid() && source.IsString(pkg.Info.TypeOf(added[0])):
 		method = ""
 	case call.Ellipsis.IsValid():

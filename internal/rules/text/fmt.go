@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
+	"go/types"
 	"path"
 	"slices"
 	"strconv"
@@ -38,7 +39,7 @@ var FmtOverhead = &rule.Rule{
 		"One Write becomes several, or goes to a WriteString that a wrapper did not override.",
 		"fmt copies its operands first; a writer may overwrite bytes that it is given directly.",
 	},
-	Rewrite: "Replaces Sprintf, Sprint, Sprintln and their F forms when every verb is plain (%s %d %v %q %x %t %c %f %g) " +
+	Rewrite: "Replaces Sprintf, Sprint, Sprintln and their F forms when every verb is plain (%s %d %02d %v %q %x %t %c %f %g) " +
 		"and every operand has a basic type, or a String method that cannot panic. Many numbers are appended to a buffer on the stack. A writer still gets exactly one Write, unless it is a strings.Builder or the function's own bytes.Buffer.",
 	EdgeCases: []string{"%s", "100%", "%!", "\x7f", "`"},
 	Signs:     []string{"fmt.Sprint"},
@@ -64,15 +65,20 @@ func matchFmt(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.Match, 
 		Remedy:  "Use concatenation and strconv.",
 		Plan:    func() ([]rule.Fix, error) { return planFmt(s.File, c, name) },
 	}
+	m.Kind = fmt.Sprint(name[:1], len(source.LoopsAround(c)))
+	if s.Package.Calls(c.Parent().Node(), "panic", "errors.New", "log.", "(*log.") { // such a one is a message, and not of the function's work
+		m.Kind = ""
+	}
 	switch name[0] {
 	case 'E':
 		m.Remedy = "Return an error that was made beforehand, or a type that formats its message only when Error is called."
-		m.Plan = nil
+		m.Plan = rule.Declines("callers can tell an error's type, and what it wraps")
 	case 'A':
 		m.Remedy = "Use append and strconv's Append functions."
-		m.Plan = nil
+		m.Plan = rule.Declines("several appends may leave a part of the text in the old array, where one leaves none")
 	case 'F':
 		m.Remedy = "Write the parts directly, with strconv for the numbers."
+		m.Kind, m.AllOrNone = m.Kind+" "+s.Source(source.WithoutAddress(call.Args[0])), true
 	}
 	return m, true
 }
@@ -99,7 +105,7 @@ func planFmt(file *source.File, c inspector.Cursor, name string) ([]rule.Fix, er
 		return nil, err
 	}
 	description := fmt.Sprintf("replace fmt.%s by concatenation", name)
-	if len(pieces) == 1 && pieces[0].function != "" {
+	if len(pieces) == 1 && pieces[0].function != "" && pieces[0].width == 0 {
 		description = fmt.Sprintf("replace fmt.%s by %s.%s", name, path.Base(pieces[0].importPath), pieces[0].function)
 	}
 	joined := rule.Fix{Description: description, Write: func(r *refactor.Rewrite) {
@@ -229,10 +235,13 @@ func appendedPieces(file *source.File, c inspector.Cursor, pieces []piece) (rule
 		if p.function != "" {
 			converted++
 		}
+		if p.width > 0 { // which would be joined to its zeros first
+			converted++
+		}
 	}
 	statement, ok := effects.StatementBefore(file.Package, c)
 	if !ok || converted < many || room > mostRoom || !file.Predeclared(statement.Node().Pos(), "make", "append") || slices.ContainsFunc(pieces, func(p piece) bool {
-		return p.operand != nil && !effects.ChangesNothing(file.Package, p.operand) || p.importPath == "encoding/hex" && !file.Allows("go1.22")
+		return p.mayBeLong(file.Package) || p.operand != nil && !effects.ChangesNothing(file.Package, p.operand) || p.importPath == "encoding/hex" && !file.Allows("go1.22")
 	}) {
 		return rule.Fix{}, false
 	}
@@ -248,7 +257,24 @@ func appendedPieces(file *source.File, c inspector.Cursor, pieces []piece) (rule
 	}}, true
 }
 
+// mayBeLong reports whether a piece could outgrow a buffer on the stack. That would then allocate more than fmt does.
+func (p piece) mayBeLong(pkg *source.Package) bool {
+	if p.operand == nil || p.function != "" && p.function != "Quote" && p.function != "EncodeToString" {
+		return false
+	}
+	whole := p.operand
+	if slice, ok := whole.(*ast.SliceExpr); ok {
+		whole = slice.X
+	}
+	t := pkg.Info.TypeOf(whole)
+	return pkg.Info.Types[whole].Value == nil && !source.IsByteArray(t) && source.BasicKind(t) != types.Byte && source.BasicKind(t) != types.Rune
+}
+
 func (p piece) appendedTo(r *refactor.Rewrite, at ast.Node, buf string) string {
+	if p.width > 0 {
+		helper := p.addHelper(r, at.Pos(), appendZeroPadded, "appendZeroPadded")
+		return fmt.Sprintf("%s(%s, %s, %d)", helper, buf, p.argument, p.width)
+	}
 	function, args := "Append"+strings.TrimPrefix(p.function, "Format"), p.argument+p.extra
 	switch p.function {
 	case "":

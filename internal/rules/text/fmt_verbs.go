@@ -28,6 +28,7 @@ type piece struct {
 	argument             string
 	importPath, function string
 	extra                string
+	width                int // if set, argument is an int that is padded with zeros
 }
 
 func (p piece) text(r *refactor.Rewrite, at token.Pos) string {
@@ -36,10 +37,52 @@ func (p piece) text(r *refactor.Rewrite, at token.Pos) string {
 		return "`" + p.literal + "`"
 	case p.operand == nil:
 		return strconv.Quote(p.literal)
+	case p.width > 0:
+		return fmt.Sprintf("%s(%s, %d)", p.addHelper(r, at, zeroPadded, "zeroPadded"), p.argument, p.width)
 	case p.function == "":
 		return p.argument
 	}
 	return r.Qualify(at, p.importPath, p.function) + "(" + p.argument + p.extra + ")"
+}
+
+// These are the helpers for %02d.
+const (
+	zeroPadded = `// %[1]s returns n with leading zeros, as fmt's %%0*d does.
+func %[1]s(n, width int) string {
+	s := %[2]s(n)
+	if len(s) >= width {
+		return s
+	}
+	zeros := %[3]s("0", width-len(s))
+	if n < 0 {
+		return "-" + zeros + s[1:]
+	}
+	return zeros + s
+}`
+	appendZeroPadded = `// %[1]s appends n with leading zeros, as fmt's %%0*d does.
+func %[1]s(b []byte, n, width int) []byte {
+	var scratch [20]byte
+	digits := %[2]s(scratch[:0], int64(n), 10)
+	zeros := width - len(digits)
+	if n < 0 {
+		b, digits = append(b, '-'), digits[1:]
+	}
+	for ; zeros > 0; zeros-- {
+		b = append(b, '0')
+	}
+	return append(b, digits...)
+}`
+)
+
+func (piece) addHelper(r *refactor.Rewrite, at token.Pos, text, name string) string {
+	c, _ := r.Cursor.FindByPos(at, at)
+	return r.AddFunction(c, func(name string) string {
+		q := r.Qualifier(c)
+		if text == appendZeroPadded {
+			return fmt.Sprintf(text, name, q("strconv", "AppendInt"))
+		}
+		return fmt.Sprintf(text, name, q("strconv", "Itoa"), q("strings", "Repeat"))
+	}, name, name+"Int")
 }
 
 // wantsBackquotes holds for text with quotes in it, and for several lines of a
@@ -127,6 +170,7 @@ func piecesOf(file *source.File, name string, args []ast.Expr) ([]piece, error) 
 
 var (
 	floatVerb = regexp.MustCompile(`^%(?:\.(\d{1,2}))?([efgv])$`)
+	paddedInt = regexp.MustCompile(`^%0([1-9]\d?)d$`)
 	paddedHex = regexp.MustCompile(`^%(\d{1,3})x$`)
 )
 
@@ -188,6 +232,9 @@ func formatOperand(file *source.File, e ast.Expr, verb string) (piece, error) {
 		return p, nil
 	case (kind == types.Rune || kind == types.Byte) && verb == "%q":
 		return as(types.Rune, "QuoteRune", "")
+	case paddedInt.MatchString(verb) && fitsInt[kind] && file.Predeclared(e.Pos(), "len", "append"):
+		p.width, _ = strconv.Atoi(paddedInt.FindStringSubmatch(verb)[1])
+		return as(types.Int, "Itoa", "")
 	case base == ", 10" && fitsInt[kind]:
 		return as(types.Int, "Itoa", "")
 	case base != "" && info&types.IsUnsigned != 0:

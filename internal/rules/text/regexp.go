@@ -38,7 +38,8 @@ var RegexpMatch = &rule.Rule{
 		"A lost anchor lets through what the pattern was there to stop.",
 	},
 	Rewrite: "For a constant pattern of literals and classes, calls the strings package or adds a small function with a loop. " +
-		"It covers Match, ReplaceAllString, Split and FindAllString, and removes the variable if nothing else uses it.",
+		"It covers Match, ReplaceAllString, Split and FindAllString, and removes the variable if nothing else uses it. " +
+		"Before any other pattern, it tests for a literal part that every match has.",
 	EdgeCases: []string{"a\nb", "\n", "٣", "ａ", "\v", "\u00a0"},
 	Signs:     []string{"regexp.(*Regexp)."},
 	Match:     rule.EachNode(matchRegexpUse),
@@ -52,6 +53,7 @@ type regexpUse struct {
 	method string
 	v      *types.Var // that holds the pattern
 	*pattern
+	isFixed bool // v always holds that pattern
 }
 
 // An expression writes what replaces a call, and returns its outermost operator, if any.
@@ -65,22 +67,33 @@ func matchRegexpUse(s rule.Site, c inspector.Cursor, call *ast.CallExpr) (rule.M
 	}
 	u := &regexpUse{File: s.File, c: c, call: call, method: method, v: s.Package.Var(receiver)}
 	err := u.readPattern(receiver)
+	plain := func() ([]rule.Fix, error) {
+		if err != nil {
+			return nil, err
+		}
+		return u.plan()
+	}
 	m := rule.Match{
 		Anchor: call.Lparen, Claims: rule.Calling("regexp.(*Regexp)." + method),
 		Summary: fmt.Sprintf("%s is interpreted byte by byte over %s.", source.Brief(receiver), source.Brief(call.Args[0])),
 		Remedy:  "Scan the text by hand, or rule most of it out with a cheap test first.",
 		Plan: func() ([]rule.Fix, error) {
-			if err != nil {
-				return nil, err
+			fixes, err := plain()
+			if err != nil && u.isFixed {
+				guarded, noGuard := u.planGuard()
+				if noGuard != nil {
+					return nil, fmt.Errorf("%w, and %w", err, noGuard)
+				}
+				return guarded, nil
 			}
-			return u.plan()
+			return fixes, err
 		},
 	}
 	if u.pattern == nil {
 		return m.WithCount(c), true
 	}
 	m.Summary = fmt.Sprintf("The pattern %s is interpreted byte by byte over %s.", source.Shorten(u.quoted()), source.Brief(call.Args[0]))
-	if _, declined := m.Plan(); declined == nil {
+	if _, declined := plain(); declined == nil {
 		m.Remedy = "The pattern is simple: use the strings package, or a loop."
 	} else if literal := u.requiredLiteral(); literal != "" {
 		m.Remedy = fmt.Sprintf("Scan the text by hand. If most of it does not match, test with strings.Contains first: every match holds %q.", literal)
@@ -107,7 +120,8 @@ func (u *regexpUse) readPattern(receiver ast.Expr) error {
 		return unknown
 	}
 	var err error
-	if u.pattern, err = parsePattern(text); err == nil && (!fixed || flow.ReadOnly(u.File, receiver).Variable(u.v) != nil) {
+	u.pattern, err = parsePattern(text)
+	if u.isFixed = u.pattern != nil && fixed && flow.ReadOnly(u.File, receiver).Variable(u.v) == nil; err == nil && !u.isFixed {
 		return unknown
 	}
 	return err

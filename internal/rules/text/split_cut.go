@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/hotline/hotline/internal/code/effects"
@@ -41,7 +42,8 @@ func (sp *split) planCut() ([]rule.Fix, error) {
 	if last := slices.Max(append(slices.Collect(maps.Keys(sp.fields)), 0)); last > 1 {
 		return nil, fmt.Errorf("field %d is used, and SplitSeq needs Go 1.24", last)
 	}
-	if slices.ContainsFunc(slices.Concat(sp.fields[0], sp.fields[1]), source.Assigned) || !sp.KeepsPredeclared(sp.c, "len", "string", "bool", "byte") {
+	isAssigned := slices.ContainsFunc(slices.Concat(sp.fields[0], sp.fields[1]), source.Assigned)
+	if isAssigned && (sp.v == nil || len(sp.rests) > 0 || !sp.readsAssignedFields()) || !sp.KeepsPredeclared(sp.c, "len", "string", "bool", "byte") {
 		return nil, errors.New("a field is assigned to")
 	}
 	p := &cutPlan{split: sp, tests: make(map[inspector.Cursor]outcome)}
@@ -55,16 +57,19 @@ func (sp *split) planCut() ([]rule.Fix, error) {
 		return p.planDirect()
 	}
 	for _, count := range sp.counts {
-		test, ok := sp.Package.AsLengthTest(count.Parent().Node(), sp.v)
+		tests, ok := sp.testsOf(count)
+		needed := fmt.Errorf("line %d needs the number of pieces", sp.Line(count.Node().Pos()))
 		if !ok {
-			return nil, fmt.Errorf("line %d needs the number of pieces", sp.Line(count.Node().Pos()))
+			return nil, needed
 		}
-		o := outcome{test.HoldsFor(1), test.HoldsFor(2), test.HoldsFor(min(3, limit))}
-		if test.Bound > 3 && limit > 3 || o.more != test.HoldsFor(limit) || o.one == o.two && o.two == o.more && !sp.canDrop(count) {
-			return nil, fmt.Errorf("line %d needs the number of pieces", sp.Line(count.Node().Pos()))
+		for at, test := range tests {
+			o := outcome{test.HoldsFor(1), test.HoldsFor(2), test.HoldsFor(min(3, limit))}
+			if test.Bound > 3 && limit > 3 || o.more != test.HoldsFor(limit) || o.one == o.two && o.two == o.more && !sp.canDrop(count) {
+				return nil, needed
+			}
+			p.tests[at] = o
+			p.cutsTwice = p.cutsTwice || o.two != o.more && (sp.library == "bytes" || isAssigned) // the rest may change before the test
 		}
-		p.tests[count.Parent()] = o
-		p.cutsTwice = p.cutsTwice || o.two != o.more && sp.library == "bytes" // which may change before the test
 	}
 	if p.statement, err = sp.holderStatement(); err == nil && p.cutsTwice && !source.InList(p.statement) {
 		err = errors.New("field 1 ends at the next separator, and there is no place for a second cut")
@@ -75,11 +80,27 @@ func (sp *split) planCut() ([]rule.Fix, error) {
 	return rule.OneFix("cut out the fields that are used", p.write), nil
 }
 
+// readsAssignedFields reports whether each field that is used is read too, as a variable must be.
+func (sp *split) readsAssignedFields() bool {
+	return !slices.ContainsFunc(slices.Collect(maps.Values(sp.fields)), func(uses []inspector.Cursor) bool {
+		return !slices.ContainsFunc(uses, func(use inspector.Cursor) bool { return !source.Assigned(use) })
+	})
+}
+
+// fixedOutcome returns that of a test of the count, if it is the same for any number of pieces.
+func (sp *split) fixedOutcome(count inspector.Cursor) (holds, isFixed bool) {
+	test, ok := sp.Package.AsLengthTest(count.Parent().Node(), sp.v)
+	if !ok || test.Bound > 1 {
+		return false, false
+	}
+	return test.HoldsFor(1), test.HoldsFor(1) == test.HoldsFor(2)
+}
+
 // canDrop reports whether a test of the count holds or fails for any number of
 // pieces, and can go. Its sibling in a condition must stay.
 func (sp *split) canDrop(count inspector.Cursor) bool {
-	test, ok := sp.Package.AsLengthTest(count.Parent().Node(), sp.v)
-	if !ok || test.Bound > 1 || test.HoldsFor(1) != test.HoldsFor(2) || !refactor.New(sp.File).ReplaceCondition(count.Parent(), test.HoldsFor(1)) {
+	holds, isFixed := sp.fixedOutcome(count)
+	if !isFixed || !refactor.New(sp.File).ReplaceCondition(count.Parent(), holds) {
 		return false
 	}
 	_, isGuard := count.Parent().Parent().Node().(*ast.IfStmt)
@@ -136,13 +157,16 @@ func (p *cutPlan) planDirect() ([]rule.Fix, error) {
 
 func (p *cutPlan) write(r *refactor.Rewrite) {
 	wanted := map[string][]string{
-		"first": {"before", "first"}, "rest": {"after", "rest"}, "second": {"second"}, "found": {"found", "hasSeparator"}, "more": {"more", "hasMore"},
+		"first": {"before", "first", "head"}, "rest": {"after", "rest", "tail"}, "second": {"second", "middle", "secondPart"}, "found": {"found", "hasSeparator"}, "more": {"more", "hasMore"},
 	}
 	if name := strings.ToLower(p.v.Name()); name == "kv" || strings.HasPrefix(name, "keyval") {
 		wanted["first"], wanted["rest"], wanted["second"] = []string{"key", "k", "before"}, []string{"value", "v", "after"}, []string{"value", "v", "second"}
 	}
 	if p.cutsTwice {
-		wanted["rest"] = []string{"rest"}
+		wanted["rest"] = []string{"rest", "tail"}
+		if wanted["first"][0] == "before" {
+			wanted["first"] = []string{"first", "head", "firstPart"}
+		}
 	}
 	names := map[string]string{"first": "_", "rest": "_", "second": "_", "found": "_", "more": "_"}
 	name := func(role string) string {
@@ -155,7 +179,9 @@ func (p *cutPlan) write(r *refactor.Rewrite) {
 	var dead []inspector.Cursor
 	for _, count := range p.counts {
 		test := count.Parent()
-		if o := p.tests[test]; o.one != o.two || o.two != o.more {
+		if count.ParentEdgeKind() == edge.SwitchStmt_Tag {
+			p.writeCases(r, count, name)
+		} else if o := p.tests[test]; o.one != o.two || o.two != o.more {
 			text, op := p.testText(r, o, name)
 			r.ReplaceExpression(test, text, op)
 		} else if r.ReplaceCondition(test, o.one); !o.one && source.InList(test.Parent()) {
@@ -182,6 +208,23 @@ func (p *cutPlan) write(r *refactor.Rewrite) {
 		again = fmt.Sprintf("\n%s, _, %s := %s(%s, %s)", names["second"], names["more"], function, name("rest"), p.Source(p.call.Args[1]))
 	}
 	r.Replace(p.statement.Node(), fmt.Sprintf("%s, %s, %s := %s%s", names["first"], names["rest"], names["found"], subject, again))
+}
+
+// writeCases turns a switch on the number of pieces into one on conditions.
+func (p *cutPlan) writeCases(r *refactor.Rewrite, count inspector.Cursor, name func(role string) string) {
+	r.Replace(count.Node(), "")
+	isOneTaken := false // by an earlier case
+	for clause := range count.Parent().ChildAt(edge.SwitchStmt_Body, -1).Children() {
+		for _, e := range clause.Node().(*ast.CaseClause).List {
+			o := p.tests[clause.Child(e)]
+			if isOneTaken && o.two != o.more {
+				o.one = o.two
+			}
+			isOneTaken = isOneTaken || o.one
+			text, _ := p.testText(r, o, name)
+			r.Replace(e, text)
+		}
+	}
 }
 
 // testText returns the condition that has an outcome, and its operator.

@@ -226,7 +226,7 @@ func transcribedBy(pkg *source.Package, loop inspector.Cursor) ast.Expr {
 			over = condition.Y.(*ast.CallExpr).Args[0]
 		}
 	}
-	if over == nil || !source.IsString(pkg.Info.TypeOf(over)) && !source.IsBytes(pkg.Info.TypeOf(over)) {
+	if over == nil || !source.IsText(pkg.Info.TypeOf(over)) {
 		return nil
 	}
 	return over

@@ -10,12 +10,12 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"net/http"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/textfile"
@@ -50,18 +50,39 @@ type File struct {
 	// Hint says why a capture may have given no request.
 	Hint string
 
-	file    *os.File
-	reader  *bufio.Reader
-	targets []traffic.Request
+	file   *os.File
+	reader *bufio.Reader
+	// A file of targets has these, unless it is read lazily.
+	targets traffic.List
+	// A pattern's File has parts in place of all else.
+	parts []*File
 }
 
 var (
-	gorStart   = regexp.MustCompile(`^(\x{feff})?\s*[123] \S+ \d+`)
-	pcapMagics = []string{"\xa1\xb2\xc3\xd4", "\xd4\xc3\xb2\xa1", "\xa1\xb2\x3c\x4d", "\x4d\x3c\xb2\xa1", pcapngMagic}
+	gorStart     = regexp.MustCompile(`^(\x{feff})?\s*[123] \S+ \d+`)
+	targetsStart = regexp.MustCompile(`^[A-Za-z{#]`)
+	pcapMagics   = []string{"\xa1\xb2\xc3\xd4", "\xd4\xc3\xb2\xa1", "\xa1\xb2\x3c\x4d", "\x4d\x3c\xb2\xa1", pcapngMagic}
 )
 
 // Open opens a file, or standard input if path is "-". It may be gzipped.
-func Open(path string, format Format) (f *File, err error) {
+// A path that names no file may be a pattern for several recordings.
+func Open(path string, format Format) (*File, error) {
+	if _, err := os.Stat(path); err != nil && strings.ContainsAny(path, "*?[") {
+		return openMatching(path, format)
+	}
+	f, err := OpenLazily(path, format)
+	if err != nil || f.IsRecording() {
+		return f, err
+	}
+	if err := f.readTargets(); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// OpenLazily is Open for a file whose targets are to come from Targets.
+func OpenLazily(path string, format Format) (f *File, err error) {
 	f = &File{Name: "standard input", Format: format, file: os.Stdin}
 	if path != "-" {
 		if f.file, err = os.Open(path); err != nil {
@@ -69,17 +90,21 @@ func Open(path string, format Format) (f *File, err error) {
 		}
 		f.Name = path
 	}
-	if err := f.start(filepath.Dir(path)); err != nil {
+	if err := f.detectFormat(); err != nil {
 		f.Close()
 		return nil, err
 	}
 	return f, nil
 }
 
-func (f *File) start(dir string) error {
+func (f *File) detectFormat() error {
 	const bufferSize = 256 << 10
 	f.reader = bufio.NewReaderSize(f.file, bufferSize)
-	start, err := f.reader.Peek(128)
+	// A program may be slow to write its targets, so only what looks like a recording is waited for.
+	start, err := f.reader.Peek(4)
+	if len(start) == 4 && !targetsStart.Match(start) {
+		start, err = f.reader.Peek(128)
+	}
 	if bytes.HasPrefix(start, []byte{0x1f, 0x8b}) {
 		unzipped, err := gzip.NewReader(f.reader)
 		if err != nil {
@@ -97,62 +122,85 @@ func (f *File) start(dir string) error {
 	case gorStart.Match(start):
 		f.Format = FormatGor
 	}
-	if f.IsRecording() {
-		return nil
-	}
-	tooLarge := fmt.Errorf("%s is larger than the limit of %d MB for targets", f.Name, MaxFile>>20)
-	if info, err := f.file.Stat(); err == nil && info.Size() > MaxFile {
-		return tooLarge
-	}
-	text, err := io.ReadAll(io.LimitReader(f.reader, MaxFile+1))
-	if err != nil {
-		return fmt.Errorf("cannot read %s: %w", f.Name, err)
-	} else if len(text) > MaxFile {
-		return tooLarge
-	}
-	if f.targets, err = parseTargets(textfile.Decode(text), f.Format, dir); err != nil {
-		return fmt.Errorf("%s, %w", f.Name, err)
-	} else if len(f.targets) == 0 {
-		return fmt.Errorf("%s has no targets\nwrite one a line, such as: GET http://localhost:8080/", f.Name)
-	}
 	return nil
+}
+
+func (f *File) readTargets() error {
+	if info, err := f.file.Stat(); err == nil && info.Size() > MaxFile {
+		return fmt.Errorf("%w for targets\nhotline load --lazy reads a file of any size", &textfile.TooLargeError{Name: f.Name, Limit: MaxFile})
+	}
+	var list traffic.ListBuilder
+	for r, err := range f.parse(textfile.Limit(f.reader, f.Name, MaxFile), math.MaxInt, false) {
+		if err != nil {
+			return err
+		}
+		list.Add(r)
+	}
+	f.targets = list.List()
+	return nil
+}
+
+// Targets yields the targets of a file from OpenLazily as they come, and ends with an error if one is wrong.
+func (f *File) Targets() iter.Seq2[traffic.Request, error] {
+	const bodiesToKeep = 64 << 20
+	return f.parse(f.reader, bodiesToKeep, true)
+}
+
+func (f *File) parse(text io.Reader, bodiesToKeep int, isLazy bool) iter.Seq2[traffic.Request, error] {
+	return func(yield func(traffic.Request, error) bool) {
+		p := targetParser{format: f.Format, dir: filepath.Dir(f.Name), bodiesToKeep: bodiesToKeep, isLazy: isLazy, yield: func(r traffic.Request) bool { return yield(r, nil) }}
+		switch err := p.parse(text); {
+		case errors.Is(err, errStopped):
+		case errors.As(err, new(*textfile.TooLargeError)) && !errors.As(err, new(lineError)):
+			yield(traffic.Request{}, fmt.Errorf("%w for targets", err))
+		case err != nil:
+			yield(traffic.Request{}, fmt.Errorf("%s, %w", f.Name, err))
+		case p.count == 0:
+			yield(traffic.Request{}, fmt.Errorf("%s has no targets\nwrite one a line, such as: GET http://localhost:8080/", f.Name))
+		}
+	}
 }
 
 // IsRecording reports whether the file holds real traffic, with its times, and not targets that someone wrote.
 func (f *File) IsRecording() bool { return f.Format == FormatGor || f.Format == FormatPcap }
 
 // Close closes the file.
-func (f *File) Close() { f.file.Close() }
+func (f *File) Close() {
+	f.file.Close()
+	for _, part := range f.parts {
+		part.Close()
+	}
+}
 
 // Requests yields the requests that are whole, once. A target whose method is not written has none.
 func (f *File) Requests() iter.Seq[traffic.Request] {
-	switch f.Format {
-	case FormatGor:
+	switch {
+	case f.parts != nil:
+		return f.readParts
+	case f.Format == FormatGor:
 		return f.readGor
-	case FormatPcap:
+	case f.Format == FormatPcap:
 		return f.readCapture
 	}
-	return slices.Values(f.targets)
+	return f.targets.All()
 }
 
 // ReadAll returns the requests, or as many from the start as fit in MaxFile. It reports whether that is all.
-func (f *File) ReadAll() (requests []traffic.Request, isAll bool, err error) {
+func (f *File) ReadAll() (_ traffic.List, isAll bool, err error) {
 	if !f.IsRecording() {
 		return f.targets, true, nil
 	}
-	size := 0
+	var list traffic.ListBuilder
 	for r := range f.Requests() {
-		if size += r.Size(); size > MaxFile && len(requests) > 0 {
-			return requests, false, nil
+		if list.Size()+r.Size() > MaxFile {
+			return list.List(), false, nil
 		}
-		requests = append(requests, r)
+		list.Add(r)
 	}
-	if len(requests) == 0 {
-		return nil, true, f.Empty()
+	if list.List().Len() == 0 {
+		return traffic.List{}, true, f.Empty()
 	}
-	// A capture gives a request only when it has ended.
-	slices.SortStableFunc(requests, func(a, b traffic.Request) int { return a.At.Compare(b.At) })
-	return requests, true, nil
+	return list.List().SortedByTime(), true, nil // a capture gives a request only when it has ended
 }
 
 // DamageNote is for a file that is Damaged.
@@ -184,37 +232,3 @@ func (f *File) Empty() error {
 
 // ReadBody reads a file of at most MaxFile bytes, or standard input if path is "-".
 func ReadBody(path string) ([]byte, error) { return textfile.Read(path, MaxFile) }
-
-// maxRecorded is the size limit of one request in a recording.
-const maxRecorded = 64 << 20
-
-// parseRequest reads one request as it went over a connection, and returns how many bytes that took.
-// If they end too soon, the error is io.ErrUnexpectedEOF.
-func parseRequest(raw []byte, at time.Time) (r traffic.Request, size int, isUpgrade bool, err error) {
-	source := &exhaustible{Reader: bytes.NewReader(raw)}
-	reader := bufio.NewReaderSize(source, 512)
-	var body []byte
-	parsed, err := http.ReadRequest(reader)
-	if err == nil {
-		body, err = io.ReadAll(parsed.Body)
-	}
-	if err != nil && source.ranOut { // for which net/http has many words
-		return r, 0, false, io.ErrUnexpectedEOF
-	} else if err != nil {
-		return r, 0, false, err
-	}
-	r = traffic.FromStandard(parsed, body)
-	r.At = at
-	return r, len(raw) - source.Len() - reader.Buffered(), traffic.IsUpgrade(parsed), nil
-}
-
-type exhaustible struct {
-	*bytes.Reader
-	ranOut bool
-}
-
-func (e *exhaustible) Read(p []byte) (int, error) {
-	n, err := e.Reader.Read(p)
-	e.ranOut = err == io.EOF
-	return n, err
-}

@@ -54,7 +54,7 @@ func TestJoinedCapturesAndTargets(t *testing.T) {
 		t.Errorf("%q, and %d damaged", got, damaged)
 	}
 	for _, text := range []string{"GET http://h/aGET http://h/b", "http://h/aPOST http://h/b", "GET http://h/\nAccept: */*GET http://h/b"} {
-		if _, err := parseTargets([]byte(text), FormatAny, ""); err == nil || !strings.Contains(err.Error(), "joined") {
+		if _, err := parseTargets(text); err == nil || !strings.Contains(err.Error(), "joined") {
 			t.Errorf("%q: %v", text, err)
 		}
 	}

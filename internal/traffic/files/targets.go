@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/base64"
@@ -16,40 +17,80 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/hotline/hotline/internal/textfile"
 	"github.com/hotline/hotline/internal/traffic"
 )
 
-// parseTargets reads either of vegeta's formats. Body files are also looked for in dir.
-func parseTargets(text []byte, format Format, dir string) ([]traffic.Request, error) {
-	p := targetParser{dir: dir, bodies: map[string]bodyFile{}}
-	number := 0
-	for line := range bytes.Lines(text) {
-		number++
+// A targetParser reads either of vegeta's formats.
+type targetParser struct {
+	format Format
+	dir    string // in which body files are also looked for
+	yield  func(traffic.Request) bool
+	count  int
+	isLazy bool // an empty line ends a target, as the next may be long in coming
+
+	// last may still get a header or a body. It has no URL if there is none.
+	last traffic.Request
+	// bodies are by the path as written, so that targets share one copy.
+	bodies                   map[string]bodyFile
+	bodiesSize, bodiesToKeep int
+}
+
+var errStopped = errors.New("no more targets are wanted")
+
+// A lineError is the fault of one line.
+type lineError struct {
+	number int
+	err    error
+}
+
+func (e lineError) Error() string { return fmt.Sprintf("line %d: %v", e.number, e.err) }
+func (e lineError) Unwrap() error { return e.err }
+
+func (p *targetParser) parse(text io.Reader) error {
+	lines := textfile.Lines(text, MaxFile)
+	for number := 1; lines.Scan(); number++ {
 		// Files that were joined have a byte order mark in the middle.
-		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
+		if len(line) == 0 && p.isLazy {
+			if err := p.flush(); err != nil {
+				return err
+			}
+		}
 		if len(line) == 0 || line[0] == '#' {
 			continue
 		}
-		if format == FormatAny {
-			if format = FormatHTTP; line[0] == '{' || line[0] == '[' {
-				format = FormatJSON
+		if p.format == FormatAny {
+			if p.format = FormatHTTP; line[0] == '{' || line[0] == '[' {
+				p.format = FormatJSON
 			}
 		}
 		parse := p.httpLine
-		if format == FormatJSON {
+		if p.format == FormatJSON {
 			parse = p.jsonLine
 		}
 		if err := parse(line); err != nil {
-			return nil, fmt.Errorf("line %d: %w", number, err)
+			return cmp.Or(lines.Err(), error(lineError{number, err})) // a failed read leaves half a line
 		}
 	}
-	return p.requests, nil
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("a line is longer than the limit of %d MB", MaxFile>>20)
+	} else if lines.Err() != nil {
+		return lines.Err()
+	}
+	return p.flush()
 }
 
-type targetParser struct {
-	dir      string
-	bodies   map[string]bodyFile // by the path as written, so that targets share one copy
-	requests []traffic.Request
+// flush hands on the last target.
+func (p *targetParser) flush() error {
+	if p.last.URL == nil {
+		return nil
+	}
+	whole := p.last
+	if p.last, p.count = (traffic.Request{}), p.count+1; !p.yield(whole) {
+		return errStopped
+	}
+	return nil
 }
 
 type bodyFile struct {
@@ -78,7 +119,7 @@ func (p *targetParser) httpLine(content []byte) error {
 		return p.add("", line)
 	case hasColon && slices.Contains(methods, strings.ToUpper(name)):
 		return fmt.Errorf("%s is followed by a colon; write METHOD URL, as in GET http://localhost:8080/", name)
-	case hasColon && len(p.requests) > 0 && !looksLikeURL(name, value), strings.HasPrefix(rest, ":"):
+	case hasColon && p.last.URL != nil && !looksLikeURL(name, value), strings.HasPrefix(rest, ":"):
 		return p.headerLine(line)
 	case hasColon && rest != "":
 		return errors.New("a header comes before any target; put it below its METHOD URL line")
@@ -117,28 +158,29 @@ func (p *targetParser) add(method, target string) (err error) {
 			return err
 		}
 	}
-	if r.URL, err = traffic.ParseURL(target); err != nil {
+	if r.URL, err = traffic.ParseTarget(target); err != nil {
 		return err
 	}
-	p.requests = append(p.requests, r)
-	return nil
+	err = p.flush()
+	p.last = r
+	return err
 }
 
 func (p *targetParser) headerLine(line string) error {
-	if len(p.requests) == 0 {
+	if p.last.URL == nil {
 		return errors.New("a header comes before any target; put it below its METHOD URL line")
 	}
 	field, err := traffic.ParseField(line)
-	last := &p.requests[len(p.requests)-1]
+	last := &p.last
 	last.Header = append(last.Header, field)
 	return err
 }
 
 func (p *targetParser) bodyLine(path string) error {
-	if len(p.requests) == 0 {
+	if p.last.URL == nil {
 		return errors.New("a body comes before any target; put it below its METHOD URL line")
 	}
-	last := &p.requests[len(p.requests)-1]
+	last := &p.last
 	switch {
 	case last.Body != nil:
 		return errors.New("the target above has a body already; repeat its METHOD URL line for another")
@@ -155,6 +197,9 @@ func (p *targetParser) bodyLine(path string) error {
 		}
 		if err != nil {
 			return fmt.Errorf("cannot read the body: %w; name a file from the current directory or from that of the targets", err)
+		}
+		if p.bodiesSize += len(body.content); p.bodies == nil || p.bodiesSize > p.bodiesToKeep {
+			p.bodies, p.bodiesSize = make(map[string]bodyFile), len(body.content)
 		}
 		p.bodies[path] = body
 	}
@@ -191,7 +236,7 @@ func (p *targetParser) jsonLine(line []byte) error {
 	if err := p.add(target.Method, target.URL); err != nil {
 		return err
 	}
-	last := &p.requests[len(p.requests)-1]
+	last := &p.last
 	last.Body = target.Body
 	for _, name := range slices.Sorted(maps.Keys(target.Header)) {
 		for _, value := range target.Header[name] {
@@ -202,7 +247,7 @@ func (p *targetParser) jsonLine(line []byte) error {
 			last.Header = append(last.Header, field)
 		}
 	}
-	return nil
+	return p.flush()
 }
 
 // headerValues is a list of strings, or one string.
@@ -217,10 +262,14 @@ func (v *headerValues) UnmarshalJSON(text []byte) error {
 }
 
 // JSONTargets returns requests as a file of targets in JSON.
-func JSONTargets(requests []traffic.Request) ([]byte, error) {
+// It stops once it is past limit bytes.
+func JSONTargets(requests traffic.List, limit int) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
-	for _, r := range requests {
+	for r := range requests.All() {
+		if out.Len() > limit {
+			break
+		}
 		header := make(map[string][]string)
 		for _, f := range r.Header {
 			if header[f.Name] = append(header[f.Name], f.Value); !utf8.ValidString(f.Value) {

@@ -23,9 +23,8 @@ func read(t *testing.T, text string) (string, error) {
 	}
 	defer file.Close()
 	requests, _, err := file.ReadAll()
-	traffic.Defaults{Header: traffic.Header{{Name: "x-id", Value: "0"}}}.Apply(requests)
 	var lines strings.Builder
-	for _, r := range requests {
+	for r := range requests.Map(traffic.Defaults{Header: traffic.Header{{Name: "x-id", Value: "0"}}}.Apply).All() {
 		fmt.Fprintf(&lines, "%s %s %v %q\n", r.Method, r.URL, r.Header, r.Body)
 	}
 	return lines.String(), err
@@ -78,6 +77,12 @@ func TestBadTargetsGiveTheLineAndTheFixButNoSecret(t *testing.T) {
 	}
 }
 
+func parseTargets(text string) (requests []traffic.Request, err error) {
+	p := targetParser{yield: func(r traffic.Request) bool { requests = append(requests, r); return true }}
+	err = p.parse(strings.NewReader(text))
+	return requests, err
+}
+
 func FuzzTargets(f *testing.F) {
 	f.Add("GET http://h/a\nA: b\n\nhttp://h:1/?c d")
 	f.Add(`{"method": "GET", "url": "http://h/", "header": {"A": ["b"]}}`)
@@ -85,7 +90,7 @@ func FuzzTargets(f *testing.F) {
 		if strings.Contains(text, "@") {
 			t.Skip("it would read any file")
 		}
-		requests, _ := parseTargets([]byte(text), FormatAny, "")
+		requests, _ := parseTargets(text)
 		for _, r := range requests {
 			if strings.ContainsAny(r.Method+r.URL.Host+r.URL.RequestURI(), " \r\n") || strings.ContainsAny(fmt.Sprint(r.Header), "\r\n") {
 				t.Fatalf("%+v would break its lines", r)

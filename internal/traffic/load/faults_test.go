@@ -125,7 +125,7 @@ func TestEndlessRepliesEnd(t *testing.T) {
 		})
 		expect(t, s.load(t, Options{Connections: 2, Count: 2}), 0, failures{result.Oversized: 2})
 		body := []traffic.Request{request(t, "GET", s.url+"/body")}
-		expect(t, s.load(t, Options{Requests: body, Connections: 2, Count: 2, Timeout: 200 * time.Millisecond}), 0, failures{result.Timeout: 2})
+		expect(t, s.load(t, Options{Requests: traffic.ListOf(body...), Connections: 2, Count: 2, Timeout: 200 * time.Millisecond}), 0, failures{result.Timeout: 2})
 	})
 }
 
@@ -139,7 +139,7 @@ func TestAnInterruptionKeepsTheResultSoFar(t *testing.T) {
 			}
 			return x.n > 20 && x.hang() || x.say(okReply)
 		})
-		g, err := Prepare(ctx, Options{Requests: []traffic.Request{request(t, "GET", s.url)}, Connections: 4, Transport: s.transport})
+		g, err := Prepare(ctx, Options{Requests: traffic.ListOf(request(t, "GET", s.url)), Connections: 4, Transport: s.transport})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -174,7 +174,7 @@ func TestAReplyBeforeTheBodyIsSentCounts(t *testing.T) {
 		})
 		upload := request(t, "POST", s.url)
 		upload.Body = make([]byte, 32<<20)
-		if l := s.load(t, Options{Requests: []traffic.Request{upload}, Connections: 1, Count: 2}); l.StatusCodes["413"] != 2 {
+		if l := s.load(t, Options{Requests: traffic.ListOf(upload), Connections: 1, Count: 2}); l.StatusCodes["413"] != 2 {
 			t.Errorf("got %v, %q", l.StatusCodes, l.Errors)
 		}
 	})
@@ -191,7 +191,7 @@ func TestAServerThatHungUntilTheInterruptionMissesThresholds(t *testing.T) {
 		return x.n == 3 && x.hang() || x.say(okReply)
 	})
 	g, err := Prepare(ctx, Options{
-		Requests: []traffic.Request{request(t, "GET", s.url)}, Connections: 1,
+		Requests: traffic.ListOf(request(t, "GET", s.url)), Connections: 1,
 		Thresholds: Thresholds{MinSuccess: 0.9, Latencies: []LatencyLimit{{"max", 100, 200 * time.Millisecond}}},
 	})
 	if err != nil {
@@ -222,7 +222,7 @@ func TestASlowReaderOfResultsCostsNoRequest(t *testing.T) {
 	time.AfterFunc(timeout+time.Second, func() { close(w.ready) })
 	s := engine{}.serve(t, answerOK)
 	long := []traffic.Request{request(t, "GET", s.url+"/"+strings.Repeat("x", 2000))}
-	if expect(t, s.load(t, Options{Requests: long, Connections: 10, Count: 3000, Timeout: timeout, Stream: w}), 3000, failures{}); w.lines != 3000 {
+	if expect(t, s.load(t, Options{Requests: traffic.ListOf(long...), Connections: 10, Count: 3000, Timeout: timeout, Stream: w}), 3000, failures{}); w.lines != 3000 {
 		t.Errorf("%d results were written", w.lines)
 	}
 }

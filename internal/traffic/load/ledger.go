@@ -29,22 +29,23 @@ func (g *group) add(o *outcome) {
 type ledger struct {
 	run *run
 
-	mu          sync.Mutex
-	all         group
-	service     stats.Series
-	timeline    stats.Timeline
-	byStatus    [1000]*group
-	byFailure   map[result.Failure]*group
-	byTarget    []group // nil for one target
-	targetNames []string
-	faults      []fault
+	mu              sync.Mutex
+	all             group
+	service         stats.Series
+	timeline, byDue stats.Timeline // by when a request ended, and by when it was due
+	byStatus        [statuses]*group
+	byFailure       map[result.Failure]*group
+	byTarget        []group // nil for one target
+	timings         []result.Timing
+	faults          []fault
 
 	firstStart, lastStart, lastEnd time.Duration
 	bytesIn, bytesOut              int64
 	late, ownLate                  int64
 	opened, fellBack, lostOnReuse  int64
 	abandoned                      []time.Duration // how long each had waited
-	overdue                        int64           // those of them that had waited longer than any reply took
+	abandonedDue                   []time.Duration
+	overdue                        int64 // those of them that had waited longer than any reply took
 	shortages                      []result.Limit
 	ab                             *abLedger
 	stream                         *stream
@@ -52,8 +53,8 @@ type ledger struct {
 
 func newLedger(r *run) *ledger {
 	l := &ledger{run: r, byFailure: map[result.Failure]*group{}, firstStart: never}
-	if l.targetNames = groupTargets(r.targets); len(l.targetNames) > 1 {
-		l.byTarget = make([]group, len(l.targetNames))
+	if r.feed != nil || len(r.rows.names) > 1 {
+		l.byTarget = make([]group, maxGroups+1)
 	}
 	if r.ABFigures {
 		l.ab = new(abLedger)
@@ -70,9 +71,10 @@ func (l *ledger) record(outcomes []outcome, server []byte) {
 	defer l.mu.Unlock()
 	for i := range outcomes {
 		o := &outcomes[i]
-		t := l.run.target(o.ticket)
+		t := o.target
 		l.all.add(o)
 		l.timeline.Add(o.ended, o.ended-o.due, !o.succeeded())
+		l.byDue.AddKind(o.due, o.ended-o.due, o.kindOfFailure(), 1)
 		l.statusGroup(o).add(o)
 		if l.byTarget != nil {
 			l.byTarget[t.group].add(o)
@@ -101,6 +103,9 @@ func (l *ledger) record(outcomes []outcome, server []byte) {
 		}
 		if l.ab != nil {
 			l.ab.record(o, t, server)
+		}
+		if l.run.KeepsTimings {
+			l.timings = append(l.timings, o.timing(l.run.start))
 		}
 		if l.stream != nil {
 			l.stream.record(o, t)
@@ -135,7 +140,7 @@ func (l *ledger) recordPace(o *outcome) {
 func (l *ledger) abandon(o *outcome, now time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.abandoned = append(l.abandoned, now-o.due)
+	l.abandoned, l.abandonedDue = append(l.abandoned, now-o.due), append(l.abandonedDue, o.due)
 }
 
 func (l *ledger) noteShortage(limit result.Limit) {
@@ -163,7 +168,7 @@ func (a *abLedger) record(o *outcome, t *target, server []byte) {
 	if o.failure == "" && !a.hasReply {
 		a.hasReply, a.Server, a.DocumentLength = true, string(server), o.Body
 	}
-	if o.failure == "" && o.Status/100 != 2 {
+	if o.failure == "" && o.httpStatus()/100 != 2 {
 		a.Non2xx++
 	}
 	if o.KeepAlive {
@@ -172,13 +177,7 @@ func (a *abLedger) record(o *outcome, t *target, server []byte) {
 	if a.Received += max(o.Received, o.Body); o.sent {
 		a.Sent += int64(max(t.message.Size, len(t.Body)))
 	}
-	connected, answered := o.ended, o.ended
-	if o.connected > 0 {
-		connected = o.connected
-	}
-	if o.answered > 0 {
-		answered = o.answered
-	}
+	connected, answered := o.milestones()
 	a.connect.Add(connected-o.began, 1)
 	a.processing.Add(o.ended-connected, 1)
 	a.waiting.Add(answered-connected, 1)

@@ -152,7 +152,7 @@ func firstCause(readErr, writeErr error) error {
 func (c *linkCarrier) read(l *link, o *outcome) error {
 	for l.parser.Begin(l.message); ; {
 		n, err := l.Read(l.buffer[:])
-		if n > 0 && o.answered == 0 && c.ABFigures {
+		if n > 0 && o.answered == 0 && (c.ABFigures || c.KeepsTimings) {
 			o.answered = c.now()
 		}
 		if err := l.parser.Feed(l.buffer[:n]); err != nil {

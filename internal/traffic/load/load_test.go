@@ -43,7 +43,7 @@ func TestEveryFramingOfAReply(t *testing.T) {
 				requests[len(requests)-1].Method = "HEAD"
 			}
 		}
-		l := s.load(t, Options{Requests: requests, Connections: 3, Count: 70})
+		l := s.load(t, Options{Requests: traffic.ListOf(requests...), Connections: 3, Count: 70})
 		expect(t, l, 70, failures{})
 		if l.BytesIn.Total != 10*(3e6+3+5+2) || l.Connections > 13 || len(l.ByTarget) != 7 || l.ByTarget[6].Requests != 10 {
 			t.Errorf("%d bytes on %d connections, by target %+v", l.BytesIn.Total, l.Connections, l.ByTarget)
@@ -64,7 +64,7 @@ func TestRequestsArriveWhole(t *testing.T) {
 		upload := request(t, "PUT", strings.Replace(s.url, "//", "//ann:sesame@", 1)+"/?token=sesame")
 		upload.Body, upload.Header = body, traffic.Header{{Name: "host", Value: "shop"}}
 		var stream bytes.Buffer
-		l := s.load(t, Options{Requests: []traffic.Request{upload}, Connections: 2, Count: 6, Stream: &stream})
+		l := s.load(t, Options{Requests: traffic.ListOf(upload), Connections: 2, Count: 6, Stream: &stream})
 		text, err := result.JSON(l)
 		if expect(t, l, 6, failures{}); err != nil || l.BytesOut.Total != 30e6 || strings.Contains(string(text)+stream.String(), "sesame") {
 			t.Errorf("%v\n%s\n%s", err, text, &stream)
@@ -85,7 +85,7 @@ func TestWithoutKeepAliveEachRequestConnects(t *testing.T) {
 func TestSeveralServersEachKeepTheirConnections(t *testing.T) {
 	forEachEngine(t, func(t *testing.T, e engine) {
 		a, b := e.serve(t, answerOK), e.serve(t, answerOK)
-		l := a.load(t, Options{Requests: []traffic.Request{request(t, "GET", a.url), request(t, "GET", b.url)}, Connections: 3, Count: 301})
+		l := a.load(t, Options{Requests: traffic.ListOf(request(t, "GET", a.url), request(t, "GET", b.url)), Connections: 3, Count: 301})
 		if a.requests.Load() != 151 || b.requests.Load() != 150 || l.Connections > 6 {
 			t.Errorf("%d and %d requests, on %d connections", a.requests.Load(), b.requests.Load(), l.Connections)
 		}
@@ -164,7 +164,7 @@ func TestHTTP2CountsResetStreams(t *testing.T) {
 			s.Config.Protocols.SetUnencryptedHTTP2(true)
 			s.Start()
 		}
-		l := send(t, Options{Requests: []traffic.Request{request(t, "GET", s.URL)}, Connections: 4, Count: 100, Transport: Transport{HTTP2: secure, H2C: !secure, TLS: client}})
+		l := send(t, Options{Requests: traffic.ListOf(request(t, "GET", s.URL)), Connections: 4, Count: 100, Transport: Transport{HTTP2: secure, H2C: !secure, TLS: client}})
 		if expect(t, l, 90, failures{result.Reset: 10}); count.Load() != 100 || l.Connections > 14 {
 			t.Errorf("the server got %d on %d connections", count.Load(), l.Connections)
 		}
@@ -191,7 +191,7 @@ func TestAnEncodedSlashIsSentAndFollowedAsItIs(t *testing.T) {
 			}
 			return x.RequestURI == "/a%2Fb%7C/d%2Fe%7Cf" && x.say(okReply)
 		})
-		expect(t, s.load(t, Options{Requests: []traffic.Request{request(t, "GET", s.url+"/a%2Fb|/c")}, Connections: 1, Count: 1}), 1, failures{})
+		expect(t, s.load(t, Options{Requests: traffic.ListOf(request(t, "GET", s.url+"/a%2Fb|/c")), Connections: 1, Count: 1}), 1, failures{})
 	})
 }
 
@@ -251,7 +251,7 @@ func TestARequestAllocatesNothing(t *testing.T) {
 				var before, after runtime.MemStats
 				runtime.ReadMemStats(&before)
 				send(t, Options{
-					Requests: []traffic.Request{request(t, "GET", scheme+listener.Addr().String())}, Transport: e.transport,
+					Requests: traffic.ListOf(request(t, "GET", scheme+listener.Addr().String())), Transport: e.transport,
 					Connections: 1, Count: count, Rate: Rate{rate, rate}, Timeout: time.Minute, Stream: io.Discard,
 				})
 				runtime.ReadMemStats(&after)

@@ -14,7 +14,7 @@ import (
 
 // drive runs the fastest engine that can carry the requests.
 func (r *run) drive(ctx context.Context) (result.Generator, error) {
-	if r.Portable || r.needsNetHTTP() || slices.ContainsFunc(r.origins, (*origin).isSecure) {
+	if r.Portable || r.needsNetHTTP() || r.hasGRPC() || r.Lazy != nil || r.LocalAddress != nil || slices.ContainsFunc(r.origins, (*origin).isSecure) {
 		return r.driveWorkers(ctx)
 	}
 	loops := make([]*loop, r.threads())
@@ -132,7 +132,7 @@ func (l *loop) launch() time.Duration {
 		if !ok {
 			return t.due
 		}
-		target := l.target(t)
+		target := t.target
 		s := l.takeIdle(target.origin)
 		if s == nil && now < l.paused {
 			l.schedule.giveBack(t)
@@ -230,7 +230,7 @@ func (l *loop) send(s *socket) {
 }
 
 func (l *loop) receive(s *socket, isHungUp bool) {
-	if l.ABFigures && s.answered == 0 {
+	if (l.ABFigures || l.KeepsTimings) && s.answered == 0 {
 		s.answered = l.now()
 	}
 	switch err := s.receive(l.buffer, isHungUp); {

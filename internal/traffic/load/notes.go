@@ -22,6 +22,8 @@ func (r *run) limits(out *result.Load, stopped time.Duration) []result.Limit {
 	isBehind := func(late int64) bool { return late > 0 && 100*late >= out.Requests }
 	switch stream := r.ledger.stream; {
 	case stopped < shortestJudged:
+	case r.Lazy != nil && r.schedule.starved > stopped/10:
+		return append(limits, result.LimitInput)
 	case stream != nil && stream.waited() > stopped/5:
 		return append(limits, result.LimitOutput)
 	case out.Generator.Busy >= saturated && 2*out.StatusCodes["0"] < out.Requests && (!r.schedule.paced || isBehind(out.Late)):
@@ -39,7 +41,7 @@ func isToBlame(out *result.Load) bool {
 	switch {
 	case out.Service == nil || len(limits) == 0:
 		return false
-	case slices.Contains(limits, result.LimitCPU) || slices.Contains(limits, result.LimitOutput):
+	case slices.Contains(limits, result.LimitCPU) || slices.Contains(limits, result.LimitOutput) || slices.Contains(limits, result.LimitInput):
 		return true
 	case slices.Contains(limits, result.LimitScheduling):
 		return 2*out.Generator.Late > out.Late+out.Unsent
@@ -83,6 +85,8 @@ func (r *run) limitNote(limit result.Limit, out *result.Load) string {
 			100*out.Generator.Busy, result.Count(out.Generator.Threads, "thread"))
 	case result.LimitScheduling:
 		return fmt.Sprintf("hotline itself was late for %s, as this machine's CPU was busy. That is not the server's fault, and the service time leaves it out.", result.Count(int(out.Generator.Late), "request"))
+	case result.LimitInput:
+		return fmt.Sprintf("The limit was the input, not the server: hotline waited %s for targets to arrive. Produce them faster, or save them in a file first.", result.Latency(r.schedule.starved))
 	case result.LimitOutput:
 		return fmt.Sprintf(lead+"it waited %s for the reader of --output. Write the results to a file.", result.Latency(r.ledger.stream.waited()))
 	}

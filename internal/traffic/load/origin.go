@@ -16,12 +16,14 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
 	"github.com/hotline/hotline/internal/traffic/load/wire"
+	"github.com/hotline/hotline/internal/traffic/rpc"
 )
 
 // An origin is a server, and the way to it.
@@ -29,7 +31,8 @@ type origin struct {
 	index     int
 	url       *url.URL // any of its URLs
 	transport *Transport
-	address   net.Addr // what to connect to: it, its proxy or a Unix socket
+	address   net.Addr    // what to connect to: it, its proxy or a Unix socket
+	rpc       *rpc.Client // if it speaks gRPC
 	// hasNoRoute tells a missing network from a want of ports, as both give the same error.
 	hasNoRoute bool
 	// blockedSince is when connections stopped opening, or 0.
@@ -38,7 +41,7 @@ type origin struct {
 
 func originKey(u *url.URL) string { return u.Scheme + "://" + traffic.Address(u) }
 
-func (o *origin) isSecure() bool { return o.url.Scheme == "https" }
+func (o *origin) isSecure() bool { return traffic.IsSecure(o.url) }
 
 // locate looks the server up once, so that no request waits for a resolver.
 func (o *origin) locate(ctx context.Context, timeout time.Duration) error {
@@ -51,6 +54,7 @@ func (o *origin) locate(ctx context.Context, timeout time.Duration) error {
 	}
 	defer o.checkRoute()
 	hostPort := traffic.Address(cmp.Or(o.transport.Proxy, o.url))
+	hostPort = cmp.Or(o.transport.ConnectTo[strings.ToLower(hostPort)], hostPort)
 	if literal, err := netip.ParseAddrPort(hostPort); err == nil {
 		o.address = net.TCPAddrFromAddrPort(literal)
 		return nil
@@ -88,7 +92,7 @@ func (o *origin) checkRoute() {
 
 // connect opens a bare connection.
 func (o *origin) connect(ctx context.Context) (net.Conn, error) {
-	dialer := net.Dialer{KeepAlive: -1}
+	dialer := net.Dialer{KeepAlive: -1, LocalAddr: o.transport.LocalAddress}
 	return dialer.DialContext(ctx, o.address.Network(), o.address.String())
 }
 

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -12,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"google.golang.org/grpc/codes"
 
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic/load/wire"
@@ -30,7 +33,51 @@ type outcome struct {
 	detail   error // what the kind of failure does not tell
 }
 
-func (o *outcome) succeeded() bool { return o.Status >= 200 && o.Status < 400 }
+// The status codes of gRPC are counted after those of HTTP.
+const (
+	grpcOK   = 1000
+	statuses = grpcOK + int(codes.Unauthenticated) + 1
+)
+
+func (o *outcome) succeeded() bool { return o.Status >= 200 && o.Status < 400 || o.Status == grpcOK }
+
+// httpStatus is for the formats that know no other.
+func (o *outcome) httpStatus() int {
+	switch {
+	case o.Status == grpcOK:
+		return http.StatusOK
+	case o.Status > grpcOK:
+		return http.StatusInternalServerError
+	}
+	return o.Status
+}
+
+// kindOfFailure returns "" for a success, and the status for a reply that is none.
+func (o *outcome) kindOfFailure() string {
+	if o.failure != "" || o.succeeded() {
+		return string(o.failure)
+	}
+	return statusNames[o.Status]
+}
+
+var statusNames = func() (names [statuses]string) {
+	for status := range names {
+		if names[status] = strconv.Itoa(status); status >= grpcOK {
+			names[status] = codes.Code(status - grpcOK).String()
+		}
+	}
+	return names
+}()
+
+// milestones returns when the request had a connection, and when its reply began. Its end stands in for either.
+func (o *outcome) milestones() (connected, answered time.Duration) {
+	return cmp.Or(o.connected, o.ended), cmp.Or(o.answered, o.ended)
+}
+
+func (o *outcome) timing(start time.Time) result.Timing {
+	connected, answered := o.milestones()
+	return result.Timing{Start: start.Add(o.began).UnixNano(), Connect: connected - o.began, Waiting: answered - connected, Total: o.ended - o.began}
+}
 
 // fail books an error by its kind.
 func (o *outcome) fail(err error) {
@@ -123,7 +170,7 @@ func (o *outcome) fault() fault {
 func (f fault) String() string {
 	switch {
 	case f.failure == "":
-		return strings.TrimSpace(strconv.Itoa(f.status) + " " + http.StatusText(f.status))
+		return strings.TrimSpace(statusNames[f.status] + " " + http.StatusText(f.status))
 	case f.detail == "":
 		return failureTexts[f.failure]
 	}

@@ -20,6 +20,7 @@ type Part struct {
 	ByStatus map[string]*stats.Series `json:"by_status"`
 	ByTarget map[string]*stats.Series `json:"by_target"`
 	Timeline []stats.Stretch          `json:"timeline"`
+	ByDue    []stats.Stretch          `json:"by_due"` // the first release lacks it
 	Overdue  int64                    `json:"overdue"`
 	// Shortfall is that of the generator's Thresholds.
 	Shortfall string `json:"shortfall,omitempty"`
@@ -28,7 +29,7 @@ type Part struct {
 // Part returns the part for what Run has returned.
 func (g *Generator) Part(out *result.Load) Part {
 	l := g.ledger
-	p := Part{out, g.start.Round(0), &l.all.Series, &l.service, map[string]*stats.Series{}, map[string]*stats.Series{}, l.timeline.Stretches(), l.overdue, g.Thresholds.Shortfall}
+	p := Part{out, g.start.Round(0), &l.all.Series, &l.service, map[string]*stats.Series{}, map[string]*stats.Series{}, l.timeline.Stretches(), l.byDue.Stretches(), l.overdue, g.Thresholds.Shortfall}
 	for status, group := range l.byStatus {
 		if group != nil {
 			p.ByStatus[strconv.Itoa(status)] = &group.Series
@@ -37,15 +38,16 @@ func (g *Generator) Part(out *result.Load) Part {
 	for kind, group := range l.byFailure {
 		p.ByStatus[string(kind)] = &group.Series
 	}
-	for i := range l.byTarget {
-		p.ByTarget[l.targetNames[i]] = &l.byTarget[i].Series
+	names := g.rows.all()
+	for i := range min(len(l.byTarget), len(names)) {
+		p.ByTarget[names[i]] = &l.byTarget[i].Series
 	}
 	if l.byTarget == nil { // all, less what was never sent
 		only := new(stats.Series)
 		for _, series := range p.ByStatus {
 			only.Merge(series)
 		}
-		p.ByTarget[l.targetNames[0]] = only
+		p.ByTarget[names[0]] = only
 	}
 	return p
 }
@@ -100,6 +102,7 @@ func (s *Sum) Add(p Part, planned time.Time) {
 	s.all.Merge(p.All)
 	s.service.Merge(p.Service)
 	s.timeline.Merge(p.Timeline, p.Start.Sub(s.start))
+	s.byDue.Merge(p.ByDue, p.Start.Sub(s.start))
 	addGroups(s.statuses, in.ByStatus, p.ByStatus)
 	addGroups(s.ofTarget, in.ByTarget, p.ByTarget)
 }

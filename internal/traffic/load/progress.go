@@ -48,5 +48,5 @@ func (r *run) show(meter *progress.Meter, last, now tally) {
 		meter.Update(0, 0, text)
 		return
 	}
-	meter.Update(int(steps*max(float64(now.done)/float64(r.schedule.total), float64(now.at)/float64(r.schedule.span))), steps, text)
+	meter.Update(int(steps*max(float64(now.done)/float64(r.schedule.limit()), float64(now.at)/float64(r.schedule.span))), steps, text)
 }

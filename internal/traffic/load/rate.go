@@ -78,6 +78,7 @@ func (t Turn) Part(n int64) int64 {
 // A pace says when each request is due, as a pure function of its number.
 // After the span of a ramp, it holds the last rate.
 type pace struct {
+	sweeps bool // see Options.Sweeps
 	Rate
 	slope float64
 	span  float64 // in seconds
@@ -105,12 +106,25 @@ func (p pace) due(seq int64) time.Duration {
 	if (p.From+p.slope*min(seconds, p.span))*tick.Seconds() > float64(max(p.turn.Of, 1)) {
 		due -= due % tick
 	}
+	if p.sweeps {
+		due += sweep(due)
+	}
 	return due
+}
+
+// sweep returns a delay that rises and falls evenly. Its height is a whole number of ticks of any kernel.
+func sweep(at time.Duration) time.Duration {
+	const height, steepness = 20 * time.Millisecond, 1 / (7.5 * math.Pi)
+	phase := time.Duration(steepness*float64(at)) % (2 * height)
+	return min(phase, 2*height-phase)
 }
 
 // dueBefore returns how many requests are due before t.
 func (p pace) dueBefore(t time.Duration) int64 {
 	const rounding = 1e-6
+	if p.sweeps {
+		t -= sweep(t) // to within a millisecond
+	}
 	s := min(t.Seconds(), p.span)
 	return p.turn.Part(int64(min(math.Ceil(p.From*s+p.slope*s*s/2+p.To*(t.Seconds()-s)-rounding), unbounded)))
 }

@@ -26,11 +26,12 @@ func WasTurnedAway(ctx context.Context, o Options, l *result.Load) bool {
 	if err != nil {
 		return false
 	}
+	defer g.Close()
 	transport := g.standardTransport()
 	defer transport.CloseIdleConnections()
-	samples, turnedAway := min(len(o.Requests), mostSamples), 0
+	samples, turnedAway := min(o.Requests.Len(), mostSamples), 0
 	for i := range samples {
-		request := o.Requests[i*len(o.Requests)/samples]
+		request := o.Request(int64(i * o.Requests.Len() / samples))
 		if response, err := transport.RoundTrip(request.Standard(ctx)); err == nil {
 			response.Body.Close()
 			if traffic.TurnsAway(response.Header.Get("Location"), request) {

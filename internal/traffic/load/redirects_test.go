@@ -17,7 +17,7 @@ func TestARedirectToSignInIsToldFromOthers(t *testing.T) {
 	defer s.Close()
 	l := &result.Load{Requests: 10, StatusCodes: map[string]int64{"302": 10}}
 	for to, want := range map[string]bool{"/login": true, "/articles/7": false} {
-		o := Options{Requests: []traffic.Request{request(t, "GET", s.URL+"/?to="+to)}, Connections: 1, Timeout: time.Hour}
+		o := Options{Requests: traffic.ListOf(request(t, "GET", s.URL+"/?to="+to)), Connections: 1, Timeout: time.Hour}
 		if WasTurnedAway(t.Context(), o, l) != want {
 			t.Errorf("%s: want %t", to, want)
 		}

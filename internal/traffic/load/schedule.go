@@ -17,12 +17,17 @@ const (
 
 	// grace is how long after the end a backlog of due requests may still go.
 	grace = time.Second
+	// feedPause is how long to wait for a target that is not ready.
+	feedPause = 200 * time.Microsecond
 )
 
 // A ticket is leave to send one request.
 type ticket struct {
-	seq int64
-	due time.Duration // without a rate, when it was taken
+	seq    int64
+	target *target
+	due    time.Duration // without a rate, when it was taken
+	// issued is when it was first due. It never falls as seq rises, which vegeta's plot requires.
+	issued time.Duration
 	// ownFault says that it is late because hotline was, not for want of a connection.
 	ownFault bool
 }
@@ -35,12 +40,17 @@ type schedule struct {
 	total   int64
 	closing time.Duration // no request starts after this
 	isHeld  *atomic.Bool  // if set, whether to send nothing for now
+	// targetFor returns nil if the next target is not ready, and false if there are no more.
+	targetFor func(seq int64) (_ *target, hasMore bool)
 
 	mu       sync.Mutex
 	next     int64
-	returned []int64
+	latest   time.Duration // that a ticket was issued for
+	returned []ticket
 	// ownDelay is how far hotline has fallen behind by itself since a request was last on time.
 	ownDelay time.Duration
+	// starved is how long it has had no target when one was wanted, as of lastStarved.
+	starved, lastStarved time.Duration
 }
 
 func newSchedule(rate Rate, count int64, duration, rampTime time.Duration) (*schedule, error) {
@@ -77,25 +87,36 @@ func (s *schedule) take(now, free time.Duration) (t ticket, ok bool) {
 	if s.isHeld != nil && s.isHeld.Load() {
 		return ticket{due: now + time.Millisecond}, false
 	}
-	t = ticket{seq: s.next, due: now}
+	t = ticket{seq: s.next}
 	if len(s.returned) > 0 {
-		t.seq = s.returned[0]
+		t = s.returned[0]
 	}
-	if s.paced {
+	if t.due = now; s.paced {
 		if t.due = s.pace.due(t.seq); t.due > now {
 			return t, false
-		}
-		if now-t.due <= result.LateAfter {
-			s.ownDelay = 0
-		} else {
-			s.ownDelay = max(s.ownDelay, now-max(t.due, free))
-			t.ownFault = s.ownDelay > result.LateAfter && now-t.due <= s.ownDelay+result.LateAfter
 		}
 	}
 	if len(s.returned) > 0 {
 		s.returned = s.returned[1:]
+	} else if t.target, ok = s.targetFor(t.seq); !ok {
+		s.total = s.next
+		return ticket{due: never}, false
+	} else if t.target == nil {
+		const longestGap = 20 * time.Millisecond // between two tries of one wait
+		if gap := now - s.lastStarved; gap > 0 && gap < longestGap {
+			s.starved += gap
+		}
+		s.ownDelay, s.lastStarved = max(s.ownDelay, now-t.due), max(s.lastStarved, now)
+		return ticket{due: now + feedPause}, false
 	} else {
-		s.next++
+		s.latest = max(s.latest, t.due) // another taker may have read the clock later, and come sooner
+		s.next, t.issued = s.next+1, s.latest
+	}
+	if t.ownFault = false; now-t.due <= result.LateAfter {
+		s.ownDelay = 0
+	} else {
+		s.ownDelay = max(s.ownDelay, now-max(t.due, free))
+		t.ownFault = s.ownDelay > result.LateAfter && now-t.due <= s.ownDelay+result.LateAfter
 	}
 	return t, true
 }
@@ -104,8 +125,8 @@ func (s *schedule) take(now, free time.Duration) (t ticket, ok bool) {
 func (s *schedule) giveBack(t ticket) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	i, _ := slices.BinarySearch(s.returned, t.seq)
-	s.returned = slices.Insert(s.returned, i, t.seq)
+	i, _ := slices.BinarySearchFunc(s.returned, t, func(a, b ticket) int { return cmp.Compare(a.seq, b.seq) })
+	s.returned = slices.Insert(s.returned, i, t)
 }
 
 func (s *schedule) isOver(now time.Duration) bool {
@@ -118,15 +139,22 @@ func (s *schedule) finished(now time.Duration) bool {
 	return s.isOver(now)
 }
 
+// limit returns the most tickets that there will be.
+func (s *schedule) limit() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.total
+}
+
 func (s *schedule) taken() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.next - int64(len(s.returned))
 }
 
-// unsent tells record how long each request had waited that was overdue and
+// unsent tells record when each request was due, and how long it had waited, that was overdue and
 // still not sent when the run stopped. A large backlog is told in groups.
-func (s *schedule) unsent(stopped time.Duration, record func(waited time.Duration, count int64)) {
+func (s *schedule) unsent(stopped time.Duration, record func(due, waited time.Duration, count int64)) {
 	if !s.paced {
 		return
 	}
@@ -136,12 +164,13 @@ func (s *schedule) unsent(stopped time.Duration, record func(waited time.Duratio
 	if stopped-result.LateAfter < s.span {
 		end = min(end, s.pace.dueBefore(max(0, stopped-result.LateAfter)))
 	}
-	for _, seq := range s.returned {
-		record(stopped-s.pace.due(seq), 1)
+	for _, t := range s.returned {
+		record(t.due, stopped-t.due, 1)
 	}
 	step := 1 + max(0, end-s.next)/maxGroups
 	for seq := s.next; seq < end; seq += step {
 		count := min(step, end-seq)
-		record(stopped-s.pace.due(seq+count/2), count)
+		due := s.pace.due(seq + count/2)
+		record(due, stopped-due, count)
 	}
 }

@@ -32,7 +32,7 @@ func TestAScheduleGivesTheAreaUnderItsRateInOrder(t *testing.T) {
 		if rapid.Bool().Draw(t, "down") {
 			from, to = to, from
 		}
-		s, err := newSchedule(Rate{float64(from), float64(to)}, 0, time.Second, 0)
+		s, err := scheduleOf(Rate{float64(from), float64(to)}, 0, time.Second, 0)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -56,7 +56,7 @@ func TestAScheduleGivesTheAreaUnderItsRateInOrder(t *testing.T) {
 
 func TestLatenessIsBlamedOnWhoeverHeldTheRequestUp(t *testing.T) {
 	const ms = time.Millisecond
-	s, err := newSchedule(Rate{1000, 1000}, 0, time.Minute, 0)
+	s, err := scheduleOf(Rate{1000, 1000}, 0, time.Minute, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,7 +79,7 @@ func TestTurnsMakeUpTheWholeSchedule(t *testing.T) {
 		rate := Rate{rapid.Float64Range(0, 500).Draw(t, "from"), rapid.Float64Range(1, 500).Draw(t, "to")}
 		count, of := rapid.Int64Range(0, 900).Draw(t, "count"), rapid.Int64Range(1, 9).Draw(t, "of")
 		times := func(turn Turn) (due []time.Duration) {
-			s, err := newSchedule(rate, count, 2*time.Second, 0)
+			s, err := scheduleOf(rate, count, 2*time.Second, 0)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -96,4 +96,40 @@ func TestTurnsMakeUpTheWholeSchedule(t *testing.T) {
 			t.Fatalf("the turns send at %v, and one alone at %v", shared, times(Turn{}))
 		}
 	})
+}
+
+// scheduleOf returns a schedule for one target.
+func scheduleOf(rate Rate, count int64, duration, rampTime time.Duration) (*schedule, error) {
+	s, err := newSchedule(rate, count, duration, rampTime)
+	if err == nil {
+		s.targetFor = func(int64) (*target, bool) { return new(target), true }
+	}
+	return s, err
+}
+
+func TestTicketsAreIssuedInTheOrderOfTheirNumbers(t *testing.T) {
+	s, _ := scheduleOf(Rate{}, 0, time.Minute, 0)
+	first, _ := s.take(20, 0)
+	second, _ := s.take(10, 0) // it read the clock before the first did
+	s.giveBack(first)
+	again, _ := s.take(30, 0)
+	if second.issued != 20 || again.seq != 0 || again.issued != 20 || again.due != 30 {
+		t.Errorf("got %+v and %+v", second, again)
+	}
+}
+
+func TestASweepMeetsTheKernelsTicksAtEveryPhase(t *testing.T) {
+	const rate, requests, kernelTick = 250, 1250, 4 * time.Millisecond
+	p := newPace(Rate{rate, rate}, never)
+	p.sweeps = true
+	var phases [8]int
+	for seq := range int64(requests) {
+		phases[p.due(seq)%kernelTick*8/kernelTick]++
+		if p.due(seq+1) <= p.due(seq) || (p.due(seq)-time.Duration(seq)*time.Second/rate).Abs() > 21*time.Millisecond {
+			t.Fatalf("request %d is due at %v, and the next at %v", seq, p.due(seq), p.due(seq+1))
+		}
+	}
+	if slices.Min(phases[:]) < requests/8*85/100 {
+		t.Errorf("the phases have %v requests", phases)
+	}
 }

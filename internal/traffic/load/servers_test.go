@@ -131,8 +131,8 @@ func request(t *testing.T, method, url string) traffic.Request {
 
 // load sends the options' requests, or else GET /.
 func (s *rawServer) load(t *testing.T, o Options) *result.Load {
-	if o.Transport = s.transport; o.Requests == nil {
-		o.Requests = []traffic.Request{request(t, "GET", s.url)}
+	if o.Transport = s.transport; o.Requests.Len() == 0 {
+		o.Requests = traffic.ListOf(request(t, "GET", s.url))
 	}
 	return send(t, o)
 }

@@ -36,7 +36,7 @@ func shortageOf(err error) result.Limit {
 // postpone gives back the ticket of a request whose connection did not open,
 // if that is no failure of the server's.
 func (r *run) postpone(t ticket, err error) remedy {
-	o, limit, now := r.target(t).origin, shortageOf(err), r.now()
+	o, limit, now := t.target.origin, shortageOf(err), r.now()
 	// Where TCP would wait for a place in the server's queue, a Unix socket says to try again.
 	if isQueueFull := r.UnixSocket != "" && errors.Is(err, syscall.EAGAIN); limit == "" && !isQueueFull || o.hasNoRoute {
 		return countAsFailed

@@ -1,12 +1,14 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/hotline/hotline/internal/traffic"
@@ -50,12 +52,15 @@ func (r *run) standardTransport() *http.Transport {
 		DisableCompression:     true,
 		MaxResponseHeaderBytes: wire.MaxHead,
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			if r.Proxy != nil || r.UnixSocket != "" {
+			switch o := located[address]; {
+			case len(r.origins) > 0 && (r.Proxy != nil || r.UnixSocket != ""):
 				return r.origins[0].connect(ctx)
-			} else if o := located[address]; o != nil {
+			case r.UnixSocket != "":
+				return new(net.Dialer).DialContext(ctx, "unix", r.UnixSocket)
+			case o != nil:
 				return o.connect(ctx)
 			}
-			return new(net.Dialer).DialContext(ctx, network, address)
+			return (&net.Dialer{LocalAddr: r.LocalAddress}).DialContext(ctx, network, cmp.Or(r.ConnectTo[strings.ToLower(address)], address))
 		},
 	}
 	transport.Protocols.SetHTTP1(!r.H2C)
@@ -132,7 +137,7 @@ func (c *standardCarrier) RoundTrip(request *http.Request) (*http.Response, erro
 		c.outcome.connected = c.now()
 	}
 	request.Close = c.NoKeepAlive
-	response, err := c.held.RoundTrip(request)
+	response, err := c.held.RoundTrip(c.outcome.target.Spell(request))
 	if err == nil && !response.Close && !request.Close && response.StatusCode != http.StatusSwitchingProtocols {
 		c.heldFor = key
 	}

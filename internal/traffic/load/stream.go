@@ -11,21 +11,17 @@ import (
 type stream struct {
 	run *run
 	*outbox
-	name  []byte
-	tails [][]byte // for each target, how its lines end
-	line  []byte
+	name []byte
+	line []byte
 
 	lastFault fault
 	lastError []byte
 }
 
 func newStream(r *run) *stream {
-	s := &stream{run: r, name: quote(r.Name), tails: make([][]byte, len(r.targets))}
+	s := &stream{run: r, name: quote(r.Name)}
 	s.outbox = newOutbox(r.Stream, func(err error) { r.abort(err) })
 	r.schedule.isHeld = &s.isFull
-	for i, t := range r.targets {
-		s.tails[i] = fmt.Appendf(nil, `,"body":null,"method":%s,"url":%s,"headers":null}`+"\n", quote(t.Method), quote(t.shown))
-	}
 	return s
 }
 
@@ -41,8 +37,8 @@ func (s *stream) record(o *outcome, t *target) {
 	}
 	line := append(append(s.line[:0], `{"attack":`...), s.name...)
 	line = strconv.AppendInt(append(line, `,"seq":`...), o.seq, 10)
-	line = strconv.AppendInt(append(line, `,"code":`...), int64(o.Status), 10)
-	line = s.run.start.Add(o.due).AppendFormat(append(line, `,"timestamp":"`...), time.RFC3339Nano)
+	line = strconv.AppendInt(append(line, `,"code":`...), int64(o.httpStatus()), 10)
+	line = s.run.start.Add(o.issued).AppendFormat(append(line, `,"timestamp":"`...), time.RFC3339Nano)
 	line = strconv.AppendInt(append(line, `","latency":`...), int64(o.ended-o.due), 10)
 	line = strconv.AppendInt(append(line, `,"service_time":`...), int64(o.ended-o.began), 10)
 	line = strconv.AppendInt(append(line, `,"bytes_out":`...), int64(bytesOut), 10)
@@ -55,6 +51,9 @@ func (s *stream) record(o *outcome, t *target) {
 		}
 		line = append(append(line, `,"error":`...), s.lastError...)
 	}
-	s.line = append(line, s.tails[o.seq%int64(len(s.tails))]...)
+	if t.tail == nil {
+		t.tail = fmt.Appendf(nil, `,"body":null,"method":%s,"url":%s,"headers":null}`+"\n", quote(t.Method), quote(t.shown))
+	}
+	s.line = append(line, t.tail...)
 	s.add(s.line)
 }

@@ -3,7 +3,6 @@ package load
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/hotline/hotline/internal/result"
@@ -29,23 +28,25 @@ func (r *run) summarise(generator result.Generator, stopped time.Duration, inter
 	if silence := stopped - l.lastEnd; len(l.abandoned) > 0 && slices.Max(l.abandoned) > max(2*slowest, time.Second) && silence > time.Second {
 		out.Stalled = silence
 	}
-	for _, waited := range l.abandoned {
+	for i, waited := range l.abandoned {
 		if waited > slowest {
 			l.all.Series.Add(waited, 1)
+			l.byDue.AddKind(l.abandonedDue[i], waited, result.KindAbandoned, 1)
 			l.overdue++
 		}
 	}
-	r.schedule.unsent(stopped, func(waited time.Duration, count int64) {
+	r.schedule.unsent(stopped, func(due, waited time.Duration, count int64) {
 		l.all.Series.Add(waited, count)
+		l.byDue.AddKind(due, waited, result.KindUnsent, count)
 		out.Unsent += count
 	})
 	l.addLatencies(out, r.schedule.paced)
 	if l.ab != nil {
 		out.AB = l.ab.figures()
 	}
-	out.Generator = generator
+	out.Generator, out.Timings = generator, l.timings
 	out.Generator.Late, out.Generator.Limits = l.ownLate, r.limits(out, stopped)
-	out.Warnings = r.notes(out)
+	out.Warnings, out.IsOwnDelay, out.Shortfall = r.notes(out), isToBlame(out), r.Thresholds.Shortfall
 	r.Thresholds.judge(l, successesOf(slices.Values(l.byStatus[:])), out)
 	return out
 }
@@ -74,8 +75,8 @@ func (l *ledger) addGroups(out *result.Load) {
 	out.StatusCodes, out.Failures = map[string]int64{}, map[result.Failure]int64{}
 	for status, g := range l.byStatus {
 		if g != nil {
-			out.StatusCodes[strconv.Itoa(status)] = g.Count
-			out.ByStatus = append(out.ByStatus, g.row(strconv.Itoa(status)))
+			out.StatusCodes[statusNames[status]] = g.Count
+			out.ByStatus = append(out.ByStatus, g.row(statusNames[status]))
 		}
 	}
 	for _, kind := range slices.Sorted(maps.Keys(l.byFailure)) {
@@ -84,11 +85,12 @@ func (l *ledger) addGroups(out *result.Load) {
 		out.StatusCodes["0"] += g.Count
 		out.ByStatus = append(out.ByStatus, g.row(string(kind)))
 	}
-	if l.byTarget == nil {
-		out.ByTarget = append(out.ByTarget, l.all.row(l.targetNames[0]))
-	}
-	for i := range l.byTarget {
-		out.ByTarget = append(out.ByTarget, l.byTarget[i].row(l.targetNames[i]))
+	for i, name := range l.run.rows.all() {
+		if l.byTarget == nil {
+			out.ByTarget = append(out.ByTarget, l.all.row(name))
+		} else if l.run.feed == nil || l.byTarget[i].Count > 0 { // a feed reads ahead
+			out.ByTarget = append(out.ByTarget, l.byTarget[i].row(name))
+		}
 	}
 }
 
@@ -98,7 +100,7 @@ func (g *group) row(name string) result.LoadGroup {
 
 func (l *ledger) addLatencies(out *result.Load, isPaced bool) {
 	out.Latencies, out.Histogram = l.all.Latencies(), l.all.Buckets()
-	out.Timeline, out.Curve = l.timeline.Moments(), l.all.Curve()
+	out.Timeline, out.ByDue, out.Curve = l.timeline.Moments(), l.byDue.Moments(), l.all.Curve()
 	for p := range out.Percentiles {
 		out.Percentiles[p] = l.all.Percentile(float64(p))
 	}

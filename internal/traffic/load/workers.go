@@ -35,6 +35,9 @@ func (r *run) driveWorkers(ctx context.Context) (result.Generator, error) {
 	if r.needsNetHTTP() {
 		generator.Engine, c.newCarrier = "net/http", r.standardCarriers()
 	}
+	if r.hasGRPC() {
+		generator.Engine, c.newCarrier = "grpc", r.rpcCarriers(c.newCarrier)
+	}
 	var err error
 	if c.alarm, err = newAlarm(); err != nil {
 		return generator, noConnection(result.LimitFiles)
@@ -62,7 +65,7 @@ func (c *crew) work(ctx context.Context) {
 	carrier := c.newCarrier()
 	outcomes := make([]outcome, 1)
 	for o := &outcomes[0]; c.await(ctx, o); {
-		server, err := carrier.carry(ctx, c.target(o.ticket), o)
+		server, err := carrier.carry(ctx, o.target, o)
 		o.ended = c.now()
 		if err != nil {
 			if ctx.Err() != nil {
@@ -108,7 +111,7 @@ func (c *crew) await(ctx context.Context, o *outcome) bool {
 
 // makeRoom answers a shortage, and reports whether the worker is to stay.
 func (c *crew) makeRoom(remedy remedy, carrier carrier) bool {
-	if remedy == useFewer && (len(c.origins) > 1 || c.Redirects > 0) && carrier.closeIdle() {
+	if remedy == useFewer && (len(c.origins) != 1 || c.Redirects > 0) && carrier.closeIdle() {
 		return true
 	}
 	if remedy == useFewer {

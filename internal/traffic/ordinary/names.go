@@ -22,7 +22,7 @@ const (
 
 var (
 	credentialName = regexp.MustCompile(`(?i)auth($|[^o]|oriz)|token$|token[^s]|secret($|[^a]|a[^r])|^sig$|passw|passphrase|passcode|pwd|credential|cookie|signature|jwt|jsessionid|` +
-		`(api|access|subscription|private|app|client)[-_.]?key$|card[-_.]?n(o|um|umber)$|(^|[-_.])(pw|pin|t?otp|cv[vc]2?|ssn)$`)
+		`(api|access|subscription|private|priv|app|client|sign|signing|encryption|crypto|cipher|aes|master|hmac|shared)[-_.]?key$|card[-_.]?n(o|um|umber)$|(^|[-_.])(pw|pin|t?otp|cv[vc]2?|ssn)$`)
 	doubtfulName = regexp.MustCompile(`(?i)(^|[-_.])key$|session|^(pass|code)$`)
 	harmlessName = regexp.MustCompile(`(?i)(page|next|prev|previous|continuation|sync|cursor)[-_.]?token$|token[-_.]?(type|count)$|^(x-)?idempotency[-_]?key$`)
 	opaqueName   = regexp.MustCompile(`(?i)cursor$|^sha256hash$|(request|correlation|trace|span)[-_]?id$`)

@@ -23,7 +23,7 @@ type Comparer struct {
 	noise    map[Aspect]bool
 	findings map[Aspect]*Finding
 	order    []Aspect
-	isFull   bool
+	unlisted map[Aspect]bool // the differences past MaxFields, up to ten times as many
 	ignored  map[string]bool
 	excused  map[string]bool
 }
@@ -112,7 +112,12 @@ func (c *Comparer) CompareExcept(request Subject, old, new Reply, except []Aspec
 func (c *Comparer) book(request Subject, m mismatch, isMasked bool) {
 	f := c.findings[m.Aspect]
 	if f == nil && len(c.order) >= c.maxFields() {
-		c.isFull = c.isFull || !isMasked
+		if c.unlisted == nil {
+			c.unlisted = make(map[Aspect]bool)
+		}
+		if !isMasked && len(c.unlisted) < 10*c.maxFields() {
+			c.unlisted[m.Aspect] = true
+		}
 		return
 	} else if f == nil {
 		f = &Finding{Difference: result.Difference{Field: m.Field}, Aspect: m.Aspect}
@@ -221,10 +226,13 @@ func ByField(findings []Finding) (differences []result.Difference) {
 }
 
 // IsFull reports whether a difference was left out, as there were more than MaxFields.
-func (c *Comparer) IsFull() bool { return c.isFull }
+func (c *Comparer) IsFull() bool { return len(c.unlisted) > 0 }
+
+// Unlisted returns at least how many were.
+func (c *Comparer) Unlisted() int { return len(c.unlisted) }
 
 // Forget drops the differences, and keeps what was learnt.
-func (c *Comparer) Forget() { c.findings, c.order, c.ignored, c.isFull = nil, nil, nil, false }
+func (c *Comparer) Forget() { c.findings, c.order, c.ignored, c.unlisted = nil, nil, nil, nil }
 
 // Masks returns the aspects that vary by themselves, in no order.
 func (c *Comparer) Masks() []Aspect { return slices.Collect(maps.Keys(c.noise)) }

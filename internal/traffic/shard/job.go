@@ -49,6 +49,14 @@ func NewJob(p Plan, image string, o load.Options, pems map[string][]byte) (*Job,
 	if o.UnixSocket != "" || o.Proxy != nil && o.Proxy.User != nil {
 		return nil, errors.New("--unix-socket, and a proxy with a password, cannot be used with --pods")
 	}
+	if o.Lazy != nil || o.LocalAddress != nil || o.ConnectTo != nil || o.TLS != nil && (o.TLS.MinVersion != 0 || o.TLS.ClientSessionCache != nil) {
+		return nil, errors.New("--lazy, --laddr, --connect-to, --protocol and --session-tickets cannot be used with --pods")
+	}
+	for request := range o.Requests.All() {
+		if o.Varying != nil || request.IsGRPC() {
+			return nil, errors.New("gRPC calls, and requests that vary, cannot be sent with --pods")
+		}
+	}
 	p.Start = p.Start.UTC().Truncate(time.Second)
 	j := &Job{Plan: p, Name: "hotline-" + p.Start.Format("20060102-150405-") + strings.ToLower(rand.Text()[:4]), Image: image, Mount: mount, Secret: map[string][]byte{}}
 	j.Args = append(loadArgs(o), fmt.Sprint("--pods=", p.Pods), "--start-at="+p.Start.Format(time.RFC3339))
@@ -57,10 +65,10 @@ func NewJob(p Plan, image string, o load.Options, pems map[string][]byte) (*Job,
 	isBare := func(r traffic.Request) bool {
 		return r.Method == "GET" && len(r.Header) == 0 && r.Body == nil && r.URL.RawQuery == "" && plainPath.MatchString(r.URL.Path) && traffic.Redact(r.URL) == r.URL.String()
 	}
-	if len(o.Requests) == 1 && isBare(o.Requests[0]) {
-		j.Args = append(j.Args, o.Requests[0].URL.String())
+	if o.Requests.Len() == 1 && isBare(o.Requests.At(0)) {
+		j.Args = append(j.Args, o.Requests.At(0).URL.String())
 	} else {
-		targets, err := files.JSONTargets(o.Requests)
+		targets, err := files.JSONTargets(o.Requests, largestSecret)
 		if err != nil {
 			return nil, err
 		}
@@ -70,7 +78,7 @@ func NewJob(p Plan, image string, o load.Options, pems map[string][]byte) (*Job,
 		j.addFile(flag, flag+".pem", pems[flag])
 	}
 	if size := len(bytes.Join(slices.Collect(maps.Values(j.Secret)), nil)); size > largestSecret {
-		return nil, fmt.Errorf("the requests take %.1f MB, and a Kubernetes Secret holds 1 MB\nuse fewer targets, or smaller bodies", float64(size)/largestSecret)
+		return nil, errors.New("the requests are too large, as a Kubernetes Secret holds 1 MB\nuse fewer targets, or smaller bodies")
 	}
 	return j, nil
 }

@@ -3,7 +3,6 @@ package shard
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
@@ -18,6 +17,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/textfile"
 	"github.com/hotline/hotline/internal/traffic/load"
 )
 
@@ -38,6 +39,8 @@ const (
 	pieceSize = 4000
 	// These bound a record as JSON, and all the pieces that wait for the rest of theirs.
 	largestRecord, mostWaiting = 64 << 20, 256 << 20
+	// mostOpen bounds the records that lack pieces. A pod that is restarted logs another.
+	mostOpen = 10 * MaxPods
 )
 
 // Whatever kubectl or a collector puts around a line is passed over.
@@ -99,10 +102,17 @@ func (l *logReader) add(m [][]byte) error {
 	} else if l.size += len(m[5]); l.size > mostWaiting {
 		return fmt.Errorf("over %d MB of its records are not whole", mostWaiting>>20)
 	}
-	if l.waiting[sum] == nil {
+	if l.waiting[sum] == nil && len(l.waiting) == mostOpen {
+		return fmt.Errorf("over %s of its records are not whole, which is the limit", result.Grouped(mostOpen))
+	} else if l.waiting[sum] == nil {
 		l.waiting[sum] = make(map[int][]byte)
 	}
 	pieces := l.waiting[sum]
+	if number(3) != number(4) && len(m[5]) < pieceSize { // it was cut, so the record waits for a whole copy
+		l.size -= len(m[5])
+		return nil
+	}
+	l.size -= len(pieces[number(3)])
 	if pieces[number(3)] = bytes.Clone(m[5]); len(pieces) < number(4) {
 		return nil
 	}
@@ -113,7 +123,9 @@ func (l *logReader) add(m [][]byte) error {
 	delete(l.waiting, sum)
 	l.size -= len(text)
 	r, err := decode(text)
-	if err != nil {
+	if errors.As(err, new(*textfile.TooLargeError)) {
+		return err
+	} else if err != nil {
 		l.damaged++
 		return nil
 	}
@@ -125,8 +137,11 @@ func decode(text []byte) (r record, err error) {
 	if err != nil {
 		return r, err
 	}
-	content, err := io.ReadAll(io.LimitReader(unzipped, largestRecord))
-	if err = cmp.Or(err, json.Unmarshal(content, &r)); err != nil {
+	content, err := io.ReadAll(textfile.Limit(unzipped, "a record", largestRecord))
+	if err == nil {
+		err = json.Unmarshal(content, &r)
+	}
+	if err != nil {
 		return r, err
 	}
 	if r.Plan.Pods > MaxPods || r.Index < 0 || r.Index >= r.Plan.Pods || r.Part.Load == nil || r.Part.All == nil || r.Part.Service == nil {

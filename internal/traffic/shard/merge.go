@@ -56,7 +56,7 @@ func Merge(paths []string, thresholds load.Thresholds) (*result.Load, error) {
 		}
 	}
 	if missing := out.Shards.Missing; len(missing) > 0 {
-		out.Warnings = append(out.Warnings, fmt.Sprintf("Missing: %s, of %d. The figures cover only the other shards.", name(missing), pods)+why)
+		out.Warnings = append(out.Warnings, fmt.Sprintf("Missing: %s, of %d. The figures cover only the other shards. Without --ignore-errors, kubectl logs stops at the first pod that it cannot read.", name(missing), pods)+why)
 	}
 	const mostNotes = 12
 	for i, note := range slices.Sorted(maps.Keys(m.notes)) {
@@ -83,7 +83,11 @@ func readFile(reader *logReader, path string) (err error) {
 }
 
 func (m *merger) add(r record) error {
-	note := func(text string) { m.notes[text] = append(m.notes[text], r.Index) }
+	note := func(text string) {
+		if !slices.Contains(m.notes[text], r.Index) {
+			m.notes[text] = append(m.notes[text], r.Index)
+		}
+	}
 	switch earlier, isKnown := m.starts[r.Index]; {
 	case len(m.starts) == 0:
 		m.first = record{Plan: r.Plan, Load: r.Load}

@@ -8,7 +8,6 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
-	"slices"
 	"strconv"
 	"time"
 
@@ -49,8 +48,7 @@ func (p Plan) share(o load.Options, index int) load.Options {
 	o.Turn = load.Turn{Index: int64(index), Of: int64(p.Pods)}
 	o.Connections = int(o.Turn.Part(int64(o.Connections)))
 	// Or all pods would ask for the same thing at the same moment.
-	first := index * len(o.Requests) / p.Pods
-	o.Requests = slices.Concat(o.Requests[first:], o.Requests[:first])
+	o.Requests = o.Requests.StartingAt(index * o.Requests.Len() / p.Pods)
 	return o
 }
 
@@ -58,7 +56,7 @@ func (p Plan) share(o load.Options, index int) load.Options {
 func fingerprint(o load.Options) string {
 	hash := crc32.NewIEEE()
 	fmt.Fprintln(hash, loadArgs(o))
-	for _, r := range o.Requests {
+	for r := range o.Requests.All() {
 		fmt.Fprintln(hash, r.Method, r.URL.Host, r.URL.Path)
 	}
 	return fmt.Sprintf("%08x", hash.Sum32())

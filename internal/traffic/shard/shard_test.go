@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,11 +27,11 @@ var plan = Plan{Pods: 3, Start: time.Date(2026, 3, 14, 15, 0, 0, 0, time.UTC)}
 func TestSharesAddUp(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		p := Plan{Pods: rapid.IntRange(1, MaxPods).Draw(t, "pods")}
-		whole := load.Options{Count: rapid.Int64Range(int64(p.Pods), 1e9).Draw(t, "n"), Connections: rapid.IntRange(p.Pods, 1e5).Draw(t, "c"), Requests: make([]traffic.Request, 7)}
+		whole := load.Options{Count: rapid.Int64Range(int64(p.Pods), 1e9).Draw(t, "n"), Connections: rapid.IntRange(p.Pods, 1e5).Draw(t, "c"), Requests: traffic.ListOf(slices.Repeat([]traffic.Request{{URL: new(url.URL)}}, 7)...)}
 		count, connections := whole.Count, whole.Connections
 		for index := range p.Pods {
 			part := p.share(whole, index)
-			if count, connections = count-part.Turn.Part(part.Count), connections-part.Connections; part.Connections == 0 || len(part.Requests) != 7 {
+			if count, connections = count-part.Turn.Part(part.Count), connections-part.Connections; part.Connections == 0 || part.Requests.Len() != 7 {
 				t.Fatalf("shard %d gets %+v", index, part)
 			}
 		}
@@ -153,5 +154,16 @@ func TestFormat1StillOpens(t *testing.T) {
 	l, err := Merge([]string{"testdata/format1.txt"}, load.Thresholds{})
 	if err != nil || l.Requests != 101 || l.StatusCodes["200"] != 101 || l.Latencies.P50 == 0 || len(l.ByTarget) != 1 || len(l.Shards.Missing) != 0 {
 		t.Errorf("got %+v, %v", l, err)
+	}
+}
+
+func TestLogsOfTooManyBrokenRecordsAreRefused(t *testing.T) {
+	var log strings.Builder
+	for n := range mostOpen + 1 {
+		fmt.Fprintf(&log, "hotline-shard 1 %08x 2/2 A\n", n)
+	}
+	reader := &logReader{waiting: map[string]map[int][]byte{}}
+	if err := reader.read(strings.NewReader(log.String())); err == nil || !strings.Contains(err.Error(), "over 10,000") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
+	"github.com/hotline/hotline/internal/workspace/memo"
 )
 
 // Options are the user's choices.
@@ -26,6 +27,8 @@ type Options struct {
 	Short bool
 	// TestsAsFallback lets tests stand in where there is no benchmark.
 	TestsAsFallback bool
+	// WillBeTimed saves a build: benchmarks are then found and profiled in the binary that is timed.
+	WillBeTimed bool
 }
 
 // A Suite is the workload.Repeater of a project's benchmarks.
@@ -38,8 +41,8 @@ type Suite struct {
 
 	// harness holds the benchmarks that run tests. It is laid over every version.
 	harness edit.Tree
-	// ungated holds the benchmarks whose function is not in a test file.
-	ungated []*workload.Benchmark
+	timed   memo.Map[string, edit.Snapshot]
+	paces   memo.Map[string, workload.Pace]
 }
 
 // Run runs b for n iterations, which should take about as long as expected.
@@ -58,7 +61,7 @@ func (s *Suite) run(ctx context.Context, build gotool.Build, b *workload.Benchma
 	cmd.Env = append(cmd.Env, env...)
 	cmd.Timeout += 4 * expected
 	cmd.Watch = func(line string) bool {
-		if name, found, ok := parseResult(line, b.Procs); ok && name == b.Name {
+		if name, found, ok := parseResult(line, b.Procs); ok && b.IsCalled(name) {
 			reading = found
 		}
 		return false
@@ -111,44 +114,6 @@ func (s *Suite) RunForRaces(ctx context.Context, version edit.Snapshot, b *workl
 		return err
 	}
 	return reports.Conclusive(b.Package, outcome)
-}
-
-func (s *Suite) failure(pkg *gotool.Package, name string, outcome proc.Outcome, timeout time.Duration) *workload.Failure {
-	f := &workload.Failure{Package: pkg.ImportPath, Benchmark: name}
-	crash := workload.CrashLine.FindStringIndex(outcome.Output)
-	switch {
-	case outcome.TimedOut:
-		f.Kind, f.Detail = workload.Hung, fmt.Sprintf("did not finish in %v", timeout.Round(time.Second))
-		if at := workload.OwnFrame(s.Project, benchmarkStack(outcome.Output)); at != "" {
-			f.Detail += "; it was at " + at
-		}
-	case outcome.OK():
-		f.Kind, f.Detail = workload.Silent, "gave no result"
-		if strings.Contains(outcome.Output, "--- SKIP") {
-			f.Detail = "skipped itself"
-		}
-	case crash != nil && strings.Contains(outcome.Output[crash[0]:], "\ngoroutine "):
-		f.Kind, f.Detail = workload.Crashed, "crashed"
-		if at := workload.OwnFrame(s.Project, outcome.Output[crash[0]:]); at != "" {
-			f.Detail += " at " + at
-		}
-		f.Detail += ": " + outcome.Output[crash[0]:crash[1]]
-	case strings.Contains(outcome.Output, "--- FAIL"):
-		f.Kind, f.Detail, f.Output = workload.Failed, "failed", workload.LastLines(outcome.Output)
-	default:
-		f.Kind, f.Detail, f.Output = workload.Crashed, "ended with "+outcome.Status, workload.LastLines(outcome.Output)
-	}
-	return f
-}
-
-// benchmarkStack returns, of a dump of all goroutines, the innermost benchmark's.
-func benchmarkStack(dump string) string {
-	for stack := range strings.SplitSeq(dump, "\n\n") {
-		if strings.Contains(stack, "testing.(*B).runN(") && !strings.Contains(stack, "testing.(*B).Run(") {
-			return stack
-		}
-	}
-	return dump
 }
 
 // A result may follow output that lacks its newline.

@@ -28,10 +28,10 @@ type test struct {
 }
 
 // testsOf returns the tests of a package that a pattern selects.
-func (s *Suite) testsOf(pkg *gotool.Package, run Pattern) []test {
+func testsOf(version edit.Snapshot, pkg *gotool.Package, run Pattern) []test {
 	var tests []test
 	for _, path := range pkg.TestSources() {
-		content, _ := s.Project.Disk.Read(path)
+		content, _ := version.Read(path)
 		file, err := source.Parse(path, content)
 		if err != nil {
 			continue // the build reports it
@@ -57,23 +57,27 @@ func (s *Suite) testsOf(pkg *gotool.Package, run Pattern) []test {
 }
 
 // withTests returns the targets in which a pattern selects a test or an example.
-func (s *Suite) withTests(run Pattern) []*gotool.Package {
-	return slices.DeleteFunc(slices.Clone(s.Project.Targets), func(pkg *gotool.Package) bool { return len(s.testsOf(pkg, run)) == 0 })
+func (s *Suite) withTests(ctx context.Context, version edit.Snapshot, run Pattern) ([]*gotool.Package, error) {
+	if run.Text == "" {
+		return nil, nil
+	}
+	targets, err := s.Project.TargetsIn(ctx, version)
+	return slices.DeleteFunc(slices.Clone(targets), func(pkg *gotool.Package) bool { return len(testsOf(version, pkg, run)) == 0 }), err
 }
 
 // discoverTests adds to d a benchmark for each package, of its selected tests
 // that can be repeated. Together, they take about as long as once at most.
-func (s *Suite) discoverTests(ctx context.Context, packages []*gotool.Package, sel Selection, once time.Duration, d *workload.Discovery) error {
+func (s *Suite) discoverTests(ctx context.Context, version edit.Snapshot, packages []*gotool.Package, sel Selection, once time.Duration, d *workload.Discovery) error {
 	for _, pkg := range packages {
 		if !s.Project.CanOverlay(pkg) {
 			d.LeaveOut(pkg, "the tests", "the package is in the module cache, where no benchmark can be added")
 			continue
 		}
-		tests, err := s.repeatable(ctx, pkg, s.testsOf(pkg, sel.Run), sel.Run, d)
+		tests, err := s.repeatable(ctx, version, pkg, testsOf(version, pkg, sel.Run), sel.Run, d)
 		if err != nil {
 			return err
 		}
-		if tests, err = s.withoutSleepers(ctx, pkg, tests, sel.Run, d); err != nil {
+		if tests, err = s.withoutSleepers(ctx, version, pkg, tests, sel.Run, d); err != nil {
 			return err
 		}
 		if tests = quickest(pkg, tests, once/time.Duration(len(packages)), d); len(tests) == 0 {
@@ -81,7 +85,7 @@ func (s *Suite) discoverTests(ctx context.Context, packages []*gotool.Package, s
 		}
 		s.harness = s.harness.With(harness(pkg, tests, sel.Run))
 		all, _ := ParsePattern(".")
-		if err := s.discover(ctx, s.Project.Disk, Family{pkg, workload.TestsBenchmark}, Selection{Bench: all, CPUs: sel.CPUs}, s.Patience, d); err != nil {
+		if _, err := s.discover(ctx, version, Family{pkg, workload.TestsBenchmark}, Selection{Bench: all, CPUs: sel.CPUs}, workload.Search{Budget: s.Patience}, d); err != nil {
 			return err
 		}
 		for _, b := range d.Benchmarks {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/workload"
+	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/gotool"
 )
 
@@ -21,8 +22,8 @@ type rehearsal struct {
 	running string // the last to start or resume
 }
 
-func (s *Suite) rehearse(ctx context.Context, pkg *gotool.Package, tests []test, run Pattern, flags ...string) (*rehearsal, error) {
-	cmd, err := s.Project.TestCommand(ctx, gotool.Build{Snapshot: s.Project.Disk}, pkg)
+func (s *Suite) rehearse(ctx context.Context, version edit.Snapshot, pkg *gotool.Package, tests []test, run Pattern, flags ...string) (*rehearsal, error) {
+	cmd, err := s.Project.TestCommand(ctx, gotool.Build{Snapshot: version}, pkg)
 	if err != nil {
 		return nil, err
 	}
@@ -49,19 +50,22 @@ func (s *Suite) rehearse(ctx context.Context, pkg *gotool.Package, tests []test,
 
 // repeatable runs the tests in one process, as a benchmark will: twice and, if
 // they are quick, many times. It returns those that always pass.
-func (s *Suite) repeatable(ctx context.Context, pkg *gotool.Package, tests []test, run Pattern, d *workload.Discovery) ([]test, error) {
+func (s *Suite) repeatable(ctx context.Context, version edit.Snapshot, pkg *gotool.Package, tests []test, run Pattern, d *workload.Discovery) ([]test, error) {
 	const mostRestarts, mostRuns, affordable = 10, 200, 500 * time.Millisecond
 	count, flags := 2, []string(nil)
 	for range mostRestarts {
 		if len(tests) == 0 {
 			return nil, nil
 		}
-		got, err := s.rehearse(ctx, pkg, tests, run, append(flags, "-test.count="+strconv.Itoa(count))...)
+		got, err := s.rehearse(ctx, version, pkg, tests, run, append(flags, "-test.count="+strconv.Itoa(count))...)
 		if err != nil {
 			return nil, err
 		}
 		dropped, why := got.failed, "it fails, at least when it is repeated"
 		switch more := min(mostRuns, 2*int(affordable/got.Wall)); {
+		case got.OK() && got.running == "":
+			d.LeaveOut(pkg, "the tests", "TestMain exits before any has started\n"+workload.LastLines(got.Output))
+			return nil, nil
 		case got.OK() && count == 2 && more > count:
 			count = more
 			continue
@@ -93,15 +97,24 @@ func (s *Suite) repeatable(ctx context.Context, pkg *gotool.Package, tests []tes
 
 // withoutSleepers leaves out tests that mostly wait, which would take the time
 // of the profile and add nothing to it. It keeps one.
-func (s *Suite) withoutSleepers(ctx context.Context, pkg *gotool.Package, tests []test, run Pattern, d *workload.Discovery) ([]test, error) {
+func (s *Suite) withoutSleepers(ctx context.Context, version edit.Snapshot, pkg *gotool.Package, tests []test, run Pattern, d *workload.Discovery) ([]test, error) {
 	const noticeable, longest, mostRuns = 20 * time.Millisecond, 2 * time.Second, 20
 	suspects := slices.DeleteFunc(slices.Clone(tests), func(t test) bool { return t.takes < noticeable || t.takes > longest })
 	for _, suspect := range suspects[:min(len(suspects), mostRuns)] {
-		got, err := s.rehearse(ctx, pkg, []test{suspect}, run)
+		got, err := s.rehearse(ctx, version, pkg, []test{suspect}, run)
 		if err != nil {
 			return nil, err
 		}
-		if len(tests) > 1 && got.CPU < suspect.takes/4 {
+		if len(tests) == 1 || got.CPU >= got.Wall/4 {
+			continue
+		}
+		working, err := s.shareAtWork(func(trace string) error {
+			_, err := s.rehearse(ctx, version, pkg, []test{suspect}, run, trace)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		} else if working < 0.25 {
 			d.LeaveOut(pkg, suspect.name, "it mostly waits")
 			tests = slices.DeleteFunc(tests, func(t test) bool { return t == suspect })
 		}

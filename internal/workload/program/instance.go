@@ -22,6 +22,8 @@ type Instance struct {
 	cleanUp func()
 	// Started is when it was let run.
 	Started time.Time
+	// Served is how many requests of a load it has been sent.
+	Served int64
 }
 
 // Close ends the process, and returns how it ended. It may be called again.
@@ -114,7 +116,7 @@ func (i *Instance) Output() string { return i.scrub(i.Close().Output) }
 func (i *Instance) scrub(output string) string {
 	output = strings.ReplaceAll(traffic.RedactURLs(output), "runtime: cannot set cpu profile rate until previous profile has finished.\n", "")
 	output = traffic.ScrubArguments(output, i.main.Args)
-	if len(i.main.Requests) > 0 {
+	if i.main.Requests != nil {
 		return traffic.Scrub(output, i.main.Requests)
 	}
 	return output

@@ -5,6 +5,7 @@ package program
 import (
 	"context"
 	"fmt"
+	"iter"
 	"os"
 	"path"
 	"path/filepath"
@@ -45,8 +46,8 @@ type Main struct {
 
 	// A service sets the rest.
 
-	MustStay     bool              // it is a failure if the process exits
-	Requests     []traffic.Request // whose secrets it may log
+	MustStay     bool                      // it is a failure if the process exits
+	Requests     iter.Seq[traffic.Request] // whose secrets it may log
 	BeforeLaunch func(context.Context) error
 }
 
@@ -83,7 +84,7 @@ func (m *Main) Subject() workload.Subject {
 }
 
 // Discover implements workload.Workload.
-func (m *Main) Discover(ctx context.Context, version edit.Snapshot, _ time.Duration) (workload.Discovery, error) {
+func (m *Main) Discover(ctx context.Context, version edit.Snapshot, _ workload.Search) (workload.Discovery, error) {
 	m.Progress.Step("building " + m.Benchmark.Label)
 	found := workload.Discovery{Benchmarks: []*workload.Benchmark{m.Benchmark}}
 	if !m.MustStay && !live.HooksOf(m.Project.Env.GOROOT).Exit {
@@ -93,7 +94,8 @@ func (m *Main) Discover(ctx context.Context, version edit.Snapshot, _ time.Durat
 	if err != nil {
 		return found, err
 	}
-	return found, m.Link(ctx, gotool.Build{Snapshot: version})
+	_, err = m.Link(ctx, gotool.Build{Snapshot: version})
+	return found, err
 }
 
 // Timed returns a version with the agent in it, through which hotline looks into the process.
@@ -108,14 +110,16 @@ func (m *Main) Timed(ctx context.Context, version edit.Snapshot) (edit.Snapshot,
 	own := slices.DeleteFunc(slices.Clone(m.Project.Packages), func(pkg *gotool.Package) bool {
 		return pkg.Name == "main" || pkg.Module == nil || pkg.Module.Path != targets[0].Module.Path
 	})
-	return version.With(live.AgentFiles(version, targets[0], own, live.HooksOf(m.Project.Env.GOROOT))), nil
+	version = m.Project.WithTrueLines(version)
+	hooks := live.HooksOf(m.Project.Env.GOROOT)
+	hooks.Serve = hooks.Serve && m.MustStay // a program need not link net/http
+	return version.With(live.AgentFiles(version, targets[0], own, hooks)), nil
 }
 
 // Link implements workload.Workload.
-func (m *Main) Link(ctx context.Context, build gotool.Build) error {
+func (m *Main) Link(ctx context.Context, build gotool.Build) (string, error) {
 	build.Package, build.Main = m.Benchmark.Package.ImportPath, true
-	_, err := m.Project.Binary(ctx, build)
-	return err
+	return m.Project.Binary(ctx, build)
 }
 
 // LaunchVersion is Launch for a version as the user has it.
@@ -140,7 +144,7 @@ func (m *Main) Launch(ctx context.Context, build gotool.Build, adjust func(*proc
 			return nil, err
 		}
 	}
-	dir, err := m.Project.TempDir("")
+	dir, err := m.Project.SocketDir()
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/profile/live"
+	"github.com/hotline/hotline/internal/profile/routes"
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workspace/edit"
@@ -25,7 +26,10 @@ import (
 type Run struct {
 	live.Capture
 	Load *result.Load // in the window of the profiles
-	Wall time.Duration
+	// Patterns are those of the routes, as far as the source shows them.
+	Patterns []string
+	Routes   routes.Requests // in that window too
+	Wall     time.Duration
 	// CutShort means that a program was stopped, as its time was up.
 	CutShort bool
 }
@@ -36,7 +40,7 @@ const HeapSampling = 128 << 10
 // Profile implements workload.Workload. It is of the whole run, but of no more than Limit.
 func (p Program) Profile(ctx context.Context, version edit.Snapshot, b *workload.Benchmark, request workload.ProfileRequest) (*workload.Profile, error) {
 	length := p.Limit
-	if request.TraceFile != "" {
+	if request.TraceFile != "" || request.IsWhole {
 		length = cmp.Or(p.Window, length)
 		p.Progress.Step("running " + b.Label)
 	}
@@ -75,7 +79,7 @@ func (m *Main) ProfileWith(ctx context.Context, version edit.Snapshot, request w
 	if ctx.Err() != nil {
 		return nil, nil, context.Cause(ctx)
 	}
-	profile := &workload.Profile{Output: append([]byte{}, i.Output()...), Load: run.Load, Notes: run.Notes}
+	profile := &workload.Profile{Output: append([]byte{}, i.Output()...), Load: run.Load, Routes: run.Routes, Notes: run.Notes}
 	if crash == nil {
 		_, err := os.Stat(run.Trace)
 		profile.IsTraced = err == nil

@@ -54,13 +54,13 @@ func (p Program) RunForRaces(ctx context.Context, version edit.Snapshot, _ *work
 }
 
 // Pace implements workload.Workload.
-func (p Program) Pace(ctx context.Context, build gotool.Build, _ *workload.Benchmark) (workload.Pace, error) {
+func (p Program) Pace(ctx context.Context, build gotool.Build, _ *workload.Benchmark, _ workload.Study) (workload.Pace, error) {
 	return PaceOf(func() (workload.Reading, error) { return p.run(ctx, build, p.Patience) })
 }
 
 // Start implements workload.Workload.
-func (p Program) Start(ctx context.Context, build gotool.Build, _ *workload.Benchmark, _, _ int, expected time.Duration) (workload.Series, error) {
-	return workload.Alone(func() (workload.Reading, error) { return p.run(ctx, build, expected) }), nil
+func (p Program) Start(ctx context.Context, build gotool.Build, _ *workload.Benchmark, schedule workload.Schedule) (workload.Series, error) {
+	return workload.Alone(func() (workload.Reading, error) { return p.run(ctx, build, schedule.Expected) }), nil
 }
 
 func (p Program) run(ctx context.Context, build gotool.Build, expected time.Duration) (workload.Reading, error) {

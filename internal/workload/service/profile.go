@@ -21,19 +21,28 @@ import (
 func (s Service) Profile(ctx context.Context, version edit.Snapshot, b *workload.Benchmark, request workload.ProfileRequest) (*workload.Profile, error) {
 	const usual, again, part = 5 * time.Second, 3 * time.Second, 2 * time.Second
 	length := cmp.Or(s.Window, usual)
-	if request.TraceFile == "" {
+	if s.Window == 0 && s.load.Requests.Len() > 1 { // each route needs samples of its own
+		length *= 2
+	}
+	if request.TraceFile == "" && !request.IsWhole {
 		length = min(length, again)
 	} else {
 		s.Progress.Step(fmt.Sprintf("starting %s, and profiling it under load for %v", b.Label, length))
 	}
 	run, p, err := s.ProfileWith(ctx, version, request, func(i *program.Instance, run *program.Run) error {
+		if request.TraceFile != "" {
+			run.Patterns = s.patternsIn(version)
+			if err := i.LabelPaths(ctx); err != nil {
+				return err
+			}
+		}
 		if err := s.start(ctx, i); err != nil {
 			return err
 		}
 		if _, err := s.warmUp(ctx, i, min(length/4, time.Second)); err != nil {
 			return err
 		}
-		return Record(ctx, run, i, s.load, length, part, request.TraceFile)
+		return Record(ctx, run, i, LoadFor(i, s.load), length, part, request.TraceFile)
 	})
 	if err != nil {
 		return p, err
@@ -50,16 +59,26 @@ func (s Service) Profile(ctx context.Context, version edit.Snapshot, b *workload
 
 // Record profiles a process for d and then traces it, under a load if one is given.
 func Record(ctx context.Context, run *program.Run, p live.Process, o *load.Options, d, part time.Duration, traceFile string) (err error) {
+	before := pathsOf(ctx, p)
 	run.Load, err = UnderLoad(ctx, o, d, func() error { return run.Record(ctx, p, d, part) })
+	labelRoutes(run, o, before, pathsOf(ctx, p))
 	if run.Wall = run.After.At.Sub(run.Before.At); err != nil || traceFile == "" {
 		return err
 	}
-	if o != nil && o.Rate.IsRamp() { // go on where it ended
-		steady := *o
-		steady.Rate.From, o = o.Rate.To, &steady
+	if o != nil { // go on where it ended
+		o = o.After(run.Load.Requests)
+		o.Rate.From = o.Rate.To
 	}
 	_, err = UnderLoad(ctx, o, 0, func() error { return run.RecordTrace(ctx, p, min(time.Second, d), traceFile) })
 	return err
+}
+
+// LoadFor returns a load, which may be nil, as it goes on for an instance that has had some of it.
+func LoadFor(i *program.Instance, o *load.Options) *load.Options {
+	if o == nil {
+		return nil
+	}
+	return o.After(i.Served)
 }
 
 // UnderLoad sends a load, if there is one, for as long as work takes. A ramp rises over span, and is then held.
@@ -68,7 +87,7 @@ func UnderLoad(ctx context.Context, o *load.Options, span time.Duration, work fu
 		return nil, work()
 	}
 	endless := *o
-	endless.RampTime = span
+	endless.RampTime, endless.Sweeps = span, true
 	generator, err := load.Prepare(ctx, endless)
 	if err != nil {
 		return nil, err

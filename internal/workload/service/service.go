@@ -1,15 +1,11 @@
-// Package service runs a main package under HTTP load as the workload, where an operation is one request.
+// Package service runs a main package under load as the workload, where an operation is one request.
 // A Service is that workload. UnderLoad and Record also serve for a process that is running already.
 package service
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net"
-	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -17,7 +13,6 @@ import (
 	"github.com/hotline/hotline/internal/result"
 	"github.com/hotline/hotline/internal/traffic"
 	"github.com/hotline/hotline/internal/traffic/load"
-	"github.com/hotline/hotline/internal/traffic/replies"
 	"github.com/hotline/hotline/internal/workload"
 	"github.com/hotline/hotline/internal/workload/program"
 	"github.com/hotline/hotline/internal/workspace/edit"
@@ -32,7 +27,7 @@ type Service struct {
 
 // New makes a service of a main package.
 func New(main *program.Main, o *load.Options) Service {
-	main.Benchmark.Kind, main.MustStay, main.Requests = result.KindService, true, o.Requests
+	main.Benchmark.Kind, main.MustStay, main.Requests = result.KindService, true, o.WithSecrets
 	main.BeforeLaunch = func(ctx context.Context) error { return checkPortsAreFree(ctx, o) }
 	return Service{main, o}
 }
@@ -47,15 +42,15 @@ func (s Service) Ready(ctx context.Context, i *program.Instance) error {
 }
 
 // Pace implements workload.Workload.
-func (s Service) Pace(ctx context.Context, build gotool.Build, _ *workload.Benchmark) (workload.Pace, error) {
+func (s Service) Pace(ctx context.Context, build gotool.Build, _ *workload.Benchmark, _ workload.Study) (workload.Pace, error) {
 	pace, err := program.PaceOf(func() (workload.Reading, error) { return s.run(ctx, build, 0, s.Patience) })
 	pace.LongBatch *= 3
 	return pace, err
 }
 
 // Start implements workload.Workload.
-func (s Service) Start(ctx context.Context, build gotool.Build, _ *workload.Benchmark, n, _ int, expected time.Duration) (workload.Series, error) {
-	return workload.Alone(func() (workload.Reading, error) { return s.run(ctx, build, n, expected) }), nil
+func (s Service) Start(ctx context.Context, build gotool.Build, _ *workload.Benchmark, schedule workload.Schedule) (workload.Series, error) {
+	return workload.Alone(func() (workload.Reading, error) { return s.run(ctx, build, schedule.Iterations, schedule.Expected) }), nil
 }
 
 func (s Service) run(ctx context.Context, build gotool.Build, n int, expected time.Duration) (workload.Reading, error) {
@@ -117,7 +112,10 @@ func (s Service) send(ctx context.Context, i *program.Instance, count int, d tim
 		}
 		stop()
 	}()
-	l, err := sendLoad(loading, *s.load, count, d)
+	l, err := sendLoad(loading, *LoadFor(i, s.load), count, d)
+	if l != nil {
+		i.Served += l.Requests
+	}
 	if i.IsOver() {
 		return l, live.ErrGone
 	}
@@ -172,17 +170,23 @@ func (s Service) RunForRaces(ctx context.Context, version edit.Snapshot, _ *work
 }
 
 // A service gets its requests again and again up to leastAsked, since a fault in reusing something shows only later.
-const leastAsked, mostAsked = 50, 2000
+const leastAsked, askedIfVarying, mostAsked = 50, 500, 2000
 
 func (s Service) askAll(ctx context.Context, i *program.Instance) (answers []workload.Answer, err error) {
 	const mostKept, mostTimeouts = 256 << 20, 2
 	o := s.load
 	client := newClient(o)
-	defer client.CloseIdleConnections()
-	kept, timeouts := 0, 0
-	for n := 0; n < min(max(leastAsked, 2*len(o.Requests)), mostAsked) && kept < mostKept && ctx.Err() == nil && !i.IsOver(); n++ {
-		request := o.Requests[n%len(o.Requests)]
-		reply := ask(ctx, client, request)
+	defer client.close()
+	count, kept, timeouts := min(max(leastAsked, 2*o.Requests.Len()), mostAsked), 0, 0
+	if o.Varying != nil {
+		count = max(count, askedIfVarying)
+	}
+	for n := 0; n < count && kept < mostKept && ctx.Err() == nil && !i.IsOver(); n++ {
+		request := o.Request(int64(n % max(count/2, o.Requests.Len())))
+		reply, err := client.ask(ctx, request)
+		if err != nil && !i.IsOver() {
+			return nil, err
+		}
 		kept += len(reply.Texts["body"])
 		answers = append(answers, workload.Answer{Request: request, Reply: reply})
 		if reply.Texts == nil {
@@ -195,29 +199,4 @@ func (s Service) askAll(ctx context.Context, i *program.Instance) (answers []wor
 		}
 	}
 	return answers, context.Cause(ctx)
-}
-
-var timedOut = replies.Failed("it timed out")
-
-// newClient returns a client that reaches what a load does, and neither unpacks bodies nor follows redirects.
-func newClient(o *load.Options) *http.Client {
-	transport := &http.Transport{TLSClientConfig: o.TLS.Clone(), DisableCompression: true}
-	if o.UnixSocket != "" {
-		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", o.UnixSocket)
-		}
-	}
-	return &http.Client{Transport: transport, Timeout: o.Timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-}
-
-// ask sends one request.
-func ask(ctx context.Context, client *http.Client, request traffic.Request) replies.Reply {
-	response, err := client.Do(request.Standard(ctx))
-	if failed, ok := errors.AsType[*url.Error](err); ok && failed.Timeout() {
-		return timedOut
-	} else if err != nil {
-		return replies.Failed("the connection failed")
-	}
-	defer response.Body.Close()
-	return replies.Read(response)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -32,12 +31,7 @@ func (s Service) start(ctx context.Context, i *program.Instance) error {
 	o := s.load
 	network, all := addresses(o)
 	client := newClient(o)
-	defer client.CloseIdleConnections()
-	// A proxy or a gate in front of the handlers answers so until they are ready.
-	isReady := func() bool {
-		status := ask(ctx, client, o.Requests[0]).Values["status"]
-		return status != fmt.Sprint(http.StatusServiceUnavailable) && status != fmt.Sprint(http.StatusBadGateway)
-	}
+	defer client.close()
 	for pause := time.Millisecond; ; pause = min(pause*3/2, 100*time.Millisecond) {
 		all = slices.DeleteFunc(all, func(address string) bool { return accepts(ctx, network, address) })
 		switch {
@@ -47,7 +41,7 @@ func (s Service) start(ctx context.Context, i *program.Instance) error {
 			f, _ := errors.AsType[*workload.Failure](i.Explain(live.ErrGone))
 			f.Detail = "failed to start: it " + f.Detail
 			return f
-		case len(all) == 0 && isReady():
+		case len(all) == 0 && client.isReady(ctx, o.Request(0)):
 			return nil
 		case time.Since(i.Started) > startPatience && len(all) > 0:
 			return i.Failure(workload.Hung, fmt.Sprintf("did not listen at %s within %v; see that the URL has its port", all[0], startPatience))
@@ -63,7 +57,7 @@ func addresses(o *load.Options) (network string, all []string) {
 	if o.UnixSocket != "" {
 		return "unix", []string{o.UnixSocket}
 	}
-	for _, request := range o.Requests {
+	for request := range o.Requests.All() {
 		if address := traffic.Address(request.URL); !slices.Contains(all, address) {
 			all = append(all, address)
 		}
@@ -95,7 +89,7 @@ func checkPortsAreFree(ctx context.Context, o *load.Options) error {
 // given, or else the port that it opens. It sends no request, so the service is as fresh as can be.
 func StartFresh(ctx context.Context, main *program.Main, version edit.Snapshot, at *url.URL, example traffic.Request) (*program.Instance, *url.URL, error) {
 	if at != nil {
-		if err := checkPortsAreFree(ctx, &load.Options{Requests: []traffic.Request{{URL: at}}}); err != nil {
+		if err := checkPortsAreFree(ctx, &load.Options{Requests: traffic.ListOf(traffic.Request{URL: at})}); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -1,13 +1,14 @@
 package edit
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 )
 
 // Patch returns changes as a unified diff in git's format, with paths
@@ -30,7 +31,8 @@ func Patch(dir string, changes []Change) string {
 			patch.WriteString("deleted file mode 100644\n")
 			to = "/dev/null"
 		}
-		patch.WriteString(udiff.Unified(from, to, string(c.Before), string(c.After)))
+		_, hunks, _ := bytes.Cut(diff.Diff(from, c.Before, to, c.After), []byte("\n")) // the first line is not in git's format
+		patch.Write(hunks)
 	}
 	return patch.String()
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // A Shadow is a directory tree with some files changed, which programs can run
@@ -20,7 +21,7 @@ type Shadow struct {
 	// does not follow links, but for large files and for what exceeds mostAround.
 	Around string
 	Made   []string // directories that must exist
-	Except string   // a directory that is never copied
+	Except []string // directories that are never copied
 }
 
 // linkedNames are large, and no part of a version.
@@ -31,7 +32,11 @@ const mostAround, largestAround, perEntry = 512 << 20, 16 << 20, 16 << 10
 
 // Write writes the shadow of the directory root to the empty directory to.
 func (s Shadow) Write(root, to string) error {
-	w := &shadowWriter{Shadow: s, root: root, to: to, onTheWay: make(map[string]bool)}
+	return s.write(root, to, os.Symlink)
+}
+
+func (s Shadow) write(root, to string, symlink func(destination, link string) error) error {
+	w := &shadowWriter{Shadow: s, root: root, to: to, onTheWay: make(map[string]bool), symlink: symlink}
 	leadTo := func(dir string) {
 		for ; Within(root, dir) && !w.onTheWay[dir]; dir = filepath.Dir(dir) {
 			w.onTheWay[dir] = true
@@ -72,6 +77,7 @@ type shadowWriter struct {
 	// onTheWay holds the directories above what is written. They must be real, or the writing would reach the original.
 	onTheWay map[string]bool
 	spent    int64 // of mostAround
+	symlink  func(destination, link string) error
 }
 
 func (w *shadowWriter) target(path string) string { return filepath.Join(w.to, Relative(w.root, path)) }
@@ -81,7 +87,7 @@ func (w *shadowWriter) fill(dir string, copying bool) error {
 	entries, _ := os.ReadDir(dir) // what cannot be read is out of a program's reach too
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		copies := path != w.Except && !slices.Contains(linkedNames, entry.Name()) && (copying || w.affords(path, entry))
+		copies := !slices.Contains(w.Except, path) && !slices.Contains(linkedNames, entry.Name()) && (copying || w.affords(path, entry))
 		var err error
 		switch _, replaced := w.Files[path]; {
 		case replaced:
@@ -89,18 +95,39 @@ func (w *shadowWriter) fill(dir string, copying bool) error {
 			if err = os.Mkdir(w.target(path), 0o755); err == nil {
 				err = w.fill(path, copying && copies)
 			}
+		case entry.IsDir() && entry.Name() == ".git" && copying:
+			err = w.fillGit(path)
 		case entry.Type() == fs.ModeSymlink:
 			err = w.copyLink(path)
 		case copies && entry.Type().IsRegular():
 			err = w.copyFile(path)
 		default:
-			err = os.Symlink(path, w.target(path))
+			err = w.link(path, path)
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) { // it has gone meanwhile
 			return err
 		}
 	}
 	return nil
+}
+
+// fillGit makes a real directory of a repository's own, since code that lists files would take a link for a file.
+// Its files are copied, as git refuses a HEAD that is a link.
+func (w *shadowWriter) fillGit(dir string) error {
+	errs := []error{os.Mkdir(w.target(dir), 0o755)}
+	entries, _ := os.ReadDir(dir) // as in fill
+	for _, entry := range entries {
+		var err error
+		if path := filepath.Join(dir, entry.Name()); entry.Type().IsRegular() {
+			err = w.copyFile(path)
+		} else {
+			err = w.link(path, path)
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // affords reports whether an entry outside Copied is to be copied, and counts its cost if so.
@@ -125,13 +152,36 @@ func (w *shadowWriter) copyLink(path string) error {
 	if strings.HasPrefix(destination, w.root) {
 		destination = w.target(destination)
 	}
-	return os.Symlink(destination, w.target(path))
+	return w.link(destination, path)
 }
+
+// link puts a link to destination in the place of path. Windows allows that only with a privilege. Without it,
+// a file of the user's repository is copied whatever its size, and all else is left out.
+func (w *shadowWriter) link(destination, path string) error {
+	err := w.symlink(destination, w.target(path))
+	if !errors.Is(err, errNoPrivilege) {
+		return err
+	}
+	isOwn := slices.ContainsFunc(append(slices.Clip(w.Copied), w.Around), func(dir string) bool { return dir != "" && Within(dir, path) })
+	if real, err := filepath.EvalSymlinks(path); err == nil && w.Files[real] != nil { // it must show this version
+		return create(w.target(path), 0o644, bytes.NewReader(w.Files[real]))
+	}
+	if in, err := os.Open(path); err == nil {
+		defer in.Close()
+		if info, err := in.Stat(); err == nil && info.Mode().IsRegular() && isOwn {
+			return create(w.target(path), info.Mode().Perm(), in)
+		}
+	}
+	return nil
+}
+
+// errNoPrivilege is Windows' ERROR_PRIVILEGE_NOT_HELD. No other system has an error of that number.
+const errNoPrivilege = syscall.Errno(1314)
 
 func (w *shadowWriter) copyFile(path string) error {
 	in, err := os.Open(path)
 	if errors.Is(err, fs.ErrPermission) {
-		return os.Symlink(path, w.target(path))
+		return w.link(path, path)
 	} else if err != nil {
 		return err
 	}

@@ -2,6 +2,9 @@ package edit
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -14,22 +17,58 @@ import (
 // A Snapshot is one whole version of the user's code: the disk as Capture found it, with edits
 // laid over it. Later changes to the source on disk do not show in it. It is never modified.
 type Snapshot struct {
-	disk    *capture
-	edits   Tree
-	editsID string
+	disk  *capture
+	edits Tree
+	sum   sums
 }
 
 // A capture holds the contents of the source files. Of the other files, which may be large, only its ID knows.
 type capture struct {
-	id       string
+	sum      sums
+	digests  map[string]digest
 	sources  Tree
 	stamps   map[string]stamp // of the sources, and of their directories
 	isSource func(path string) bool
 }
 
+// A digest stands for a file with its contents. That of several files is the exclusive or of theirs,
+// so a version has the same one whichever of its files are on disk and whichever are edits.
+type digest [sha256.Size]byte
+
+func digestOf(path string, content []byte) digest {
+	if content == nil {
+		return digest{}
+	}
+	return sha256.Sum256(fmt.Appendf(nil, "%q%s", path, content))
+}
+
+// sums are the digests of a version's source files, and of all its files.
+type sums struct{ sources, all digest }
+
+// toggle adds a file, or takes it out again.
+func (s *sums) toggle(d digest, isSource bool) {
+	if subtle.XORBytes(s.all[:], s.all[:], d[:]); isSource {
+		subtle.XORBytes(s.sources[:], s.sources[:], d[:])
+	}
+}
+
+// Stamp returns a digest of the sizes and the times of some files.
+func Stamp(paths []string) string {
+	stamps := make(Tree, len(paths))
+	for _, path := range paths {
+		stamps[path] = stampOf(path).text()
+	}
+	return stamps.ID()
+}
+
+func (s stamp) text() []byte {
+	return fmt.Appendf(nil, "%d %d %d", s.size, s.modified.UnixNano(), s.changed)
+}
+
 type stamp struct {
 	size     int64
 	modified time.Time
+	changed  int64
 }
 
 func stampOf(path string) stamp {
@@ -37,18 +76,18 @@ func stampOf(path string) stamp {
 	if err != nil {
 		return stamp{}
 	}
-	return stamp{info.Size(), info.ModTime()}
+	return stamp{info.Size(), info.ModTime(), changeTime(path)}
 }
 
 // Capture returns the present state of files. It keeps the contents of those for which isSource
 // holds. Its ID also depends on the size and the time of all others, and on environment.
 func Capture(files []string, isSource func(path string) bool, environment string) (Snapshot, error) {
-	c := &capture{sources: make(Tree), stamps: make(map[string]stamp), isSource: isSource}
-	identity := Tree{"": []byte(environment)}
+	c := &capture{sources: make(Tree), stamps: make(map[string]stamp), digests: make(map[string]digest), isSource: isSource}
+	c.digests[""] = digestOf("", []byte(environment))
 	for _, path := range files {
 		now := stampOf(path)
 		if !isSource(path) {
-			identity[path] = fmt.Appendf(nil, "%d %d", now.size, now.modified.UnixNano())
+			c.digests[path] = digestOf("stamp of "+path, now.text())
 			continue
 		}
 		content, err := ReadDisk(path)
@@ -57,13 +96,16 @@ func Capture(files []string, isSource func(path string) bool, environment string
 		} else if err != nil {
 			return Snapshot{}, err
 		}
-		c.sources[path], identity[path], c.stamps[path] = content, content, now
+		c.sources[path], c.digests[path], c.stamps[path] = content, digestOf(path, content), now
 		if _, isKnown := c.stamps[filepath.Dir(path)]; !isKnown {
 			c.stamps[filepath.Dir(path)] = stampOf(filepath.Dir(path))
 		}
 	}
-	c.id = identity.ID()
-	return Snapshot{disk: c}, nil
+	for path, d := range c.digests {
+		_, isSource := c.sources[path]
+		c.sum.toggle(d, isSource || path == "")
+	}
+	return Snapshot{disk: c, sum: c.sum}, nil
 }
 
 // Empty returns a snapshot that has captured nothing, for work on profiles whose source is not known.
@@ -93,11 +135,14 @@ func isRegular(path string) bool {
 // IsZero reports whether s comes from no capture.
 func (s Snapshot) IsZero() bool { return s.disk == nil }
 
-// ID is the same for snapshots of the same files.
-func (s Snapshot) ID() string { return s.disk.id + s.editsID }
+// ID is the same for snapshots of the same files, even if they come from different captures.
+func (s Snapshot) ID() string { return hex.EncodeToString(s.sum.all[:16]) }
+
+// SourceID is the same for snapshots that differ only in files on disk that are no source.
+func (s Snapshot) SourceID() string { return hex.EncodeToString(s.sum.sources[:16]) }
 
 // DiskID is the ID of s without its edits.
-func (s Snapshot) DiskID() string { return s.disk.id }
+func (s Snapshot) DiskID() string { return Snapshot{sum: s.disk.sum}.ID() }
 
 // With returns s with files laid over it.
 func (s Snapshot) With(files Tree) Snapshot {
@@ -107,9 +152,19 @@ func (s Snapshot) With(files Tree) Snapshot {
 		return isCaptured && isSame(captured, content)
 	})
 	if len(edits) == 0 {
-		return Snapshot{disk: s.disk}
+		return Snapshot{disk: s.disk, sum: s.disk.sum}
 	}
-	return Snapshot{s.disk, edits, edits.ID()}
+	sum := s.disk.sum
+	for path, content := range edits {
+		before, wasCaptured := s.disk.digests[path]
+		_, wasSource := s.disk.sources[path]
+		if !wasCaptured && content == nil { // it may lie on the disk, outside what was captured
+			before = digestOf("no "+path, []byte{})
+		}
+		sum.toggle(before, wasSource || !wasCaptured)
+		sum.toggle(digestOf(path, content), true)
+	}
+	return Snapshot{s.disk, edits, sum}
 }
 
 func isSame(a, b []byte) bool { return bytes.Equal(a, b) && (a == nil) == (b == nil) }

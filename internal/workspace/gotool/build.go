@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -27,9 +26,10 @@ type Build struct {
 	Settings Settings
 	// InCopy puts even the Go files on disk, for tests that read those.
 	InCopy bool
-	// Layout, if positive, shuffles the order of the functions. Each layout
-	// of each snapshot has an order of its own.
+	// Layout, if positive, shuffles the order of the functions. Snapshots with the same functions get the same order.
 	Layout int
+	// Debug keeps the debug information, which takes half of the link's time.
+	Debug bool
 }
 
 // Settings change how code is built or run, and not what it does.
@@ -50,9 +50,9 @@ func (s Settings) Env() (env []string) {
 }
 
 type binaryKey struct {
-	pkg, snapshot, pgo string
-	race, main, inCopy bool
-	layout             int
+	pkg, snapshot, pgo        string
+	race, main, inCopy, debug bool
+	layout                    int
 }
 
 // ErrNoTests is the complaint about a package that has no test files.
@@ -61,11 +61,7 @@ var ErrNoTests = &Error{"the package has no tests"}
 // Binary builds a package's tests or its program, once, and returns the binary's path.
 // If the code does not compile, the error is an *Error.
 func (t *Tool) Binary(ctx context.Context, b Build) (string, error) {
-	key := binaryKey{pkg: b.Package, snapshot: b.Snapshot.ID(), race: b.Race, main: b.Main, inCopy: b.InCopy, layout: b.Layout}
-	if b.Settings.PGO != "" { // a later command may put another profile at the same path
-		profile, _ := edit.ReadDisk(b.Settings.PGO) // the go command reports one that cannot be read
-		key.pgo = edit.Tree{b.Settings.PGO: profile}.ID()
-	}
+	key := binaryKey{pkg: b.Package, snapshot: b.Snapshot.ID(), pgo: t.pgoID(b), race: b.Race, main: b.Main, inCopy: b.InCopy, debug: b.Debug, layout: b.Layout}
 	built, err := t.binaries.Get(key, func() (binary, error) {
 		t.trimBinaries()
 		path, err := t.link(ctx, b, key)
@@ -105,15 +101,25 @@ func (t *Tool) link(ctx context.Context, b Build, key binaryKey) (string, error)
 	if b.Main {
 		path = filepath.Join(dir, filepath.Base(b.Package)+t.Env.GOEXE)
 	}
-	// Whatever goes wrong with the short way, the go command does or explains.
-	if b.Layout > 0 && t.relink(ctx, b, key, path) == nil {
+	stored := t.buildKey(b).With("binary", key.pkg, key.pgo, fmt.Sprint(key.race, key.main, key.debug, key.layout))
+	if t.restore(stored, path) {
 		return path, nil
 	}
-	cmd, err := t.binaryCommand(b, key, path)
-	if err == nil {
-		_, err = t.output(ctx, cmd)
+	// Whatever goes wrong with the short way, the go command does or explains.
+	if b.Layout == 0 || t.relink(ctx, b, key, path) != nil {
+		cmd, err := t.binaryCommand(b, key, path)
+		if err != nil {
+			return "", err
+		}
+		if _, err = t.output(ctx, cmd); err != nil {
+			return "", err
+		}
 	}
-	return path, err
+	// A file that changed while the compiler ran may have got into the binary.
+	if content, err := os.ReadFile(path); err == nil && len(b.Snapshot.Drift()) == 0 {
+		t.Store.Write(stored, content)
+	}
+	return path, nil
 }
 
 func (t *Tool) binaryCommand(b Build, key binaryKey, binary string, flags ...string) (proc.Command, error) {
@@ -144,17 +150,18 @@ func (t *Tool) TestCommand(ctx context.Context, b Build, pkg *Package) (proc.Com
 	if err != nil {
 		return proc.Command{}, err
 	}
-	env := append(t.envAt(site), b.Settings.Env()...)
+	env := slices.Concat(t.ChildEnv(), t.envAt(site), b.Settings.Env())
 	if site.overlay != "" { // for tests that run the go command themselves
 		env = append(env, "GOFLAGS="+t.Env.GOFLAGS+" '-overlay="+site.overlay+"'")
 	}
-	return proc.Command{Path: binary, Dir: site.path(pkg.Dir), Env: env}, nil
+	return proc.Command{Path: binary, LastArgs: t.flags.Args, Dir: site.path(pkg.Dir), Env: env}, nil
 }
 
+// Tags returns the build tags that the user has given.
+func (t *Tool) Tags() string { return t.flags.Tags }
+
 func layoutFlag(key binaryKey) string {
-	seed := fnv.New32a()
-	fmt.Fprint(seed, key.snapshot, key.layout)
-	return fmt.Sprintf("-randlayout=%d", uint64(seed.Sum32())+1)
+	return fmt.Sprint("-randlayout=", key.layout)
 }
 
 func (t *Tool) linkerFlags(key binaryKey) string {
@@ -162,12 +169,16 @@ func (t *Tool) linkerFlags(key binaryKey) string {
 	if pattern, rest, ok := strings.Cut(flags, "="); ok && !strings.HasPrefix(pattern, "-") {
 		flags = rest // "all=-s": a binary is linked only once anyway
 	}
-	flags += " -w" // debug information takes half of the link's time
+	if key.debug {
+		flags += " -s=false -w=false"
+	} else {
+		flags += " -w"
+	}
 	if key.main {
-		flags += " -checklinkname=0" // for the agent's exit hook
+		flags += " -checklinkname=0" // for the agent's hooks
 	}
 	if key.layout > 0 {
-		flags += " -s " + layoutFlag(key)
+		flags += " " + layoutFlag(key)
 	}
 	return strings.TrimSpace(flags)
 }
@@ -186,10 +197,12 @@ var errNoLinkCommand = errors.New("the go command showed no link command")
 func (t *Tool) relink(ctx context.Context, b Build, key binaryKey, binary string) error {
 	anyLayout := key
 	anyLayout.layout = 0
+	isLinked := false
 	link, err := t.links.Get(anyLayout, func() (linkCommand, error) {
+		isLinked = true
 		return t.recordLink(ctx, b, key, binary)
 	})
-	if err != nil {
+	if err != nil || isLinked {
 		return err
 	}
 	if link.path == "" {
@@ -203,7 +216,10 @@ func (t *Tool) relink(ctx context.Context, b Build, key binaryKey, binary string
 			args[i] = binary
 		}
 	}
-	_, err = t.output(ctx, proc.Command{Path: link.path, Args: args, Dir: link.dir, Env: append(t.ChildEnv(), "GOROOT="+t.Env.GOROOT)})
+	if key.layout > 1 { // only the first is ever profiled
+		args = slices.Insert(args, 0, "-s")
+	}
+	_, err = t.output(ctx, proc.Command{Path: link.path, Args: args, Dir: link.dir, Env: append(t.goEnv(), "GOROOT="+t.Env.GOROOT)})
 	return err
 }
 
@@ -218,11 +234,11 @@ func (t *Tool) recordLink(ctx context.Context, b Build, key binaryKey, binary st
 	}
 	var work string
 	var words []string
-	cmd.Env = append(cmd.Env, "GOTMPDIR="+t.childTemp())
+	cmd.Env = append(cmd.Env, "GOTMPDIR="+t.scratch)
 	cmd.Watch = func(line string) bool {
 		if dir, ok := strings.CutPrefix(line, "WORK="); ok {
 			work = dir
-		} else if strings.Contains(line, " -importcfg ") && strings.Contains(line, layoutFlag(key)) {
+		} else if strings.Contains(line, " -importcfg ") && strings.Contains(line, " -randlayout=") {
 			words = printedWord.FindAllString(line, -1)
 		}
 		return false

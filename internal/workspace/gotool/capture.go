@@ -21,6 +21,7 @@ func (p *Project) capture() (edit.Snapshot, error) {
 	if filepath.Base(p.Env.GOMOD) == "go.mod" {
 		own = append(own, filepath.Dir(p.Env.GOMOD))
 	}
+	own = append(own, p.joined...)
 	for _, dir := range own {
 		_, more := localModules(filepath.Join(dir, "go.mod"))
 		replacing = append(replacing, more...)
@@ -53,7 +54,7 @@ func (p *Project) capture() (edit.Snapshot, error) {
 		isInModule := path == p.Env.GOWORK || slices.ContainsFunc(dirs, func(dir string) bool { return edit.Within(dir, path) })
 		return embedded[path] || IsSource(path) && isInModule && !isHidden && !p.IsVendoredFile(path)
 	}
-	p.headerStamps = p.stampHeaders()
+	p.headerStamps, p.outside = p.stampHeaders(), p.stampOutside(files)
 	return edit.Capture(files, isSource, p.environment+p.headerStamps.ID())
 }
 

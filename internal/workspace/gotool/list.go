@@ -5,11 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/hotline/hotline/internal/workspace/edit"
+	"github.com/hotline/hotline/internal/workspace/store"
 )
 
 // A Package is what "go list" says of one.
@@ -114,7 +116,18 @@ func (t *Tool) FirstError(packages []*Package) error {
 }
 
 func (t *Tool) list(ctx context.Context, snapshot edit.Snapshot, flags, patterns []string) ([]*Package, error) {
-	cmd, err := t.command("list", Build{Snapshot: snapshot}, slices.Concat(flags, []string{"-e", "-json=" + listFields, "--"}, patterns)...)
+	args := slices.Concat(flags, []string{"-e", "-json=" + listFields, "--"}, patterns)
+	var key store.Key
+	if !snapshot.IsZero() {
+		key = t.buildKey(Build{Snapshot: snapshot}).With(snapshot.ID(), "list").With(args...)
+	}
+	if out, ok := t.Store.Read(key); ok {
+		// The go command trims its own cache.
+		if packages, err := t.parseList(out); err == nil && !slices.ContainsFunc(packages, func(p *Package) bool { return p.Export != "" && !exists(p.Export) }) {
+			return packages, nil
+		}
+	}
+	cmd, err := t.command("list", Build{Snapshot: snapshot}, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -122,6 +135,19 @@ func (t *Tool) list(ctx context.Context, snapshot edit.Snapshot, flags, patterns
 	if err != nil {
 		return nil, err
 	}
+	packages, err := t.parseList(out)
+	if err == nil && key != nil && t.FirstError(packages) == nil && len(snapshot.Drift()) == 0 {
+		t.Store.Write(key, out)
+	}
+	return packages, err
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func (t *Tool) parseList(out []byte) ([]*Package, error) {
 	var packages []*Package
 	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
 		p := new(Package)

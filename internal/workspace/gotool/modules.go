@@ -41,7 +41,7 @@ func (p *Project) Scratch(module *Module, snapshot edit.Snapshot) (*ScratchModul
 
 func (s *ScratchModule) run(ctx context.Context, subcommand []string, args ...string) (string, error) {
 	// A workspace takes no -modfile. A version that needs a newer Go must fail, not fetch one.
-	env := append(s.tool.ChildEnv(), "GOWORK=off", "GOFLAGS=-mod=mod", "GIT_TERMINAL_PROMPT=0")
+	env := append(s.tool.goEnv(), "GOWORK=off", "GOFLAGS=-mod=mod", "GIT_TERMINAL_PROMPT=0")
 	if s.tool.Env.GOTOOLCHAIN == "auto" {
 		env = append(env, "GOTOOLCHAIN="+s.tool.Env.GOVERSION)
 	}

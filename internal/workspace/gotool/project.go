@@ -26,9 +26,9 @@ type Project struct {
 	// Disk is the code as it was when the project was loaded.
 	Disk edit.Snapshot
 
-	byDir    map[string]*Package
 	patterns []string
-	mu       sync.Mutex
+	mu       sync.Mutex // guards the rest
+	byDir    map[string]*Package
 	tempDirs []string
 }
 
@@ -85,6 +85,9 @@ func (p *Project) AddTargets(ctx context.Context, more ...*Package) (err error) 
 	for _, target := range p.Targets {
 		p.Root = edit.CommonDir(p.Root, p.moduleRoot(target))
 	}
+	for _, dir := range p.joined {
+		p.Root = edit.CommonDir(p.Root, dir)
+	}
 	p.Disk, err = p.capture()
 	return err
 }
@@ -112,6 +115,8 @@ func (p *Project) moduleRoot(pkg *Package) string {
 
 // PackageOf returns the package that a file belongs to, or nil.
 func (p *Project) PackageOf(file string) *Package {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	return p.byDir[filepath.Dir(p.Original(filepath.FromSlash(file)))]
 }
 
@@ -214,6 +219,8 @@ func (p *Project) TargetsIn(ctx context.Context, snapshot edit.Snapshot) ([]*Pac
 
 // remember makes packages known to PackageOf, unless their directories are.
 func (p *Project) remember(packages []*Package) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	for _, pkg := range packages {
 		p.byDir[pkg.Dir] = cmp.Or(p.byDir[pkg.Dir], pkg)
 	}
@@ -231,5 +238,20 @@ func (p *Project) ConfinedTestCommand(ctx context.Context, b Build, pkg *Package
 	}
 	scratch, err := p.TempDir("confined")
 	confinement := &proc.Confinement{Scratch: scratch, Readable: []string{root, p.Root, cmd.Dir}}
-	return proc.Command{Path: cmd.Path, Dir: cmd.Dir, Confined: confinement}, err
+	return proc.Command{Path: cmd.Path, LastArgs: cmd.LastArgs, Dir: cmd.Dir, Confined: confinement}, err
+}
+
+// MayRunOtherCode reports whether a package or its tests may run code that is not in their binary, as a child process or a plugin.
+func (p *Project) MayRunOtherCode(pkg *Package) bool {
+	seen := make(map[string]bool)
+	for paths := slices.Concat(pkg.Imports, pkg.TestImports, pkg.XTestImports); len(paths) > 0; paths = paths[1:] {
+		if paths[0] == "os/exec" || paths[0] == "plugin" {
+			return true
+		}
+		i := slices.IndexFunc(p.Packages, func(other *Package) bool { return other.ImportPath == paths[0] })
+		if i >= 0 && !seen[paths[0]] && !p.Packages[i].Standard {
+			seen[paths[0]], paths = true, append(paths, p.Packages[i].Imports...)
+		}
+	}
+	return false
 }

@@ -44,7 +44,7 @@ func (t *Tool) siteOf(b Build) (site, error) {
 		return site{}, nil
 	}
 	drift := b.Snapshot.Drift()
-	return t.sites.Get(siteKey{b.Snapshot.ID() + drift.ID(), b.InCopy}, func() (s site, err error) {
+	return t.sites.Get(siteKey{b.Snapshot.DiskID() + b.Snapshot.ID() + drift.ID(), b.InCopy}, func() (s site, err error) {
 		overlaid, copied := make(edit.Tree), make(edit.Tree)
 		for path, content := range t.headerStamps.With(drift).With(b.Snapshot.Edits()) {
 			if canOverlay(path) && !b.InCopy {
@@ -119,12 +119,12 @@ func (t *Tool) writeOverlay(s site, tree edit.Tree) (string, error) {
 	return dir + ".json", os.WriteFile(dir+".json", index, 0o600)
 }
 
-// envAt returns the variables for a process that runs at a site.
+// envAt returns the variables that a process needs to run at a site.
 func (t *Tool) envAt(s site) []string {
 	if s.copy == "" || !filepath.IsAbs(t.Env.GOWORK) {
-		return t.ChildEnv()
+		return nil
 	}
-	return append(t.ChildEnv(), "GOWORK="+s.path(t.Env.GOWORK))
+	return []string{"GOWORK=" + s.path(t.Env.GOWORK)}
 }
 
 // PathIn returns where a program that was built from a snapshot finds a file or a directory of the disk.
@@ -138,12 +138,20 @@ var siteName = regexp.MustCompile(`^[/\\](?:copy|overlay)-\d+`)
 
 // Original returns text with the paths of the disk in place of those of copies and overlays.
 func (t *Tool) Original(text string) string {
-	parts := strings.Split(text, t.scratch)
+	text = withoutSites(text, t.scratch, filepath.VolumeName(t.dir))
+	if slashed := filepath.ToSlash(t.scratch); slashed != t.scratch { // on Windows, profiles and stacks spell paths so
+		text = withoutSites(text, slashed, filepath.VolumeName(t.dir))
+	}
+	return text
+}
+
+func withoutSites(text, scratch, volume string) string {
+	parts := strings.Split(text, scratch)
 	for i := 1; i < len(parts); i++ {
 		if name := siteName.FindString(parts[i]); name != "" {
-			parts[i] = filepath.VolumeName(t.dir) + parts[i][len(name):]
+			parts[i] = volume + parts[i][len(name):]
 		} else {
-			parts[i] = t.scratch + parts[i]
+			parts[i] = scratch + parts[i]
 		}
 	}
 	return strings.Join(parts, "")

@@ -1,15 +1,16 @@
 package gotool
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
 
 	"github.com/hotline/hotline/internal/proc"
+	"github.com/hotline/hotline/internal/workspace/store"
 )
 
 // A TestAction is what a TestEvent reports. See "go doc test2json".
@@ -39,8 +40,15 @@ var framing = regexp.MustCompile(`^(=== [A-Z]+ |\s*--- (PASS|FAIL|SKIP): |(PASS|
 // RunTests runs a command from TestCommand, and passes its events in order to each.
 func (t *Tool) RunTests(ctx context.Context, cmd proc.Command, each func(TestEvent)) (proc.Outcome, error) {
 	converter, err := t.tools.Get("test2json", func() (string, error) {
+		key := store.Key{"test2json", t.path, t.environment}
+		if path, ok := t.Store.Read(key); ok && exists(string(path)) {
+			return string(path), nil
+		}
 		path, err := t.RunTool(ctx, "-n", "test2json")
-		return strings.TrimSpace(string(path)), err
+		if path = bytes.TrimSpace(path); err == nil {
+			t.Store.Write(key, path)
+		}
+		return string(path), err
 	})
 	if err != nil { // not wrapped, as it is no complaint about the user's code
 		return proc.Outcome{}, cmp.Or(context.Cause(ctx), fmt.Errorf("cannot build the toolchain's test2json: %v", err))

@@ -12,45 +12,56 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/hotline/hotline/internal/proc"
 	"github.com/hotline/hotline/internal/workspace/edit"
 	"github.com/hotline/hotline/internal/workspace/memo"
+	"github.com/hotline/hotline/internal/workspace/store"
 )
 
 // Flags are the user's choices that apply to every build.
 type Flags struct {
 	Tags    string
 	LDFlags string
+	Args    []string // for each binary of the user's tests, after hotline's own
+	// Modules are the directories of more modules, which are built as one workspace with the main one.
+	Modules []string
 }
 
 // Env is the part of "go env" that hotline needs.
 type Env struct {
 	GOVERSION, GOROOT, GOMOD, GOWORK, GOMODCACHE, GOFLAGS string
-	GOOS, GOARCH, GOHOSTOS, GOEXE, GOTOOLCHAIN            string
+	GOOS, GOARCH, GOHOSTOS, GOEXE, GOTOOLCHAIN, GOTOOLDIR string
 	CGOEnabled                                            string `json:"CGO_ENABLED"`
 }
 
 // A Tool runs the go command in one directory. It is safe for concurrent use.
 type Tool struct {
-	Env Env
+	Env   Env
+	Store *store.Store // may be nil
 
 	path    string
 	dir     string
 	scratch string
-	flags   Flags
+	// childTemp is the TMPDIR of the user's tests.
+	childTemp string
+	flags     Flags
 
 	environment  string // all of "go env"
+	outside      string // see stampOutside
 	headerStamps edit.Tree
+	joined       []string // the modules of hotline's own workspace, if it needs one
 
-	sites    memo.Map[siteKey, site]
-	tools    memo.Map[string, string] // the paths of the toolchain's programs
-	copies   memo.Map[string, string]
-	binaries memo.Map[binaryKey, binary]
-	links    memo.Map[binaryKey, linkCommand]
-	loaded   memo.Map[string, Loaded]
+	sites     memo.Map[siteKey, site]
+	tools     memo.Map[string, string] // the paths of the toolchain's programs
+	workFiles memo.Map[string, string]
+	copies    memo.Map[string, string]
+	binaries  memo.Map[binaryKey, binary]
+	links     memo.Map[binaryKey, linkCommand]
+	loaded    memo.Map[string, Loaded]
 }
 
 // Open finds the go command and asks it about dir, an absolute path. Close removes all that the
@@ -76,23 +87,12 @@ func Open(ctx context.Context, dir string, flags Flags) (*Tool, error) {
 	return t, nil
 }
 
-func (t *Tool) makeScratch() error {
-	scratch, err := os.MkdirTemp("", "hotline-")
-	if err != nil {
-		return err
-	}
-	if t.scratch, err = filepath.EvalSymlinks(scratch); err != nil {
-		return err
-	}
-	proc.RemoveAtExit(t.scratch)
-	return os.Mkdir(t.childTemp(), 0o700)
-}
-
 // gccFlags holds the name of a temporary directory, which is another each time.
 var gccFlags = regexp.MustCompile(`(?m)^\s*"GOGCCFLAGS".*$`)
 
 // Refresh reads the go command's environment, which may have changed since the last command.
 func (t *Tool) Refresh(ctx context.Context) error {
+	t.joined = nil
 	out, err := t.run(ctx, "env", "-json")
 	if err != nil {
 		return err
@@ -100,6 +100,9 @@ func (t *Tool) Refresh(ctx context.Context) error {
 	t.environment = gccFlags.ReplaceAllString(string(out), "")
 	if err := json.Unmarshal(out, &t.Env); err != nil {
 		return fmt.Errorf("reading go env: %w", err)
+	}
+	if t.joined = t.findJoined(); t.IsJoined() {
+		t.environment += strings.Join(t.joined, "\n")
 	}
 	if t.Env.GOOS != t.Env.GOHOSTOS {
 		return fmt.Errorf("GOOS is %s, and such programs cannot run on this machine\nunset GOOS", t.Env.GOOS)
@@ -111,14 +114,8 @@ func (t *Tool) Refresh(ctx context.Context) error {
 // knows, from around the module, and whatever the programs that ran in it have written.
 func (t *Tool) HasCopies() bool { return t.copies.Len() > 0 }
 
-// Close removes the tool's temporary files.
-func (t *Tool) Close() { os.RemoveAll(t.scratch) }
-
 // Dir returns the directory that the go command runs in.
 func (t *Tool) Dir() string { return t.dir }
-
-// tempDir returns a new directory that lasts until Close.
-func (t *Tool) tempDir(purpose string) (string, error) { return os.MkdirTemp(t.scratch, purpose+"-") }
 
 // A Loaded is a result that a layer above has worked out from a snapshot, such as its types.
 type Loaded interface{ FromSnapshot() }
@@ -127,13 +124,12 @@ type Loaded interface{ FromSnapshot() }
 func (t *Tool) Share(snapshot edit.Snapshot, name string, load func() (Loaded, error)) (Loaded, error) {
 	const mostKept = 64
 	defer t.loaded.Trim(mostKept, time.Now(), func(Loaded) int64 { return 1 })
-	return t.loaded.Get(snapshot.ID()+name, load)
+	return t.loaded.Get(snapshot.DiskID()+snapshot.ID()+name, load)
 }
 
 // HasBuilt reports whether a file is a binary of this tool's that is still there.
 func (t *Tool) HasBuilt(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil && edit.Within(t.scratch, path)
+	return exists(path) && t.IsScratch(path)
 }
 
 // RunTool runs one of the toolchain's tools, such as objdump, and returns its standard output.
@@ -145,7 +141,7 @@ func (t *Tool) RunTool(ctx context.Context, args ...string) ([]byte, error) {
 func (t *Tool) ServeTrace(ctx context.Context, path, address string, ready func(url string)) error {
 	outcome, err := proc.Run(ctx, proc.Command{
 		// A browser that it started would be ended with it, so it is given one that does nothing.
-		Path: t.path, Args: []string{"tool", "trace", "-http=" + address, path}, Dir: t.dir, Env: append(t.ChildEnv(), "BROWSER=true"),
+		Path: t.path, Args: []string{"tool", "trace", "-http=" + address, path}, Dir: t.dir, Env: append(t.goEnv(), "BROWSER=true"),
 		Watch: func(line string) bool {
 			if _, url, ok := strings.Cut(line, "is listening on "); ok {
 				ready(strings.TrimSpace(url))
@@ -158,15 +154,6 @@ func (t *Tool) ServeTrace(ctx context.Context, path, address string, ready func(
 	}
 	return t.complaint(outcome)
 }
-
-// ChildEnv sends a child's temporary files to a place that Close removes, so
-// that one that is killed leaves nothing behind.
-func (t *Tool) ChildEnv() []string {
-	return []string{"TMPDIR=" + t.childTemp(), "TMP=" + t.childTemp(), "GOTRACEBACK=single"}
-}
-
-// childTemp has a short name, because tests put Unix sockets there.
-func (t *Tool) childTemp() string { return filepath.Join(t.scratch, "t") }
 
 // An Error is a complaint of the go command, such as a compile error.
 type Error struct{ Output string }
@@ -185,7 +172,11 @@ func FirstLine(err error) string {
 
 // run runs a go command that no version of the code bears on, and returns its standard output.
 func (t *Tool) run(ctx context.Context, args ...string) ([]byte, error) {
-	return t.output(ctx, proc.Command{Path: t.path, Args: args, Dir: t.dir, Env: t.ChildEnv()})
+	workspace, err := t.workspaceAt(site{})
+	if err != nil {
+		return nil, err
+	}
+	return t.output(ctx, proc.Command{Path: t.path, Args: args, Dir: t.dir, Env: append(t.goEnv(), workspace...)})
 }
 
 func (t *Tool) output(ctx context.Context, cmd proc.Command) ([]byte, error) {
@@ -225,7 +216,15 @@ func (t *Tool) command(subcommand string, b Build, rest ...string) (proc.Command
 	if site.overlay != "" {
 		args = append(args, "-overlay="+site.overlay)
 	}
-	return proc.Command{Path: t.path, Args: append(args, rest...), Dir: site.path(t.dir), Env: t.envAt(site)}, nil
+	env, err := t.workspaceAt(site)
+	if err != nil {
+		return proc.Command{}, err
+	}
+	env = slices.Concat(t.goEnv(), t.envAt(site), env)
+	if os.Getenv("GOGC") == "" { // a quarter of the go command's own time goes to collections
+		env = append(env, "GOGC=200")
+	}
+	return proc.Command{Path: t.path, Args: append(args, rest...), Dir: site.path(t.dir), Env: env}, nil
 }
 
 // goFlag returns the value that GOFLAGS gives a flag.

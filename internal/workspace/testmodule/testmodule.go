@@ -76,7 +76,7 @@ func Open(t testing.TB, archive string) *gotool.Project {
 // OpenTargets loads packages in a workspace that lasts as long as the test.
 func OpenTargets(t testing.TB, dir string, targets ...string) *gotool.Project {
 	t.Helper()
-	ws := workspace.New(dir)
+	ws := workspace.New(dir, nil)
 	t.Cleanup(ws.Close)
 	project, err := ws.Open(t.Context(), targets, gotool.Flags{})
 	if err != nil {

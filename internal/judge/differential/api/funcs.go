@@ -30,9 +30,10 @@ func (f *finder) add(fn *Func) bool {
 		why = "the two versions share no way to call " + fn.Label
 	case len(f.Funcs) >= mostFuncs && fn.Role != Maker:
 		why = fmt.Sprintf("at most %d functions are called", mostFuncs)
-	case fn.Object != nil && f.needsMain(fn.Object):
+	case fn.Object == nil || fn.Object.Pkg() == nil: // the latter is the Error method of an embedded error
+	case f.needsMain(fn.Object):
 		why = fn.Label + " reads a variable that main sets"
-	case fn.Object != nil && f.Runtime(fn.Object.Pkg().Path()) == "":
+	case f.Runtime(fn.Object.Pkg().Path()) == "":
 		why = f.Forbidden(fn.Object)
 	}
 	if why != "" {

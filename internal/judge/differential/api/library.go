@@ -24,6 +24,7 @@ const (
 	Respond       = "web.Respond"
 	AddToHeaders  = "web.AddToHeaders"
 	InZone        = "time.Time.In"
+	FromNow       = "time.Now().Add"
 	Twin          = "world.Twin"
 	OtherTwin     = "world.OtherTwin"
 )
@@ -178,6 +179,10 @@ func (f *finder) addLibraryMakers(t *Type) {
 	case t.Name == "⟦time⟧.Time":
 		zone := f.typeOf(types.NewPointer(f.lookup("time", "Location").Type()))
 		f.add(&Func{Key: InZone, Label: "In", Template: "$0.In($1)", Params: []Param{{Name: "t", Type: t}, {Name: "zone", Type: zone}}, Results: []*Type{t}, Role: Maker})
+		if f.Uses.Clock {
+			wait := Param{Name: "d", Type: f.typeOf(f.lookup("time", "Duration").Type())}
+			f.add(&Func{Key: FromNow, Label: "Add", Template: "⟦time⟧.Now().Add($0)", Params: []Param{wait}, Results: []*Type{t}, Role: Maker})
+		}
 	}
 	if !f.isStandardType(t) && (t.Kind != reflect.Interface || t.IsAny()) || t.Name == "⟦fmt⟧.Stringer" {
 		return

@@ -1,5 +1,5 @@
 // Package corpus reads real inputs for the differential check to start from: plain files, the entries of
-// Go fuzz corpora, and HTTP requests. Read is for the paths that the user names, and Near for a package's test data.
+// Go fuzz corpora, recorded calls and HTTP requests. Read is for the paths that the user names, and Near for a package's test data.
 package corpus
 
 import "github.com/hotline/hotline/internal/traffic"
@@ -8,7 +8,7 @@ import "github.com/hotline/hotline/internal/traffic"
 type Input struct {
 	Name    string           // the path of the file that it came from
 	Data    []byte           // a plain file's bytes
-	Args    []Arg            // one entry of a Go fuzz corpus
+	Args    []Arg            // one entry of a Go fuzz corpus, or one recorded call
 	Request *traffic.Request // the requests of one file stay in order, and share a Name
 }
 

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hotline/hotline/internal/workload/recorded"
 )
 
 // The limits of Near.
@@ -29,7 +31,7 @@ func Near(dir string) []Input {
 			continue
 		}
 		content, err := readAtMost(f.path, f.size)
-		if err != nil {
+		if err != nil || recorded.IsFile(content) { // whose benchmark makes the calls
 			continue
 		}
 		if input, err := inputOf(f.path, content); err == nil {

@@ -7,8 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 
 	"github.com/hotline/hotline/internal/result"
+	"github.com/hotline/hotline/internal/rt/value"
+	"github.com/hotline/hotline/internal/workload/recorded"
 )
 
 // The limits of Read.
@@ -82,6 +85,9 @@ func (r *reader) addFile(path string, isNamed bool) error {
 	if err != nil {
 		return err
 	}
+	if recorded.IsFile(content) {
+		return r.addCalls(path)
+	}
 	if !isFuzzEntry(content) {
 		if isPlain, err := r.addRequests(path, content, isNamed); err != nil || !isPlain {
 			return err
@@ -95,6 +101,31 @@ func (r *reader) addFile(path string, isNamed bool) error {
 		return err
 	}
 	return r.add(input, len(content))
+}
+
+// addCalls adds each call that "hotline record" has kept: its values in order, and its longest text alone.
+func (r *reader) addCalls(path string) error {
+	calls, err := recorded.Read(path)
+	seen := make(map[string]bool)
+	for i := 0; i < len(calls) && err == nil; i++ {
+		input, longest, size := Input{Name: path}, "", 0
+		for _, v := range calls[i] {
+			input.Args = append(input.Args, Arg{Text: v.Text, IsText: v.Kind == value.Text, Bits: v.Bits, IsFloat: v.Of == reflect.Float64})
+			if len(v.Text) > len(longest) {
+				longest = v.Text
+			}
+			if !seen[v.Text] { // calls share their large texts
+				seen[v.Text], size = true, size+len(v.Text)
+			}
+		}
+		if len(input.Args) > 0 {
+			err = r.add(input, size)
+		}
+		if err == nil && len(input.Args) > 1 && longest != "" && size >= len(longest) {
+			err = r.add(Input{Name: path, Data: []byte(longest)}, 0)
+		}
+	}
+	return err
 }
 
 func (r *reader) add(input Input, size int) error {

@@ -28,8 +28,8 @@ func (r *reader) addRequests(path string, content []byte, isNamed bool) (isPlain
 	}
 	// A bare URL may as well be an input for a parser of URLs.
 	isPlain = !slices.ContainsFunc(requests, func(request traffic.Request) bool { return request.Method != "" })
-	traffic.Defaults{}.Apply(requests)
 	for i := range requests {
+		requests[i] = traffic.Defaults{}.Apply(requests[i])
 		if err := r.add(Input{Name: path, Request: &requests[i]}, requests[i].Size()); err != nil {
 			return false, err
 		}

@@ -208,6 +208,10 @@ func (s *shrinker) value(index int) {
 		List([]byte(spot.Text), func(text []byte) bool { return change(func(v *value.Value) { v.Text = string(text) }) }, s.isLate)
 	case value.List, value.Struct:
 		s.items(index)
+	case value.Call:
+		if spot.Text == api.BegunResponse {
+			change(func(v *value.Value) { v.Text, v.Items = api.NewResponse, []value.Value{{Kind: value.Number}} })
+		}
 	case value.Stub:
 		s.script(func() *value.Script { return now().Script }, func(how func(*value.Script)) bool {
 			return change(func(v *value.Value) { how(v.Script) })

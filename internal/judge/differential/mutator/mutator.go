@@ -156,10 +156,10 @@ var changes = []struct {
 	{12, (*Mutator).addCall}, {10, (*Mutator).callAgain}, {12, (*Mutator).changeBetween}, {8, (*Mutator).workout},
 	{3, (*Mutator).remove}, {2, (*Mutator).move}, {5, (*Mutator).overwrite}, {2, (*Mutator).repeat}, {3, (*Mutator).lookAtAll},
 	{2, (*Mutator).feedBack}, {4, (*Mutator).wait}, {3, (*Mutator).cancelMidCall}, {2, (*Mutator).addFile},
-	{6, (*Mutator).interposeAny}, {4, inPlace((*Mutator).rename)}, {3, (*Mutator).refill},
+	{6, (*Mutator).interposeAny}, {4, inPlace((*Mutator).rename)}, {3, (*Mutator).refill}, {4, inPlace((*Mutator).renumber)},
 }
 
-const allWeights = 136
+const allWeights = 140
 
 func inPlace(change func(*Mutator, value.History)) func(*Mutator, value.History) value.History {
 	return func(m *Mutator, h value.History) value.History {

@@ -52,7 +52,7 @@ func (m *Mutator) Sweep(h value.History) (all []value.History) {
 		}
 		taken++
 	}
-	return slices.Concat(m.withTwins(h), m.withPauses(h), m.withReuse(h), m.withEachMethod(h), m.withContents(h), m.withTypes(h), m.withOptions(h), m.withReentry(h), m.withAddedHeaders(h), m.withRenaming(h), all)
+	return slices.Concat(m.withTwins(h), m.withPauses(h), m.withReuse(h), m.withEachMethod(h), m.withContents(h), m.withTypes(h), m.withOptions(h), m.withReentry(h), m.withAddedHeaders(h), m.withRenaming(h), m.Renumber(h), all)
 }
 
 // Enlarge returns histories in which one of the last texts has just outgrown a common limit: a byte, a bufio buffer, or 16 bits.

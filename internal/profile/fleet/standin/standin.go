@@ -3,10 +3,12 @@ package standin
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -47,7 +49,7 @@ func (p Pyroscope) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	var reply bytes.Buffer
 	if found := p.Profiles[texts[1]]; found != nil && texts[2] == p.Selector && !p.At.Before(from) && !p.At.After(to) {
-		_ = found.WriteUncompressed(&reply) // to a buffer
+		_ = asStored(found, texts[1]).WriteUncompressed(&reply) // to a buffer
 	}
 	nest := func(field protowire.Number, message []byte) []byte {
 		return protowire.AppendBytes(protowire.AppendTag(nil, field, protowire.BytesType), message)
@@ -61,6 +63,20 @@ func (p Pyroscope) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		w.Write(nest(5, nest(1, reply.Bytes())))
 	}
+}
+
+// asStored drops what the server does not keep of a profile: its period, its labels and its binary.
+func asStored(p *profile.Profile, kind string) *profile.Profile {
+	p = p.Copy()
+	name, _, _ := strings.Cut(kind, ":")
+	p.Period, p.Mapping = cmp.Or(map[string]int64{"process_cpu": int64(time.Second), "memory": 512 << 10}[name], 1), nil
+	for _, s := range p.Sample {
+		s.Label, s.NumLabel, s.NumUnit = nil, nil, nil
+	}
+	for _, location := range p.Location {
+		location.Mapping, location.Address = nil, 0
+	}
+	return p
 }
 
 func fields(body io.Reader) (texts map[protowire.Number]string, numbers map[protowire.Number]int64) {

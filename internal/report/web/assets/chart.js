@@ -17,7 +17,7 @@ function logScale(bottom, top) {
 }
 
 function scalesOf(chart, width) {
-  const points = chart.series.flatMap(s => s.points);
+  const points = chart.series.flatMap(s => s.parts.flat());
   const right = Math.max(...points.map(p => p[0])), top = Math.max(...points.map(p => p[1])), bottom = Math.min(...points.map(p => p[1]));
   const x = chart.x === 'nines'
     ? {ticks: [Math.log10(2), 1, 2, 3, 4, 5, 6, 7].filter(n => n <= right), at: value => value / right}
@@ -43,21 +43,26 @@ function drawChart(figure, chart) {
   const values = chart.series.map(() => html('b')), place = html('span', {class: 'faint'});
   const legend = html('p', {class: 'legend', 'aria-live': 'polite'});
   chart.series.forEach((series, i) => {
-    const d = 'M' + series.points.map(p => x(p[0]).toFixed(1) + ' ' + y(p[1]).toFixed(1)).join('L');
-    plot.append(svg('path', {class: 'series' + i + (series.points.length > width / 2 ? ' dense' : ''), d}));
-    legend.append(html('span', {}, ...chart.series.length > 1 ? [svg('svg', {'aria-hidden': true}, svg('path', {class: 'series' + i, d: 'M0 4H22'})), series.name, ' '] : [], values[i]));
+    const place = p => x(p[0]).toFixed(1) + ' ' + y(p[1]).toFixed(1);
+    const lines = series.parts.filter(part => part.length > 1), dots = series.parts.filter(part => part.length === 1);
+    plot.append(svg('path', {class: series.class + (lines.flat().length > width / 2 ? ' dense' : ''), d: lines.map(part => 'M' + part.map(place).join('L')).join('')}),
+      svg('path', {class: series.class + ' dots', d: dots.map(([p]) => `M${place(p)}h0`).join('')}));
+    legend.append(html('span', {}, ...chart.hasLegend ? [svg('svg', {'aria-hidden': true}, svg('path', {class: series.class, d: 'M0 4H22'})), series.name, ' '] : [], values[i]));
   });
   legend.append(place);
 
   const cursor = svg('line', {class: 'cursor', y1: margin.top, y2: margin.top + height, visibility: 'hidden'});
-  const stops = [...new Set(chart.series.flatMap(s => s.points.map(p => p[0])))].sort((a, b) => a - b);
+  const stops = [...new Set(chart.series.flatMap(s => s.parts.flat().map(p => p[0])))].sort((a, b) => a - b);
   const nearest = (items, distance) => items.reduce((best, item) => distance(item) < distance(best) ? item : best);
   let stop = -1;
   const read = next => {
     const at = stops[stop = next], isOn = at !== undefined;
     fill(cursor, isOn ? {x1: x(at), x2: x(at), visibility: 'visible'} : {visibility: 'hidden'}, []);
     place.textContent = isOn ? 'at ' + quantity(at, chart.x) : '';
-    chart.series.forEach((s, i) => values[i].textContent = isOn ? quantity(nearest(s.points, p => Math.abs(p[0] - at))[1], chart.y) : '');
+    chart.series.forEach((s, i) => {
+      const part = s.parts.find(part => part[0][0] <= at && at <= part.at(-1)[0]);
+      values[i].textContent = part ? quantity(nearest(part, p => Math.abs(p[0] - at))[1], chart.y) : isOn ? '–' : '';
+    });
   };
   plot.onpointermove = event => read(stops.indexOf(nearest(stops, at => Math.abs(x(at) - event.clientX + plot.getBoundingClientRect().left))));
   plot.onpointerleave = plot.onblur = () => read(-1);

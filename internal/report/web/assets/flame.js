@@ -89,6 +89,7 @@ class Flame {
     this.zoom = this.current = i;
     this.draw();
     this.showSource(i);
+    if (i > 0) revealSource();
   }
 
   showSource(i) {

@@ -37,20 +37,20 @@ function setUpProfiles() {
   });
 
   const buttons = [...document.querySelectorAll('button[data-file]')];
-  const graphFor = ({workload, measure, file}) => {
-    const named = data.graphs.filter(graph => graph.workload === workload);
-    const withFile = named.filter(graph => linesOf(graph, BEFORE).some(line => data.files[line.file].name === file));
-    return withFile.find(graph => graph.measure === measure) ?? withFile[0] ?? named[0] ?? data.graphs[0];
+  const graphFor = ({workload, measure, file, side}) => {
+    const named = data.graphs.filter(graph => graph.workload === workload), candidates = named.length > 0 ? named : data.graphs;
+    const withFile = candidates.filter(graph => linesOf(graph, side).some(line => data.files[line.file].name === file));
+    return withFile.find(graph => graph.measure === measure) ?? withFile[0] ?? candidates[0];
   };
-  const showLine = finding => {
-    const graph = graphFor(finding);
-    show(graph, BEFORE);
-    showSource(graph, BEFORE, data.files.findIndex(file => file.name === finding.file && file.side === BEFORE), Number(finding.line));
+  const showLine = link => {
+    const side = Number(link.side), graph = graphFor({...link, side});
+    show(graph, side);
+    showSource(graph, side, data.files.findIndex(file => file.name === link.file && file.side === side), Number(link.line));
   };
   for (const button of buttons) {
     button.onclick = () => {
       showLine(button.dataset);
-      byId('source').scrollIntoView({block: 'end'});
+      revealSource();
       byId('source').focus({preventScroll: true});
     };
   }
@@ -70,7 +70,35 @@ function setUpTheme() {
   label();
 }
 
+// The text comes from the link that downloads it, which has its exact bytes.
+function setUpCopy(button) {
+  const status = button.nextElementSibling, encoded = button.previousElementSibling.href.split(',')[1];
+  button.onclick = async () => {
+    const text = new TextDecoder('utf-8', {ignoreBOM: true}).decode(Uint8Array.from(atob(decodeURIComponent(encoded)), c => c.charCodeAt(0)));
+    try {
+      await navigator.clipboard.writeText(text);
+      status.textContent = 'Copied.';
+    } catch {
+      status.textContent = 'The browser does not allow copying here. Download it instead.';
+    }
+  };
+}
+
+// A table that is too wide takes the focus, so that the arrow keys can scroll it.
+function setUpScrolling(box) {
+  const update = () => {
+    const isWide = box.scrollWidth > box.clientWidth;
+    for (const [name, value] of Object.entries({tabindex: 0, role: 'group', 'aria-label': 'A table that scrolls sideways'})) {
+      if (isWide) box.setAttribute(name, value); else box.removeAttribute(name);
+    }
+  };
+  update();
+  onWidth(box, update);
+}
+
 setUpTheme();
+document.querySelectorAll('button.copy').forEach(setUpCopy);
+document.querySelectorAll('.scroll').forEach(setUpScrolling);
 for (const figure of document.querySelectorAll('figure[data-chart]')) {
   const draw = () => drawChart(figure, data.charts[figure.dataset.chart]);
   if (figure.clientWidth > 0) draw();

@@ -45,3 +45,9 @@ function showSource(graph, side, fileIndex, current) {
 function showNoSource(text) {
   byId('source').replaceChildren(html('h3', {class: 'faint'}, text));
 }
+
+// revealSource scrolls no further than it must for the current line to be seen.
+function revealSource() {
+  byId('source').scrollIntoView({block: 'nearest'});
+  byId('source').querySelector('.current')?.scrollIntoView({block: 'nearest', inline: 'start'});
+}

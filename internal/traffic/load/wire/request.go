@@ -19,8 +19,8 @@ type Message struct {
 	HeadOnly, Last bool
 }
 
-// maxJoined is the largest body that is copied behind its head, to go in one write.
-const maxJoined = 16 << 10
+// MaxJoined is the largest body that is copied behind its head, to go in one write.
+const MaxJoined = 16 << 10
 
 // Encode returns r's bytes, with the framing that its body needs. A proxy is
 // sent the whole URL.
@@ -49,7 +49,7 @@ func Encode(r traffic.Request, viaProxy bool) Message {
 	connection, _ := r.Header.Get("Connection")
 	m := Message{Size: len(head) + len(r.Body) + len(tail), HeadOnly: r.Method == http.MethodHead, Last: hasToken([]byte(connection), "close")}
 	switch {
-	case len(r.Body) <= maxJoined:
+	case len(r.Body) <= MaxJoined:
 		m.Parts = [][]byte{append(append(head, r.Body...), tail...)}
 	case tail == nil:
 		m.Parts = [][]byte{head, r.Body}

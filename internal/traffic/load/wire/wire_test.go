@@ -141,7 +141,7 @@ func TestNetHTTPReadsWhatIsEncoded(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, size := range []int{0, 5, maxJoined + 1} {
+	for _, size := range []int{0, 5, MaxJoined + 1} {
 		for _, framing := range []traffic.Field{{Name: "content-length", Value: "1"}, {Name: "Transfer-Encoding", Value: "chunked"}} {
 			body := bytes.Repeat([]byte("x"), size)
 			m := Encode(traffic.Request{Method: "POST", URL: u, Body: body, Header: traffic.Header{framing, {Name: "host", Value: "shop"}}}, false)

@@ -1,0 +1,4 @@
+package edit
+
+// changeTime is not known.
+func changeTime(string) int64 { return 0 }
