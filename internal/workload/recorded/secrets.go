@@ -21,13 +21,14 @@ import (
 // so a token still matches its copy in a table.
 type Scrubber struct {
 	scrambler
-	names map[string]string // of the secrets so far
-	spans map[string][]span // of each text that it has looked through
+	names  map[string]string // of the secrets so far
+	spans  map[string][]span // of each text that it has looked through
+	tokens parserTokens
 }
 
 // NewScrubber returns one whose stand-ins no one can trace back.
 func NewScrubber() *Scrubber {
-	return &Scrubber{newScrambler(), map[string]string{}, map[string][]span{}}
+	return &Scrubber{newScrambler(), map[string]string{}, map[string][]span{}, parserTokens{}}
 }
 
 // Learn notes a value from outside the calls, such as that of an environment variable, if its name is a credential's.
@@ -51,10 +52,15 @@ func (s *Scrubber) LearnRequests(requests iter.Seq[traffic.Request]) {
 // Find notes the secrets in a recording. What one function is given under a telling name, another may get under none.
 func (s *Scrubber) Find(r *Recording) {
 	r.eachNamed(func(name string, _ bool, v *value.Value) {
+		if v.Kind == value.Text {
+			s.tokens.note(name, v.Text)
+		}
+	})
+	r.eachNamed(func(name string, _ bool, v *value.Value) {
 		switch {
 		case v.Kind != value.Text:
 			return
-		case isCredential(name, v.Text):
+		case s.isSecret(name, v.Text):
 			s.add(name, v.Text)
 		case name == "RawQuery":
 			s.addFromURL("/?" + v.Text)
@@ -63,6 +69,10 @@ func (s *Scrubber) Find(r *Recording) {
 		}
 		s.addSpans(v.Text)
 	})
+}
+
+func (s *Scrubber) isSecret(name, text string) bool {
+	return isCredential(name, text) && !s.tokens.has(name, text)
 }
 
 var headerName = regexp.MustCompile(`^[A-Z][a-z]*(-[A-Z][a-z]*)+$`)
@@ -177,7 +187,7 @@ func (s *Scrubber) Replace(r *Recording) (replaced map[string]int) {
 			}
 			all = append(all, v.Text...)
 		}
-		if isCredential(name, v.Text) {
+		if s.isSecret(name, v.Text) {
 			spans = append(spans, span{name, starts[v], starts[v] + len(v.Text)})
 		}
 	})

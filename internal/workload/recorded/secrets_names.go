@@ -14,14 +14,33 @@ import (
 	"github.com/hotline/hotline/internal/traffic/ordinary"
 )
 
-// isCredential is ordinary.IsCredential, but for the "tokens" of a parser, which are short or plain words.
+// isCredential is ordinary.IsCredential, also for the name of a list of credentials.
 func isCredential(name, text string) bool {
-	const shortestToken = 8
-	withoutToken := strings.ReplaceAll(strings.ToLower(name), "token", "")
-	if strings.HasSuffix(strings.ToLower(name), "tokens") || strings.HasSuffix(strings.ToLower(name), "apikeys") {
+	if lower := strings.ToLower(name); strings.HasSuffix(lower, "tokens") || strings.HasSuffix(lower, "apikeys") {
 		name = name[:len(name)-1]
 	}
-	return text != "" && ordinary.IsCredential(name, text) && (len(text) >= shortestToken && !plainWord.MatchString(text) || ordinary.IsCredential(withoutToken, text))
+	return text != "" && ordinary.IsCredential(name, text)
+}
+
+// parserTokens tells a parser's tokens from credentials, which go by the same names. It holds the tiny
+// texts under each such name: operators, and words such as "if". Credentials are never like that.
+type parserTokens map[string]map[string]bool
+
+func (p parserTokens) note(name, text string) {
+	const tiny = 3
+	if text == "" || len(text) > tiny || !isCredential(name, text) || isCredential(strings.ReplaceAll(strings.ToLower(name), "token", ""), text) {
+		return
+	}
+	if p[name] == nil {
+		p[name] = map[string]bool{}
+	}
+	p[name][text] = true
+}
+
+// has reports whether a name is a parser's, and the text is short or a plain word.
+func (p parserTokens) has(name, text string) bool {
+	const leastTiny, longest = 3, 7
+	return len(p[name]) >= leastTiny && (len(text) <= longest || plainWord.MatchString(text))
 }
 
 var plainWord = regexp.MustCompile(`^([A-Z]?[a-z]{1,11}|[A-Z]{1,12})$`)

@@ -64,6 +64,25 @@ func TestNoSecretIsLeft(t *testing.T) {
 	}
 }
 
+func TestATokenThatIsShortOrAWordIsReplaced(t *testing.T) {
+	parsed := list(reflect.Slice, fields("token", "("), fields("token", "x"), fields("token", ")"))
+	for _, token := range []string{"abc", "hunter2", "swordfish", "SUPERSECRET"} {
+		for _, v := range []value.Value{
+			fields("Token", token), fields("accessToken", token), list(reflect.Map, text("X-Token"), text(token)),
+			text("/find?token=" + token), text(`{"api_token": "` + token + `"}`),
+			list(reflect.Slice, fields("authToken", token), fields("authToken", "a"), fields("authToken", "b"), fields("authToken", "c")),
+		} {
+			r, _ := scrubbed(v, parsed.Clone())
+			if after := string(r.Encode(Options{}).Text); strings.Contains(after, token) {
+				t.Errorf("%s is left in\n%s", token, after)
+			}
+		}
+	}
+	if r, _ := scrubbed(fields("token", secret), parsed); strings.Contains(string(r.Encode(Options{}).Text), secret) {
+		t.Error("a long token is left among those of a parser")
+	}
+}
+
 func TestRunesAreReplaced(t *testing.T) {
 	password := list(reflect.Slice)
 	for _, r := range "ABé12" {
@@ -97,7 +116,8 @@ func TestASecretHasOneStandIn(t *testing.T) {
 
 func TestOrdinaryDataStays(t *testing.T) {
 	for _, v := range []value.Value{
-		fields("token", "func", "nextToken", "x", "lastToken", "continue", "author", "Ann Example", "key", "colour", "path", "/usr/share/dict/words"),
+		list(reflect.Slice, fields("token", "func"), fields("token", "("), fields("token", "x"), fields("token", ")"), fields("token", "continue")),
+		fields("nextToken", "x", "author", "Ann Example", "key", "colour", "path", "/usr/share/dict/words"),
 		text(`GET /orders/3f2b8c1e-9a4d-4c7e-b1a2-0e9d8c7b6a5f?q=walnut+table&page=2 {"tokenCount": 12345678, "authorized": true} at 12:30:05 ann@example.com`),
 	} {
 		if r, replaced := scrubbed(v.Clone()); !reflect.DeepEqual(r.Calls[0].Args[0], v) {
