@@ -82,6 +82,18 @@ func StackOf(sample *profile.Sample, code Code) Stack {
 	return stack
 }
 
+// FunctionsOf returns only the names of a sample's frames, outermost first.
+func FunctionsOf(sample *profile.Sample) (names []string) {
+	for _, location := range slices.Backward(sample.Location) {
+		for _, line := range slices.Backward(location.Line) {
+			if line.Function != nil {
+				names = append(names, line.Function.Name)
+			}
+		}
+	}
+	return names
+}
+
 // A debtor is who owes a sample.
 type debtor int
 

@@ -130,13 +130,8 @@ func (r *Record) growingStacks(s *suspect) (stacks holders.Leak) {
 
 func (r *Record) functionsOf(goroutines *suspect) (names []string) {
 	for _, sample := range r.Goroutines.Sample {
-		if !goroutines.stacks[idOf(sample)] {
-			continue
-		}
-		for _, location := range sample.Location {
-			for _, line := range location.Line {
-				names = append(names, line.Function.Name)
-			}
+		if goroutines.stacks[idOf(sample)] {
+			names = append(names, hotspot.FunctionsOf(sample)...)
 		}
 	}
 	return names

@@ -15,8 +15,8 @@ import (
 	"github.com/hotline/hotline/internal/rt/agent"
 )
 
-// label is the key under which a sample has its route.
-const label = "route"
+// label is the key under which a sample has its route. A service may have a label "route" of its own.
+const label = "hotline-route"
 
 // Requests has the number for each route.
 type Requests map[string]int64
@@ -48,7 +48,7 @@ func Label(cpu *profile.Profile, paths []live.Path, patterns []string, calls Req
 			}
 		}
 		delete(s.Label, agent.PathLabel)
-		if delete(s.Label, label); route != "" {
+		if route != "" {
 			labels := map[string][]string{label: {route}}
 			maps.Copy(labels, s.Label)
 			s.Label = labels
@@ -59,21 +59,16 @@ func Label(cpu *profile.Profile, paths []live.Path, patterns []string, calls Req
 
 // methodsOf returns the gRPC methods whose handler is on a sample's stack. That is one, unless several have the same name.
 func methodsOf(s *profile.Sample, calls Requests) []string {
+	if len(calls) == 0 {
+		return nil
+	}
 	isInServer := false
-	for _, location := range slices.Backward(s.Location) {
-		for _, line := range slices.Backward(location.Line) {
-			if line.Function == nil || len(calls) == 0 {
-				continue
-			}
-			function := line.Function.Name
-			if strings.HasPrefix(function, "google.golang.org/grpc") {
-				isInServer = isInServer || strings.Contains(function, ".(*Server).")
-				continue
-			}
-			if isInServer {
-				if paths := handledBy(function, calls); paths != nil {
-					return paths
-				}
+	for _, function := range hotspot.FunctionsOf(s) {
+		if strings.HasPrefix(function, "google.golang.org/grpc") {
+			isInServer = isInServer || strings.Contains(function, ".(*Server).")
+		} else if isInServer {
+			if paths := handledBy(function, calls); paths != nil {
+				return paths
 			}
 		}
 	}

@@ -56,7 +56,7 @@ func TestManyFirstSegmentsLeaveTheBusyOnes(t *testing.T) {
 
 func TestSamplesGetTheirRoutes(t *testing.T) {
 	sample := func(index string, functions ...string) *profile.Sample {
-		s := &profile.Sample{Label: map[string][]string{"tenant": {"a"}}}
+		s := &profile.Sample{Label: map[string][]string{"route": {"its own"}}}
 		if index != "" {
 			s.Label[agent.PathLabel] = []string{index}
 		}
@@ -82,7 +82,7 @@ func TestSamplesGetTheirRoutes(t *testing.T) {
 	}
 	Label(cpu, []live.Path{{Requests: 1, Method: "GET", Path: "/search"}}, nil, Requests{"/shop.v2.Cart/Get": 1, "/shop.v1.Cart/Add": 1, "/shop.v1.Cart/Get": 1, "/Stock/Get": 1})
 	for s, route := range want {
-		if got := fmt.Sprint(s.Label[label]); got != route || s.Label[agent.PathLabel] != nil || s.Label["tenant"] == nil {
+		if got := fmt.Sprint(s.Label[label]); got != route || s.Label[agent.PathLabel] != nil || fmt.Sprint(s.Label["route"]) != "[its own]" {
 			t.Errorf("%s has the labels %v, want the route %s", s.Location[0].Line[0].Function.Name, s.Label, route)
 		}
 	}
