@@ -46,7 +46,7 @@ func mirrorCounts(m *result.Mirror) Table {
 	t.Add("compared", result.Grouped(m.Compared))
 	t.addCount("dropped", m.Dropped, Plain, "the new build did not keep up")
 	t.addCount("held back", m.HeldBack, Plain, "they may write; --writes sends them")
-	t.addCount("not copied", m.NotCopied, Plain, "upgrades, bodies over --max-body, or clients that left")
+	t.addCount("not copied", m.NotCopied, Plain, "other protocols, bodies over --max-body, or clients that left")
 	t.addCount("too large", m.TooLarge, Plain, "the reply is over --max-body, and was not compared")
 	t.addCount("unanswered", m.Unanswered, Plain, "by one build or the other")
 	t.addCount("damaged", m.Damaged, Plain, "places in the file that could not be read")

@@ -316,6 +316,22 @@ func TestReplayKeepsThePaceAndTheOrder(t *testing.T) {
 	}
 }
 
+func TestGRPCCallsAreLeftOutAndLeaveADoubt(t *testing.T) {
+	var requests atomic.Int64
+	o := between(serve(t, shop(&requests, never)), serve(t, shop(&requests, never)))
+	o.Replay, o.Writes = filepath.Join(t.TempDir(), "targets"), true
+	if err := os.WriteFile(o.Replay, []byte("GET http://shop/items/1\nGET http://shop/items/2\nPOST grpc://shop:9090/shop.Cart/Add\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	m, err := runOnURLs(t.Context(), o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if m.Verdict != result.MirrorCannotTell || m.Compared != 2 || m.NotCopied != 1 || !strings.Contains(m.Reason, "gRPC") {
+		t.Errorf("got %s after %d compared and %d not copied: %s", m.Verdict, m.Compared, m.NotCopied, m.Reason)
+	}
+}
+
 func TestHeadersThatConnectionNamesAreNoDifference(t *testing.T) {
 	handler := func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Connection", "x-trace, keep-alive")

@@ -55,7 +55,11 @@ func (j *Judge) Sendable(o Options, requests iter.Seq[traffic.Request], read *in
 	return func(yield func(traffic.Request) bool) {
 		isWarned := false
 		for request := range requests {
-			*read++
+			if *read++; request.IsGRPC() {
+				j.Count(func(r *result.Mirror) { r.NotCopied++ })
+				j.NotePartial("mirror sends only HTTP, so it left the gRPC calls out; compare their answers with hotline verify --targets FILE")
+				continue
+			}
 			whole := traffic.Defaults{}.Apply(request.With(o.Header))
 			if whole.MayWrite() && !o.Writes {
 				j.Count(func(r *result.Mirror) { r.HeldBack++ })
