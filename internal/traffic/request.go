@@ -125,7 +125,8 @@ func IsSecure(u *url.URL) bool { return u.Scheme == "https" || u.Scheme == "grpc
 
 func parseURL(text string, schemes ...string) (*url.URL, error) {
 	shown := lazyExcerpt(text)
-	if !strings.Contains(text, "://") {
+	_, afterScheme, hasScheme := strings.Cut(text, "://")
+	if !hasScheme {
 		if strings.HasPrefix(text, "/") {
 			return nil, fmt.Errorf("%q has no host; write it as http://HOST%s", shown, shown)
 		}
@@ -133,6 +134,9 @@ func parseURL(text string, schemes ...string) (*url.URL, error) {
 	}
 	u, err := url.Parse(text)
 	if invalid, ok := errors.AsType[*url.Error](err); ok {
+		if authority, _, _ := strings.Cut(afterScheme, "/"); strings.Contains(authority, "{{") {
+			return nil, fmt.Errorf("%q has a placeholder before its path; only the path, the query, headers and the body can vary", shown)
+		}
 		if strings.Contains(text, "@") { // the cause may quote a password
 			return nil, fmt.Errorf("%q is not a URL; write special characters as %%XX", shown)
 		}

@@ -58,6 +58,8 @@ func TestBadTargetsGiveTheLineAndTheFixButNoSecret(t *testing.T) {
 		"http://h/\n\nlocalhost:8080/a":                `line 3: "localhost:8080/a" is not a URL; begin it with http://`,
 		"GET ftp://ann:sesame@h/":                      "use http or https",
 		"GET http://ann:ses/sesame@h/":                 "special characters",
+		"GET http://{{csv:user}}:sesame@h/":            "has a placeholder before its path",
+		"GET http://{{csv:host}}/a":                    "has a placeholder before its path",
 		"GET http://h:99999/":                          "ports go from 1 to 65535",
 		"Authorization: sesame\nGET http://h/":         "line 1: a header comes before any target",
 		"GET http://h/\nAuthorization sesame":          "line 2: \"Authorization\" is followed by neither a URL nor a colon",
