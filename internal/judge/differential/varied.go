@@ -108,42 +108,53 @@ func (v variation) measure() *result.VariedInputs {
 	_, repeated := v.sitesOf(slices.Repeat(alike[:1], warmUp)...)
 	isCache := slices.ContainsFunc(shortcut, func(site int) bool { return slices.Contains(repeated, site) })
 	same, varied := v.ratios(own)
-	const gain, noGain = 0.85, 0.92
-	if same == 0 || varied == 0 || same > gain || varied < 1.3*same {
+	const gain = 0.85
+	if same == nil || same.median() > gain || varied.median() < 1.3*same.median() {
 		return nil
 	}
-	return &result.VariedInputs{Function: v.api.ByKey[own.Func].Label, SpecialCase: !isCache && varied > noGain, Ratio: varied}
+	return &result.VariedInputs{Function: v.api.ByKey[own.Func].Label, SpecialCase: !isCache && !varied.showGain(), Ratio: varied.median()}
 }
 
-// ratios times both versions in turns, without sites in them, and takes the best run of each. It returns 0 for what cannot be timed.
-func (v variation) ratios(own value.Step) (same, varied float64) {
-	const turns = 9
+// ratios has the new version's time over the old one's, for each turn.
+type ratios []float64
+
+func (r ratios) median() float64 { return slices.Sorted(slices.Values(r))[len(r)/2] }
+
+// showGain asks three quarters of the turns to agree, since one lucky run must not let a special case pass.
+func (r ratios) showGain() bool {
+	const noGain = 0.92
+	return slices.Sorted(slices.Values(r))[len(r)*3/4] < noGain
+}
+
+// ratios times both versions in turns, without sites in them. It returns nil for what cannot be timed.
+func (v variation) ratios(own value.Step) (same, varied ratios) {
+	const turns = 25
 	pair, err := v.buildPair(v.ctx, v.pair.Fail, nil, nil)
 	if err != nil {
-		return 0, 0
+		return nil, nil
 	}
 	pair.Old.RealClock, pair.New.RealClock = true, true
 	runners := [2]*workers.Runner{pair.Runner(v.ctx, &pair.Old), pair.Runner(v.ctx, &pair.New)}
 	defer runners[0].Close()
 	defer runners[1].Close()
 	calls, isLate := max(4, min(200, (1<<20)/value.History{own}.Size())), v.deadline(2*time.Second)
-	var best [2][2]time.Duration // by whether the calls vary, and by version
+	var all [2]ratios // by whether the calls vary
 	for turn := 0; turn < turns && (turn < 2 || !isLate()); turn++ {
 		steps := [2][]value.Step{slices.Repeat([]value.Step{own}, calls)}
 		for range calls {
 			step, _ := v.public.Alike(v.history, v.fixed.IsConstant)
 			steps[1] = append(steps[1], step)
 		}
-		for varies := range best {
-			for side, runner := range runners {
-				took := runner.Run(worker.Case{History: v.followedBy(steps[varies]...), Options: worker.Options{Timed: calls, Millis: 4000, Megabytes: 1024}})[0].Took
-				if took == 0 {
-					return 0, 0
-				} else if turn == 0 || took < best[varies][side] {
-					best[varies][side] = took
+		for varies := range all {
+			var took [2]time.Duration
+			for _, side := range []int{turn % 2, 1 - turn%2} {
+				took[side] = runners[side].Run(worker.Case{History: v.followedBy(steps[varies]...), Options: worker.Options{Timed: calls, Millis: 4000, Megabytes: 1024}})[0].Took
+				if took[side] == 0 {
+					return nil, nil
 				}
 			}
+			all[varies] = append(all[varies], float64(took[1])/float64(took[0]))
 		}
 	}
-	return float64(best[0][1]) / float64(best[0][0]), float64(best[1][1]) / float64(best[1][0])
+	return all[0], all[1]
 }
