@@ -233,6 +233,7 @@ func watch() *result.Watch {
 		Leaks: []result.Leak{
 			{Kind: result.GoroutineLeak, Line: line, PerSecond: 45, Now: 50, Course: course, Stuck: &result.Line{Position: at(52), Function: "send", Source: "c <- 1"}, State: "chan send"},
 			{Kind: result.HeapLeak, Line: line, PerSecond: 2e6, Now: 3e6, Course: course, HeldBy: []string{"goroutine in main.serve", "mux", "…", ".(*main.shop)", ".onSale", "closure main.audit.func1", ".lines", "[*]"}},
+			{Kind: result.HeapLeak, Line: result.Line{Position: at(52)}, PerSecond: 5e5, Now: 1e6, HeldBy: []string{"goroutine in main.serve", "mux", "…", ".(*main.shop)", ".onSale", "closure main.audit.func1", ".lines", "[*]", ".text"}},
 		},
 	}
 	w.Findings[0].LiveBytes, w.Findings[0].Share.Live = 2e6, 0.7

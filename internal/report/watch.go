@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotline/hotline/internal/profile/hotspot"
 	"github.com/hotline/hotline/internal/result"
 )
 
@@ -21,7 +20,7 @@ func (l *layout) watch(w *result.Watch) {
 		l.summarize(Paragraph{Label: "Memory", Text: memorySummary(*w.Memory)})
 	}
 	l.conclude(leakAnswers[w.Verdict], w.Reason)
-	l.section("leaks", "Leaks", leaks(w))
+	l.section("leaks", "Leaks", l.leaks(w))
 	usage := Group{Paragraph{Label: "GC", Text: gcSummary(w.GC, w.Duration)}}
 	l.section("vitals", "Over time", l.only(Page, vitalCharts(w.Samples), usage))
 
@@ -47,32 +46,6 @@ func (l *layout) watch(w *result.Watch) {
 	}
 }
 
-func leaks(w *result.Watch) (cards Group) {
-	for i, leak := range w.Leaks {
-		course := Series{Name: position(leak.Position)}
-		for _, point := range leak.Course {
-			course.add(point.At, float64(point.Amount))
-		}
-		growth := fmt.Sprintf("The heap grows by %s a second, to %s so far.", bytesText(leak.PerSecond), bytesText(leak.Now))
-		measure, chart := hotspot.MeasureLive, overTime("What this line holds", inBytes, course)
-		if leak.Kind == result.GoroutineLeak {
-			growth = fmt.Sprintf("Goroutines started here grow by %s a second, to %s so far.", perSecond(leak.PerSecond), result.Grouped(leak.Now))
-			measure, chart = hotspot.MeasureGoroutines, overTime("Goroutines stuck there", number, course)
-		}
-		facts := Facts{{Name: "growth", Text: growth}}
-		if stuck := leak.Stuck; stuck != nil {
-			facts = append(facts, Fact{Name: "stuck", Text: position(stuck.Position) + "  " + stuck.Function, Source: stuck.Source})
-		}
-		facts.add("in", leak.State)
-		facts.add("held by", chainText(leak.HeldBy))
-		cards = append(cards, Card{
-			ID: fmt.Sprint("leak-", i+1), Label: "Leak", Style: Bad, Title: position(leak.Position), Function: leak.Function, Source: leak.Source, Tag: string(leak.Kind),
-			Blocks: group(facts, charts(chart)), Link: &Link{Position: leak.Position, Note: growth, Workload: w.Target, Measure: measure},
-		})
-	}
-	return cards
-}
-
 func gcSummary(gc result.GCSummary, d time.Duration) string {
 	text := fmt.Sprintf("%s in %s", result.Count(int(gc.Count), "collection"), timeText(d))
 	if gc.Forced > 0 {
@@ -87,25 +60,6 @@ func gcSummary(gc result.GCSummary, d time.Duration) string {
 	return text + fmt.Sprintf(" Pauses were %s in all: p50 %s, p90 %s, p99 %s, max %s. It allocates %s a second; %s is live, and %s is taken from the system.",
 		timeText(gc.Pauses.Total), timeText(gc.Pauses.P50), timeText(gc.Pauses.P90), timeText(gc.Pauses.P99), timeText(gc.Pauses.Max),
 		bytesText(gc.AllocationRate), bytesText(gc.Live), bytesText(gc.System))
-}
-
-// chainText writes a chain as a Go expression, as far as it is one.
-func chainText(chain []string) (text string) {
-	for i, step := range chain {
-		switch {
-		case i == 0:
-		case step == "…":
-			step = " … "
-		case chain[i-1] == "…":
-			step = strings.TrimPrefix(step, ".")
-		case strings.HasPrefix(step, "closure "):
-			step = ", a " + step
-		case step[0] != '.' && step[0] != '[' || strings.HasPrefix(chain[i-1], "closure "):
-			step = ", variable " + strings.TrimPrefix(step, ".")
-		}
-		text += step
-	}
-	return text
 }
 
 func memorySummary(m result.Memory) string {
