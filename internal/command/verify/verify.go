@@ -241,7 +241,7 @@ func (v *verifier) planVerification(ctx context.Context, change *check.Built, ba
 	case noBenchmarks != nil:
 		v.Warn("Speed was not measured: " + noBenchmarks.Error())
 	default:
-		v.Warn("No benchmark runs the changed lines, so speed was not measured.")
+		v.Warn("No benchmark runs the changed lines, so speed was not measured. Write one, make one with hotline record, or pass --run . to time the tests.")
 	}
 	return judge.Plan{Old: change.From, New: change.Tested}, nil
 }
