@@ -9,9 +9,11 @@ import (
 	"fmt"
 	"hash/fnv"
 	"os"
+	"path/filepath"
 	"reflect"
 	"runtime"
 	"sort"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -37,6 +39,12 @@ type Part struct {
 const MostCalls = 1000
 
 var logPath = os.Getenv(Variable)
+
+// ownFolder is that of the binary, which each version has for itself.
+var ownFolder = func() string {
+	binary, _ := filepath.Abs(os.Args[0])
+	return filepath.Dir(binary)
+}()
 
 var state struct {
 	sync.Mutex
@@ -129,6 +137,8 @@ func write(function string, kind int, parts map[string]reflect.Value) {
 	}
 }
 
+func quote(text string) string { return strconv.Quote(strings.ReplaceAll(text, ownFolder, "0")) }
+
 // walk calls none of the user's code. Private fields may hold a new form of the same state, so they are left out.
 func walk(v reflect.Value, path string, depth int, values map[string][]byte) {
 	const deepest = 8
@@ -153,10 +163,10 @@ func walk(v reflect.Value, path string, depth int, values map[string][]byte) {
 		}
 	case kind == reflect.String:
 		state.budget -= v.Len() / 64
-		note(fmt.Sprintf("%q", v.String()))
+		note(quote(v.String()))
 	case kind == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
 		state.budget -= v.Len() / 64
-		note(fmt.Sprintf("%q", v.Bytes()))
+		note(quote(string(v.Bytes())))
 	case kind == reflect.Slice || kind == reflect.Array:
 		note(fmt.Sprint(v.Len(), " items"))
 		for i := 0; i < v.Len() && state.budget >= 0; i++ {

@@ -47,3 +47,10 @@ func TestARecordHasWhatOtherPackagesCanSee(t *testing.T) {
 		t.Errorf("call %d of %s: %q", record.Call, record.Function, got)
 	}
 }
+
+func TestTheFolderOfTheBinaryIsHidden(t *testing.T) {
+	binary, _ := filepath.Abs(os.Args[0])
+	if got, want := quote("usage: "+binary), quote("usage: "+filepath.Join("0", filepath.Base(binary))); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -212,10 +212,7 @@ func (b builder) stub(script *value.Script, t reflect.Type) reflect.Value {
 		Answers: map[string][][]any{}, Input: script.Input, Chunk: script.Chunk,
 		Fail: script.Fail, FailAt: script.FailAt, Panics: script.Panics, Hook: script.Hook, HookAt: script.HookAt,
 	}
-	caller := func(method string, args []any, results ...any) {
-		trace.Spend(20)
-		stub.Call(method, args, results...)
-	}
+	caller := callerOf(stub)
 	var made reflect.Value
 	signature := func(string) reflect.Type { return t }
 	if script.Type == "" {
@@ -237,6 +234,16 @@ func (b builder) stub(script *value.Script, t reflect.Type) reflect.Value {
 	}
 	b.stubs = append(b.stubs, live)
 	return made
+}
+
+// callerOf is not inlined, so that all of its results have one address.
+//
+//go:noinline
+func callerOf(stub *world.Stub) trace.Caller {
+	return func(method string, args []any, results ...any) {
+		trace.Spend(20)
+		stub.Call(method, args, results...)
+	}
 }
 
 func callback(t reflect.Type, caller trace.Caller) reflect.Value {

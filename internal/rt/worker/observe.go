@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"runtime"
@@ -58,7 +60,27 @@ func withoutAddress(number string) string {
 	return number
 }
 
-// steady hides what differs between any two builds or runs: line numbers, addresses and the scratch folder.
+// ownFolder is that of the binary, which each version has for itself.
+var ownFolder = func() string {
+	binary, _ := filepath.Abs(os.Args[0])
+	return filepath.Dir(binary)
+}()
+
+// stubAddresses returns those of the functions in a history's stubs, as fmt prints them for verbs such as %d.
+func stubAddresses(h value.History) (numbers []string) {
+	hasStub := false
+	if h.Walk(func(v *value.Value) { hasStub = hasStub || v.Kind == value.Stub }); !hasStub {
+		return nil
+	}
+	for _, fn := range []reflect.Value{reflect.ValueOf(callerOf(nil)), callback(reflect.TypeFor[func()](), nil)} {
+		for _, verb := range []string{"%d", "%x", "%X", "%o", "%b"} {
+			numbers = append(numbers, fmt.Sprintf(verb, fn.Pointer()))
+		}
+	}
+	return numbers
+}
+
+// steady hides what differs between any two builds or runs: line numbers, addresses and folders.
 func (e *execution) steady(text string) string {
 	if strings.Contains(text, ".go:") {
 		text = lineNumber.ReplaceAllString(text, ".go:0")
@@ -66,6 +88,12 @@ func (e *execution) steady(text string) string {
 	if strings.Contains(text, "0x") {
 		text = hexadecimal.ReplaceAllStringFunc(text, withoutAddress)
 	}
+	for _, number := range e.stubAddresses {
+		if strings.Contains(text, number) { // a digest may have it by chance, but not as a word
+			text = regexp.MustCompile(`\b`+number+`\b`).ReplaceAllString(text, "0")
+		}
+	}
+	text = strings.ReplaceAll(text, ownFolder, "0")
 	if e.Files {
 		text = strings.ReplaceAll(text, e.scratch, "/scratch")
 	}

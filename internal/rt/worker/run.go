@@ -26,6 +26,8 @@ type execution struct {
 	steps []stepRecord
 	undo  []func()
 	scope scope // of the main thread
+
+	stubAddresses []string
 }
 
 // A thread runs steps one after another.
@@ -37,7 +39,7 @@ type thread struct {
 }
 
 func (s *server) run(c *Case) *Outcome {
-	e := &execution{server: s, Case: c, steps: make([]stepRecord, len(c.History)+1), scope: scope{}}
+	e := &execution{server: s, Case: c, steps: make([]stepRecord, len(c.History)+1), scope: scope{}, stubAddresses: stubAddresses(c.History)}
 	e.view = world.View{NoErrorText: c.NoErrorText, NilIsEmpty: c.NilIsEmpty, Hidden: trace.Hidden}
 	if c.Private {
 		e.view.Open = s.open

@@ -50,6 +50,16 @@ func TestACapturedValueIsBuiltAgain(t *testing.T) {
 	}
 }
 
+func TestAnAddressIsHiddenOnlyAsAWord(t *testing.T) {
+	e := &execution{Case: new(Case), stubAddresses: []string{"619e20"}}
+	if got, want := e.steady("&{619e20} ab619e20cd"), "&{0} ab619e20cd"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if numbers := stubAddresses(value.History{{ID: 1, Func: "open"}}); numbers != nil {
+		t.Errorf("a history with no stub hides %q", numbers)
+	}
+}
+
 func TestAStepIsSkippedIfItNeedsTheResultOfOneThatFailed(t *testing.T) {
 	s := newServer(t, map[string]any{"open": func() (*Order, error) { return new(Order), errors.New("no") }, "use": func(*Order) { t.Error("used") }})
 	got := run(s, value.History{{ID: 1, Func: "open"}, {ID: 2, Func: "use", Args: []value.Value{{Kind: value.Ref, Step: 1}}}})
