@@ -79,7 +79,7 @@ func (l *layout) otherLines(lines []result.Leak, target string) Table {
 		shown = first(lines, l.room(5))
 	}
 	for i, leak := range shown {
-		t.Add(Shorten(position(leak.Position), l.room(30)), bytesText(leak.PerSecond), Shorten(chainText(leak.HeldBy[len(containerOf(leak)):]), l.room(32)))
+		t.Add(shortenPath(position(leak.Position), l.room(30)), bytesText(leak.PerSecond), shortenPath(chainText(leak.HeldBy[len(containerOf(leak)):]), l.room(32)))
 		t.Links[i] = linkToLeak(leak, target)
 	}
 	if more := len(lines) - len(shown); more > 0 {
