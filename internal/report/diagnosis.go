@@ -110,9 +110,7 @@ func (l *layout) benchmarks(all []result.Benchmark) Block {
 			timeText(b.NsPerOp), result.Quantity(b.BytesPerOp, result.UnitBytes), result.Quantity(b.AllocsPerOp, result.UnitAllocs),
 			percent(b.Own.CPU), percent(b.Harness.CPU), percent(b.Unattributed.CPU))
 	}
-	if more := len(all) - len(shown); more > 0 {
-		t.Add(fmt.Sprintf("and %d more (--top 0 lists them)", more))
-	}
+	t.addMore(len(all) - len(shown))
 	return t
 }
 

@@ -185,6 +185,13 @@ func prose(text string) Paragraph { return Paragraph{Text: text} }
 
 func aside(text string) Paragraph { return Paragraph{Text: text, Style: Faint} }
 
+// addMore says how many rows --top has left out, if any.
+func (t *Table) addMore(more int) {
+	if more > 0 {
+		t.Add(fmt.Sprintf("and %d more (--top 0 lists them)", more))
+	}
+}
+
 // Add appends a row of plain cells, and returns it.
 func (t *Table) Add(texts ...string) []Cell {
 	row := make([]Cell, len(texts))

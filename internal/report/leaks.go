@@ -82,9 +82,7 @@ func (l *layout) otherLines(lines []result.Leak, target string) Table {
 		t.Add(shortenPath(position(leak.Position), l.room(30)), bytesText(leak.PerSecond), shortenPath(chainText(leak.HeldBy[len(containerOf(leak)):]), l.room(32)))
 		t.Links[i] = linkToLeak(leak, target)
 	}
-	if more := len(lines) - len(shown); more > 0 {
-		t.Add(fmt.Sprintf("and %d more (--top 0 lists them)", more))
-	}
+	t.addMore(len(lines) - len(shown))
 	return t
 }
 

@@ -25,8 +25,6 @@ func (l *layout) routes(all []result.Route) Group {
 			t.Add("\u00a0\u00a0"+Shorten(position(line.Position)+" "+line.Function, l.room(50)), percent(line.Share.CPU))
 		}
 	}
-	if more := len(all) - len(shown); more > 0 {
-		t.Add(fmt.Sprintf("and %d more (--top 0 lists them)", more))
-	}
+	t.addMore(len(all) - len(shown))
 	return Group{t, aside(fmt.Sprintf("The other %s of the CPU is outside the handlers, as in reading requests and collecting garbage.", percent(max(0, rest))))}
 }
