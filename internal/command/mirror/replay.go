@@ -55,7 +55,8 @@ func (j *Judge) Sendable(o Options, requests iter.Seq[traffic.Request], read *in
 	return func(yield func(traffic.Request) bool) {
 		isWarned := false
 		for request := range requests {
-			if *read++; request.IsGRPC() {
+			*read++
+			if request.IsGRPC() {
 				j.Count(func(r *result.Mirror) { r.NotCopied++ })
 				j.NotePartial("mirror sends only HTTP, so it left the gRPC calls out; compare their answers with hotline verify --targets FILE")
 				continue

@@ -66,17 +66,23 @@ var ownFolder = func() string {
 	return filepath.Dir(binary)
 }()
 
-// stubAddresses returns those of the functions in a history's stubs, as fmt prints them for verbs such as %d.
-func stubAddresses(h value.History) (numbers []string) {
-	hasStub := false
-	if h.Walk(func(v *value.Value) { hasStub = hasStub || v.Kind == value.Stub }); !hasStub {
-		return nil
-	}
+// stubNumbers are the addresses of the functions in stubs, as fmt prints them for verbs such as %d.
+var stubNumbers = func() (numbers []string) {
 	for _, fn := range []reflect.Value{reflect.ValueOf(callerOf(nil)), callback(reflect.TypeFor[func()](), nil)} {
 		for _, verb := range []string{"%d", "%x", "%X", "%o", "%b"} {
 			numbers = append(numbers, fmt.Sprintf(verb, fn.Pointer()))
 		}
 	}
+	return numbers
+}()
+
+// stubAddresses returns stubNumbers if a history has a stub. In any other, they are numbers like the rest.
+func stubAddresses(h value.History) (numbers []string) {
+	h.Walk(func(v *value.Value) {
+		if v.Kind == value.Stub {
+			numbers = stubNumbers
+		}
+	})
 	return numbers
 }
 
